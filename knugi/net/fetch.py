@@ -1,0 +1,45 @@
+"""What came of one attempt at a URL."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+
+TRANSIENT_CAUSES = frozenset({"dns", "refused", "timeout", "no_answer", "cut_short"})
+TRANSIENT_STATUSES = frozenset({408, 429, 500, 502, 503, 504})
+
+
+@dataclass
+class Fetch:
+    """`status` is that of the first answer. `final_status`, the headers and the body belong to `final_url`.
+
+    `outcome` is fetched, robots_blocked, address_blocked, timeout, too_large or error. `cause` says why an attempt
+    failed: dns, refused, tls, certificate, timeout, no_answer, cut_short, redirect_loop, bad_redirect, bad_answer,
+    too_large or address_blocked.
+    """
+
+    url: str
+    outcome: str = "fetched"
+    status: int | None = None
+    final_url: str = ""
+    final_status: int | None = None
+    redirects: list[tuple[int, str]] = field(default_factory=list)
+    headers: list[tuple[str, str]] = field(default_factory=list, repr=False)
+    body: bytes = field(default=b"", repr=False)
+    size: int = 0
+    content_type: str = ""
+    elapsed: float = 0.0
+    cause: str = ""
+    detail: str = ""
+    retry_after: float | None = None
+    certificate_expires: datetime | None = None
+
+    def __post_init__(self) -> None:
+        self.final_url = self.final_url or self.url
+
+    @property
+    def ok(self) -> bool:
+        return self.outcome == "fetched" and self.final_status is not None and 200 <= self.final_status < 300
+
+    @property
+    def transient(self) -> bool:
+        """Whether another attempt may well end differently."""
+        return self.cause in TRANSIENT_CAUSES or self.final_status in TRANSIENT_STATUSES

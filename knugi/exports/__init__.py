@@ -1,0 +1,1 @@
+"""Rows out: tables as CSV, xlsx and JSON Lines."""

@@ -1,0 +1,1 @@
+"""URLs in: from files, sitemaps, feeds and sites."""

@@ -1,0 +1,51 @@
+"""Zip files: an xlsx workbook, or the bundle of CSV files that Search Console exports."""
+
+import io
+import zlib
+from collections.abc import Iterator
+from xml.parsers.expat import ExpatError
+from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
+
+from knugi.messages import Refusal
+from knugi.sources.formats.columns import Table
+from knugi.sources.formats.entries import Entry, check_size
+from knugi.sources.formats.tables import read_tables
+from knugi.sources.formats.text import decode, text_table
+from knugi.sources.formats.workbook import MAX_SHEETS, workbook_tables
+
+DAMAGE = (BadZipFile, zlib.error, EOFError, ExpatError, LookupError, ValueError, NotImplementedError)
+ENCRYPTED = 0x1
+
+
+def read_archive(data: bytes, column: str | None, base: str | None) -> Iterator[Entry]:
+    try:
+        with ZipFile(io.BytesIO(data)) as archive:
+            parts = archive.infolist()
+            if any(
+                part.flag_bits & ENCRYPTED or part.compress_type not in (ZIP_STORED, ZIP_DEFLATED) for part in parts
+            ):
+                raise Refusal("The zip file has a password or an unusual compression. Unpack it first.")
+            # The stated sizes can be trusted: zipfile never returns more than they say.
+            check_size(sum(part.file_size for part in parts if not part.filename.startswith("xl/media/")))
+            tables = workbook_tables(archive) if "_rels/.rels" in archive.namelist() else _text_tables(archive, column)
+            if not tables:
+                raise Refusal("This kind of document cannot be read. Save it as .xlsx or CSV.")
+            yield from read_tables(tables, column, base)
+    except DAMAGE as error:
+        raise Refusal("The xlsx or zip file is damaged or cut short.") from error
+
+
+def _text_tables(archive: ZipFile, column: str | None) -> list[Table]:
+    parts = [
+        part
+        for part in archive.infolist()
+        if part.filename.lower().endswith((".csv", ".tsv", ".txt")) and not part.filename.startswith("__MACOSX/")
+    ]
+    if len(parts) > MAX_SHEETS:
+        raise Refusal("The zip file holds more than %(limit)s lists.", limit=MAX_SHEETS)
+    check_size(sum(part.file_size for part in parts))
+    tables = []
+    for part in parts:
+        with archive.open(part) as file:
+            tables.append(text_table(part.filename, decode(file.read(part.file_size)), column))
+    return tables

@@ -1,0 +1,72 @@
+"""Unpack a document, tell its format from its content, and hand it to that format's reader."""
+
+import gzip
+import io
+import re
+import zlib
+from collections.abc import Iterator
+
+from knugi.messages import Refusal
+from knugi.sources.formats.archives import read_archive
+from knugi.sources.formats.entries import Entry, check_count, check_size
+from knugi.sources.formats.json_lines import is_json_lines, read_json_lines
+from knugi.sources.formats.sitemaps import is_markup, read_markup
+from knugi.sources.formats.tables import read_tables
+from knugi.sources.formats.text import decode, text_table
+
+GZIP, ZIP, OLD_OFFICE = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+
+
+def read_document(data: bytes, *, column: str | None = None, base: str | None = None) -> Iterator[Entry]:
+    """Yield a document's pages, child sitemaps and bad rows, in order and with any repeats.
+
+    `column` is a header, a letter or a number from 1; `base` is the document's own address. A `Refusal` raised after
+    the first entry means that the reading is partial. A sound document that lists nothing yields nothing.
+    """
+    check_size(len(data))
+    whole = True
+    for _ in range(2):  # Servers compress .gz files once more.
+        if data.startswith(GZIP):
+            data, complete = _gunzip(data)
+            whole &= complete
+    for count, entry in enumerate(_read(data, whole, column, base), 1):
+        check_count(count)
+        yield entry
+    if not whole:
+        raise Refusal("The gzip file is cut short, so only its first part was read.")
+
+
+def _read(data: bytes, whole: bool, column: str | None, base: str | None) -> Iterator[Entry]:
+    if data.startswith(OLD_OFFICE):
+        raise Refusal("This is an old .xls file or has a password. Save it as .xlsx or CSV, without a password.")
+    if data.startswith(ZIP):
+        return read_archive(data, column, base)
+    if is_markup(data):
+        return read_markup(data, base)
+    text = decode(data if whole else _whole_lines(data))
+    if is_json_lines(text):
+        return read_json_lines(text, column)
+    return read_tables([text_table("", text, column)], column, base)
+
+
+def _gunzip(data: bytes) -> tuple[bytes, bool]:
+    """The content, and whether its end was reached."""
+    content = io.BytesIO()
+    try:
+        with gzip.open(io.BytesIO(data)) as file:
+            while chunk := file.read1(2**16):
+                content.write(chunk)
+                check_size(content.tell())
+    except EOFError:
+        return content.getvalue(), False
+    except (gzip.BadGzipFile, zlib.error) as error:
+        # Caching plug-ins print a comment after the compressed stream, which has passed its checksum by then.
+        if not str(error).startswith("Not a gzipped file"):
+            raise Refusal("The gzip file is damaged.") from error
+    return content.getvalue(), True
+
+
+def _whole_lines(data: bytes) -> bytes:
+    """Drop a half line: the start of a URL is a different URL. The NUL is the rest of a UTF-16 line end."""
+    match = re.match(rb"(?s).*[\r\n]\0?", data)
+    return match[0] if match else b""

@@ -1,0 +1,161 @@
+"""Sitemaps, sitemap indexes, RSS and Atom, as sites really serve them."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from urllib.parse import urljoin
+from xml.parsers import expat
+
+from knugi.messages import Message, Refusal
+from knugi.sources.formats.entries import UNREADABLE, Child, Entry, Listed, Rejected, WebPage, check_count, entry
+
+HEAD = 2**16
+MAX_DEPTH = 100
+ROOTS = "urlset|sitemapindex|rss|feed|rdf"
+# Each alternative that can be long also ends at the end of the text, or an unclosed one would take quadratic time.
+COMMENT = r"<!--.*?(?:-->|\Z)"
+OPENING = re.compile(
+    rf"{COMMENT}|<(?:(?P<root>(?:[\w.-]+:)?(?:{ROOTS}))|(?P<html>!doctype\s+html|html|head|body))[\s/>]", re.I | re.S
+)
+TAG = re.compile(r"\s*<(?:[?!]|[\w.-]+(?::[\w.-]+)?[\s/>])")
+FLAW = re.compile(rf"<!\[CDATA\[.*?(?:\]\]>|\Z)|{COMMENT}|<\?xml\s[^<>]*>|&(?!(?:amp|lt|gt|quot|apos);)(#?\w+;)?", re.S)
+CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+# A relative reference, as opposed to a word such as "None" or a URL that lacks its scheme.
+RELATIVE = re.compile(r"(?!www\.|[\w-]+(?:\.[\w-]+)+(?::\d+)?/)[^/.?:]*[/.?]")
+
+RECORDS = {"urlset": "url", "sitemapindex": "sitemap", "rss": "item", "rdf": "item", "feed": "entry"}
+# Best first. FeedBurner puts a tracking address in `link` and the page's own in `origLink`.
+ADDRESSES = ("loc", "feedburner:origlink", "link", "guid")
+DATES = ("lastmod", "updated", "atom:updated", "a10:updated", "modified", "dcterms:modified", "pubdate", "dc:date")
+
+
+def is_markup(data: bytes) -> bool:
+    """Whether this is XML or HTML, perhaps after a PHP warning or the sentence that a browser puts above XML."""
+    head = data[:HEAD].translate(None, bytes([0, *range(128, 256)])).decode()
+    opening = _opening(head)
+    return bool(TAG.match(head) or (opening and "://" not in head[: opening.start()]))
+
+
+def read_markup(data: bytes, base: str | None) -> Iterator[Entry]:
+    from w3lib.encoding import html_to_unicode
+
+    text = html_to_unicode(None, data)[1]
+    opening = _opening(text[:HEAD])
+    if opening is None and text.lstrip().startswith("<?xml"):
+        raise Refusal("This XML file is not a sitemap, an RSS feed or an Atom feed.")
+    if opening is None or opening["html"]:
+        raise WebPage("This is a web page, not a sitemap, a feed or a list of URLs.")
+    check_count(text.count("</url>"))
+    # What lies outside the root is left out, a DOCTYPE included, so no entity is ever defined.
+    end = text.rfind(f"</{opening['root']}>")
+    skipped = "\n" * text.count("\n", 0, opening.start())
+    text = text[opening.start() : end + len(opening["root"]) + 3 if end > 0 else None]
+    text = FLAW.sub(_mend, CONTROL.sub(UNREADABLE, text))
+    return _Reader(base).read(skipped, text)
+
+
+def _opening(head: str) -> re.Match[str] | None:
+    return next((match for match in OPENING.finditer(head) if match.lastgroup), None)
+
+
+def _mend(match: re.Match[str]) -> str:
+    """Escape a bare ampersand, and mark an entity as unreadable so that it spoils one value and not the file."""
+    if match[0] == "&":
+        return "&amp;"
+    if match[1]:
+        return match[0] if _is_character(match[1]) else UNREADABLE
+    return "" if match[0].startswith("<?") else match[0]
+
+
+def _is_character(reference: str) -> bool:
+    number = re.fullmatch(r"#(?:x([0-9a-fA-F]{1,8})|([0-9]{1,8}));", reference)
+    code = (int(number[1], 16) if number[1] else int(number[2])) if number else 0
+    return code in (9, 10, 13) or 0x20 <= code < 0xD800 or 0xE000 <= code < 0xFFFE or 0x10000 <= code <= 0x10FFFF
+
+
+class _Reader:
+    """Collects the direct children of each record.
+
+    Namespaces are not resolved, because sites leave them out, misspell them and use prefixes that they never declare.
+    An extension such as `image:loc` is told from `loc` by a prefix that is not the record's own.
+    """
+
+    def __init__(self, base: str | None) -> None:
+        self.parser = expat.ParserCreate()
+        self.parser.StartElementHandler = self.start
+        self.parser.EndElementHandler = self.end
+        self.bases = [base]  # One for each open element: xml:base is inherited.
+        self.found: list[Entry] = []
+        self.record = self.prefix = self.field = self.line = ""
+        self.record_depth = 0
+        self.fields: dict[str, tuple[str, str | None]] = {}
+        self.text: list[str] = []
+
+    def read(self, skipped: str, text: str) -> Iterator[Entry]:
+        try:
+            # A wrapper of our own lets several documents follow one another, as joined files do.
+            self.parser.Parse(f"<file>{skipped}")
+            for start in range(0, len(text), HEAD):
+                self.parser.Parse(text[start : start + HEAD])
+                yield from self.found
+                self.found.clear()
+            self.parser.Parse("</file>", True)
+        except expat.ExpatError as error:
+            yield from self.found
+            raise Refusal(
+                "The XML is cut short or broken at line %(line)s, so nothing after that was read.", line=error.lineno
+            ) from error
+        yield from self.found
+
+    def start(self, name: str, attributes: dict[str, str]) -> None:
+        base = self.bases[-1]
+        if "xml:base" in attributes:
+            with suppress(ValueError):
+                base = urljoin(base or "", attributes["xml:base"])
+        self.bases.append(base)
+        depth = len(self.bases)
+        if depth > MAX_DEPTH:
+            raise Refusal("The XML is nested more than %(limit)s levels deep.", limit=MAX_DEPTH)
+        if not self.record_depth:
+            prefix, colon, local = name.lower().rpartition(":")
+            if local == self.record:
+                self.record_depth, self.prefix, self.fields = depth, prefix + colon, {}
+                self.line = str(self.parser.CurrentLineNumber)
+            elif local in RECORDS:
+                self.record = RECORDS[local]
+        elif depth == self.record_depth + 1:
+            self.start_field(name.lower().removeprefix(self.prefix), attributes)
+
+    def start_field(self, name: str, attributes: dict[str, str]) -> None:
+        if name == "link" and self.record in ("url", "sitemap"):
+            return  # An hreflang alternate.
+        if name == "link" and "href" in attributes:
+            if attributes.get("rel", "alternate") == "alternate":
+                is_page = "html" in attributes.get("type", "html")
+                self.fields.setdefault("link" if is_page else "guid", (attributes["href"].strip(), self.bases[-1]))
+        elif (name in ADDRESSES or name in DATES) and attributes.get("isPermaLink", "").lower() != "false":
+            self.field, self.text = name, []
+            self.parser.CharacterDataHandler = self.text.append
+
+    def end(self, name: str) -> None:
+        depth = len(self.bases)
+        base = self.bases.pop()
+        if self.field and depth == self.record_depth + 1:
+            value = "".join(self.text).strip()
+            # Many feeds put a mere id in `guid` without saying so.
+            if value and (self.field != "guid" or value.startswith("http")):
+                self.fields.setdefault(self.field, (value, base))
+            self.field = ""
+            self.parser.CharacterDataHandler = None
+        elif depth == self.record_depth:
+            self.record_depth = 0
+            self.found.append(self.finish())
+
+    def finish(self) -> Entry:
+        address = next((self.fields[name] for name in ADDRESSES if name in self.fields), None)
+        if address is None:
+            return Rejected(self.line, f"<{self.record}>", Message("The entry has no URL."))
+        text, base = address
+        lastmod = next((self.fields[name][0] for name in DATES if name in self.fields), "")
+        found = entry(self.line, text, lastmod, base if self.record == "entry" or RELATIVE.match(text) else None)
+        return Child(found.url) if self.record == "sitemap" and isinstance(found, Listed) else found

@@ -1,0 +1,79 @@
+"""Read the pages from the rows of text files and sheets."""
+
+import re
+from collections.abc import Iterator
+
+from knugi.messages import Message, Refusal
+from knugi.sources.formats.cells import Rank, is_attempt, is_url, rank, unwrap
+from knugi.sources.formats.columns import Row, Survey, Table
+from knugi.sources.formats.entries import Entry, entry, rejected
+
+SPACE = re.compile(r"\s")
+BETWEEN_URLS = re.compile(r"[\r\n]+|(?<=\S)[,;]?\s+(?=https?://)", re.I)
+END_COMMENT = re.compile(r"\s#")
+# One space may be part of a file's name, but these set a title apart.
+TITLE_GAP = re.compile(r"\s\s|[\t\u3000]|/ |\.html? | [-|:] ")
+
+
+def read_tables(tables: list[Table], column: str | None, base: str | None) -> Iterator[Entry]:
+    """Every table's column is settled before any row is read, so that a file in doubt adds nothing."""
+    surveys = [Survey(table) for table in tables]
+    indexes = _given(surveys, column) if column else [survey.choose() for survey in surveys]
+    chosen = [(survey, index) for survey, index in zip(surveys, indexes, strict=True) if index is not None]
+    has_list = any(survey.is_list(index) for survey, index in chosen)
+    for survey, index in chosen:
+        if column or not has_list or survey.is_list(index):
+            yield from _pages(survey, index, base)
+        else:
+            yield from _strays(survey.table, index)
+
+
+def _given(surveys: list[Survey], column: str) -> list[int | None]:
+    for find in (Survey.named, Survey.at):
+        indexes = [find(survey, column) for survey in surveys]
+        if any(index is not None for index in indexes):
+            return indexes
+    if known := "; ".join(survey.describe(sorted(survey.urls)) for survey in surveys if survey.urls):
+        raise Refusal(
+            "There is no column %(column)s with URLs. These have some: %(known)s.", column=column, known=known
+        )
+    raise Refusal("There is no column %(column)s with URLs.", column=column)
+
+
+def _line(table: Table, row: Row) -> str:
+    return f"{table.name}:{row.number}" if table.name else str(row.number)
+
+
+def _pages(survey: Survey, index: int, base: str | None) -> Iterator[Entry]:
+    lastmod_index = survey.named("lastmod")
+    # Under a header that is surely one, every row counts. Otherwise titles may go on until the first URL.
+    begun = rank(survey.name(index)) == Rank.URL
+    for row in survey.table.rows():
+        if row.number < survey.start or row.is_comment():
+            continue
+        line, cell = _line(survey.table, row), unwrap(row.cells.get(index, ""))
+        if is_url(cell) or is_attempt(cell):
+            begun = True
+            lastmod = "" if lastmod_index is None else row.cells.get(lastmod_index, "")
+            yield from _cell_entries(line, cell, lastmod, base)
+        elif not cell:
+            if row.has_url() or (begun and len(row.cells) > 1):
+                yield rejected(line, ", ".join(row.cells.values()), Message("The row has nothing in the URL column."))
+        elif (begun or "://" in cell[:12]) and cell != survey.name(index) and rank(cell) != Rank.URL:
+            yield entry(line, cell)
+
+
+def _cell_entries(line: str, cell: str, lastmod: str, base: str | None) -> Iterator[Entry]:
+    """A cell may hold several URLs, or a remark after one."""
+    for part in BETWEEN_URLS.split(cell) if SPACE.search(cell) else [cell]:
+        text = unwrap(END_COMMENT.split(part)[0])
+        if is_url(text) and TITLE_GAP.search(text):
+            yield rejected(line, text, Message("Other text follows the URL. Put it in a column of its own."))
+        elif text:
+            yield entry(line, text, lastmod, base if text.startswith("/") else None)
+
+
+def _strays(table: Table, index: int) -> Iterator[Entry]:
+    for row in table.rows():
+        if is_url(cell := row.cells.get(index, "")):
+            yield rejected(_line(table, row), cell, Message("The URL is on a sheet that is not a list of pages."))

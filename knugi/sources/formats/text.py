@@ -1,0 +1,131 @@
+"""Text as a table: a plain list, or values between commas, semicolons, tabs or bars."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+from knugi.messages import Refusal
+from knugi.sources.formats.cells import COMMENT, PADDING, Rank, is_url, rank
+from knugi.sources.formats.columns import Row, Table
+from knugi.sources.formats.entries import MAX_URLS, check_count
+
+DELIMITERS = "\t;,|"
+SAMPLE_LINES = 200
+MAX_LINES = 5 * MAX_URLS
+MAX_LINE_LENGTH = 1_000_000
+LINE = re.compile(r"[^\r\n]*(?:\r*\n|\r)|[^\r\n]+")
+LINE_WITH_URL = re.compile(r"://[^\r\n]*")
+BINARY = re.compile(r"\A%PDF-|\A\{\\rtf|[\x00-\x08]")
+
+
+def decode(data: bytes) -> str:
+    from bs4 import UnicodeDammit
+
+    text = UnicodeDammit(data, user_encodings=["utf-8", "cp932", "cp1252"]).unicode_markup or ""
+    if BINARY.search(text, 0, 1024):
+        raise Refusal("This file is not a list of URLs. Give a text, CSV or xlsx file, a sitemap or a feed.")
+    if "\n" not in text:
+        text = text.replace("\r", "\n")
+    line_ends = max(text.count("\n"), text.count("\r"))
+    if line_ends > MAX_LINES:
+        raise Refusal("The file has more than %(limit)s lines. Split it up.", limit=f"{MAX_LINES:,}")
+    if line_ends >= MAX_URLS:
+        check_count(sum(1 for _ in LINE_WITH_URL.finditer(text)))
+    return text
+
+
+def lines(text: str) -> Iterator[str]:
+    """Unlike `splitlines`, this holds one line at a time, and breaks only where an editor would."""
+    for number, match in enumerate(LINE.finditer(text), 1):
+        if len(match[0]) > MAX_LINE_LENGTH:
+            raise Refusal(
+                "Line %(line)s is longer than %(limit)s characters. Put one URL on each line.",
+                line=number,
+                limit=f"{MAX_LINE_LENGTH:,}",
+            )
+        yield match[0]
+
+
+def text_table(name: str, text: str, column: str | None) -> Table:
+    sample = list(islice((line for line in lines(text) if line.strip()), SAMPLE_LINES))
+    evidence = {delimiter: _evidence(sample, delimiter, bool(column)) for delimiter in DELIMITERS}
+    delimiter = max(evidence, key=evidence.__getitem__)
+
+    def rows() -> Iterator[Row]:
+        records = _records(lines(text), delimiter) if evidence[delimiter] else _unsplit(lines(text))
+        for number, cells in records:
+            if filled := {index: value for index, cell in enumerate(cells) if (value := cell.strip(PADDING))}:
+                yield Row(number, filled)
+
+    return Table(name, rows)
+
+
+def _unsplit(source: Iterable[str]) -> Iterator[tuple[int, list[str]]]:
+    return ((number, [line]) for number, line in enumerate(source, 1))
+
+
+def _records(source: Iterable[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    """Each record with the number of its first line."""
+    taken: list[str] = []
+
+    def feed() -> Iterator[str]:
+        for line in source:
+            taken.append(line)
+            yield line.rstrip("\r\n").lstrip("\ufeff") + "\n"
+
+    reader = csv.reader(feed(), delimiter=delimiter, skipinitialspace=True, strict=True)
+    number = 1
+    while True:
+        try:
+            yield number, next(reader)
+        except StopIteration:
+            return
+        except csv.Error:
+            # A stray quote must not swallow the rows below it, so those lines are read one by one.
+            yield from ((number + offset, _split(line, delimiter)) for offset, line in enumerate(taken))
+        number += len(taken)
+        taken.clear()
+
+
+def _split(line: str, delimiter: str) -> list[str]:
+    if line.count('"') % 2 == 0 and len(line) < csv.field_size_limit():
+        return next(csv.reader([line.rstrip("\r\n")], delimiter=delimiter, skipinitialspace=True), [])
+    return [cell.strip(PADDING).strip('"') for cell in line.split(delimiter)]
+
+
+def _evidence(sample: list[str], delimiter: str, column_given: bool) -> int:
+    """How strongly the lines show that this character separates cells. At 0 it may as well be part of the URLs."""
+    records = [cells for _, cells in _records(sample, delimiter) if cells]
+    start = next((index for index, cells in enumerate(records) if any(map(is_url, cells))), len(records))
+    if any(len(cells) > 1 and min(map(rank, cells)) <= Rank.PAGE for cells in records[:start]):
+        return 4
+    rows = [cells for cells in records[start:] if any(map(is_url, cells)) and not COMMENT.match(cells[0])]
+    split = [cells for cells in rows if len(cells) > 1]
+    if not split:
+        return 0
+    opens_with_url = sum(is_url(cells[0]) for cells in rows)
+    quoted = any(re.match(f'"[^"]*"{re.escape(delimiter)}', line) for line in sample)
+    if 2 * opens_with_url <= len(rows) or quoted:
+        return 3
+    if len(split) == len(rows):
+        above = records[start - 1] if start else []
+        if len(above) == len(split[0]) and not COMMENT.match(above[0]) and not above[1].strip().isdigit():
+            return 2
+        if column_given or any(_is_label(cells[0], cells[1:], len(rows) > 1) for cells in split):
+            return 1
+    # A tab is never part of a URL, nor is a comma that a space follows.
+    return int(delimiter == "\t" or any(f"{delimiter} " in line for line in sample if is_url(line)))
+
+
+def _is_label(url: str, rest: list[str], repeated: bool) -> bool:
+    """Whether what follows a URL reads as cells of its own, and not as the rest of `/map/35,139` or `;sid=1`."""
+    label = rest[0]
+    if "=" in label:
+        return False
+    if url.count("/") == 2 or is_url(label) or any(" " in cell.strip() for cell in rest):
+        return True
+    last_part = url.rpartition("/")[2]
+    unlike_url = last_part.isascii() and last_part == last_part.lower() and "?" not in url
+    is_name = label[:1].isupper() or not label.isascii()
+    return repeated and (not label or (unlike_url and is_name) or bool(re.match(r"\d{4}[-/]\d\d?[-/]\d", label)))

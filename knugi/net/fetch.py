@@ -43,3 +43,19 @@ class Fetch:
     def transient(self) -> bool:
         """Whether another attempt may well end differently."""
         return self.cause in TRANSIENT_CAUSES or self.final_status in TRANSIENT_STATUSES
+
+
+class Failure(Exception):
+    """Ends an attempt. It is no OSError, so it passes through requests and urllib3 as it is.
+
+    `detail` never quotes the server, which could echo a secret or make the same fault read differently each time.
+    """
+
+    def __init__(self, cause: str, detail: str) -> None:
+        super().__init__(detail)
+        self.cause = cause
+        self.detail = detail
+
+    @property
+    def outcome(self) -> str:
+        return self.cause if self.cause in ("timeout", "too_large", "address_blocked") else "error"

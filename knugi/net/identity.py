@@ -1,12 +1,17 @@
 """What Knugi tells a site about itself."""
 
+import re
 from dataclasses import dataclass, field
 
 from knugi import __version__
+from knugi.messages import Refusal
+from knugi.net.headers import TOKEN
 from knugi.net.urls import origin_of
 
 ROBOTS_TOKEN = "Knugi"
 DEFAULT_USER_AGENT = f"Mozilla/5.0 (compatible; {ROBOTS_TOKEN}/{__version__})"
+
+_CONTROL = re.compile(r"[\x00-\x08\n-\x1f\x7f\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
@@ -16,6 +21,16 @@ class Identity:
     user_agent: str = DEFAULT_USER_AGENT
     secret_origins: frozenset[str] = frozenset()
     secret_header: tuple[str, str] | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        if _CONTROL.search(self.user_agent):
+            raise Refusal("The User-Agent must be one line of text.")
+        if self.secret_header:
+            name, value = self.secret_header
+            if not re.fullmatch(TOKEN, name):
+                raise Refusal("The name of the secret header may hold only letters, digits and hyphens.")
+            if _CONTROL.search(value):
+                raise Refusal("The value of the secret header must be one line of text.")
 
     def headers_for(self, url: str) -> dict[str, str]:
         headers = {"User-Agent": self.user_agent}

@@ -1,0 +1,143 @@
+"""The one way in which Knugi makes HTTP requests: guarded, bounded in time and size, and calm about bad servers."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+
+import requests
+from requests.cookies import RequestsCookieJar, extract_cookies_to_jar, get_cookie_header
+from requests.structures import CaseInsensitiveDict
+
+from knugi.net.body import ACCEPT_ENCODING, read_body, skip_body
+from knugi.net.deadline import Deadline
+from knugi.net.fetch import Failure, Fetch
+from knugi.net.guard import Network
+from knugi.net.headers import media_type, redirect_target, retry_after
+from knugi.net.identity import ANONYMOUS, Identity
+from knugi.net.transport import Exchange, Transport
+from knugi.net.urls import normalise, origin_of
+
+MAX_BODY = 15 * 1024 * 1024
+MAX_POST_ANSWER = 64 * 1024
+MAX_REDIRECTS = 10
+# Some firewalls send a newcomer round once and remember it by its address, so one return is no loop yet.
+MAX_VISITS = 2
+
+ACCEPT = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
+REDIRECT_STATUSES = frozenset({301, 302, 303, 307, 308})
+
+
+class Client:
+    """One instance serves any number of threads. `timeout` is the seconds that one attempt may take in all.
+
+    Whatever a server does is reported in the `Fetch`. Only a malformed URL from the caller raises, as a `Refusal`.
+    """
+
+    def __init__(self, allow_networks: Sequence[Network], timeout: float, ca_bundle: str | None = None) -> None:
+        self.timeout = timeout
+        self._transport = Transport(allow_networks, ca_bundle)
+
+    def get(
+        self,
+        url: str,
+        identity: Identity = ANONYMOUS,
+        *,
+        allow: Callable[[str], bool] | None = None,
+        max_bytes: int = MAX_BODY,
+        truncate: bool = False,
+    ) -> Fetch:
+        """Fetch a URL and follow its redirects. Cookies last for this one chain.
+
+        `allow` is asked about each redirect target first. It may have a robots.txt to fetch, so its time is not
+        held against the page. With `truncate`, a body past `max_bytes` is cut there instead of failing.
+        """
+        with self._attempt(url) as (fetch, deadline):
+            cookies = RequestsCookieJar()
+            visits: list[tuple[str, object]] = []
+            request = _request("GET", fetch.url, identity.headers_for(fetch.url), cookies)
+            while True:
+                visits.append((fetch.final_url, request.headers.get("Cookie")))
+                with self._answer(fetch, Exchange(request, deadline, may_reuse=True)) as response:
+                    location = next(filter(None, response.raw.headers.getlist("Location")), None)
+                    if response.status_code not in REDIRECT_STATUSES or not location:
+                        _keep_body(fetch, read_body(response.raw, deadline, max_bytes, truncate))
+                        break
+                    extract_cookies_to_jar(cookies, request, response.raw)
+                    skip_body(response.raw)
+
+                target = redirect_target(location, fetch.final_url)
+                if len(fetch.redirects) == MAX_REDIRECTS:
+                    raise Failure("redirect_loop", f"More than {MAX_REDIRECTS} redirects")
+                fetch.redirects.append((response.status_code, target))
+                request = _request("GET", target, identity.headers_for(target), cookies)
+                if visits.count((target, request.headers.get("Cookie"))) == MAX_VISITS:
+                    raise Failure("redirect_loop", "The redirects go round in a circle")
+
+                fetch.final_url, fetch.final_status, fetch.headers, fetch.content_type = target, None, [], ""
+                elapsed = deadline.elapsed
+                allowed = allow is None or allow(target)
+                deadline.rewind(elapsed)
+                if not allowed:
+                    fetch.outcome = "robots_blocked"
+                    break
+        return fetch
+
+    def post(self, url: str, body: bytes, headers: Mapping[str, str]) -> Fetch:
+        """Send once and follow no redirect. The connection is a new one, since an idle one may fail halfway."""
+        with self._attempt(url) as (fetch, deadline):
+            own = {**ANONYMOUS.headers_for(fetch.url), "Accept": "*/*"}
+            request = _request("POST", fetch.url, {**own, **headers, "Content-Length": str(len(body))})
+            request.body = body
+            # Once there is a status the message has arrived, and a broken body must not get it sent again.
+            with self._answer(fetch, Exchange(request, deadline, may_reuse=False)) as response, suppress(Failure):
+                _keep_body(fetch, read_body(response.raw, deadline, MAX_POST_ANSWER, truncate=True))
+        return fetch
+
+    def close(self) -> None:
+        """Close the idle connections."""
+        self._transport.close()
+
+    @contextmanager
+    def _attempt(self, url: str) -> Iterator[tuple[Fetch, Deadline]]:
+        fetch, deadline = Fetch(normalise(url)), Deadline(self.timeout)
+        try:
+            yield fetch, deadline
+        except Failure as failure:
+            fetch.outcome, fetch.cause, fetch.detail = failure.outcome, failure.cause, failure.detail
+        fetch.elapsed = deadline.elapsed
+
+    @contextmanager
+    def _answer(self, fetch: Fetch, exchange: Exchange) -> Iterator[requests.Response]:
+        """Make one request and note the head of its answer. The connection is kept only if the body gets read."""
+        response = self._transport.perform(exchange)
+        with response:
+            headers = response.raw.headers
+            fetch.status = fetch.status or response.status_code
+            fetch.final_status = response.status_code
+            fetch.headers = list(headers.iteritems())
+            fetch.content_type = media_type(headers.getlist("Content-Type"))
+            if response.status_code in (429, 503) and "Retry-After" in headers:
+                fetch.retry_after = retry_after(headers.getlist("Retry-After")[0], headers.get("Date", ""))
+            if origin_of(fetch.final_url) == origin_of(fetch.url):
+                fetch.certificate_expires = exchange.certificate_expires
+            yield response
+
+
+def _request(
+    method: str, url: str, headers: Mapping[str, str], cookies: RequestsCookieJar | None = None
+) -> requests.PreparedRequest:
+    """Made by hand, because `prepare()` respells the URL."""
+    request = requests.PreparedRequest()
+    request.method, request.url = method, url
+    request.headers = CaseInsensitiveDict()
+    cookie = get_cookie_header(cookies, request) if cookies else None
+    request.headers.update({"Accept": ACCEPT, "Accept-Encoding": ACCEPT_ENCODING})
+    request.headers.update({name: value.encode().decode("latin-1") for name, value in headers.items()})
+    if cookie:  # a secret header may be a cookie too
+        request.headers["Cookie"] = "; ".join(filter(None, (str(request.headers.get("Cookie", "")), cookie)))
+    return request
+
+
+def _keep_body(fetch: Fetch, body: bytes) -> None:
+    fetch.size = len(body)
+    if fetch.ok:
+        fetch.body = body

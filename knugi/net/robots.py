@@ -1,0 +1,101 @@
+"""robots.txt, as RFC 9309 reads it."""
+
+import codecs
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from knugi.net.fetch import Fetch
+from knugi.net.identity import ANONYMOUS, ROBOTS_TOKEN, Identity
+from knugi.net.robots_rules import Rules
+from knugi.net.urls import target_of
+
+if TYPE_CHECKING:
+    from knugi.net.client import Client
+
+MAX_ROBOTS_BYTES = 500 * 1024
+MAX_CRAWL_DELAY = 60.0
+
+# The misspellings are those that Google forgives, and it forgives a missing colon too.
+_FIELDS = {
+    **dict.fromkeys([b"user-agent", b"useragent", b"user agent"], "agent"),
+    **dict.fromkeys([b"disallow", b"dissallow", b"dissalow", b"disalow", b"diasllow", b"disallaw"], "disallow"),
+    **dict.fromkeys([b"sitemap", b"site-map"], "sitemap"),
+    b"allow": "allow",
+    b"crawl-delay": "delay",
+}
+_LINE = re.compile(rb"(%b)(?:\s*:(.*)|\s+(\S+)$)" % b"|".join(_FIELDS), re.IGNORECASE)
+_AGENT = re.compile(rb"\*(?!\S)|[\w-]+")
+_SECONDS = re.compile(rb"[0-9]*\.?[0-9]+")
+
+Group = list[tuple[bytes, bool]]  # each rule's pattern, and whether it allows
+
+
+class Robots:
+    """One origin's robots.txt. Made without `parse`, it allows everything."""
+
+    def __init__(self) -> None:
+        self.crawl_delay = 0.0
+        self.sitemaps: list[str] = []
+        self._groups: dict[str, list[Group]] = {}
+        self._rules: dict[str, Rules] = {}
+
+    @classmethod
+    def parse(cls, body: bytes) -> "Robots":
+        robots = cls()
+        ours = ROBOTS_TOKEN.lower()
+        agents: set[str] = set()
+        group: Group = []
+        delays: dict[str, float] = defaultdict(float)
+        for field, value in _records(body):
+            if field == "agent":
+                if group:  # only a rule ends a run of User-agent lines
+                    agents, group = set(), []
+                token = _AGENT.match(value)
+                if token and (agent := token[0].decode().lower()) not in agents:
+                    agents.add(agent)
+                    robots._groups.setdefault(agent, []).append(group)
+            elif field in ("allow", "disallow"):
+                group.append((value, field == "allow"))
+            elif field == "delay" and (seconds := _SECONDS.match(value)):
+                for agent in agents & {ours, "*"}:
+                    delays[agent] = max(delays[agent], float(seconds[0]))
+            elif field == "sitemap" and value:
+                robots.sitemaps.append(value.decode(errors="replace"))
+        robots.crawl_delay = min(delays[ours if ours in robots._groups else "*"], MAX_CRAWL_DELAY)
+        robots.sitemaps = list(dict.fromkeys(robots.sitemaps))
+        return robots
+
+    def allows(self, url: str, agent: str = ROBOTS_TOKEN) -> bool:
+        """Whether the crawler with that product token may fetch a normalised URL."""
+        name = agent.lower() if agent.lower() in self._groups else "*"
+        if name not in self._rules:
+            self._rules[name] = Rules(rule for group in self._groups.get(name, []) for rule in group)
+        target = target_of(url)
+        return target == "/robots.txt" or self._rules[name].allows(target)
+
+
+def _records(body: bytes) -> Iterator[tuple[str, bytes]]:
+    """Each known field with its value. Values stay bytes, since a rule in Shift_JIS names a path in Shift_JIS."""
+    cut = len(body) > MAX_ROBOTS_BYTES
+    body = body[: MAX_ROBOTS_BYTES + 1]
+    if body.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        body = body.decode("utf-16", errors="ignore").encode()
+    lines = body.splitlines()
+    if cut and not body.endswith((b"\n", b"\r")):
+        lines.pop()  # the start of a rule would match more than the whole
+    for line in lines:
+        if found := _LINE.match(line.removeprefix(codecs.BOM_UTF8).partition(b"#")[0].strip()):
+            yield _FIELDS[found[1].lower()], (found[2] or found[3] or b"").strip()
+
+
+def read_robots(client: "Client", origin: str, identity: Identity = ANONYMOUS) -> tuple[Robots | None, Fetch]:
+    """An origin's robots.txt, or None when it cannot be had and so nothing may be crawled; and how asking went."""
+    fetch = client.get(f"{origin}/robots.txt", identity, max_bytes=MAX_ROBOTS_BYTES + 1, truncate=True)
+    if fetch.ok:
+        return Robots.parse(fetch.body), fetch
+    status = fetch.final_status or 0
+    # A redirect that leads nowhere counts as a missing file (RFC 9309, 2.3.1.2).
+    missing = (300 <= status < 500 and status != 429) or (fetch.outcome == "address_blocked" and bool(fetch.redirects))
+    return Robots() if missing else None, fetch

@@ -1,0 +1,115 @@
+"""Opening and reading sockets: only to addresses that the guard allows, and never past the deadline."""
+
+import io
+import socket
+import ssl
+import threading
+from collections.abc import Sequence
+from concurrent.futures import Future
+from contextlib import suppress
+from ipaddress import ip_address
+from typing import Any
+
+from knugi.net.deadline import Deadline
+from knugi.net.fetch import Failure
+from knugi.net.guard import Network, is_allowed
+
+# How long one of a name's addresses may stay silent before the next is tried, as with a dead IPv6 route.
+NEXT_ADDRESS_SECONDS = 4.0
+# Changing a socket's timeout is a system call, so it may lag this far behind the deadline.
+DEADLINE_SLACK_SECONDS = 0.05
+
+
+def connect(host: str, port: int, allow_networks: Sequence[Network], deadline: Deadline) -> socket.socket:
+    """Connect to the very address that was checked, so that a second DNS answer cannot slip past the guard."""
+    found = _resolve(host, port, deadline)
+    allowed = [(family, address) for family, *_, address in found if is_allowed(ip_address(address[0]), allow_networks)]
+    if not allowed:
+        raise Failure("address_blocked", f"{min(address[0] for *_, address in found)} is not a public address")
+
+    errors: list[OSError] = []
+    for number, (family, address) in enumerate(allowed, 1):
+        left = deadline.remaining()
+        try:
+            return _open(family, address, left if number == len(allowed) else min(left / 2, NEXT_ADDRESS_SECONDS))
+        except OSError as error:
+            errors.append(error)
+    # A refusal or a silence says more about the site than "unreachable" does about this machine's lack of IPv6.
+    telling = next((error for error in errors if isinstance(error, ConnectionError | TimeoutError)), errors[0])
+    if isinstance(telling, TimeoutError):
+        raise Failure("timeout", "The connection was not accepted in time")
+    raise Failure("refused", telling.strerror or "Connection failed")
+
+
+def _open(family: int, address: Any, timeout: float) -> socket.socket:
+    sock = socket.socket(family, socket.SOCK_STREAM)
+    try:
+        sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        sock.settimeout(timeout)
+        sock.connect(address)
+    except BaseException:
+        sock.close()
+        raise
+    return sock
+
+
+def _resolve(host: str, port: int, deadline: Deadline) -> Sequence[tuple[Any, ...]]:
+    with suppress(socket.gaierror):
+        return socket.getaddrinfo(host, port, type=socket.SOCK_STREAM, flags=socket.AI_NUMERICHOST)
+
+    answer: Future[Sequence[tuple[Any, ...]]] = Future()
+
+    def look_up() -> None:
+        try:
+            answer.set_result(socket.getaddrinfo(host, port, type=socket.SOCK_STREAM))
+        except OSError as error:
+            answer.set_exception(error)
+
+    # A lookup cannot be interrupted, only left behind. An executor's thread would hold up the process's exit.
+    threading.Thread(target=look_up, name="knugi-dns", daemon=True).start()
+    try:
+        return answer.result(deadline.remaining())
+    except OSError as error:
+        raise Failure("dns", error.strerror or "The name lookup timed out") from None
+
+
+def tls_failure(error: OSError) -> Failure:
+    if isinstance(error, ssl.SSLCertVerificationError):
+        return Failure("certificate", error.verify_message)
+    if isinstance(error, TimeoutError):
+        return Failure("timeout", "The TLS handshake was not finished in time")
+    if isinstance(error, ssl.SSLError) and not isinstance(error, ssl.SSLEOFError | ssl.SSLZeroReturnError):
+        return Failure("tls", error.reason or "TLS error")
+    return Failure("no_answer", "The connection was closed during the TLS handshake")
+
+
+class TimedReader(io.RawIOBase):
+    """A socket's incoming bytes, with each wait cut to what is left of the deadline."""
+
+    def __init__(self, sock: socket.socket, deadline: Deadline) -> None:
+        self._sock = sock
+        self._file = sock.makefile("rb", buffering=0)  # keeps the socket open after its connection lets go of it
+        self._deadline = deadline
+        self._received = False
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int | None:
+        left = self._deadline.remaining()
+        if (self._sock.gettimeout() or 0) > left + DEADLINE_SLACK_SECONDS:
+            self._sock.settimeout(left)
+        try:
+            count = self._file.readinto(buffer)
+        except TimeoutError:
+            raise self._deadline.missed() from None
+        except ssl.SSLError as error:
+            raise tls_failure(error) from None
+        except OSError as error:
+            raise Failure("cut_short" if self._received else "no_answer", error.strerror or "Connection lost") from None
+        self._received = True
+        return count
+
+    def close(self) -> None:
+        self._file.close()
+        super().close()

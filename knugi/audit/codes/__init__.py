@@ -1,0 +1,44 @@
+"""Every kind of finding: its severity, and the words that a stored code, key and values are shown in."""
+
+from typing import Any
+
+from knugi.audit.codes.code import Code
+from knugi.audit.codes.fetching import FETCHING
+from knugi.audit.codes.indexing import INDEXING
+from knugi.audit.codes.structured import STRUCTURED
+from knugi.audit.codes.texts import TEXTS
+from knugi.audit.codes.words import FORMS, cause_words, field_words, verdict_words
+from knugi.messages import Message
+
+__all__ = ["CODES", "Code", "advice", "cause_words", "field_words", "sentence", "title", "verdict_words"]
+
+CODES: dict[str, Code] = FETCHING | INDEXING | TEXTS | STRUCTURED
+
+
+def title(code: str, key: str) -> Message:
+    """The cause, as a heading for all the pages that share it."""
+    return _filled(CODES[code].title, {"key": key})
+
+
+def sentence(code: str, key: str, values: dict[str, Any]) -> Message:
+    """What is wrong on one page or host."""
+    values = values | {"key": key}
+    if "others" in values:
+        return Message(
+            "%(key)s is missing, and so is what could stand in for it: %(others)s.", key=key, others=values["others"]
+        )
+    if "form" in values:
+        values["form"] = FORMS[values["form"]]
+    if code == "host_down" and not values.get("cause"):
+        values["cause"] = Message("It answered with status %(status)s.", status=values["status"])
+    elif "cause" in values:
+        values["cause"] = cause_words(values["cause"])
+    return _filled(CODES[code].sentence, values)
+
+
+def advice(code: str) -> Message:
+    return CODES[code].advice
+
+
+def _filled(words: Message, values: dict[str, Any]) -> Message:
+    return Message.load([words.template, {name: v for name, v in values.items() if f"%({name})s" in words.template}])

@@ -1,0 +1,84 @@
+"""Findings about hosts, answers and redirects."""
+
+from knugi.audit.codes.code import ERROR, WARNING, Code
+from knugi.messages import Message
+
+FETCHING = {
+    "host_down": Code(
+        ERROR,
+        Message("%(key)s is down"),
+        Message("%(key)s gave no robots.txt, so none of its pages was crawled. %(cause)s"),
+        Message("Check that the site is up and that no firewall blocks Knugi. Its pages stay due for the next pass."),
+    ),
+    "host_certificate": Code(
+        ERROR,
+        Message("The certificate of %(key)s is not valid"),
+        Message("The certificate of %(key)s was refused, so none of its pages was crawled: %(detail)s"),
+        Message("Install a current certificate for this host name, with its intermediate certificates."),
+    ),
+    "certificate_expiring": Code(
+        WARNING,
+        Message("The certificate of %(key)s expires soon"),
+        Message("The certificate of %(key)s expires on %(expires)s."),
+        Message("Renew the certificate, and check why automatic renewal has not done so."),
+    ),
+    "unreachable": Code(
+        ERROR,
+        Message("The page cannot be fetched"),
+        Message("%(url)s could not be fetched. %(cause)s"),
+        Message("Open the page in a browser, and look for this request in the server’s log."),
+    ),
+    "certificate_invalid": Code(
+        ERROR,
+        Message("The certificate is not valid"),
+        Message("The certificate at %(url)s was refused: %(detail)s"),
+        Message("Install a current certificate for this host name, with its intermediate certificates."),
+    ),
+    "redirect_broken": Code(
+        ERROR,
+        Message("The redirect leads nowhere"),
+        Message("The redirects were given up at %(url)s. %(cause)s"),
+        Message("Make the page redirect straight to an address that answers."),
+    ),
+    "too_large": Code(
+        ERROR,
+        Message("The page is too large"),
+        Message("%(url)s is larger than the 15 MB that Knugi reads."),
+        Message("Make the page smaller, or remove it from the product if it is a download."),
+    ),
+    "address_blocked": Code(
+        ERROR,
+        Message("The address is not public"),
+        Message("%(url)s is at a private or reserved address, so it was not fetched."),
+        Message(
+            "Correct the redirect or the DNS record. To crawl an internal site, add its network to "
+            "KNUGI_ALLOW_NETWORKS."
+        ),
+    ),
+    "http_error": Code(
+        ERROR,
+        Message("The page answers %(key)s"),
+        Message("%(url)s answered with status %(status)s."),
+        Message(
+            "Restore the page, or redirect it to its successor. If it is meant to be gone, remove it from the product."
+        ),
+    ),
+    "knugi_blocked": Code(
+        WARNING,
+        Message("robots.txt keeps Knugi out"),
+        Message("robots.txt bars Knugi from %(url)s, so the page was not checked."),
+        Message("Allow the user agent Knugi in robots.txt."),
+    ),
+    "became_redirect": Code(
+        WARNING,
+        Message("The page now redirects"),
+        Message("The page used to answer itself, and now redirects to %(url)s (status %(status)s)."),
+        Message("If the move is intended, list the new address instead. Otherwise remove the redirect."),
+    ),
+    "redirect_chain": Code(
+        WARNING,
+        Message("The page redirects more than once"),
+        Message("It takes %(hops)s redirects to reach %(url)s."),
+        Message("Redirect straight to the final address."),
+    ),
+}

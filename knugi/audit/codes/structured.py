@@ -1,0 +1,78 @@
+"""Findings about structured data."""
+
+from knugi.audit.codes.code import ERROR, NOTICE, WARNING, Code
+from knugi.messages import Message
+
+STRUCTURED = {
+    "jsonld_invalid": Code(
+        ERROR,
+        Message("JSON-LD is not valid JSON"),
+        Message("JSON-LD block %(block)s is not JSON at line %(line)s, column %(column)s: “%(excerpt)s”"),
+        Message(
+            "Write the block with a JSON encoder. Look for a trailing comma, a comment, or a raw quote or line break "
+            "in a text."
+        ),
+    ),
+    "type_unknown": Code(
+        ERROR,
+        Message("schema.org has no type %(key)s"),
+        Message("An item has the type “%(key)s”, which schema.org does not have."),
+        Message("Check the spelling and the letter case against schema.org."),
+    ),
+    "property_missing": Code(
+        ERROR,
+        Message("%(key)s is missing"),
+        Message("%(key)s is required for the rich result, and is missing or empty."),
+        Message("Add the property. Without it, Google shows no rich result for the item."),
+    ),
+    "property_malformed": Code(
+        ERROR,
+        Message("%(key)s is malformed"),
+        Message("%(key)s is “%(value)s”. %(form)s"),
+        Message(
+            "Write the value for machines, not as it is displayed. In Microdata and RDFa, use the content attribute."
+        ),
+    ),
+    "rich_result_lost": Code(
+        ERROR,
+        Message("%(key)s structured data is gone"),
+        Message("The page had structured data for a %(key)s rich result, and no longer has."),
+        Message("Restore the markup. If it was removed on purpose, accept this finding."),
+    ),
+    "vocabulary_missing": Code(
+        WARNING,
+        Message("%(key)s is not marked as schema.org’s"),
+        Message("An item has the type “%(key)s” outside the schema.org vocabulary, so search engines ignore it."),
+        Message("Set @context to https://schema.org, or write the type’s full address in itemtype."),
+    ),
+    "property_unknown": Code(
+        WARNING,
+        Message("schema.org has no property %(key)s"),
+        Message("%(key)s is not a property of that type, so search engines ignore it."),
+        Message("Check the spelling, and which type the property belongs to, against schema.org."),
+    ),
+    "price_expired": Code(
+        WARNING,
+        Message("The price has expired"),
+        Message("priceValidUntil is %(value)s, which has passed."),
+        Message("Update or remove the date. Google may hide a product whose price has expired."),
+    ),
+    "breadcrumb_short": Code(
+        NOTICE,
+        Message("The breadcrumb has only one step"),
+        Message("BreadcrumbList has one item, and a rich result needs at least two."),
+        Message("List the pages above this one too. On a top page, one step does no harm."),
+    ),
+    "rich_result_retired": Code(
+        NOTICE,
+        Message("%(key)s no longer gives a rich result"),
+        Message("Google has stopped showing rich results for %(key)s markup."),
+        Message("The markup does no harm. Replace data-vocabulary.org with schema.org; other types may stay."),
+    ),
+    "structured_data_large": Code(
+        NOTICE,
+        Message("The structured data is too large to check"),
+        Message("The page has more structured data than Knugi keeps, so it was neither checked nor compared."),
+        Message("Mark up only what the page is about."),
+    ),
+}

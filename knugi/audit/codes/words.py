@@ -1,0 +1,73 @@
+"""Words for verdicts, causes of failure, forms of values and the fields of changes."""
+
+from knugi.audit.changes import HREFLANG, WATCH
+from knugi.messages import Message
+
+VERDICTS = {
+    "indexable": Message("Indexable"),
+    "blocked": Message("Blocked by robots.txt"),
+    "unreachable": Message("Unreachable"),
+    "http_error": Message("Error status"),
+    "redirect": Message("Redirects"),
+    "noindex": Message("Noindex"),
+    "canonical_elsewhere": Message("Canonical elsewhere"),
+    "unknown": Message("Not read"),
+}
+
+CAUSES = {
+    "dns": Message("The host name was not found in DNS."),
+    "refused": Message("The server refused the connection."),
+    "tls": Message("The secure connection (TLS) could not be set up."),
+    "certificate": Message("The certificate has expired, is for another name, or is not trusted."),
+    "timeout": Message("The server did not finish answering in time."),
+    "no_answer": Message("The connection ended without an answer."),
+    "cut_short": Message("The answer broke off before its end."),
+    "redirect_loop": Message("The redirects go round in a loop, or there are more than 10."),
+    "bad_redirect": Message("A redirect points to something that is not a web address."),
+    "bad_answer": Message("The answer is not valid HTTP, or its compression is damaged."),
+    "too_large": Message("The page is larger than 15 MB."),
+    "address_blocked": Message("The address is private or reserved, and is not in KNUGI_ALLOW_NETWORKS."),
+    "crashed": Message("Knugi failed while it was reading this page."),
+}
+
+FORMS = {
+    "price": Message("It must be a number such as 1200 or 12.50, with no commas or currency sign."),
+    "rating": Message(
+        "It must be a fraction, a percentage, or a number from worstRating to bestRating (1 to 5 unless they are given)."
+    ),
+    "count": Message("It must be a whole number."),
+    "date": Message("It must be an ISO 8601 date such as 2030-04-01 or 2030-04-01T19:00+09:00."),
+    "currency": Message("It must be a three-letter currency code such as JPY."),
+    "author": Message("It must be shorter than 100 characters."),
+    "summary": Message("It must be 50 to 5,000 characters long."),
+}
+
+FIELDS = {
+    "status": Message("Status"),
+    "redirect": Message("Redirect target"),
+    "final_status": Message("Status of the redirect target"),
+    "robots_txt": Message("robots.txt for Googlebot"),
+    "title": Message("Title"),
+    "description": Message("Description"),
+    "h1": Message("Main heading (h1)"),
+    "canonical": Message("Canonical"),
+    "robots": Message("Robots rules"),
+    "refresh": Message("Refresh target"),
+    "source": Message("Listing in the source"),
+}
+
+
+def verdict_words(verdict: str) -> Message:
+    return VERDICTS.get(verdict, VERDICTS["unknown"])
+
+
+def cause_words(cause: str) -> Message:
+    return CAUSES.get(cause) or Message("The request failed.")
+
+
+def field_words(field: str) -> Message:
+    if field.startswith(WATCH):
+        return Message("Watched field “%(name)s”", name=field.removeprefix(WATCH))
+    if field.startswith(HREFLANG):
+        return Message("hreflang “%(code)s”", code=field.removeprefix(HREFLANG))
+    return FIELDS.get(field) or Message("Structured data %(path)s", path=field)

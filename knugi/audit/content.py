@@ -1,0 +1,59 @@
+"""Checks of a page's title, description, headings and links."""
+
+from collections.abc import Iterator
+from unicodedata import combining, east_asian_width
+
+from knugi.audit.hreflang import is_hreflang
+from knugi.audit.records import Problem
+from knugi.audit.spelling import url_meaning
+from knugi.extract import Facts
+
+# In columns, of which a Japanese character takes two.
+MAX_TITLE_WIDTH = 70
+MAX_DESCRIPTION_WIDTH = 240
+
+CONTENT_CODES = frozenset((
+    "title_missing", "title_repeated", "title_long", "description_missing", "description_repeated",
+    "description_long", "h1_missing", "h1_repeated", "canonical_conflict", "canonical_misplaced",
+    "canonical_invalid", "hreflang_invalid", "jsonld_invalid",
+))  # fmt: skip
+
+
+def content_problems(facts: Facts) -> Iterator[Problem]:
+    if facts["html"]:
+        yield from _text_problems("title", facts["titles"], MAX_TITLE_WIDTH)
+        yield from _text_problems("description", facts["descriptions"], MAX_DESCRIPTION_WIDTH)
+        yield from _text_problems("h1", facts["h1s"])
+    if rival := rival_canonical(facts):
+        yield Problem("canonical_conflict", "", {"first": facts["canonical"], "second": rival})
+    if facts["canonical_misplaced"]:
+        yield Problem("canonical_misplaced", "", {"url": facts["canonical_misplaced"]})
+    if facts["canonical_invalid"]:
+        yield Problem("canonical_invalid", "", {"url": facts["canonical_invalid"]})
+    for code, addresses in facts["hreflang"].items():
+        if not is_hreflang(code):
+            yield Problem("hreflang_invalid", code, {"url": addresses[0]})
+    if facts["jsonld_errors"]:
+        yield Problem("jsonld_invalid", "", dict(facts["jsonld_errors"][0]))
+
+
+def _text_problems(name: str, texts: list[str], max_width: int | None = None) -> Iterator[Problem]:
+    if not any(text.strip() for text in texts):
+        yield Problem(f"{name}_missing", "", {})
+        return
+    if len(texts) > 1:
+        yield Problem(f"{name}_repeated", "", {"first": texts[0], "second": texts[1]})
+    if max_width and len(texts[0]) * 2 > max_width and (width := display_width(texts[0])) > max_width:
+        yield Problem(f"{name}_long", "", {"text": texts[0], "width": width, "limit": max_width})
+
+
+def display_width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    return sum(2 if east_asian_width(character) in "WF" else 1 for character in text if not combining(character))
+
+
+def rival_canonical(facts: Facts) -> str:
+    """A second canonical that disagrees with the first, or ""."""
+    others = facts["canonicals"][1:]
+    return next((url for url in others if url_meaning(url) != url_meaning(facts["canonical"])), "")

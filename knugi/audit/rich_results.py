@@ -1,0 +1,119 @@
+"""Holding a page's subjects to the rules of their rich results."""
+
+from knugi.audit.faults import Fault
+from knugi.audit.formats import FORMATS
+from knugi.audit.graph import Graph, Node, roots_of
+from knugi.audit.records import Problem
+from knugi.audit.rich_rules import RETIRED, REVIEWED, RULES, Rule
+from knugi.audit.schema_org import lineage
+
+MIN_CRUMBS = 2
+# Through these a page says what it is about. Through any other property it only mentions something.
+_SUBJECT_PROPERTIES = ("mainEntity", "breadcrumb")
+_RATINGS = ("Review", "AggregateRating")
+
+
+class RichResults:
+    def __init__(self, graph: Graph) -> None:
+        self.faults: list[Fault] = []
+        self.types: set[str] = set()  # the rich results that the page is marked up for
+        self.mentioned: set[str] = set()  # those of items that are complete, but only mentioned
+        self._graph = graph
+        self._checked: set[tuple[Node, Rule]] = set()
+        self._parts: set[Node] = set()
+        subjects = self._subjects()
+        # Ratings come last, because one that is part of another subject needs less.
+        for node in sorted(subjects, key=lambda node: not node.kinds.isdisjoint(_RATINGS)):
+            if node not in self._parts:
+                self._check_subject(node)
+        for node in graph.nodes:
+            if node not in subjects and node not in self._parts:
+                self.mentioned.update(name for name, rule in _rules_for(node) if not self._unmet(node, rule, node))
+
+    def _subjects(self) -> dict[Node, None]:
+        """The top-level items, less those that another only refers to, such as its publisher."""
+        graph = self._graph
+        roots = set(roots_of(graph.top_level, graph.nodes))
+        found = [node for node in graph.top_level if node in roots or _stands_alone(node)]
+        subjects = dict.fromkeys(found)
+        for node in dict.fromkeys(found + graph.top_level):
+            if "ProfilePage" not in node.kinds:
+                subjects |= {part: None for name in _SUBJECT_PROPERTIES for part in node.nodes(name)}
+        return subjects
+
+    def _check_subject(self, node: Node) -> None:
+        rules = _rules_for(node)
+        for name, rule in rules:
+            path = next(kind for kind in node.types if name in lineage(kind))
+            self._check(node, rule, path, node)
+            if name == "BreadcrumbList" and 0 < len(node.values("itemListElement")) < MIN_CRUMBS:
+                self.faults.append(Fault(Problem("breadcrumb_short", "", {}), node))
+            else:
+                self.types.add(name)
+        if REVIEWED.applies(node):
+            self._check(node, REVIEWED, path if rules else node.label, node)
+        for name, applies in RETIRED.items():
+            if name in node.kinds and applies(node):
+                self.faults.append(Fault(Problem("rich_result_retired", name, {}), node))
+
+    def _check(self, node: Node, rule: Rule, path: str, holder: Node) -> None:
+        if (node, rule) in self._checked:
+            return
+        self._checked.add((node, rule))
+        if rule.gives:
+            self.types.add(rule.gives)
+        for first, *others in self._unmet(node, rule, holder):
+            values = {"others": ", ".join(others)} if others and rule is not REVIEWED else {}
+            self.faults.append(Fault(Problem("property_missing", f"{path}.{first}", values), node, first))
+        for place, form in rule.formats.items():
+            self._check_form(node, place, form, path)
+        for name, rules in rule.parts.items():
+            for value in node.values(name):
+                # A text, where a thing with properties is needed, has none of them.
+                part = value if isinstance(value, Node) else Node()
+                self._parts.add(part)
+                start = len(self.faults)
+                self._check(part, next(rule for rule in rules if rule.applies(part)), f"{path}.{name}", node)
+                if isinstance(value, str):
+                    self.faults[start:] = [Fault(fault.problem, node, name, value) for fault in self.faults[start:]]
+
+    def _check_form(self, node: Node, place: str, form: str, path: str) -> None:
+        above, _, name = place.rpartition(".")
+        for owner in node.nodes(above) if above else [node]:
+            for value in owner.values(name):
+                if isinstance(value, str) and not FORMATS[form](value, owner):
+                    problem = Problem("property_malformed", f"{path}.{place}", {"value": value, "form": form})
+                    self.faults.append(Fault(problem, owner, name, value))
+                elif isinstance(value, Node) and form != "author":
+                    problem = Problem("property_malformed", f"{path}.{place}", {"value": value.label, "form": form})
+                    self.faults.append(Fault(problem, owner, name))
+
+    def _unmet(self, node: Node, rule: Rule, holder: Node) -> list[list[str]]:
+        unmet = []
+        for requirement in rule.required:
+            paths = requirement.split("|")
+            if not any(self._may_have(node, path) for path in paths):
+                waiver = rule.waived.get(paths[0])
+                if not (waiver and waiver(node, holder)):
+                    unmet.append(paths)
+        return unmet
+
+    def _may_have(self, node: Node, path: str) -> bool:
+        """Whether the node has a value at the path, or may have had one in what was dropped at a bound."""
+        name, _, rest = path.partition(".")
+        if name in node.cut or (self._graph.partial and node.id and node.is_reference):
+            return True
+        if rest:
+            return any(self._may_have(part, rest) for part in node.nodes(name))
+        return name in node.properties
+
+
+def _rules_for(node: Node) -> list[tuple[str, Rule]]:
+    return [(name, rule) for name, rule in RULES.items() if name in node.kinds and rule.applies(node)]
+
+
+def _stands_alone(node: Node) -> bool:
+    """Whether a top-level item that others refer to is marked up for a rich result of its own."""
+    if "Article" in node.kinds or "mainEntityOfPage" in node.properties:
+        return True
+    return any(name in node.properties for _, rule in _rules_for(node) for name in rule.parts)

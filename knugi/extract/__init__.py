@@ -1,0 +1,35 @@
+"""Bytes and headers in, facts out. No Django and no network.
+
+The parser is loaded on first use, so that code which only needs the types starts quickly.
+"""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from knugi.extract.facts import Facts, Headers, Item, Watch
+
+if TYPE_CHECKING:
+    from bs4 import BeautifulSoup
+
+__all__ = ["Facts", "Headers", "Item", "Watch", "check_selector", "read_facts", "soup_of"]
+
+
+def read_facts(url: str, headers: Headers, body: bytes, watched: Sequence[Watch] = ()) -> Facts:
+    """What a browser and Googlebot would read from the final answer at `url`, whatever its bytes."""
+    from knugi.extract import page
+
+    return page.read_facts(url, headers, body, watched)
+
+
+def soup_of(headers: Headers, body: bytes) -> "BeautifulSoup":
+    """The page as a browser would build it, for users' own selectors."""
+    from knugi.extract import soup
+
+    return soup.soup_of(headers, body)
+
+
+def check_selector(selector: str) -> None:
+    """Refuse a CSS selector that a watch could not use."""
+    from knugi.extract import soup
+
+    soup.check_selector(selector)

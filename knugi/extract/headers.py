@@ -1,0 +1,44 @@
+"""What the HTTP headers say about a page."""
+
+import re
+from collections.abc import Iterator
+
+from w3lib.encoding import html_to_unicode
+
+from knugi.extract.facts import Headers
+
+_LINK = re.compile(r'<([^<>]*)>((?:"(?:[^"\\]|\\.)*+"|[^,"])*+)')
+_PARAMETER = re.compile(r';\s*+([^\s=;]++)\s*+(?:=\s*+(?:"((?:[^"\\]|\\.)*+)"|([^;\s]*)))?')
+_MARKUP = re.compile(rb"\xff\xfe|\xfe\xff|(?:\xef\xbb\xbf)?\s*<")
+
+
+def values_of(headers: Headers, name: str) -> list[str]:
+    return [value for key, value in headers if key.lower() == name]
+
+
+def content_type(headers: Headers) -> str:
+    """Of repeated Content-Type headers the last one counts, as in browsers."""
+    return next(reversed(values_of(headers, "content-type")), "")
+
+
+def is_html(headers: Headers, body: bytes) -> bool:
+    media_type = re.split("[;,]", content_type(headers))[0].strip().lower()
+    if "/" not in media_type:
+        return bool(_MARKUP.match(body))
+    return media_type in ("text/html", "application/xhtml+xml")
+
+
+def decode(headers: Headers, body: bytes) -> tuple[str, str]:
+    """The name of the body's encoding, and its text."""
+    return html_to_unicode(content_type(headers), body)
+
+
+def header_links(headers: Headers) -> Iterator[dict[str, str]]:
+    """Each link of the Link headers (RFC 8288), with the attributes that a <link> element would have."""
+    for value in values_of(headers, "link"):
+        text = value.encode("latin-1", "replace").decode("utf-8", "replace")
+        for target, parameters in _LINK.findall(text):
+            # The first of a repeated parameter counts.
+            link = {name.lower(): quoted or bare for name, quoted, bare in reversed(_PARAMETER.findall(parameters))}
+            if "anchor" not in link:  # with an anchor, the link is about some other resource
+                yield link | {"href": target}

@@ -1,0 +1,140 @@
+"""JSON-LD, read without fetching any context."""
+
+import json
+import re
+from collections import ChainMap
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from knugi.extract.dom import Dom
+from knugi.extract.drafts import Draft
+from knugi.extract.facts import JsonError
+from knugi.extract.text import tidy
+from knugi.extract.urls import resolve
+from knugi.extract.vocabulary import SCHEMA_ORG, compact, is_schema_org, type_name
+
+MAX_ERRORS = 5
+EXCERPT_REACH = 30
+
+# schema.org's own context defines these.
+_SCHEMA_TERMS = {"id": "@id", "type": "@type", "schema": SCHEMA_ORG}
+_UP_TO_CONSTANT = re.compile(r'(?:"(?:[^"\\]|\\.)*+"|[^"NI])*+')
+
+
+class Context(NamedTuple):
+    base: str
+    vocabulary: str
+    terms: Mapping[str, str]
+
+    def extended(self, declared: Any) -> "Context":
+        base, vocabulary = self.base, self.vocabulary
+        terms: dict[str, str] = {}
+        for entry in _listed(declared):
+            if isinstance(entry, str) and is_schema_org(entry.strip()):
+                vocabulary = SCHEMA_ORG
+                terms |= _SCHEMA_TERMS
+            elif isinstance(entry, str) and entry:
+                vocabulary = vocabulary or entry.rstrip("/") + "/"
+            elif isinstance(entry, dict):
+                for term, meaning in entry.items():
+                    if isinstance(iri := meaning.get("@id") if isinstance(meaning, dict) else meaning, str):
+                        terms[term] = SCHEMA_ORG if is_schema_org(iri) and not compact(iri) else iri
+        if "@base" in terms:
+            base = resolve(base, terms["@base"]) or base
+        inherited: Any = self.terms
+        return Context(base, terms.get("@vocab", vocabulary), ChainMap(terms, inherited) if inherited else terms)
+
+    def expand(self, written: str) -> str:
+        name = self.terms.get(written, written)
+        if ":" not in name:
+            return name
+        prefix, _, rest = name.partition(":")
+        return self.terms[prefix] + rest if prefix in self.terms else name
+
+
+class JsonLd:
+    """The top-level items of a page's blocks, and the faults of the blocks that are not JSON."""
+
+    def __init__(self, dom: Dom, base: str) -> None:
+        self.drafts: list[Draft] = []
+        self.errors: list[JsonError] = []
+        self.cut = False
+        scripts = dom.select('script[type*="ld+json" i]')
+        blocks = [script.text for script in scripts if _media_type(script.attr("type")) == "application/ld+json"]
+        for number, block in enumerate(blocks, 1):
+            try:
+                self._add_top_level(_parse(block), Context(base, "", {}))
+            except json.JSONDecodeError as error:
+                if len(self.errors) < MAX_ERRORS:
+                    excerpt = tidy(block[max(error.pos - EXCERPT_REACH, 0) : error.pos + EXCERPT_REACH])
+                    self.errors.append(JsonError(block=number, line=error.lineno, column=error.colno, excerpt=excerpt))
+            except RecursionError:
+                self.cut = True
+
+    def _add_top_level(self, data: Any, context: Context) -> None:
+        for value in self._values(data, context):
+            if isinstance(value, Draft) and (value.types or value.properties):
+                self.drafts.append(value)
+
+    def _values(self, data: Any, context: Context) -> Iterator[str | Draft]:
+        if isinstance(data, str):
+            yield data
+        elif isinstance(data, bool):
+            yield "true" if data else "false"
+        elif isinstance(data, list):
+            for member in data:
+                yield from self._values(member, context)
+        elif isinstance(data, dict):
+            if "@context" in data:
+                context = context.extended(data["@context"])
+            for wrapper in ("@value", "@list", "@set"):
+                if wrapper in data:
+                    yield from self._values(data[wrapper], context)
+                    return
+            draft = self._draft(data, context)
+            if draft.types or draft.id or draft.properties:
+                yield draft
+
+    def _draft(self, data: dict[str, Any], context: Context) -> Draft:
+        draft = Draft([])
+        for key, value in data.items():
+            name = context.expand(key)
+            if not name.startswith("@"):
+                values = [value] if isinstance(value, str) else list(self._values(value, context))
+                if values:
+                    draft.properties.setdefault(compact(name), []).extend(values)
+            elif name == "@type":
+                written = [entry.strip() for entry in _listed(value) if isinstance(entry, str)]
+                draft.types += [type_name(context.expand(entry), context.vocabulary) for entry in written if entry]
+            elif name == "@id" and isinstance(value, str) and value:
+                draft.id = value if value.startswith("_:") else resolve(context.base, value) or value
+            elif name in ("@graph", "@included"):
+                self._add_top_level(value, context)
+            elif name == "@reverse" and isinstance(value, dict):
+                self._add_reversed(draft, value, context)
+        return draft
+
+    def _add_reversed(self, draft: Draft, properties: dict[str, Any], context: Context) -> None:
+        for key, value in properties.items():
+            for subject in self._values(value, context):
+                if isinstance(subject, Draft):
+                    subject.add(compact(context.expand(key)), draft)
+                    self.drafts.append(subject)
+
+
+def _parse(block: str) -> Any:
+    """Numbers stay as they were written. Python accepts NaN and Infinity, which JSON does not."""
+
+    def refuse(constant: str) -> None:
+        before = _UP_TO_CONSTANT.match(block)
+        raise json.JSONDecodeError(constant, block, before.end() if before else 0)
+
+    return json.loads(block, parse_int=str, parse_float=str, parse_constant=refuse)
+
+
+def _media_type(attribute: str | None) -> str:
+    return (attribute or "").partition(";")[0].strip().lower()
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]

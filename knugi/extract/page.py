@@ -1,0 +1,92 @@
+"""Reading one answer into facts."""
+
+from collections.abc import Sequence
+
+from turbohtml import Element
+
+from knugi.extract.dom import Dom, visible_text
+from knugi.extract.facts import VERSION, Facts, Headers, Watch
+from knugi.extract.headers import decode, is_html, values_of
+from knugi.extract.links import Links, refresh_target
+from knugi.extract.robots import AGENTS, robots_rules
+from knugi.extract.structured import read_structured_data
+from knugi.extract.text import MAX_NAME, MAX_URL, tidy
+from knugi.extract.urls import resolve
+
+MAX_REPEATS = 10  # titles, descriptions and h1s
+MAX_HEADINGS = 30
+MAX_HEADING_TEXT = 200
+MAX_OPEN_GRAPH = 20
+
+_ROBOTS_METAS = ",".join(f"meta[name~={agent} i]" for agent in AGENTS)
+
+
+def read_facts(url: str, headers: Headers, body: bytes, watched: Sequence[Watch]) -> Facts:
+    facts, links = _no_facts(), Links()
+    base, robots_metas, refreshes = url, [], values_of(headers, "refresh")
+    if is_html(headers, body):
+        encoding, text = decode(headers, body)
+        dom = Dom(text)
+        if bases := dom.select_html("base[href]"):
+            base = resolve(url, bases[0].attr("href") or "") or url
+            facts["base"] = tidy(base, MAX_URL)
+        facts["html"] = True
+        _read_head(dom, facts)
+        _read_headings(dom, facts)
+        read_structured_data(dom, base, facts)
+        links.read_page(dom, base, encoding)
+        # Google obeys a robots tag in the body too.
+        robots_metas = _contents(dom, _ROBOTS_METAS)
+        refreshes += _contents(dom, "meta[http-equiv=refresh i]")
+    links.read_headers(headers, url)
+    links.write(facts)
+    facts["robots"] = robots_rules(robots_metas, values_of(headers, "x-robots-tag"))
+    facts["noindex"] = "noindex" in facts["robots"]
+    facts["refresh"] = refresh_target(refreshes, url, base)
+    if watched:
+        from knugi.extract.soup import read_watched
+
+        facts["watched"] = read_watched(headers, body if facts["html"] else b"", watched)
+    return facts
+
+
+def _contents(dom: Dom, selector: str) -> list[str]:
+    return [meta.attr("content") or "" for meta in dom.select(selector)]
+
+
+def _read_head(dom: Dom, facts: Facts) -> None:
+    facts["lang"] = next((tidy(root.attr("lang") or "", MAX_NAME) for root in dom.select_html("html")), "")
+    facts["titles"] = [tidy(title.text) for title in dom.select_html("title")[:MAX_REPEATS]]
+    facts["title"] = next(iter(facts["titles"]), "")
+    facts["descriptions"] = [tidy(text) for text in _contents(dom, "meta[name~=description i]")[:MAX_REPEATS]]
+    facts["description"] = next(iter(facts["descriptions"]), "")
+    for meta in dom.select('meta[property^="og:" i]'):
+        if len(facts["open_graph"]) < MAX_OPEN_GRAPH:
+            name = tidy((meta.attr("property") or "").lower(), MAX_NAME)
+            facts["open_graph"].setdefault(name, tidy(meta.attr("content") or ""))
+
+
+def _read_headings(dom: Dom, facts: Facts) -> None:
+    if h1s := dom.select("h1"):
+        texts = [tidy(visible_text(h1)) for h1 in h1s[:MAX_REPEATS]]
+        facts["h1"] = texts[0]
+        facts["h1s"] = [text or _alt_text(h1) for text, h1 in zip(texts, h1s, strict=False)]
+    if len(h1s) > MAX_REPEATS:
+        facts["cut"].append("h1s")
+    facts["headings"] = [
+        tidy(f"{heading.tag} {visible_text(heading)}", MAX_HEADING_TEXT)
+        for heading in dom.select("h1,h2,h3,h4,h5,h6")[:MAX_HEADINGS]
+    ]
+
+
+def _alt_text(heading: Element) -> str:
+    return tidy(" ".join(image.attr("alt") or "" for image in heading.select("img")))
+
+
+def _no_facts() -> Facts:
+    return Facts(
+        version=VERSION, html=False, base="", lang="", title="", titles=[], description="", descriptions=[],
+        h1="", h1s=[], headings=[], canonical="", canonicals=[], canonical_misplaced="", canonical_invalid="",
+        noindex=False, robots=[], refresh="", hreflang={}, open_graph={}, items=[], schema_types=[],
+        jsonld_invalid=False, jsonld_errors=[], watched=[], cut=[],
+    )  # fmt: skip

@@ -22,11 +22,13 @@ class Row(NamedTuple):
         return any(map(is_url, self.cells.values()))
 
     def is_comment(self) -> bool:
-        """A first cell of "#" or "#12" heads or numbers a row, and "#N/A" is a failed formula."""
+        """Not every leading "#" is one: it may head a column, number a row or start a failed formula's "#N/A"."""
         first = self.cells.get(0, "")
         if not COMMENT.match(first) or first.startswith(("#N/A", "#REF!", "#VALUE!", "#NAME?")):
             return False
-        return len(self.cells) == 1 or first.rstrip("0123456789") != "#"
+        if len(self.cells) == 1 or first.lstrip("#").startswith((" ", "http")):
+            return True
+        return first != "#" and not self.has_url()
 
 
 @dataclass(frozen=True)
@@ -123,8 +125,9 @@ def _header(sample: list[Row]) -> Row:
     url_columns = {index for row in sample for index, cell in row.cells.items() if is_url(cell) or is_attempt(cell)}
 
     def fit(row: Row) -> tuple[bool, bool, int]:
+        """Whether it heads several columns of URLs, whether by a known name, and how many."""
         names = [row.cells[index] for index in row.cells.keys() & url_columns]
-        return len(row.cells) > 1 and len(names) > 1, any(rank(name) <= Rank.PAGE for name in names), len(names)
+        return len(names) > 1, any(rank(name) <= Rank.PAGE for name in names), len(names)
 
     for row in sample:
         if any(is_url(cell) or is_attempt(cell) for cell in row.cells.values()):
@@ -132,8 +135,12 @@ def _header(sample: list[Row]) -> Row:
             if url_rows > TITLE_URLS or (fit(header)[1] and len(header.cells) > 1):
                 break
         elif url_rows:
-            if row is not sample[-1] and any(rank(row.cells[i]) == Rank.URL for i in row.cells.keys() & url_columns):
+            if row is not sample[-1] and fit(row)[1]:
                 return row
-        elif fit(row) > fit(header) or (fit(row) == fit(header) and len(row.cells) > len(header.cells)):
+        elif (
+            fit(row) > fit(header)
+            or (fit(row) == fit(header) and len(row.cells) > len(header.cells))
+            or (fit(row) == fit(header) and len(header.cells) == 1)
+        ):
             header = row
     return header

@@ -37,6 +37,8 @@ def read_document(data: bytes, *, column: str | None = None, base: str | None = 
 
 
 def _read(data: bytes, whole: bool, column: str | None, base: str | None) -> Iterator[Entry]:
+    if not data:
+        raise Refusal("The file is empty.")
     if data.startswith(OLD_OFFICE):
         raise Refusal("This is an old .xls file or has a password. Save it as .xlsx or CSV, without a password.")
     if data.startswith(ZIP):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from knugi.messages import Message, Refusal
-from knugi.sources.formats.cells import Rank, is_attempt, is_url, rank, unwrap
+from knugi.sources.formats.cells import Rank, is_attempt, is_url, plain_name, rank, unwrap
 from knugi.sources.formats.columns import Row, Survey, Table
 from knugi.sources.formats.entries import Entry, entry, rejected
 
@@ -12,7 +12,8 @@ SPACE = re.compile(r"\s")
 BETWEEN_URLS = re.compile(r"[\r\n]+|(?<=\S)[,;]?\s+(?=https?://)", re.I)
 END_COMMENT = re.compile(r"\s#")
 # One space may be part of a file's name, but these set a title apart.
-TITLE_GAP = re.compile(r"\s\s|[\t\u3000]|/ |\.html? | [-|:] ")
+TITLE_GAP = re.compile(r"\s\s|[\t\u3000]|/ |\.html? | [-|:] |[,;]\S* ")
+TOTAL = re.compile(r"(?:grand|sub)?totals?|sum|[合総小]?計|集計")
 
 
 def read_tables(tables: list[Table], column: str | None, base: str | None) -> Iterator[Entry]:
@@ -56,6 +57,8 @@ def _pages(survey: Survey, index: int, base: str | None) -> Iterator[Entry]:
             begun = True
             lastmod = "" if lastmod_index is None else row.cells.get(lastmod_index, "")
             yield from _cell_entries(line, cell, lastmod, base)
+        elif TOTAL.fullmatch(plain_name(next(iter(row.cells.values())))) and not row.has_url():
+            continue
         elif not cell:
             if row.has_url() or (begun and len(row.cells) > 1):
                 yield rejected(line, ", ".join(row.cells.values()), Message("The row has nothing in the URL column."))

@@ -16,15 +16,18 @@ MAX_LINES = 5 * MAX_URLS
 MAX_LINE_LENGTH = 1_000_000
 LINE = re.compile(r"[^\r\n]*(?:\r*\n|\r)|[^\r\n]+")
 LINE_WITH_URL = re.compile(r"://[^\r\n]*")
-BINARY = re.compile(r"\A%PDF-|\A\{\\rtf|[\x00-\x08]")
+CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
+DATE_OR_STATUS = re.compile(r"\d{4}[-/]\d\d?[-/]\d.*|200|30[12]|404")
 
 
 def decode(data: bytes) -> str:
     from bs4 import UnicodeDammit
 
     text = UnicodeDammit(data, user_encodings=["utf-8", "cp932", "cp1252"]).unicode_markup or ""
-    if BINARY.search(text, 0, 1024):
-        raise Refusal("This file is not a list of URLs. Give a text, CSV or xlsx file, a sitemap or a feed.")
+    head = text[:1024]
+    # One byte in twelve of an image or the like is a control character. A stray one spoils at most its own row.
+    if head.startswith(("%PDF-", "{\\rtf")) or len(CONTROL.findall(head)) > 2 + len(head) // 50:
+        raise Refusal("This file cannot be read as text. Give a UTF-8 text or CSV file, an xlsx file or a sitemap.")
     if "\n" not in text:
         text = text.replace("\r", "\n")
     line_ends = max(text.count("\n"), text.count("\r"))
@@ -96,11 +99,12 @@ def _split(line: str, delimiter: str) -> list[str]:
 
 def _evidence(sample: list[str], delimiter: str, column_given: bool) -> int:
     """How strongly the lines show that this character separates cells. At 0 it may as well be part of the URLs."""
+    sample = _without_prose(sample, delimiter)
     records = [cells for _, cells in _records(sample, delimiter) if cells]
     start = next((index for index, cells in enumerate(records) if any(map(is_url, cells))), len(records))
     if any(len(cells) > 1 and min(map(rank, cells)) <= Rank.PAGE for cells in records[:start]):
         return 4
-    rows = [cells for cells in records[start:] if any(map(is_url, cells)) and not COMMENT.match(cells[0])]
+    rows = [cells for cells in records[start:] if any(map(is_url, cells))]
     split = [cells for cells in rows if len(cells) > 1]
     if not split:
         return 0
@@ -110,12 +114,24 @@ def _evidence(sample: list[str], delimiter: str, column_given: bool) -> int:
         return 3
     if len(split) == len(rows):
         above = records[start - 1] if start else []
-        if len(above) == len(split[0]) and not COMMENT.match(above[0]) and not above[1].strip().isdigit():
+        if len(above) == len(split[0]):
             return 2
         if column_given or any(_is_label(cells[0], cells[1:], len(rows) > 1) for cells in split):
             return 1
-    # A tab is never part of a URL, nor is a comma that a space follows.
-    return int(delimiter == "\t" or any(f"{delimiter} " in line for line in sample if is_url(line)))
+    return int(delimiter == "\t")  # Never part of a URL.
+
+
+def _without_prose(sample: list[str], delimiter: str) -> list[str]:
+    """Drop comments, and titles such as "Pages, May 2024", whose commas say nothing about the rows."""
+    sample = [line for line in sample if not COMMENT.match(line) or line[1:2] == delimiter]
+    rows = [line for line in sample if "://" in line]
+
+    def is_prose(line: str) -> bool:
+        if "://" in line or not 0 < line.count(delimiter) == line.count(f"{delimiter} "):
+            return False
+        return min(map(rank, line.split(delimiter))) > Rank.URL or not all(delimiter in row for row in rows)
+
+    return [line for line in sample if not is_prose(line)]
 
 
 def _is_label(url: str, rest: list[str], repeated: bool) -> bool:
@@ -128,4 +144,5 @@ def _is_label(url: str, rest: list[str], repeated: bool) -> bool:
     last_part = url.rpartition("/")[2]
     unlike_url = last_part.isascii() and last_part == last_part.lower() and "?" not in url
     is_name = label[:1].isupper() or not label.isascii()
-    return repeated and (not label or (unlike_url and is_name) or bool(re.match(r"\d{4}[-/]\d\d?[-/]\d", label)))
+    is_date_or_status = not url[-1:].isdigit() and bool(DATE_OR_STATUS.fullmatch(label))
+    return repeated and (not label or not last_part or (unlike_url and is_name) or is_date_or_status)

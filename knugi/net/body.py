@@ -27,7 +27,7 @@ _GZIP_MAGIC = b"\x1f\x8b"
 def read_body(response: HTTPResponse, deadline: Deadline, max_bytes: int, truncate: bool) -> bytes:
     """The decoded body. Past `max_bytes` it is cut there if `truncate`, and otherwise a `Failure`."""
     encodings = tokens(response.headers.get("Content-Encoding", ""))
-    if unknown := _UNDECODED.intersection(encodings):
+    if (unknown := _UNDECODED.intersection(encodings)) and response.length_remaining != 0:
         raise Failure("bad_answer", f"Content-Encoding {min(unknown)} was not asked for")
     layers = sum(encoding in _DECODED for encoding in encodings)
     if layers > MAX_ENCODINGS:

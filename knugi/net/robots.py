@@ -29,6 +29,7 @@ _LINE = re.compile(rb"(%b)(?:\s*:(.*)|\s+(\S+)$)" % b"|".join(_FIELDS), re.IGNOR
 _AGENT = re.compile(rb"\*(?!\S)|[\w-]+")
 _SECONDS = re.compile(rb"[0-9]*\.?[0-9]+")
 
+Record = tuple[str, bytes]  # a line's field and value
 Group = list[tuple[bytes, bool]]  # each rule's pattern, and whether it allows
 
 
@@ -43,40 +44,61 @@ class Robots:
 
     @classmethod
     def parse(cls, body: bytes) -> "Robots":
+        records = list(_records(body))
         robots = cls()
-        ours = ROBOTS_TOKEN.lower()
-        agents: set[str] = set()
-        group: Group = []
-        delays: dict[str, float] = defaultdict(float)
-        for field, value in _records(body):
-            if field == "agent":
-                if group:  # only a rule ends a run of User-agent lines
-                    agents, group = set(), []
-                token = _AGENT.match(value)
-                if token and (agent := token[0].decode().lower()) not in agents:
-                    agents.add(agent)
-                    robots._groups.setdefault(agent, []).append(group)
-            elif field in ("allow", "disallow"):
-                group.append((value, field == "allow"))
-            elif field == "delay" and (seconds := _SECONDS.match(value)):
-                for agent in agents & {ours, "*"}:
-                    delays[agent] = max(delays[agent], float(seconds[0]))
-            elif field == "sitemap" and value:
-                robots.sitemaps.append(value.decode(errors="replace"))
-        robots.crawl_delay = min(delays[ours if ours in robots._groups else "*"], MAX_CRAWL_DELAY)
-        robots.sitemaps = list(dict.fromkeys(robots.sitemaps))
+        robots._groups = _groups(records)
+        robots.crawl_delay = _crawl_delay(records, robots._name_for(ROBOTS_TOKEN))
+        sitemaps = (value.decode(errors="replace") for field, value in records if field == "sitemap" and value)
+        robots.sitemaps = list(dict.fromkeys(sitemaps))
         return robots
 
     def allows(self, url: str, agent: str = ROBOTS_TOKEN) -> bool:
         """Whether the crawler with that product token may fetch a normalised URL."""
-        name = agent.lower() if agent.lower() in self._groups else "*"
+        name = self._name_for(agent)
         if name not in self._rules:
             self._rules[name] = Rules(rule for group in self._groups.get(name, []) for rule in group)
         target = target_of(url)
         return target == "/robots.txt" or self._rules[name].allows(target)
 
+    def _name_for(self, agent: str) -> str:
+        return agent.lower() if agent.lower() in self._groups else "*"
 
-def _records(body: bytes) -> Iterator[tuple[str, bytes]]:
+
+def _groups(records: list[Record]) -> dict[str, list[Group]]:
+    """The groups that name each crawler. Only a rule ends a run of User-agent lines."""
+    groups: dict[str, list[Group]] = defaultdict(list)
+    group: Group = []
+    for field, value in records:
+        if field == "agent":
+            if group:
+                group = []
+            named = groups[_agent(value)]
+            if not named or named[-1] is not group:
+                named.append(group)
+        elif field in ("allow", "disallow"):
+            group.append((value, field == "allow"))
+    return dict(groups)
+
+
+def _crawl_delay(records: list[Record], name: str) -> float:
+    """A delay is no rule and so ends no group, but it is meant only for the crawlers named just above it."""
+    longest, ours, naming = 0.0, False, False
+    for field, value in records:
+        if field == "agent":
+            ours = (ours and naming) or _agent(value) == name
+        elif field == "delay" and ours and (seconds := _SECONDS.match(value)):
+            longest = max(longest, float(seconds[0]))
+        if field != "sitemap":
+            naming = field == "agent"
+    return min(longest, MAX_CRAWL_DELAY)
+
+
+def _agent(value: bytes) -> str:
+    token = _AGENT.match(value)
+    return token[0].decode().lower() if token else ""
+
+
+def _records(body: bytes) -> Iterator[Record]:
     """Each known field with its value. Values stay bytes, since a rule in Shift_JIS names a path in Shift_JIS."""
     cut = len(body) > MAX_ROBOTS_BYTES
     body = body[: MAX_ROBOTS_BYTES + 1]

@@ -49,7 +49,7 @@ def normalise(text: str, base: str | None = None) -> str:
     parts = _AUTHORITY.fullmatch(authority)
     if not parts or len(parts["host"].rstrip(".")) > MAX_HOST_LENGTH:
         raise Refusal("The URL is malformed: check its host name and port.")
-    if "%" in url:
+    if "%" in url and len(url) <= 3 * MAX_URL_BYTES:  # nothing longer can shrink to fit
         url = normalise_escapes(url)
     if len(url) > MAX_URL_BYTES:
         raise Refusal("The URL is longer than %(limit)s bytes.", limit=MAX_URL_BYTES)

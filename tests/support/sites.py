@@ -72,6 +72,10 @@ class Site:
     def hits(self):
         return [hit for hit in self.log if hit.path != "/robots.txt"]
 
+    @property
+    def open_connections(self):
+        return len(self._open)
+
     def drop_connections(self):
         for connection in list(self._open):
             with suppress(OSError):
@@ -81,9 +85,9 @@ class Site:
         if self._closed:
             return
         self._closed = True
-        with suppress(OSError):  # a last visitor wakes accept() on every system
-            socket.create_connection(self._address, timeout=1).close()
-        self._acceptor.join()
+        with socket.socket() as visitor:  # closing the listener would not wake accept()
+            visitor.connect_ex(self._address)
+            self._acceptor.join()
         self._listener.close()
         self.drop_connections()
 

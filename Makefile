@@ -1,0 +1,36 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PYTEST := $(BIN)/python -m pytest -n 4
+
+.PHONY: demo run test test-postgres lint
+
+demo: .venv/installed
+	$(BIN)/python manage.py demo
+
+run: .venv/installed
+	$(BIN)/python manage.py serve --cron
+
+test: .venv/installed-dev
+	$(PYTEST)
+
+# The same tests, on a PostgreSQL server that lasts as long as they do.
+test-postgres: .venv/installed-dev
+	$(BIN)/python -m tests.support.postgres $(PYTEST)
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/python -m django makemigrations --check --dry-run --settings tests.settings
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Knugi needs Python 3.11 or later: try make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+
+.venv/installed: requirements.txt | $(BIN)/python
+	$(BIN)/python -m pip install --quiet -r requirements.txt
+	@touch $@
+
+.venv/installed-dev: requirements.txt requirements-dev.txt | $(BIN)/python
+	$(BIN)/python -m pip install --quiet -r requirements-dev.txt
+	@touch $@

@@ -1,0 +1,1 @@
+"""The console's screens: each parses a request, calls one function and shows the result."""

@@ -1,0 +1,2 @@
+def send_alerts() -> None:
+    pass

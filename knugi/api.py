@@ -1,0 +1,102 @@
+"""What `manage.py shell` imports. A product is given as its name, its id or itself."""
+
+import sys
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from django.db.models import QuerySet
+
+from knugi import products
+from knugi.crawl.runs import pages_at, start_run
+from knugi.crawl.summary import Line, preview
+from knugi.extract import soup_of
+from knugi.hosts.polite import PoliteFetcher, unfetched
+from knugi.models import Change, Finding, Pass, Product, Result, Run, Schedule
+from knugi.net.urls import normalise
+from knugi.products import add_product
+from knugi.sources.pages import add_pages
+from knugi.tasks.presence import Presence
+from knugi.workers.foreground import require_success, run_now
+from knugi.workers.tick import make_pass
+
+if TYPE_CHECKING:
+    from bs4 import BeautifulSoup
+
+__all__ = [
+    "add_product",
+    "add_urls",
+    "changes",
+    "crawl",
+    "fetch_soup",
+    "findings",
+    "preview_pass",
+    "results",
+    "run_pass",
+    "set_cap",
+    "set_days",
+    "set_schedule",
+]
+
+ProductRef = Product | str | int
+
+
+def add_urls(product: ProductRef, urls: Iterable[str]) -> int:
+    """Returns how many were new."""
+    return add_pages(Product.objects.find(product), [urls] if isinstance(urls, str) else urls)
+
+
+def set_schedule(product: ProductRef, **values: Any) -> Schedule:
+    """Any of: enabled, days, interval_seconds, timezone, priority, retries, hours_from, hours_until."""
+    return products.set_schedule(Product.objects.find(product), **values)
+
+
+def set_days(product: ProductRef, days: str | Iterable[int]) -> Schedule:
+    return set_schedule(product, days=days)
+
+
+def set_cap(cap: int) -> None:
+    products.change_settings(cron_max_urls_per_run=cap)
+
+
+def preview_pass() -> list[Line]:
+    """What a pass would do now: a line per product, then the total."""
+    return preview()
+
+
+def run_pass() -> Pass:
+    return make_pass(sys.stdout)
+
+
+def crawl(product: ProductRef, urls: Iterable[str] | None = None, *, interval: int | None = None) -> Run:
+    """Crawl now, and return the run when it has ended."""
+    found = Product.objects.find(product)
+    pages = None if urls is None else pages_at(found, [urls] if isinstance(urls, str) else urls)
+    return require_success(run_now(lambda: start_run(found, pages, interval=interval)))
+
+
+def results(product: ProductRef) -> QuerySet[Result]:
+    """The newest first."""
+    return Product.objects.find(product).results.select_related("page").order_by("-id")
+
+
+def findings(product: ProductRef) -> QuerySet[Finding]:
+    """The open ones."""
+    return Product.objects.find(product).findings.filter(state=Finding.State.OPEN).select_related("page").order_by("id")
+
+
+def changes(product: ProductRef) -> QuerySet[Change]:
+    """The newest first."""
+    return Product.objects.find(product).changes.select_related("page").order_by("-id")
+
+
+def fetch_soup(url: str, product: ProductRef | None = None) -> "BeautifulSoup":
+    """One page, through the guard and under its host's lease, as `product` would ask for it. Nothing is recorded."""
+    presence = Presence()
+    try:
+        with PoliteFetcher(presence, None if product is None else Product.objects.find(product)) as fetcher:
+            fetch = fetcher.get_page(normalise(url))
+    finally:
+        presence.leave()
+    if not fetch.ok:
+        raise unfetched(fetch)
+    return soup_of(fetch.headers, fetch.body)

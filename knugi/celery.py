@@ -1,0 +1,44 @@
+"""`celery -A knugi worker`. A message is only a wake-up call: the queue and the leases are in the database."""
+
+import os
+
+from celery import Celery
+from django.conf import settings
+from kombu.exceptions import OperationalError
+
+from knugi.messages import Message
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "knugi.settings")
+if not settings.KNUGI_BROKER_URL:
+    raise SystemExit("Set KNUGI_BROKER_URL to use Celery.")
+
+app = Celery("knugi", broker=settings.KNUGI_BROKER_URL)
+app.conf.update(
+    task_default_queue="knugi",
+    task_ignore_result=True,
+    task_publish_retry=False,
+    # A busy process then reserves no call that an idle one could answer.
+    task_acks_late=True,
+    worker_prefetch_multiplier=1,
+    broker_connection_retry_on_startup=True,
+    broker_connection_max_retries=None,
+)
+
+
+@app.task(name="knugi.work")
+def work() -> None:
+    from knugi.workers.shift import work_a_shift
+
+    if work_a_shift():
+        wake_a_worker()
+
+
+def wake_a_worker() -> Message | None:
+    """Returns what is wrong with the broker, if anything, within seconds."""
+    impatient = {"socket_timeout": 2, "socket_connect_timeout": 2, "max_retries": 0}
+    try:
+        with app.connection_for_write(transport_options=impatient) as connection:
+            work.apply_async(connection=connection)
+    except OperationalError as error:
+        return Message("The broker is down, so Knugi is crawling without Celery: %(error)s", error=str(error))
+    return None

@@ -1,0 +1,1 @@
+"""Planning a pass, working the queue, and recording what comes back."""

@@ -1,0 +1,94 @@
+"""Choosing the hosts whose time has come, and the pages for their turns."""
+
+from django.db import connection
+from django.db.models import Min, QuerySet
+from django.utils import timezone
+
+from knugi.crawl.queue import postpone
+from knugi.crawl.terms import Terms
+from knugi.crawl.turn import LEAD_SECONDS, Turn
+from knugi.crawl.visits import Waiting
+from knugi.hosts.leases import is_paused_long, next_start
+from knugi.messages import Message
+from knugi.models import Host, Run, Task
+from knugi.models.bulk import update_rows
+from knugi.net.client import Client
+from knugi.tasks.presence import MAX_CRASHES, Presence
+
+PAGES_PER_TURN = 50
+_LOOK_AGAIN_SECONDS = 10.0
+
+_FRONT = """
+    SELECT q.id, q.run_id, q.page_id, p.url, q.failures, q.crashes
+    FROM crawl_queue q JOIN pages p ON p.id = q.page_id
+    WHERE q.host_id = %s AND q.not_before <= %s ORDER BY q.rank, q.id LIMIT %s
+"""
+
+
+def free_hosts(now: float) -> QuerySet[Host]:
+    """Those with waiting pages and no lease, the earliest first."""
+    return Host.objects.filter(due_at__isnull=False, worker=None, wanted_until__lt=now).order_by("due_at")
+
+
+class Claim:
+    """One round of leasing, inside `Presence.fenced()`.
+
+    A page that was in hand when a worker died gets turns of its own, and its last try has the whole worker to
+    itself. So the page that kills workers is given up, and none of its neighbours.
+    """
+
+    def __init__(self, presence: Presence, client: Client, *, idle: bool) -> None:
+        self.turns: list[Turn] = []
+        self.needs_quiet = False
+        self._presence = presence
+        self._client = client
+        self._idle = idle
+        self._now = presence.clock.now()
+        self._terms: dict[int, Terms] = {}
+
+    def take(self, room: int) -> None:
+        due = free_hosts(self._now).filter(due_at__lte=self._now + LEAD_SECONDS)
+        while (left := room - len(self.turns)) and not self.needs_quiet and (hosts := list(due[:left])):
+            for host in hosts:
+                if not self.needs_quiet:
+                    self._consider(host)
+            update_rows(hosts, ["worker", "in_hand", "due_at"])
+            if len(hosts) < left:
+                break
+        unstarted = {turn.terms.run.pk for turn in self.turns if turn.terms.run.state == Task.State.QUEUED}
+        Task.objects.filter(pk__in=unstarted).update(state=Task.State.RUNNING, started_at=timezone.now())
+
+    def _consider(self, host: Host) -> None:
+        """Lease the host, or else set when to look at it again."""
+        if is_paused_long(host, self._now):
+            minutes = round((host.paused_until - self._now) / 60)
+            reason = Message("%(host)s asked for a pause of %(minutes)s minutes.", host=host.name, minutes=minutes)
+            postpone(host.queue.all(), reason)
+        pages = self._front(host, 1)
+        if not pages:
+            host.due_at = host.queue.aggregate(first=Min("not_before"))["first"]
+            return
+        first, terms = pages[0], self._terms_of(pages[0].run_id)
+        start = next_start(host, terms.run.interval_seconds)
+        if start > self._now + LEAD_SECONDS:
+            # During a long wait, a retry of a run with a shorter interval may come to the front.
+            host.due_at = min(start, self._now + _LOOK_AGAIN_SECONDS)
+            return
+        if first.crashes == MAX_CRASHES - 1:
+            self.needs_quiet = True
+            if self.turns or not self._idle:
+                return
+        if not (first.crashes or terms.run.interval_seconds or host.crawl_delay):
+            pages = [p for p in self._front(host, PAGES_PER_TURN) if p.run_id == first.run_id and not p.crashes]
+        host.worker_id, host.in_hand = self._presence.id, [page.id for page in pages]
+        self.turns.append(Turn(host, terms, pages, self._presence))
+
+    def _front(self, host: Host, count: int) -> list[Waiting]:
+        with connection.cursor() as cursor:
+            cursor.execute(_FRONT, [host.pk, self._now + LEAD_SECONDS, count])
+            return [Waiting(*row) for row in cursor.fetchall()]
+
+    def _terms_of(self, run_id: int) -> Terms:
+        if run_id not in self._terms:
+            self._terms[run_id] = Terms(Run.objects.select_related("product").get(pk=run_id), self._client)
+        return self._terms[run_id]

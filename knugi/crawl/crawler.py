@@ -1,0 +1,60 @@
+"""Working the queue. One thread talks to the database, in batches; each leased host gets a thread that fetches."""
+
+import threading
+
+from knugi.crawl.claiming import Claim, free_hosts
+from knugi.crawl.recording import record
+from knugi.crawl.turn import LEAD_SECONDS, Turn
+from knugi.hosts.client import make_client
+from knugi.hosts.leases import release
+from knugi.tasks.presence import Presence
+
+
+class Crawler:
+    def __init__(self, presence: Presence, threads: int, wake: threading.Event) -> None:
+        self.turns: list[Turn] = []
+        self._presence = presence
+        self._threads = threads
+        self._wake = wake
+        self._client = make_client()
+        self._needs_quiet = False
+
+    def step(self, *, claim: bool) -> bool:
+        """Record what has come in, let ended turns go and start new ones. False when there was nothing to do."""
+        ended = [turn for turn in self.turns if turn.ended]  # before draining, so that no report is left behind
+        reports = {turn: [turn.reports.popleft() for _ in range(len(turn.reports))] for turn in self.turns}
+        busy = len(self.turns) - len(ended)
+        room = 0 if not claim or (self._needs_quiet and busy) else self._threads - busy
+        if not (ended or any(reports.values()) or (room and self.seconds_to_next() <= 0)):
+            return False
+
+        with self._presence.fenced():
+            gone = record([report for batch in reports.values() for report in batch])
+            release([turn.host for turn in ended])
+            taken = Claim(self._presence, self._client, idle=not busy)
+            taken.take(room)
+
+        for turn, batch in reports.items():
+            if any(report.page.id in gone for report in batch):  # cancelled or deleted
+                turn.stopping.set()
+        if room:
+            self._needs_quiet = taken.needs_quiet
+        self.turns = [turn for turn in self.turns if turn not in ended] + taken.turns
+        for turn in taken.turns:
+            threading.Thread(target=turn.run, args=[self._wake], daemon=True).start()
+        return True
+
+    def seconds_to_next(self) -> float:
+        """Until a host can be leased."""
+        now = self._presence.clock.now()
+        due_at = free_hosts(now).values_list("due_at", flat=True).first()
+        return float("inf") if due_at is None else due_at - now - LEAD_SECONDS
+
+    def stop(self) -> None:
+        """End every turn after the page in flight."""
+        for turn in self.turns:
+            turn.stopping.set()
+
+    def close(self) -> None:
+        self.stop()
+        self._client.close()

@@ -1,0 +1,73 @@
+"""Which pages are due, and in which order."""
+
+from collections.abc import Collection, Iterator
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from django.db.models import F, Q, QuerySet
+
+from knugi.models import Page, QueuedPage, Schedule
+from knugi.timing.days import day_span
+
+_BATCH = 1000
+
+
+class Candidate(NamedTuple):
+    page_id: int
+    host_id: int
+
+
+def wanted_pages(schedule: Schedule, now: datetime) -> QuerySet[Page]:
+    """The pages that a run day is for: all current ones or, crawling incrementally, those that may have changed."""
+    product = schedule.product
+    pages = Page.objects.filter(product=product).current()
+    if not product.incremental:
+        return pages
+    stale_before, _ = day_span(schedule.today(now) - timedelta(days=product.recheck_days - 1), schedule.zone)
+    return pages.filter(
+        Q(good_at=None)
+        | Q(lastmod=None)
+        | Q(lastmod__gt=F("good_at"))
+        | Q(checked_at__lt=stale_before)
+        | Q(leaving=True)
+    )
+
+
+def due_pages(schedule: Schedule, now: datetime) -> list[QuerySet[Page]]:
+    """The pages without a result today and not in the queue, as stretches of the index to walk one after another."""
+    start, end = day_span(schedule.today(now), schedule.zone)
+    pages = wanted_pages(schedule, now).exclude(pk__in=QueuedPage.objects.values("page"))
+    # The last stretch holds pages only after a clock was wrong. They must not wait for that date to come.
+    return [pages.filter(checked_at=None), pages.filter(checked_at__lt=start), pages.filter(checked_at__gte=end)]
+
+
+def count_due(schedule: Schedule, now: datetime) -> int:
+    return sum(stretch.count() for stretch in due_pages(schedule, now))
+
+
+def all_of(pages: QuerySet[Page]) -> list[QuerySet[Page]]:
+    """Any pages as stretches: the never crawled, then the others."""
+    return [pages.filter(checked_at=None), pages.filter(checked_at__isnull=False)]
+
+
+def in_order(
+    stretches: list[QuerySet[Page]], about: int | None = None, skip_hosts: Collection[int] = ()
+) -> Iterator[Candidate]:
+    """The longest unchecked first. `about` is how many the caller expects to take.
+
+    Each batch is a query of its own, so between pages the caller may write, or add to `skip_hosts`.
+    """
+    size = min(about or _BATCH, _BATCH)
+    for stretch in stretches:
+        rest = stretch
+        while True:
+            ordered = rest.exclude(host__in=skip_hosts).order_by("checked_at", "id")
+            rows = list(ordered.values_list("id", "host", "checked_at")[:size])
+            yield from (Candidate(page, host) for page, host, _ in rows if host not in skip_hosts)
+            if len(rows) < size:
+                break
+            last, _, checked_at = rows[-1]
+            if checked_at is None:
+                rest = stretch.filter(pk__gt=last)
+            else:
+                rest = stretch.filter(Q(checked_at__gt=checked_at) | Q(pk__gt=last), checked_at__gte=checked_at)

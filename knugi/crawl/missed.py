@@ -1,0 +1,7 @@
+from datetime import datetime
+
+from knugi.messages import Message
+
+
+def report_missed_days(now: datetime) -> list[Message]:
+    return []

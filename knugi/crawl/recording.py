@@ -1,0 +1,155 @@
+"""Storing what turns report. A page's result, findings, changes and its leaving the queue are one transaction."""
+
+import logging
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+from uuid import UUID
+
+from django.db.models import F
+
+from knugi.audit import Observation, Review, review
+from knugi.crawl.findings import Ledger
+from knugi.crawl.sitewide import record_outage, review_hosts
+from knugi.crawl.visits import Outage, Report, Retry, Visit
+from knugi.models import Change, Facts, Finding, Page, QueuedPage, Result, Run, Schedule, Task
+from knugi.models.bulk import batched, update_rows
+
+logger = logging.getLogger(__name__)
+
+_PAGE_STATE = (
+    *("checked_at", "outcome", "status", "verdict", "good_at", "leaving", "retired"),
+    *("facts", "memory", "title", "indexable_when_read"),
+)
+
+
+def record(reports: Sequence[Report]) -> set[int]:
+    """Call this inside `Presence.fenced()`. Returns the queue ids that were gone, whose reports it drops."""
+    gone: set[int] = set()
+    for batch in batched(reports):
+        ids = {report.page.id for report in batch}
+        gone |= ids - set(QueuedPage.objects.filter(pk__in=ids).values_list("pk", flat=True))
+        live = [report for report in batch if report.page.id not in gone]
+        runs = Run.objects.select_related("product").in_bulk({report.page.run_id for report in live})
+        if visits := [report for report in live if isinstance(report, Visit)]:
+            _record_visits(visits)
+            review_hosts(visits, runs)
+            _count(visits, runs)
+        for report in live:
+            if isinstance(report, Retry):
+                waiting = QueuedPage.objects.filter(pk=report.page.id)
+                waiting.update(failures=F("failures") + 1, not_before=report.not_before)
+            elif isinstance(report, Outage):
+                record_outage(report, runs[report.page.run_id])
+    return gone
+
+
+def _record_visits(visits: list[Visit]) -> None:
+    pages = Page.objects.in_bulk([visit.page.page_id for visit in visits])
+    facts = _store_facts(visits, pages)
+    ledger = Ledger(Finding.objects.filter(page__in=pages))
+    results, changes = [], []
+    for visit in visits:
+        page = pages[visit.page.page_id]
+        judgement = _judge(visit, page, facts.get(page.facts_id))
+        result = _result(visit, page, judgement)
+        results.append(result)
+        differences = [(change.field, change.before, change.after) for change in judgement.changes]
+        if page.leaving:
+            differences.append(("source", "listed", str(result.status or result.outcome)))
+        changes += [
+            Change(product_id=page.product_id, page=page, result=result, seen_at=result.checked_at, **values)
+            for values in (dict(zip(("field", "before", "after"), each, strict=True)) for each in differences)
+        ]
+        first_crawl = page.checked_at is None
+        ledger.reconcile(
+            page.product_id, page.pk, judgement.problems, judgement.judged, visit.checked_at, first_crawl=first_crawl
+        )
+        _bring_up_to_date(page, visit, judgement)
+    Result.objects.bulk_create(results)
+    Change.objects.bulk_create(changes)
+    ledger.save()
+    update_rows(list(pages.values()), _PAGE_STATE)
+    QueuedPage.objects.filter(pk__in=[visit.page.id for visit in visits]).delete()
+    # Nothing will look at a retired page again, so nothing else could close its findings.
+    if retired := [page.pk for page in pages.values() if page.retired]:
+        lasting = Finding.objects.filter(page__in=retired).lasting()
+        lasting.update(state=Finding.State.RESOLVED, resolved_at=visits[-1].checked_at)
+
+
+def _store_facts(visits: list[Visit], pages: dict[int, Page]) -> dict[UUID | None, Any]:
+    """Store the new facts. Returns them by id, with those that the pages are compared against."""
+    facts: dict[UUID | None, Any] = {visit.facts_id: visit.facts for visit in visits if visit.facts_id}
+    stored = {page.facts_id for page in pages.values() if page.facts_id}
+    fresh = [Facts(id=id, data=data) for id, data in facts.items() if id and id not in stored]
+    Facts.objects.bulk_create(fresh, ignore_conflicts=True)
+    return facts | dict(Facts.objects.filter(pk__in=stored - facts.keys()).values_list("pk", "data"))
+
+
+def _judge(visit: Visit, page: Page, last_facts: Any) -> Review:
+    fetch = visit.fetch
+    seen = Observation(
+        url=page.url,
+        outcome=fetch.outcome,
+        status=fetch.status,
+        final_url=fetch.final_url,
+        final_status=fetch.final_status,
+        redirects=fetch.redirects,
+        cause=fetch.cause,
+        detail=fetch.detail,
+        facts=visit.facts,
+        googlebot_blocked=visit.googlebot_blocked,
+    )
+    try:
+        return review(seen, page.memory, last_facts)
+    except Exception as error:  # whatever one page does, the run goes on
+        logger.exception("Could not check %s", page.url)
+        fetch.outcome, fetch.cause, fetch.detail = "error", "crashed", type(error).__name__
+        failed = replace(seen, outcome=fetch.outcome, cause=fetch.cause, detail=fetch.detail, facts=None)
+        return review(failed, page.memory, None)
+
+
+def _result(visit: Visit, page: Page, judgement: Review) -> Result:
+    fetch = visit.fetch
+    return Result(
+        run_id=visit.page.run_id,
+        page=page,
+        product_id=page.product_id,
+        checked_at=visit.checked_at,
+        outcome=fetch.outcome,
+        status=fetch.status,
+        final_status=fetch.final_status,
+        redirects=fetch.redirects,
+        cause=fetch.cause,
+        detail=fetch.detail,
+        verdict=judgement.verdict,
+        elapsed_ms=round(fetch.elapsed * 1000),
+        size=fetch.size,
+        content_type=fetch.content_type,
+        facts_id=visit.facts_id,
+    )
+
+
+def _bring_up_to_date(page: Page, visit: Visit, judgement: Review) -> None:
+    page.checked_at, page.outcome, page.status = visit.checked_at, visit.fetch.outcome, visit.fetch.status
+    page.verdict, page.memory = judgement.verdict, judgement.memory
+    if visit.fetch.ok:
+        page.good_at = visit.checked_at
+        page.indexable_when_read = judgement.verdict == "indexable"
+    if judgement.baseline and visit.facts:
+        page.facts_id, page.title = visit.facts_id, visit.facts["title"]
+    if page.leaving:
+        page.leaving, page.retired = False, True
+
+
+def _count(visits: list[Visit], runs: dict[int, Run]) -> None:
+    broken = Counter(visit.page.run_id for visit in visits if not visit.fetch.ok)
+    for run_id, count in Counter(visit.page.run_id for visit in visits).items():
+        run = runs[run_id]
+        Task.objects.filter(pk=run_id).update(done=run.done + count)
+        if broken[run_id]:
+            Run.objects.filter(pk=run_id).update(broken=run.broken + broken[run_id])
+        if run.trigger == Task.Trigger.CRON and not run.done:
+            schedule = Schedule.objects.filter(product=run.product_id)
+            schedule.update(last_triggered_date=schedule.get().today(run.created_at))

@@ -1,0 +1,78 @@
+"""Findings that no single page shows: those about a host, and titles that pages share."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+
+from django.db.models import Count
+from django.utils import timezone
+
+from knugi.audit import Problem
+from knugi.audit.codes import sentence
+from knugi.crawl.findings import Ledger
+from knugi.crawl.queue import postpone
+from knugi.crawl.visits import Outage, Visit
+from knugi.models import Finding, Page, QueuedPage, Run
+from knugi.models.bulk import batched
+from knugi.net.urls import origin_of
+
+CERTIFICATE_NOTICE = timedelta(days=14)
+
+_OUTAGE_CODES = ("host_down", "host_certificate")
+
+
+def _host_ledger(product_ids: set[int]) -> Ledger:
+    return Ledger(Finding.objects.filter(page=None, product__in=product_ids))
+
+
+def review_hosts(visits: Sequence[Visit], runs: dict[int, Run]) -> None:
+    """A page got its turn, so its host is up."""
+    latest: dict[tuple[int, str], Visit] = {}
+    for visit in visits:
+        subject = runs[visit.page.run_id].product.pk, origin_of(visit.page.url)
+        if visit.fetch.cause != "crashed" and (visit.fetch.certificate_expires or subject not in latest):
+            latest[subject] = visit
+    ledger = _host_ledger({product for product, _ in latest})
+    for (product, origin), visit in latest.items():
+        problems, judged = [], set(_OUTAGE_CODES)
+        if expires := visit.fetch.certificate_expires:
+            judged.add("certificate_expiring")
+            if expires < visit.checked_at + CERTIFICATE_NOTICE:
+                problems.append(Problem("certificate_expiring", origin, {"expires": expires.date().isoformat()}))
+        ledger.reconcile(product, origin, problems, judged, visit.checked_at)
+    ledger.save()
+
+
+def record_outage(outage: Outage, run: Run) -> None:
+    """Leave the origin alone for the rest of the run's pass. Its pages get no result, and stay due."""
+    origin, fetch = origin_of(outage.page.url), outage.fetch
+    code = "host_certificate" if fetch.cause == "certificate" else "host_down"
+    problem = Problem(code, origin, {"cause": fetch.cause, "detail": fetch.detail, "status": fetch.final_status})
+    runs = Run.objects.filter(cron_pass=run.cron_pass_id) if run.cron_pass_id else Run.objects.filter(pk=run.pk)
+    waiting = QueuedPage.objects.filter(run__in=runs, page__url__startswith=f"{origin}/")
+    for affected in postpone(waiting, sentence(code, origin, problem.values)):
+        affected.down_origins.append(origin)
+        affected.save(update_fields=["down_origins"])
+        ledger = _host_ledger({affected.product.pk})
+        ledger.reconcile(affected.product.pk, origin, [problem], (), timezone.now())
+        ledger.save()
+
+
+def review_site(product_id: int) -> None:
+    """After a run: titles that indexable pages share, and findings about hosts that the product has left."""
+    now = timezone.now()
+    pages = Page.objects.filter(product=product_id).current()
+    lasting = Finding.objects.filter(product=product_id).lasting()
+
+    titled = pages.filter(indexable_when_read=True).exclude(title="")
+    sharing = titled.filter(title__in=titled.values("title").annotate(n=Count("pk")).filter(n__gt=1).values("title"))
+    known = lasting.filter(code="title_shared")
+    known.exclude(page__in=sharing).update(state=Finding.State.RESOLVED, resolved_at=now)
+    for ids in batched(sharing.values_list("pk", flat=True)):
+        ledger = Ledger(Finding.objects.filter(page__in=ids, code="title_shared"))
+        for page, title in Page.objects.filter(pk__in=ids).values_list("pk", "title"):
+            ledger.reconcile(product_id, page, [Problem("title_shared", "", {"title": title})], (), now)
+        ledger.save()
+
+    for finding in lasting.filter(page=None):
+        if not pages.filter(url__startswith=f"{finding.key}/").exists():
+            lasting.filter(pk=finding.pk).update(state=Finding.State.RESOLVED, resolved_at=now)

@@ -1,0 +1,21 @@
+from knugi.extract import Watch
+from knugi.hosts.robots import RobotsReader
+from knugi.models import Run
+from knugi.net.client import Client
+from knugi.net.fetch import Fetch
+
+
+class Terms:
+    """How a run's pages are fetched and read. It is loaded beforehand, since fetching threads have no database."""
+
+    def __init__(self, run: Run, client: Client) -> None:
+        product = run.product
+        self.run = run
+        self.ignore_robots = product.ignore_robots
+        self.watched = [Watch(f.name, f.selector, f.attribute) for f in product.watched_fields.all()]
+        self._client = client
+        self._identity = product.identity()
+        self.robots = RobotsReader((run.pk, run.created_at), client, self._identity)
+
+    def get(self, url: str) -> Fetch:
+        return self._client.get(url, self._identity) if self.ignore_robots else self.robots.get(url)

@@ -1,0 +1,128 @@
+"""A host's turn: its waiting pages, one at a time, for a bounded while. It runs in a thread without a database."""
+
+import logging
+import threading
+import time
+from collections import deque
+
+from django.utils import timezone
+
+from knugi.crawl.terms import Terms
+from knugi.crawl.visits import Outage, Report, Retry, Visit, Waiting
+from knugi.extract import read_facts
+from knugi.hosts.leases import LONGEST_WAIT, is_paused_long, next_start, note_answer
+from knugi.models import Facts, Host
+from knugi.net.fetch import Fetch
+from knugi.net.robots import Robots
+from knugi.net.urls import origin_of
+from knugi.tasks.presence import MAX_CRASHES, Presence
+
+logger = logging.getLogger(__name__)
+
+TURN_SECONDS = 2.0
+# A host is leased this long before its next page may start. Longer waits hold neither the lease nor a thread.
+LEAD_SECONDS = 0.15
+
+
+class _Over(Exception):
+    """The turn ends here. The page at hand stays in the queue, and `report` says what else follows."""
+
+    def __init__(self, report: Report | None = None) -> None:
+        self.report = report
+
+
+class Turn:
+    def __init__(self, host: Host, terms: Terms, pages: list[Waiting], presence: Presence) -> None:
+        self.host = host
+        self.terms = terms
+        self.pages = pages
+        self.reports: deque[Report] = deque()
+        self.stopping = threading.Event()
+        self.ended = False
+        self._presence = presence
+        self._clock = presence.clock
+
+    def run(self, wake: threading.Event) -> None:
+        give_back = time.monotonic() + TURN_SECONDS
+        try:
+            for page in self.pages:
+                self.reports.append(self._attempt(page))
+                start = next_start(self.host, self.terms.run.interval_seconds)
+                if time.monotonic() > give_back or self._clock.until(start) > LEAD_SECONDS:
+                    break
+        except _Over as over:
+            if over.report:
+                self.reports.append(over.report)
+        finally:
+            self.ended = True
+            wake.set()
+
+    def _attempt(self, page: Waiting) -> Report:
+        if page.crashes >= MAX_CRASHES:
+            return _crashed(page, f"{page.crashes} workers died while on this page")
+        self._wait_for(next_start(self.host, self.terms.run.interval_seconds))
+        try:
+            return self._visit(page)
+        except _Over:
+            raise
+        except Exception as error:  # whatever one page does, the run goes on
+            logger.exception("Could not read %s", page.url)
+            self.host.free_at = self._clock.now()
+            return _crashed(page, type(error).__name__)
+
+    def _wait_for(self, moment: float) -> None:
+        if self.stopping.wait(max(0.0, self._clock.until(moment))) or not self._presence.is_certain:
+            raise _Over
+
+    def _visit(self, page: Waiting) -> Report:
+        robots = self.terms.robots.known(origin_of(page.url)) or self._ask_for_robots(page)
+        if isinstance(robots, Fetch):
+            refused = Fetch(page.url, robots.outcome, cause=robots.cause, detail=robots.detail)
+            return Visit(page, refused, timezone.now())
+        self.host.crawl_delay = robots.crawl_delay
+        barred = not robots.allows(page.url, "Googlebot")
+        if not (self.terms.ignore_robots or robots.allows(page.url)):
+            return Visit(page, Fetch(page.url, "robots_blocked"), timezone.now(), barred)
+
+        fetch = self.terms.get(page.url)
+        note_answer(self.host, fetch, self._clock.now())
+        visit = Visit(page, fetch, timezone.now(), barred)
+        if fetch.ok:
+            visit.facts = read_facts(fetch.final_url, fetch.headers, fetch.body, self.terms.watched)
+            visit.facts_id = Facts.id_of(visit.facts)
+        fetch.body = b""
+        if is_paused_long(self.host, self._clock.now()):
+            # The page stays due. If it does the same next time, it is recorded, or it would bar the others for good.
+            if self.host.paused_by != page.page_id:
+                self.host.paused_by = page.page_id
+                raise _Over
+            self.host.paused_by = None
+            return visit
+        if fetch.status is None or fetch.final_status == 503:
+            self._wait_for(self.host.paused_until)
+            self._ask_for_robots(page)
+        if fetch.transient and page.failures < self.terms.run.retries:
+            return Retry(page, self._clock.now() + _back_off(page))
+        return visit
+
+    def _ask_for_robots(self, page: Waiting) -> Robots | Fetch:
+        """The rules, or the fetch that the address guard refused. Ends the turn when the host does not answer."""
+        robots, fetch = self.terms.robots.read(origin_of(page.url))
+        if fetch.outcome == "address_blocked" and not robots:
+            return fetch
+        now = self._clock.now()
+        note_answer(self.host, fetch, now)
+        if robots:
+            return robots
+        if fetch.transient and page.failures < self.terms.run.retries and not is_paused_long(self.host, now):
+            self.host.paused_until = max(self.host.paused_until, now + _back_off(page))
+            raise _Over(Retry(page, 0))
+        raise _Over(Outage(page, fetch))
+
+
+def _back_off(page: Waiting) -> float:
+    return min(2.0**page.failures, LONGEST_WAIT / 2)
+
+
+def _crashed(page: Waiting, detail: str) -> Visit:
+    return Visit(page, Fetch(page.url, "error", cause="crashed", detail=detail), timezone.now())

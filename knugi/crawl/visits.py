@@ -1,0 +1,49 @@
+"""What passes between the thread that holds the database and the threads that fetch."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+from uuid import UUID
+
+from knugi.extract import Facts
+from knugi.net.fetch import Fetch
+
+
+class Waiting(NamedTuple):
+    """A row of the queue, with its page's URL."""
+
+    id: int
+    run_id: int
+    page_id: int
+    url: str
+    failures: int
+    crashes: int
+
+
+@dataclass
+class Visit:
+    """A page's final outcome, to be recorded."""
+
+    page: Waiting
+    fetch: Fetch
+    checked_at: datetime
+    googlebot_blocked: bool = False
+    facts: Facts | None = None
+    facts_id: UUID | None = None
+
+
+@dataclass
+class Retry:
+    page: Waiting
+    not_before: float
+
+
+@dataclass
+class Outage:
+    """The page's origin is down. `fetch` is the request for its robots.txt."""
+
+    page: Waiting
+    fetch: Fetch
+
+
+Report = Visit | Retry | Outage

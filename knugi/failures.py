@@ -1,0 +1,21 @@
+"""The failures that are no fault in the code, each as one line that names the cause."""
+
+from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
+from django.db import InterfaceError, OperationalError, ProgrammingError
+from django.db.utils import DatabaseError
+
+from knugi.messages import Refusal
+
+EXPECTED = (Refusal, ValidationError, DatabaseError, InterfaceError, OSError)
+
+
+def describe(error: Exception) -> str:
+    text = " ".join(str(error).split())
+    if isinstance(error, ValidationError):
+        fields = error.message_dict.items() if hasattr(error, "error_dict") else [(NON_FIELD_ERRORS, error.messages)]
+        return " ".join(("" if name == NON_FIELD_ERRORS else f"{name}: ") + " ".join(said) for name, said in fields)
+    if isinstance(error, ProgrammingError) or (isinstance(error, OperationalError) and text.startswith("no such")):
+        return f"The database is not set up for this version of Knugi. Run the setup command. ({text})"
+    if isinstance(error, DatabaseError | InterfaceError):
+        return f"The database failed: {text}"
+    return text

@@ -1,0 +1,1 @@
+"""Leases on host names, and fetching politely under them."""

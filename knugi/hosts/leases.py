@@ -1,0 +1,50 @@
+"""Taking a host, keeping to its pace, and letting it go. Call these inside `Presence.fenced()`."""
+
+from collections.abc import Iterable, Sequence
+
+from knugi.models import Host
+from knugi.models.bulk import batched, update_rows
+from knugi.net.fetch import Fetch
+
+# A pause up to this long is waited out. After a longer one, the host's pages are left for a later pass.
+LONGEST_WAIT = 60.0
+LONGEST_PAUSE = 24 * 3600.0
+
+
+def host_ids(names: Iterable[str]) -> dict[str, int]:
+    """The id of each host name. New names get a row."""
+    ids: dict[str, int] = {}
+    for batch in batched(set(names)):
+        ids |= Host.objects.filter(name__in=batch).values_list("name", "pk")
+        ids |= {host.name: host.pk for host in Host.objects.bulk_create(Host(name=n) for n in batch if n not in ids)}
+    return ids
+
+
+def next_start(host: Host, interval: float) -> float:
+    return max(host.free_at + max(interval, host.crawl_delay), host.paused_until)
+
+
+def is_paused_long(host: Host, now: float) -> bool:
+    return host.paused_until > now + LONGEST_WAIT
+
+
+def note_answer(host: Host, fetch: Fetch, now: float) -> None:
+    """Start the interval, and pause if the host asked for that. `release` saves it."""
+    host.free_at = now
+    pause = fetch.retry_after or 0.0
+    if fetch.final_status == 429:
+        host.refusals += 1
+        pause = pause or 2.0 ** min(host.refusals, 12)
+    elif not fetch.url.endswith("/robots.txt"):
+        host.refusals = 0
+    if pause:
+        host.paused_until = max(host.paused_until, now + min(pause, LONGEST_PAUSE))
+
+
+def release(hosts: Sequence[Host]) -> None:
+    for host in hosts:
+        host.worker_id, host.in_hand = None, []
+        host.due_at = host.free_at  # the next claim works out the real time
+    update_rows(
+        hosts, ["worker", "in_hand", "due_at", "free_at", "crawl_delay", "paused_until", "paused_by", "refusals"]
+    )

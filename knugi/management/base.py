@@ -1,0 +1,25 @@
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandError
+
+from knugi.failures import EXPECTED, describe
+
+
+class KnugiCommand(BaseCommand):
+    """Ends with one line and a non-zero status when it cannot do its work."""
+
+    # The checks load every screen, which would slow each pass.
+    requires_system_checks: list[str] = []
+    suppressed_base_arguments = {
+        *("--version", "--verbosity", "--settings", "--pythonpath", "--traceback", "--no-color", "--force-color")
+    }
+
+    def execute(self, *args: Any, **options: Any) -> Any:
+        try:
+            return super().execute(*args, **options)
+        except EXPECTED as error:
+            raise CommandError(describe(error)) from error
+
+    def tell(self, text: object) -> None:
+        """Progress and confirmations go to standard error, which leaves standard output to data."""
+        self.stderr.write(str(text), style_func=str)

@@ -1,0 +1,35 @@
+"""Tables, constraints and querysets. Every screen reads through `visible_to(user)`."""
+
+from knugi.models import alerts, hooks, jobs, sources  # noqa: F401
+from knugi.models.findings import AcceptedCode, Change, Finding
+from knugi.models.installation import AppSettings, Pass, SystemStatus
+from knugi.models.locking import exclusive
+from knugi.models.notices import Notice
+from knugi.models.pages import Facts, Page, Result
+from knugi.models.products import Product, WatchedField
+from knugi.models.queue import Host, QueuedPage, Worker
+from knugi.models.schedules import Schedule
+from knugi.models.tasks import Run, Task, TaskLine
+
+__all__ = [
+    "AcceptedCode",
+    "AppSettings",
+    "Change",
+    "Facts",
+    "Finding",
+    "Host",
+    "Notice",
+    "Page",
+    "Pass",
+    "Product",
+    "QueuedPage",
+    "Result",
+    "Run",
+    "Schedule",
+    "SystemStatus",
+    "Task",
+    "TaskLine",
+    "WatchedField",
+    "Worker",
+    "exclusive",
+]

@@ -1,0 +1,114 @@
+"""What is wrong, and what has changed."""
+
+from typing import Self
+
+from django.db import models
+from django.db.models import Q
+from django.utils.translation import gettext_lazy as _
+
+from knugi.audit.codes import sentence
+from knugi.models.fields import say
+from knugi.models.pages import Page, Result
+from knugi.models.products import Product, ScopedQuerySet
+
+
+class FindingQuerySet(ScopedQuerySet["Finding"]):
+    def lasting(self) -> Self:
+        """Open or accepted."""
+        return self.filter(resolved_at__isnull=True)
+
+    def open_errors(self) -> Self:
+        return self.filter(state=Finding.State.OPEN, severity=Finding.Severity.ERROR)
+
+
+class Finding(models.Model):
+    """A problem on a page or a host. Its `code` and `key` name the cause, which many pages may share."""
+
+    class Severity(models.TextChoices):
+        ERROR = "error", _("Error")
+        WARNING = "warning", _("Warning")
+        NOTICE = "notice", _("Notice")
+
+    class State(models.TextChoices):
+        OPEN = "open", _("Open")
+        RESOLVED = "resolved", _("Resolved")
+        ACCEPTED = "accepted", _("Accepted")
+
+    product = models.ForeignKey(Product, models.CASCADE, related_name="findings", verbose_name=_("product"))
+    # A host's finding has no page, and the origin as its key.
+    page = models.ForeignKey(Page, models.CASCADE, null=True, related_name="findings", verbose_name=_("page"))
+    code = models.CharField(_("code"), max_length=50)
+    key = models.CharField(max_length=300, blank=True)
+    values = models.JSONField(default=dict)
+    severity = models.CharField(_("severity"), max_length=10, choices=Severity)
+    state = models.CharField(_("state"), max_length=10, choices=State, default=State.OPEN)
+    opened_at = models.DateTimeField(_("since"))
+    resolved_at = models.DateTimeField(_("resolved"), null=True)
+    # It was there when the page was first crawled, so nothing broke.
+    from_first_crawl = models.BooleanField(default=False)
+
+    objects = FindingQuerySet.as_manager()
+
+    class Meta:
+        db_table = "findings"
+        verbose_name = _("finding")
+        verbose_name_plural = _("findings")
+        constraints = [
+            models.UniqueConstraint(
+                fields=["page", "code", "key"], condition=Q(resolved_at__isnull=True), name="one_finding_per_problem"
+            ),
+            models.UniqueConstraint(
+                fields=["product", "key", "code"],
+                condition=Q(resolved_at__isnull=True, page__isnull=True),
+                name="one_finding_per_host_problem",
+            ),
+        ]
+        indexes = [models.Index(fields=["state", "severity", "product", "code", "key"], name="findings_by_cause")]
+
+    def __str__(self) -> str:
+        return f"{self.code} {self.url}"
+
+    @property
+    def url(self) -> str:
+        return self.page.url if self.page else f"{self.key}/"
+
+    @property
+    def detail(self) -> str:
+        """The sentence that names the value at fault, in the active language."""
+        return say(sentence(self.code, self.key, self.values))
+
+
+class AcceptedCode(models.Model):
+    """A code that is intended throughout a product: its findings start out accepted."""
+
+    product = models.ForeignKey(Product, models.CASCADE, related_name="accepted_codes", verbose_name=_("product"))
+    code = models.CharField(_("code"), max_length=50)
+
+    objects = ScopedQuerySet.as_manager()
+
+    class Meta:
+        db_table = "accepted_codes"
+        constraints = [models.UniqueConstraint(fields=["product", "code"], name="code_accepted_once")]
+
+    def __str__(self) -> str:
+        return self.code
+
+
+class Change(models.Model):
+    product = models.ForeignKey(Product, models.CASCADE, related_name="changes", verbose_name=_("product"))
+    page = models.ForeignKey(Page, models.CASCADE, related_name="changes", verbose_name=_("page"))
+    result = models.ForeignKey(Result, models.CASCADE, related_name="changes", verbose_name=_("result"))
+    seen_at = models.DateTimeField(_("seen"), db_index=True)
+    field = models.TextField(_("field"))
+    before = models.TextField(_("before"), blank=True)
+    after = models.TextField(_("after"), blank=True)
+
+    objects = ScopedQuerySet.as_manager()
+
+    class Meta:
+        db_table = "changes"
+        verbose_name = _("change")
+        verbose_name_plural = _("changes")
+
+    def __str__(self) -> str:
+        return f"{self.field}: {self.before} → {self.after}"

@@ -1,0 +1,22 @@
+from django.db import models
+from django.utils import timezone
+
+from knugi.models.fields import say
+from knugi.models.products import Product
+from knugi.models.tasks import Task
+
+
+class Notice(models.Model):
+    """Something other than a finding that people should be alerted to. It waits here until an alert carries it."""
+
+    product = models.ForeignKey(Product, models.CASCADE, null=True, related_name="+")
+    task = models.ForeignKey(Task, models.SET_NULL, null=True, related_name="+")
+    cause = models.CharField(max_length=200)
+    message = models.JSONField()
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        db_table = "notices"
+
+    def __str__(self) -> str:
+        return say(self.message)

@@ -1,0 +1,144 @@
+"""Pages, and what each crawl of them found."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Mapping
+from typing import Any, Self
+from uuid import UUID
+
+from django.db import models
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from knugi.models.locking import ExclusiveDelete
+from knugi.models.products import Product, ScopedQuerySet
+from knugi.models.queue import Host
+from knugi.models.tasks import Run
+from knugi.net.urls import readable
+
+
+class Outcome(models.TextChoices):
+    FETCHED = "fetched", _("Fetched")
+    ROBOTS_BLOCKED = "robots_blocked", _("Blocked by robots.txt")
+    ADDRESS_BLOCKED = "address_blocked", _("Address not allowed")
+    TIMEOUT = "timeout", _("Timed out")
+    TOO_LARGE = "too_large", _("Too large")
+    ERROR = "error", _("Error")
+
+
+class CompactJSON(json.JSONEncoder):
+    """Japanese text takes half the room unescaped."""
+
+    def __init__(self, **options: Any) -> None:
+        options.update(ensure_ascii=False, separators=(",", ":"))
+        super().__init__(**options)
+
+
+class Facts(models.Model):
+    """What was read from a page, stored once under its own hash."""
+
+    id = models.UUIDField(primary_key=True)
+    data = models.JSONField(encoder=CompactJSON)
+
+    class Meta:
+        db_table = "facts"
+
+    def __str__(self) -> str:
+        return self.id.hex
+
+    @staticmethod
+    def id_of(data: Mapping[str, Any]) -> UUID:
+        return UUID(bytes=hashlib.sha256(json.dumps(data, sort_keys=True).encode()).digest()[:16])
+
+    @classmethod
+    def forget(cls, ids: Iterable[UUID | None]) -> None:
+        """Delete those of these facts that no result or page refers to any more."""
+        cls.objects.filter(pk__in=set(ids) - {None}, results=None, pages=None).only("pk").delete()
+
+
+class PageQuerySet(ScopedQuerySet["Page"]):
+    def current(self) -> Self:
+        """Those that are still crawled."""
+        return self.filter(retired=False)
+
+
+class Page(ExclusiveDelete):
+    product = models.ForeignKey(Product, models.CASCADE, related_name="pages", verbose_name=_("product"))
+    url = models.CharField(_("URL"), max_length=2048)
+    # The URL with its Japanese decoded, for searching. Empty when that is the URL itself.
+    decoded_url = models.TextField(blank=True)
+    host = models.ForeignKey(Host, models.PROTECT, related_name="+", db_index=False)
+    added_at = models.DateTimeField(_("added"), default=timezone.now)
+
+    # Only a page that a sync added can be retired by one.
+    from_source = models.BooleanField(default=False)
+    lastmod = models.DateTimeField(_("last modified"), null=True)
+    # It left the product's source: its next result is its last, and then it is retired.
+    leaving = models.BooleanField(default=False)
+    retired = models.BooleanField(_("retired"), default=False)
+
+    # Its latest result.
+    checked_at = models.DateTimeField(_("last checked"), null=True)
+    outcome = models.CharField(_("outcome"), max_length=20, choices=Outcome, blank=True)
+    status = models.SmallIntegerField(_("status"), null=True)
+    verdict = models.CharField(_("indexability"), max_length=30, blank=True)
+    # Its latest result with a final 2xx answer.
+    good_at = models.DateTimeField(null=True)
+
+    # What the next result is compared against.
+    facts = models.ForeignKey(Facts, models.PROTECT, null=True, related_name="pages")
+    memory = models.JSONField(default=dict)
+    title = models.TextField(_("title"), blank=True)
+    indexable_when_read = models.BooleanField(default=False)
+
+    objects = PageQuerySet.as_manager()
+
+    class Meta:
+        db_table = "pages"
+        verbose_name = _("page")
+        verbose_name_plural = _("pages")
+        constraints = [models.UniqueConstraint(fields=["product", "url"], name="one_page_per_url")]
+        indexes = [
+            models.Index(
+                fields=["product", "checked_at", "id"], condition=models.Q(retired=False), name="pages_in_crawl_order"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return readable(self.url)
+
+
+class Result(models.Model):
+    """One page's outcome in one run. There are millions, so a row stays slim."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="results", db_index=False, verbose_name=_("run"))
+    page = models.ForeignKey(Page, models.CASCADE, related_name="results", verbose_name=_("page"))
+    product = models.ForeignKey(Product, models.CASCADE, related_name="results", verbose_name=_("product"))
+    checked_at = models.DateTimeField(_("checked"), db_index=True)
+    outcome = models.CharField(_("outcome"), max_length=20, choices=Outcome)
+    status = models.SmallIntegerField(_("status"), null=True)
+    final_status = models.SmallIntegerField(_("final status"), null=True)
+    # The status and the target of each hop.
+    redirects = models.JSONField(_("redirects"), default=list)
+    cause = models.CharField(_("cause"), max_length=20, blank=True)
+    detail = models.TextField(blank=True)
+    verdict = models.CharField(_("indexability"), max_length=30)
+    elapsed_ms = models.IntegerField(_("time (ms)"))
+    size = models.IntegerField(_("size (bytes)"))
+    content_type = models.CharField(_("content type"), max_length=100, blank=True)
+    facts = models.ForeignKey(Facts, models.PROTECT, null=True, related_name="results")
+
+    objects = ScopedQuerySet.as_manager()
+
+    class Meta:
+        db_table = "crawl_results"
+        verbose_name = _("result")
+        verbose_name_plural = _("results")
+        constraints = [models.UniqueConstraint(fields=["run", "page"], name="page_recorded_once_per_run")]
+
+    def __str__(self) -> str:
+        return str(self.page)
+
+    @property
+    def final_url(self) -> str:
+        return self.redirects[-1][1] if self.redirects else self.page.url

@@ -1,0 +1,92 @@
+"""When a product is crawled, and how gently."""
+
+from datetime import date, datetime
+from itertools import islice
+from zoneinfo import ZoneInfo
+
+from django.core.exceptions import ValidationError
+from django.db import models
+from django.db.models.signals import post_save
+from django.dispatch import receiver
+from django.utils.timezone import now as current_time
+from django.utils.translation import gettext_lazy as _
+
+from knugi.messages import Message
+from knugi.models.fields import PRIORITIES, Validated, between, server_zone, validate_zone
+from knugi.models.products import Product, ScopedQuerySet
+from knugi.timing.days import ALL_DAYS, run_days, within_hours
+
+MAX_INTERVAL = 3600
+MAX_RETRIES = 10
+
+
+class Schedule(Validated):
+    product = models.OneToOneField(Product, models.CASCADE, related_name="schedule", verbose_name=_("product"))
+    enabled = models.BooleanField(_("automatic runs"), default=True)
+    days = models.JSONField(_("run days of the month"), default=list, blank=True)
+    interval_seconds = models.IntegerField(
+        _("crawl interval (seconds)"), default=1, validators=between(0, MAX_INTERVAL)
+    )
+    timezone = models.CharField(_("time zone"), max_length=64, default=server_zone, validators=[validate_zone])
+    priority = models.IntegerField(_("priority"), default=0, choices=PRIORITIES)
+    retries = models.IntegerField(_("retries"), default=2, validators=between(0, MAX_RETRIES))
+    hours_from = models.IntegerField(_("crawl from (hour)"), null=True, blank=True, validators=between(0, 23))
+    hours_until = models.IntegerField(_("crawl until (hour)"), null=True, blank=True, validators=between(0, 23))
+    last_triggered_date = models.DateField(_("last triggered date"), null=True, blank=True, editable=False)
+    # When the days or the switch last changed: earlier run days are not held against it.
+    changed_at = models.DateTimeField(default=current_time, editable=False)
+    # The last run day that was checked for having gone without a crawl.
+    reviewed_on = models.DateField(null=True, blank=True, editable=False)
+
+    objects = ScopedQuerySet.as_manager()
+
+    class Meta:
+        db_table = "cron_schedule"
+        verbose_name = _("cron schedule")
+        verbose_name_plural = _("cron schedules")
+        constraints = [
+            models.CheckConstraint(
+                condition=models.Q(interval_seconds__range=(0, MAX_INTERVAL), retries__range=(0, MAX_RETRIES)),
+                name="schedule_within_limits",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return str(self.product)
+
+    def clean(self) -> None:
+        if not isinstance(self.days, list) or any(type(day) is not int or day not in ALL_DAYS for day in self.days):
+            raise ValidationError({"days": _("Days are whole numbers from 1 to 31.")})
+        self.days = sorted(set(self.days))
+        if (self.hours_from is None) != (self.hours_until is None):
+            raise ValidationError({"hours_until": _("Give both hours, or neither to crawl all day.")})
+        if self.hours_from is not None and self.hours_from == self.hours_until:
+            raise ValidationError({"hours_until": _("The two hours must differ. Leave both empty to crawl all day.")})
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.timezone)
+
+    def today(self, now: datetime) -> date:
+        return now.astimezone(self.zone).date()
+
+    def why_not_due(self, now: datetime) -> Message | None:
+        local = now.astimezone(self.zone)
+        if not self.enabled:
+            return Message("automatic runs are off")
+        if local.day not in self.days:
+            return Message("day %(day)s is not a run day", day=local.day)
+        if not within_hours(local.hour, self.hours_from, self.hours_until):
+            return Message("it is crawled from %(start)s:00 to %(end)s:00", start=self.hours_from, end=self.hours_until)
+        return None
+
+    def next_run_days(self, now: datetime, count: int = 5) -> list[date]:
+        """The coming run days, today included."""
+        return list(islice(run_days(self.days if self.enabled else (), self.today(now)), count))
+
+
+@receiver(post_save, sender=Product)
+def _give_schedule(instance: Product, created: bool, raw: bool, **_: object) -> None:
+    """Every product has a schedule, however it was made. A restored dump brings its own."""
+    if created and not raw:
+        Schedule.objects.create(product=instance)

@@ -1,0 +1,136 @@
+"""Background work of any kind. A run is the kind that crawls."""
+
+from datetime import timedelta
+from typing import TYPE_CHECKING, ClassVar, Self
+
+from django.conf import settings
+from django.db import models
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from knugi.messages import Message
+from knugi.models.fields import say
+from knugi.models.installation import Pass
+from knugi.models.products import M, Product, ScopedQuerySet
+from knugi.models.queue import Worker
+
+LIVE = ("queued", "running")
+
+
+class TaskQuerySet(ScopedQuerySet[M]):
+    def live(self) -> Self:
+        return self.filter(state__in=LIVE)
+
+
+class Task(models.Model):
+    class Kind(models.TextChoices):
+        CRAWL = "crawl", _("Crawl")
+        IMPORT = "import", _("Import")
+        LOAD = "load", _("Load")
+        EXPORT = "export", _("Export")
+        QUERY = "query", _("Query")
+        DELETE = "delete", _("Deletion")
+        PURGE = "purge", _("Removal of a product")
+
+    class State(models.TextChoices):
+        QUEUED = "queued", _("Queued")
+        RUNNING = "running", _("Running")
+        SUCCEEDED = "succeeded", _("Succeeded")
+        FAILED = "failed", _("Failed")
+        SKIPPED = "skipped", _("Skipped")
+        CANCELLED = "cancelled", _("Cancelled")
+
+    class Trigger(models.TextChoices):
+        CRON = "cron", _("Cron")
+        MANUAL = "manual", _("Manual run")
+        HOOK = "hook", _("Deploy hook")
+        JOB = "job", _("Job")
+
+    kind = models.CharField(_("kind"), max_length=10, choices=Kind)
+    state = models.CharField(_("state"), max_length=10, choices=State, default=State.QUEUED, db_index=True)
+    trigger = models.CharField(_("started by"), max_length=10, choices=Trigger, default=Trigger.MANUAL)
+    product = models.ForeignKey(Product, models.CASCADE, null=True, related_name="tasks", verbose_name=_("product"))
+    owner = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+", verbose_name=_("owner")
+    )
+    job = models.ForeignKey("knugi.Job", models.SET_NULL, null=True, related_name="tasks", verbose_name=_("job"))
+    # Kept here, so that the history outlives the job.
+    job_name = models.CharField(_("job"), max_length=128, blank=True)
+    # What its kind needs to know, and what it has to show afterwards.
+    options = models.JSONField(default=dict)
+    output = models.JSONField(default=dict)
+    error = models.JSONField(_("error"), null=True)
+
+    # The process that runs it or, for a crawl, sees it through. A task without one is there for the taking.
+    worker = models.ForeignKey(Worker, models.SET_NULL, null=True, related_name="tasks")
+    priority = models.SmallIntegerField(_("priority"), default=0)
+    retries = models.SmallIntegerField(_("retries"), default=0)
+    attempts = models.SmallIntegerField(_("attempts"), default=0)
+    failures = models.SmallIntegerField(default=0)
+    crashes = models.SmallIntegerField(default=0)
+    not_before = models.DateTimeField(null=True)
+
+    done = models.BigIntegerField(_("rows"), default=0)
+    total = models.BigIntegerField(_("total"), null=True)
+
+    scheduled_at = models.DateTimeField(_("scheduled time"), null=True)
+    created_at = models.DateTimeField(_("created"), default=timezone.now)
+    started_at = models.DateTimeField(_("started"), null=True)
+    finished_at = models.DateTimeField(_("finished"), null=True)
+
+    objects = TaskQuerySet.as_manager()
+
+    class Meta:
+        db_table = "tasks"
+        verbose_name = _("task")
+        verbose_name_plural = _("activity")
+
+    def __str__(self) -> str:
+        return f"{self.get_kind_display()} #{self.pk}"
+
+    @property
+    def is_live(self) -> bool:
+        return self.state in LIVE
+
+    @property
+    def duration(self) -> timedelta | None:
+        return (self.finished_at or timezone.now()) - self.started_at if self.started_at else None
+
+    def log(self, message: Message) -> None:
+        TaskLine.objects.create(task_id=self.pk, message=message.dump())
+
+
+class TaskLine(models.Model):
+    """One line of a task's log."""
+
+    task = models.ForeignKey(Task, models.CASCADE, related_name="lines")
+    at = models.DateTimeField(default=timezone.now)
+    message = models.JSONField()
+
+    class Meta:
+        db_table = "task_log"
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return say(self.message)
+
+
+class Run(Task):
+    """`total` pages were queued for it, of which `done` have a result and `postponed` were left untried."""
+
+    task = models.OneToOneField(Task, models.CASCADE, parent_link=True, primary_key=True, db_column="id")
+    cron_pass = models.ForeignKey(Pass, models.SET_NULL, null=True, related_name="runs")
+    interval_seconds = models.IntegerField(_("crawl interval (seconds)"))
+    # Results without a final 2xx answer.
+    broken = models.IntegerField(_("failed pages"), default=0)
+    postponed = models.IntegerField(_("not tried"), default=0)
+    down_origins = models.JSONField(default=list)
+
+    if TYPE_CHECKING:  # a run always has its product
+        objects: ClassVar[TaskQuerySet["Run"]]
+        product: Product
+
+    class Meta:
+        db_table = "crawl_runs"
+        verbose_name = _("run")
+        verbose_name_plural = _("runs")

@@ -1,0 +1,94 @@
+"""Adding, scheduling and deleting products, and the global settings."""
+
+from collections.abc import Iterable
+from typing import Any
+from uuid import uuid4
+
+from django.utils import timezone
+
+from knugi.messages import Refusal
+from knugi.models import AppSettings, Facts, Page, Product, Result, Schedule, Task, exclusive
+from knugi.tasks.ending import cancel
+from knugi.tasks.work import Work
+from knugi.timing.days import parse_days
+
+SCHEDULE_FIELDS = (
+    "enabled",
+    "days",
+    "interval_seconds",
+    "timezone",
+    "priority",
+    "retries",
+    "hours_from",
+    "hours_until",
+)
+_PURGE_BATCH = 500
+
+
+def add_product(name: str, **values: Any) -> Product:
+    """`values` are fields of the product or of its schedule. A bad one raises ValidationError and saves nothing."""
+    with exclusive():
+        product = Product(name=name.strip())
+        change_product(product, **values)
+    return product
+
+
+def change_product(product: Product, **values: Any) -> None:
+    schedule_values = {name: values.pop(name) for name in SCHEDULE_FIELDS if name in values}
+    with exclusive():
+        _assign(product, values)
+        set_schedule(product, **schedule_values)
+
+
+def set_schedule(product: Product, *, days: str | Iterable[int] | None = None, **values: Any) -> Schedule:
+    """Change the given fields and keep the others. `days` may be text, such as `1,15`, `1-7`, `all` or `none`."""
+    if days is not None:
+        values["days"] = parse_days(days) if isinstance(days, str) else list(days)
+    with exclusive():
+        schedule = Schedule.objects.get(product=product)
+        if any(values.get(name, (now := getattr(schedule, name))) != now for name in ("enabled", "days")):
+            values["changed_at"] = timezone.now()
+        _assign(schedule, values)
+    product.schedule = schedule
+    return schedule
+
+
+def change_settings(**values: Any) -> AppSettings:
+    with exclusive():
+        settings = AppSettings.load()
+        _assign(settings, values)
+    return settings
+
+
+def _assign(row: Product | Schedule | AppSettings, values: dict[str, Any]) -> None:
+    known = {field.name for field in row._meta.fields}
+    for name, value in values.items():
+        if name not in known:
+            raise Refusal("There is no setting “%(name)s”.", name=name)
+        setattr(row, name, value)
+    row.save()
+
+
+def delete_product(product: Product, owner: Any = None) -> Task:
+    """The product is gone at once, and its name is free. The task that is returned clears its rows away."""
+    with exclusive():
+        for task in Task.objects.filter(product=product).live():
+            cancel(task)
+        Product.objects.filter(pk=product.pk).update(deleted=True, name=f"deleted-{uuid4().hex}", secret_value="")
+        options = {"product_id": product.pk, "name": product.name}
+        return Task.objects.create(kind=Task.Kind.PURGE, owner=owner, options=options, retries=3)
+
+
+def purge(work: Work) -> None:
+    """In batches, so that crawls and the console go on meanwhile."""
+    product_id = work.task.options["product_id"]
+    for model in (Result, Page):
+        rows = model.objects.filter(product=product_id)
+        while batch := dict(rows.values_list("pk", "facts")[:_PURGE_BATCH]):
+            with work.transaction():
+                model.objects.filter(pk__in=batch).delete()
+                Facts.forget(batch.values())
+                work.task.done += len(batch)
+            work.sleep(0.02)
+    with work.transaction():
+        Product.objects.filter(pk=product_id).delete()

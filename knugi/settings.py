@@ -1,0 +1,116 @@
+"""Django's settings. Operators set KNUGI_ variables instead: see docs/configuration.md."""
+
+from datetime import timedelta
+from typing import Any
+from urllib.parse import urlsplit
+
+import tzlocal
+
+from knugi import config
+
+_config = config.Config()
+
+DATA_DIR = _config.data_dir
+SECRET_KEY = _config.secret_key
+TIME_ZONE = _config.get("KNUGI_TIME_ZONE", config.time_zone, "") or tzlocal.get_localzone_name() or "UTC"
+
+KNUGI_ADMIN_PASSWORD = _config.get("KNUGI_ADMIN_PASSWORD", str, "")
+KNUGI_ALLOW_NETWORKS: list[Any] = _config.get("KNUGI_ALLOW_NETWORKS", config.networks, [])
+KNUGI_BASE_URL = _config.get("KNUGI_BASE_URL", config.base_url, "")
+KNUGI_BROKER_URL = _config.get("KNUGI_BROKER_URL", config.broker, "")
+KNUGI_CA_BUNDLE = _config.get("KNUGI_CA_BUNDLE", config.existing_file, "")
+KNUGI_FETCH_TIMEOUT = _config.get("KNUGI_FETCH_TIMEOUT", config.seconds, 30.0)
+KNUGI_THREADS = _config.get("KNUGI_THREADS", config.thread_count, 64)
+
+# Database
+
+_sqlite: dict[str, Any] = {"ENGINE": "django.db.backends.sqlite3", "NAME": str(DATA_DIR / "knugi.sqlite3")}
+_database = _config.get("KNUGI_DATABASE_URL", config.database, _sqlite)
+if _database["ENGINE"] == _sqlite["ENGINE"]:
+    _options = {
+        # Taking the write lock at the start lets a transaction wait its turn instead of failing half-way.
+        "transaction_mode": "IMMEDIATE",
+        "timeout": 60,
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA journal_size_limit=67108864",
+    }
+else:
+    _options = {"connect_timeout": 10, "keepalives_idle": 10, "keepalives_interval": 5, "tcp_user_timeout": 30_000}
+DATABASES = {"default": _database | {"OPTIONS": _options | _database.get("OPTIONS", {})}}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+# The console
+
+INSTALLED_APPS = [
+    "knugi",
+    "knugi.apps.ConsoleConfig",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.sessions",
+    "django.contrib.messages",
+    "django.contrib.humanize",
+    "django.contrib.staticfiles",
+    "axes",
+    "django_crontab",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.locale.LocaleMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "axes.middleware.AxesMiddleware",
+]
+ROOT_URLCONF = "knugi.urls"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [config.ASSET_DIR / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [config.ASSET_DIR / "static"]
+WHITENOISE_USE_FINDERS = True
+
+LANGUAGE_CODE = "en"
+LANGUAGES = [("en", "English"), ("ja", "日本語")]
+
+# Security
+
+ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]"]
+if KNUGI_BASE_URL:
+    _host = urlsplit(KNUGI_BASE_URL).hostname or ""
+    ALLOWED_HOSTS.append(f"[{_host}]" if ":" in _host else _host)
+    CSRF_TRUSTED_ORIGINS = [KNUGI_BASE_URL]
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = KNUGI_BASE_URL.startswith("https:")
+
+AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+    for name in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
+]
+# Behind a proxy everyone shares one address, so the address alone must never lock anyone out.
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_FAILURE_LIMIT = 5
+AXES_COOLOFF_TIME = timedelta(minutes=15)
+AXES_RESET_ON_SUCCESS = True
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"timed": {"format": "%(asctime)s %(message)s", "datefmt": "%Y-%m-%dT%H:%M:%S%z"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "timed"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {"django": {"level": "ERROR"}, "urllib3": {"level": "ERROR"}},
+}

@@ -1,0 +1,1 @@
+"""The life of a task, and of the worker that holds it."""

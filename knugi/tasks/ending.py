@@ -1,0 +1,35 @@
+"""The one way in which a task ends."""
+
+from django.utils import timezone
+
+from knugi.messages import Message
+from knugi.models import Host, Notice, QueuedPage, Task, exclusive
+
+
+def finish(task: Task, state: str, error: Message | None = None) -> bool:
+    """End a task that is still live. False means that something else had ended it."""
+    now = timezone.now()
+    ending = {"state": state, "error": error and error.dump(), "finished_at": now, "worker": None}
+    with exclusive():
+        if not Task.objects.live().filter(pk=task.pk).update(**ending):
+            return False
+        Task.objects.filter(pk=task.pk, started_at=None).update(started_at=now)
+        if state == Task.State.FAILED:
+            Notice.objects.create(
+                product_id=task.product_id,
+                task_id=task.pk,
+                cause=f"failed:{task.kind}",
+                message=Message("Task %(id)s failed: %(error)s", id=task.pk, error=error).dump(),
+            )
+    task.refresh_from_db()
+    return True
+
+
+def cancel(task: Task, reason: Message | None = None) -> bool:
+    """Stop a task within seconds. What it has recorded stays."""
+    with exclusive():
+        waiting = QueuedPage.objects.filter(run_id=task.pk)
+        # Another run's pages may come to the front, with a shorter interval.
+        Host.objects.filter(pk__in=waiting.values("host")).update(due_at=0)
+        waiting.delete()
+        return finish(task, Task.State.CANCELLED, reason)

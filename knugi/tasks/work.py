@@ -1,0 +1,63 @@
+"""What the function of a task's kind is handed."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from knugi.messages import Message
+from knugi.models import Task
+from knugi.tasks.presence import Presence
+
+_REPORT_SECONDS = 0.5
+
+
+class Stopped(Exception):
+    """The task was cancelled, or its worker is shutting down."""
+
+
+class Work:
+    """A task in the hands of a worker.
+
+    The function of its kind returns when it is done, or raises a `Refusal`. It calls `progress` often, which
+    raises when it must stop. It may be started again after a crash, so doing it twice must be harmless.
+    """
+
+    def __init__(self, task: Task, presence: Presence) -> None:
+        self.task = task
+        self.presence = presence
+        self.stopping = threading.Event()
+        self._reported = time.monotonic()
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """A short exclusive transaction, open only while the task runs here. It saves its progress and output."""
+        with self.presence.fenced():
+            mine = Task.objects.filter(pk=self.task.pk, worker=self.presence.id, state=Task.State.RUNNING)
+            if not mine.exists():
+                raise Stopped
+            yield
+            mine.update(done=self.task.done, total=self.task.total, output=self.task.output)
+        self._reported = time.monotonic()
+
+    def progress(self, done: int | None = None, total: int | None = None) -> None:
+        """Cheap enough to call for every row."""
+        if done is not None:
+            self.task.done = done
+        if total is not None:
+            self.task.total = total
+        if self.stopping.is_set():
+            raise Stopped
+        if time.monotonic() - self._reported > _REPORT_SECONDS:
+            with self.transaction():
+                pass
+
+    def log(self, message: Message) -> None:
+        with self.transaction():
+            self.task.log(message)
+
+    def sleep(self, seconds: float) -> None:
+        end = time.monotonic() + seconds
+        while (left := end - time.monotonic()) > 0:
+            self.stopping.wait(min(left, 1.0))
+            self.progress()

@@ -1,0 +1,1 @@
+"""Calendars and arithmetic. Pure: the time is always an argument."""

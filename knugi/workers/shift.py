@@ -1,0 +1,23 @@
+"""What a Celery worker does when it is woken."""
+
+import time
+
+from knugi.workers.worker import Worker
+
+SHIFT_SECONDS = 30.0
+_IDLE_SECONDS = 2.0
+
+
+def work_a_shift() -> bool:
+    """Serve the queue until nothing is due soon, or for a bounded while. True when there is more to do."""
+    started = last_busy = time.monotonic()
+
+    def over() -> bool:
+        nonlocal last_busy
+        if worker.crawler.turns or worker.crawler.seconds_to_next() < _IDLE_SECONDS:
+            last_busy = time.monotonic()
+        return time.monotonic() > min(started + SHIFT_SECONDS, last_busy + _IDLE_SECONDS)
+
+    with Worker(is_celery=True) as worker:
+        worker.run_until(over)
+    return worker.crawler.seconds_to_next() < _IDLE_SECONDS

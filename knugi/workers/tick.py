@@ -1,0 +1,78 @@
+"""One pass: what `run_cron` does."""
+
+import time
+from datetime import timedelta
+from typing import TextIO
+
+from django.db.models import Q
+from django.utils import timezone
+
+from knugi.alerts.heartbeat import ping_heartbeat
+from knugi.crawl.missed import report_missed_days
+from knugi.crawl.planning import Planner
+from knugi.crawl.summary import summarise
+from knugi.hosts.leases import LONGEST_WAIT
+from knugi.models import AppSettings, Pass, Task
+from knugi.models import Worker as WorkerRow
+from knugi.sources.syncing import start_due_syncs
+from knugi.workers.foreground import wait, working
+from knugi.workers.worker import Worker
+
+SYNC_PATIENCE_SECONDS = 600
+
+
+def make_pass(log: TextIO, *, by_serve: bool = False) -> Pass:
+    """Spend the cap, and return when this pass's work and any that a dead process left are done."""
+    settings = AppSettings.load()
+    with working(adopts=True) as worker:
+        cron_pass = Pass.objects.create(cap=settings.cron_max_urls_per_run, by_serve=by_serve)
+        for message in report_missed_days(cron_pass.started_at):
+            write_line(log, message)
+        _sync_sources(worker)
+        planner = Planner(settings)
+        planner.spend(cron_pass, worker.presence)
+        duties = _Duties(worker)
+
+        def done() -> bool:
+            # In this order: a run that has ended has made its last refund.
+            return (duties.are_done(), planner.spend_refunds(cron_pass, worker.presence)) == (True, False)
+
+        wait(worker, done, Task.objects.filter(run__cron_pass=cron_pass))
+    cron_pass.finished_at = timezone.now()
+    cron_pass.save()
+    for line in summarise(cron_pass):
+        write_line(log, line)
+    ping_heartbeat()
+    return cron_pass
+
+
+def _sync_sources(worker: Worker) -> None:
+    """Read the sources that are due before planning. One that takes too long goes on beside the crawl."""
+    syncs = Task.objects.filter(pk__in=[task.pk for task in start_due_syncs(timezone.now())])
+    give_up = time.monotonic() + SYNC_PATIENCE_SECONDS
+    wait(worker, lambda: time.monotonic() > give_up or not syncs.live().exists(), syncs)
+
+
+def write_line(log: TextIO, text: object) -> None:
+    log.write(f"{timezone.localtime().isoformat(timespec='seconds')} {text}\n")
+    log.flush()
+
+
+class _Duties:
+    """What a pass waits for: the tasks that it holds, and word from every other worker that holds some.
+
+    A worker that was killed a moment ago looks alive until its lease lapses. One that is alive shows it within
+    a beat.
+    """
+
+    def __init__(self, worker: Worker) -> None:
+        self._worker = worker
+        others = WorkerRow.objects.filter(tasks__in=Task.objects.live()).exclude(pk=worker.presence.id)
+        self._unheard = set(others.values_list("pk", "alive_until"))
+
+    def are_done(self) -> bool:
+        if self._unheard:
+            self._unheard &= set(WorkerRow.objects.values_list("pk", "alive_until"))
+        soon = Q(not_before=None) | Q(not_before__lte=timezone.now() + timedelta(seconds=LONGEST_WAIT))
+        mine = Task.objects.live().filter(soon, Q(worker=self._worker.presence.id) | Q(worker=None))
+        return not self._unheard and not mine.exists()

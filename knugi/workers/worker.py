@@ -1,0 +1,116 @@
+"""The loop that every working process runs: a command, `serve`, or a Celery worker."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from typing import Self
+
+from django.conf import settings
+
+from knugi.crawl.crawler import Crawler
+from knugi.crawl.runs import settle_runs
+from knugi.tasks.presence import BEAT_SECONDS, LeaseLost, Presence
+from knugi.workers.courier import Courier
+from knugi.workers.handover import Handover
+from knugi.workers.runner import TaskRunner
+from knugi.workers.signals import stop_asked
+
+logger = logging.getLogger(__name__)
+
+# A round's fixed costs are shared by all that came in since the last one.
+_SHORTEST_ROUND = 0.04
+_LONGEST_ROUND = 0.25
+_CHORE_SECONDS = 0.5
+
+
+class Worker:
+    """Use it as a context manager: leaving records the pages in flight and lets every lease go.
+
+    It serves the one queue, whoever filled it. With `adopts`, it also takes on the tasks that nobody holds.
+    """
+
+    def __init__(self, *, adopts: bool = False, is_celery: bool = False) -> None:
+        self._adopts = adopts
+        self._is_celery = is_celery
+        self._wake = threading.Event()
+        self._handover = Handover() if settings.KNUGI_BROKER_URL and not is_celery else None
+        self._crawls = self._handover is None
+        self._courier = Courier()
+
+    def __enter__(self) -> Self:
+        self._join()
+        return self
+
+    def __exit__(self, error_type: object, error: BaseException | None, trace: object) -> None:
+        try:
+            self._wind_down()
+        except LeaseLost:
+            pass
+        except Exception:
+            if error is None:  # otherwise the same trouble again, and the leases will lapse
+                raise
+        finally:
+            self.crawler.close()
+
+    def run_until(self, done: Callable[[], bool]) -> bool:
+        """Work until `done`, which is asked a few times a second. False when a signal stopped it first."""
+        chores_at = 0.0
+        while not stop_asked():
+            try:
+                self._wake.clear()
+                was_busy = bool(self.crawler.turns)
+                self._beat()
+                ended = self._tasks.collect()
+                if chores_at:
+                    self.crawler.step(claim=self._crawls)
+                if ended or (was_busy and not self.crawler.turns) or time.monotonic() > chores_at:
+                    self._chores()
+                    if done():
+                        return True
+                    chores_at = time.monotonic() + _CHORE_SECONDS
+                self._rest()
+            except LeaseLost:
+                logger.warning("This worker was silent for too long and lost its leases. It starts afresh.")
+                self._tasks.stop()
+                self.crawler.close()
+                self._join()
+        return False
+
+    def _join(self) -> None:
+        self.presence = Presence(is_celery=self._is_celery)
+        self.crawler = Crawler(self.presence, settings.KNUGI_THREADS, self._wake)
+        self._tasks = TaskRunner(self.presence, self._wake)
+        self._beaten = 0.0
+
+    def _beat(self) -> None:
+        if time.monotonic() - self._beaten > BEAT_SECONDS:
+            self.presence.beat()
+            self._beaten = time.monotonic()
+
+    def _chores(self) -> None:
+        settle_runs()
+        if self._adopts:
+            self._tasks.adopt()
+        self._tasks.start_due()
+        self._courier.keep_going()
+        if self._handover:
+            self._crawls = not self._handover.holds(self.presence)
+
+    def _rest(self) -> None:
+        time.sleep(_SHORTEST_ROUND)
+        wait = self.crawler.seconds_to_next() if self._crawls else _LONGEST_ROUND
+        self._wake.wait(min(wait, _LONGEST_ROUND - _SHORTEST_ROUND))
+
+    def _wind_down(self) -> None:
+        self.crawler.stop()
+        self._tasks.stop()
+        while self.crawler.turns or self._tasks.running:
+            self._wake.wait(_LONGEST_ROUND)
+            self._wake.clear()
+            self._beat()
+            self._tasks.collect()
+            self.crawler.step(claim=False)
+        settle_runs()
+        self.presence.leave()
+        self._courier.last_round()

@@ -1,0 +1,47 @@
+import pytest
+from hypothesis import settings as hypothesis_settings
+
+from tests.support.installation import Installation
+from tests.support.sites import Site
+
+hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis_settings.load_profile("seeded")
+
+
+@pytest.fixture
+def sites():
+    """`sites(n)` starts a web site on 127.0.0.n."""
+    started = []
+
+    def start(number=1, **options):
+        started.append(Site(number, **options))
+        return started[-1]
+
+    yield start
+    for site in started:
+        site.close()
+
+
+@pytest.fixture
+def site(sites):
+    return sites(1)
+
+
+@pytest.fixture
+def make_product(transactional_db):
+    """A product that is due every day, with no interval and no retries. Commits are real, as workers need."""
+    from knugi import api
+
+    def make(name="shop", urls=(), **values):
+        product = api.add_product(name, **{"days": "all", "interval_seconds": 0, "retries": 0} | values)
+        api.add_urls(product, urls)
+        return product
+
+    return make
+
+
+@pytest.fixture
+def installation(transactional_db, tmp_path):
+    """Real `manage.py` processes, on the database that the test itself sees."""
+    with Installation(tmp_path / "data") as made:
+        yield made

@@ -186,10 +186,12 @@ def test_sftp_refuses_an_unknown_or_changed_host_key(sftp, tmp_path):
         unknown=sftp.connection | {"host_key": None, "known_hosts": "known_hosts"},
         changed=sftp.connection | {"host_key": f"{other.get_name()} {other.get_base64()}"},
         garbled=sftp.connection | {"host_key": "SHA256:abc"},
+        lost=sftp.connection | {"host_key": None, "known_hosts": "nowhere"},
     )
     assert "is not known" in refusal(write, "sftp://unknown/a.csv", tmp_path)
     assert "different host key" in refusal(write, "sftp://changed/a.csv", tmp_path)
     assert "must look like" in refusal(write, "sftp://garbled/a.csv", tmp_path)
+    assert "known_hosts is not the path" in refusal(write, "sftp://lost/a.csv", tmp_path)
     assert not list(sftp.root.iterdir())
 
 

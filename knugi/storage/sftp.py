@@ -101,8 +101,9 @@ def _check_inside(files: _Files, place: Remote) -> None:
 @contextmanager
 def _connect(connection: Connection) -> Iterator[_Files]:
     settings, name = connection.settings, connection.name
-    if settings["private_key"] and not connection.path("private_key").is_file():
-        raise Refusal("The private_key of the connection %(name)s is not the path of a file.", name=name)
+    for key in ("private_key", "known_hosts"):
+        if settings[key] and not connection.path(key).is_file():
+            raise Refusal("In the connection %(name)s, %(key)s is not the path of a file.", name=name, key=key)
     with closing(paramiko.SSHClient()) as client:
         _trust(client, connection)
         try:

@@ -33,7 +33,8 @@ class Pipe(io.RawIOBase):
 
 
 def written(format, columns, rows):
-    assert write_rows(pipe := Pipe(), format, columns, iter(rows)) == len(rows)
+    pipe = Pipe()
+    assert write_rows(pipe, format, columns, iter(rows)) == len(rows)
     assert not pipe.closed
     return pipe.data
 

@@ -60,12 +60,15 @@ def test_a_plain_list_is_never_split(above, urls):
         f"{A}\tx\n{B}",
         f'"{A}",1\n"{B}",2',
         f"1,{A}\n2,{B}",
+        f"{A},12,0.5\n{B},3,0.7",
+        f"URL,Name\n{A},Hello, world\n{B},x",
+        f"<URL一覧>\n{A}\n{B}",
         f"Seite;Wert\n{A};1,5\n{B};2,5",
         f"sep=;\nName;URL\nx;{A}\ny;{B}",
         f"URL,Note\n{A}\n{B},new",
         f"URL, Name\n{A},a\n{B},b",
         f"#,Name,URL\n1,x,{A}\n#2,y,{B}",
-        f"Name,URL\n#sale,{A}\n# old,{MAP}\nx,{B}\nTotal,,7",
+        f"Name,URL\n#sale,{A}\n#{MAP},old\nx,{B}\nTotal,,7",
         f'Name,URL\n"two\nlines",{A}\n"say ""hi""",{B}',
         f'Name,URL\n"unclosed,{A}\nx,{B}',
         f'Name,URL\n"27" screen,{A}\nx\0y,{B}',
@@ -112,6 +115,15 @@ def test_a_mistyped_url_is_reported_even_on_the_first_line(bad):
 
 def test_rows_without_a_url_are_reported_by_their_first_line():
     assert read(f'Name,URL\n"a\nb",soon\nSection\nx,{A}\n{B},\ny,#N/A') == ([A], ["2", "6", "7"])
+
+
+def test_a_url_cut_by_its_own_unquoted_delimiter_is_reported_and_not_shortened():
+    assert read(f"Name,URL\nx,{MAP}\ny,{B}") == ([B], ["2"])
+    assert read(f"URL;Name\n{A};sid=1;x\n{B};y") == ([B], ["2"])
+
+
+def test_a_bad_first_row_is_not_taken_for_a_title():
+    assert read(f"Name,Link\nx,soon\ny,{A}") == ([A], ["2"])
 
 
 def test_paths_in_the_url_column_are_not_replaced_by_another_columns_urls():
@@ -178,6 +190,8 @@ def test_json_lines_report_bad_lines_and_refuse_a_cut_end():
         (lambda: gzip.compress(bytes(2**20)) * 5000, "50 MB"),
         (lambda: b"http://a.test/\n" * (MAX_URLS + 1), "1,000,000 URLs"),
         (lambda: b"\n" * 6_000_000, "lines"),
+        (lambda: b"URL,Name\n" + b"x," * 2000, "filled cells"),
+        (lambda: f'["{A}", "{B}"]'.encode(), "only as JSON Lines"),
         (lambda: b"," * 2_000_000, "Line 1 is longer"),
     ],
 )

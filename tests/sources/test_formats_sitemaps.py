@@ -74,7 +74,12 @@ def test_ampersands_survive_escaped_or_not():
 
 def test_an_index_yields_children():
     text = f"<sitemapindex><sitemap><loc>{A}.xml</loc></sitemap><sitemap><loc>b.xml</loc></sitemap></sitemapindex>"
-    assert read(text) == [Child(f"{A}.xml"), Child(f"{B}.xml")]
+    assert read(text) == read(text.replace("sitemapindex", "urlset")) == [Child(f"{A}.xml"), Child(f"{B}.xml")]
+
+
+def test_a_cut_document_after_a_whole_one_is_noticed():
+    with pytest.raises(Refusal, match="cut short"):
+        read(urlset(A) + urlset(B)[:-12])
 
 
 @pytest.mark.parametrize("text", [urlset(), "<urlset/>", "<rss><channel/></rss>"])

@@ -12,6 +12,7 @@ from knugi.sources.formats.cells import COMMENT, Rank, is_attempt, is_url, plain
 SAMPLE_ROWS = 1000
 # A report may name its site above the header. More rows of URLs than this are the list itself.
 TITLE_URLS = 3
+MAX_CELLS = 1000
 
 
 class Row(NamedTuple):
@@ -26,9 +27,7 @@ class Row(NamedTuple):
         first = self.cells.get(0, "")
         if not COMMENT.match(first) or first.startswith(("#N/A", "#REF!", "#VALUE!", "#NAME?")):
             return False
-        if len(self.cells) == 1 or first.lstrip("#").startswith((" ", "http")):
-            return True
-        return first != "#" and not self.has_url()
+        return len(self.cells) == 1 or is_url(first.lstrip("#/;")) or (first != "#" and not self.has_url())
 
 
 @dataclass(frozen=True)
@@ -37,6 +36,7 @@ class Table:
 
     name: str
     rows: Callable[[], Iterator[Row]]
+    delimited: bool = False
 
 
 def letters(index: int) -> str:
@@ -53,6 +53,12 @@ class Survey:
         self.start = self._start()
         self.body = [row for row in self.sample if row.number >= self.start]
         self.urls = Counter(index for row in self.body for index, cell in row.cells.items() if is_url(cell))
+        self.width = max(self.header.cells, default=0) + 1
+        self.regular = self.width > 1 and 2 * sum(max(row.cells) < self.width for row in self.body) >= len(self.body)
+
+    def overflows(self, row: Row) -> bool:
+        """Whether a line has more cells than its header and most other lines."""
+        return self.table.delimited and self.regular and max(row.cells) >= self.width
 
     def _start(self) -> int:
         """The number of the first row that belongs to the list."""
@@ -112,11 +118,17 @@ class Survey:
 
 
 def _sample(table: Table) -> list[Row]:
-    rows = (row for row in table.rows() if not row.is_comment())
+    rows = (_bounded(row) for row in table.rows() if not row.is_comment())
     sample = list(islice(rows, SAMPLE_ROWS))
     if not any(row.has_url() for row in sample):
         sample += islice(dropwhile(lambda row: not row.has_url(), rows), SAMPLE_ROWS)
     return sample
+
+
+def _bounded(row: Row) -> Row:
+    if len(row.cells) > MAX_CELLS:
+        raise Refusal("Row %(row)s has more than %(limit)s filled cells.", row=row.number, limit=MAX_CELLS)
+    return row
 
 
 def _header(sample: list[Row]) -> Row:
@@ -124,10 +136,10 @@ def _header(sample: list[Row]) -> Row:
     header, url_rows = Row(0, {}), 0
     url_columns = {index for row in sample for index, cell in row.cells.items() if is_url(cell) or is_attempt(cell)}
 
-    def fit(row: Row) -> tuple[bool, bool, int]:
-        """Whether it heads several columns of URLs, whether by a known name, and how many."""
+    def fit(row: Row) -> tuple[bool, bool, int, int]:
+        """Whether it heads several columns of URLs, whether by a known name, how many, and how wide it is."""
         names = [row.cells[index] for index in row.cells.keys() & url_columns]
-        return len(names) > 1, any(rank(name) <= Rank.PAGE for name in names), len(names)
+        return len(names) > 1, any(rank(name) <= Rank.PAGE for name in names), len(names), len(row.cells)
 
     for row in sample:
         if any(is_url(cell) or is_attempt(cell) for cell in row.cells.values()):
@@ -137,10 +149,6 @@ def _header(sample: list[Row]) -> Row:
         elif url_rows:
             if row is not sample[-1] and fit(row)[1]:
                 return row
-        elif (
-            fit(row) > fit(header)
-            or (fit(row) == fit(header) and len(row.cells) > len(header.cells))
-            or (fit(row) == fit(header) and len(header.cells) == 1)
-        ):
-            header = row
+        elif fit(row) > fit(header) or (fit(row) == fit(header) and len(header.cells) == 1):
+            header = row  # Of several titles, the last heads the column.
     return header

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from knugi.messages import Refusal
 from knugi.sources.formats.archives import read_archive
 from knugi.sources.formats.entries import Entry, check_count, check_size
-from knugi.sources.formats.json_lines import is_json_lines, read_json_lines
+from knugi.sources.formats.json_lines import is_json, read_json_lines
 from knugi.sources.formats.sitemaps import is_markup, read_markup
 from knugi.sources.formats.tables import read_tables
 from knugi.sources.formats.text import decode, text_table
@@ -46,7 +46,7 @@ def _read(data: bytes, whole: bool, column: str | None, base: str | None) -> Ite
     if is_markup(data):
         return read_markup(data, base)
     text = decode(data if whole else _whole_lines(data))
-    if is_json_lines(text):
+    if is_json(text):
         return read_json_lines(text, column)
     return read_tables([text_table("", text, column)], column, base)
 

@@ -10,11 +10,13 @@ from knugi.sources.formats.entries import Entry, entry, rejected
 from knugi.sources.formats.text import lines
 
 
-def is_json_lines(text: str) -> bool:
-    return bool(re.match(r'\s*\{[ \t]*"', text))
+def is_json(text: str) -> bool:
+    return bool(re.match(r'\s*(?:\{\s*"|\[\s*["{])', text))
 
 
 def read_json_lines(text: str, column: str | None) -> Iterator[Entry]:
+    if not re.match(r'\s*\{[ \t]*"', text):
+        raise Refusal('JSON is read only as JSON Lines: one object on each line, with a "url".')
     key = column or "url"
     for number, line in enumerate(lines(text), 1):
         if not (content := line.strip(PADDING)):

@@ -23,7 +23,14 @@ CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 # A relative reference, as opposed to a word such as "None" or a URL that lacks its scheme.
 RELATIVE = re.compile(r"(?!www\.|[\w-]+(?:\.[\w-]+)+(?::\d+)?/)[^/.?:]*[/.?]")
 
-RECORDS = {"urlset": "url", "sitemapindex": "sitemap", "rss": "item", "rdf": "item", "feed": "entry"}
+SITEMAP_RECORDS = ("url", "sitemap")  # Generators mix them up with their roots.
+RECORDS = {
+    "urlset": SITEMAP_RECORDS,
+    "sitemapindex": SITEMAP_RECORDS,
+    "rss": ("item",),
+    "rdf": ("item",),
+    "feed": ("entry",),
+}
 # Best first. FeedBurner puts a tracking address in `link` and the page's own in `origLink`.
 ADDRESSES = ("loc", "feedburner:origlink", "link", "guid")
 DATES = ("lastmod", "updated", "atom:updated", "a10:updated", "modified", "dcterms:modified", "pubdate", "dc:date")
@@ -31,7 +38,7 @@ DATES = ("lastmod", "updated", "atom:updated", "a10:updated", "modified", "dcter
 
 def is_markup(data: bytes) -> bool:
     """Whether this is XML or HTML, perhaps after a PHP warning or the sentence that a browser puts above XML."""
-    head = data[:HEAD].translate(None, bytes([0, *range(128, 256)])).decode()
+    head = data[:HEAD].replace(b"\0", b"").decode("ascii", "replace").lstrip(UNREADABLE)  # Whatever the encoding.
     opening = _opening(head)
     return bool(TAG.match(head) or (opening and "://" not in head[: opening.start()]))
 
@@ -47,15 +54,21 @@ def read_markup(data: bytes, base: str | None) -> Iterator[Entry]:
         raise WebPage("This is a web page, not a sitemap, a feed or a list of URLs.")
     check_count(text.count("</url>"))
     # What lies outside the root is left out, a DOCTYPE included, so no entity is ever defined.
-    end = text.rfind(f"</{opening['root']}>")
     skipped = "\n" * text.count("\n", 0, opening.start())
-    text = text[opening.start() : end + len(opening["root"]) + 3 if end > 0 else None]
+    text = text[opening.start() : _end(text, opening["root"])]
     text = FLAW.sub(_mend, CONTROL.sub(UNREADABLE, text))
     return _Reader(base).read(skipped, text)
 
 
 def _opening(head: str) -> re.Match[str] | None:
     return next((match for match in OPENING.finditer(head) if match.lastgroup), None)
+
+
+def _end(text: str, root: str) -> int | None:
+    """Where the last document ends, unless it is cut short."""
+    closing = f"</{root}>"
+    end = text.rfind(closing)
+    return None if end < 0 or text.find(f"<{root}", end) >= 0 else end + len(closing)
 
 
 def _mend(match: re.Match[str]) -> str:
@@ -87,6 +100,7 @@ class _Reader:
         self.bases = [base]  # One for each open element: xml:base is inherited.
         self.found: list[Entry] = []
         self.record = self.prefix = self.field = self.line = ""
+        self.records: tuple[str, ...] = ()
         self.record_depth = 0
         self.fields: dict[str, tuple[str, str | None]] = {}
         self.text: list[str] = []
@@ -118,16 +132,16 @@ class _Reader:
             raise Refusal("The XML is nested more than %(limit)s levels deep.", limit=MAX_DEPTH)
         if not self.record_depth:
             prefix, colon, local = name.lower().rpartition(":")
-            if local == self.record:
-                self.record_depth, self.prefix, self.fields = depth, prefix + colon, {}
+            if local in self.records:
+                self.record, self.record_depth, self.prefix, self.fields = local, depth, prefix + colon, {}
                 self.line = str(self.parser.CurrentLineNumber)
             elif local in RECORDS:
-                self.record = RECORDS[local]
+                self.records = RECORDS[local]
         elif depth == self.record_depth + 1:
             self.start_field(name.lower().removeprefix(self.prefix), attributes)
 
     def start_field(self, name: str, attributes: dict[str, str]) -> None:
-        if name == "link" and self.record in ("url", "sitemap"):
+        if name == "link" and self.record in SITEMAP_RECORDS:
             return  # An hreflang alternate.
         if name == "link" and "href" in attributes:
             if attributes.get("rel", "alternate") == "alternate":

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from knugi.messages import Message, Refusal
-from knugi.sources.formats.cells import Rank, is_attempt, is_url, plain_name, rank, unwrap
+from knugi.sources.formats.cells import URL, Rank, is_attempt, is_url, plain_name, rank, unwrap
 from knugi.sources.formats.columns import Row, Survey, Table
 from knugi.sources.formats.entries import Entry, entry, rejected
 
@@ -12,7 +12,9 @@ SPACE = re.compile(r"\s")
 BETWEEN_URLS = re.compile(r"[\r\n]+|(?<=\S)[,;]?\s+(?=https?://)", re.I)
 END_COMMENT = re.compile(r"\s#")
 # One space may be part of a file's name, but these set a title apart.
-TITLE_GAP = re.compile(r"\s\s|[\t\u3000]|/ |\.html? | [-|:] |[,;]\S* ")
+TITLE_GAP = re.compile(r"\s\s|[\t\u3000]|/ |\.html? | [-|:] |[,;][^\s,;]* ")
+# A URL's last character and the next cell, when it was cut at a delimiter of its own: `/map/35,139` or `;sid=1`.
+SEVERED = re.compile(r"\d \d\S*|\S \w+=\S*")
 TOTAL = re.compile(r"(?:grand|sub)?totals?|sum|[合総小]?計|集計")
 
 
@@ -48,12 +50,14 @@ def _line(table: Table, row: Row) -> str:
 def _pages(survey: Survey, index: int, base: str | None) -> Iterator[Entry]:
     lastmod_index = survey.named("lastmod")
     # Under a header that is surely one, every row counts. Otherwise titles may go on until the first URL.
-    begun = rank(survey.name(index)) == Rank.URL
+    begun = rank(survey.name(index)) <= (Rank.PAGE if len(survey.header.cells) > 1 else Rank.URL)
     for row in survey.table.rows():
         if row.number < survey.start or row.is_comment():
             continue
         line, cell = _line(survey.table, row), unwrap(row.cells.get(index, ""))
-        if is_url(cell) or is_attempt(cell):
+        if survey.overflows(row) and SEVERED.fullmatch(f"{cell[-1:]} {row.cells.get(index + 1, '')}"):
+            yield rejected(line, cell, Message("The URL seems to go on in the next cell. Put it in double quotes."))
+        elif URL.match(cell) or is_attempt(cell):
             begun = True
             lastmod = "" if lastmod_index is None else row.cells.get(lastmod_index, "")
             yield from _cell_entries(line, cell, lastmod, base)
@@ -68,7 +72,10 @@ def _pages(survey: Survey, index: int, base: str | None) -> Iterator[Entry]:
 
 def _cell_entries(line: str, cell: str, lastmod: str, base: str | None) -> Iterator[Entry]:
     """A cell may hold several URLs, or a remark after one."""
-    for part in BETWEEN_URLS.split(cell) if SPACE.search(cell) else [cell]:
+    if cell[0] != "/" and not SPACE.search(cell):
+        yield entry(line, cell, lastmod)
+        return
+    for part in BETWEEN_URLS.split(cell):
         text = unwrap(END_COMMENT.split(part)[0])
         if is_url(text) and TITLE_GAP.search(text):
             yield rejected(line, text, Message("Other text follows the URL. Put it in a column of its own."))

@@ -12,12 +12,14 @@ from knugi.sources.formats.entries import MAX_URLS, check_count
 
 DELIMITERS = "\t;,|"
 SAMPLE_LINES = 200
+SAMPLE_WIDTH = 10_000
 MAX_LINES = 5 * MAX_URLS
 MAX_LINE_LENGTH = 1_000_000
-LINE = re.compile(r"[^\r\n]*(?:\r*\n|\r)|[^\r\n]+")
+LINE = re.compile(r"[^\r\n]*(?:\r{0,2}\n|\r)|[^\r\n]+")
 LINE_WITH_URL = re.compile(r"://[^\r\n]*")
 CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
-DATE_OR_STATUS = re.compile(r"\d{4}[-/]\d\d?[-/]\d.*|200|30[12]|404")
+# A date, a status or several numbers. One other number may be an article's id.
+FIGURES = re.compile(r"\d{4}[-/]\d\d?[-/]\d.*|(?:200|30[12]|404)(?: .*)?|[\d.]+(?: [\d.%]+)+")
 
 
 def decode(data: bytes) -> str:
@@ -51,7 +53,7 @@ def lines(text: str) -> Iterator[str]:
 
 
 def text_table(name: str, text: str, column: str | None) -> Table:
-    sample = list(islice((line for line in lines(text) if line.strip()), SAMPLE_LINES))
+    sample = list(islice((line[:SAMPLE_WIDTH] for line in lines(text) if line.strip()), SAMPLE_LINES))
     evidence = {delimiter: _evidence(sample, delimiter, bool(column)) for delimiter in DELIMITERS}
     delimiter = max(evidence, key=evidence.__getitem__)
 
@@ -61,7 +63,7 @@ def text_table(name: str, text: str, column: str | None) -> Table:
             if filled := {index: value for index, cell in enumerate(cells) if (value := cell.strip(PADDING))}:
                 yield Row(number, filled)
 
-    return Table(name, rows)
+    return Table(name, rows, delimited=bool(evidence[delimiter]))
 
 
 def _unsplit(source: Iterable[str]) -> Iterator[tuple[int, list[str]]]:
@@ -144,5 +146,5 @@ def _is_label(url: str, rest: list[str], repeated: bool) -> bool:
     last_part = url.rpartition("/")[2]
     unlike_url = last_part.isascii() and last_part == last_part.lower() and "?" not in url
     is_name = label[:1].isupper() or not label.isascii()
-    is_date_or_status = not url[-1:].isdigit() and bool(DATE_OR_STATUS.fullmatch(label))
-    return repeated and (not label or not last_part or (unlike_url and is_name) or is_date_or_status)
+    is_figure = not url[-1:].isdigit() and "?" not in url and bool(FIGURES.fullmatch(" ".join(rest)))
+    return repeated and (not label or not last_part or (unlike_url and is_name) or is_figure)

@@ -1,5 +1,6 @@
 """Django's settings. Operators set KNUGI_ variables instead: see docs/configuration.md."""
 
+import os
 from datetime import timedelta
 from typing import Any
 from urllib.parse import urlsplit
@@ -12,21 +13,26 @@ _config = config.Config()
 
 DATA_DIR = _config.data_dir
 SECRET_KEY = _config.secret_key
-TIME_ZONE = _config.get("KNUGI_TIME_ZONE", config.time_zone, "") or tzlocal.get_localzone_name() or "UTC"
+_zone = _config.get("KNUGI_TIME_ZONE", config.time_zone, "")
+TIME_ZONE = _zone or tzlocal.get_localzone_name() or "UTC"
 
 KNUGI_ADMIN_PASSWORD = _config.get("KNUGI_ADMIN_PASSWORD", str, "")
 KNUGI_ALLOW_NETWORKS: list[Any] = _config.get("KNUGI_ALLOW_NETWORKS", config.networks, [])
 KNUGI_BASE_URL = _config.get("KNUGI_BASE_URL", config.base_url, "")
 KNUGI_BROKER_URL = _config.get("KNUGI_BROKER_URL", config.broker, "")
-KNUGI_CA_BUNDLE = _config.get("KNUGI_CA_BUNDLE", config.existing_file, "")
+KNUGI_CA_BUNDLE = _config.get("KNUGI_CA_BUNDLE", _config.existing_file, "")
+KNUGI_EMAIL_FROM = _config.get("KNUGI_EMAIL_FROM", config.mailbox, "")
+KNUGI_MAIL_SERVER: dict[str, Any] = _config.get("KNUGI_EMAIL_URL", config.mail_server, {})
 KNUGI_FETCH_TIMEOUT = _config.get("KNUGI_FETCH_TIMEOUT", config.seconds, 30.0)
 KNUGI_THREADS = _config.get("KNUGI_THREADS", config.thread_count, 64)
+KNUGI_TRUSTED_PROXY = _config.get("KNUGI_TRUSTED_PROXY", config.proxy, "")
 
 # Database
 
-_sqlite: dict[str, Any] = {"ENGINE": "django.db.backends.sqlite3", "NAME": str(DATA_DIR / "knugi.sqlite3")}
+_sqlite: dict[str, Any] = {"ENGINE": "django.db.backends.sqlite3", "NAME": "knugi.sqlite3"}
 _database = _config.get("KNUGI_DATABASE_URL", config.database, _sqlite)
 if _database["ENGINE"] == _sqlite["ENGINE"]:
+    _database["NAME"] = _config.sqlite_file(_database["NAME"])
     _options = {
         # Taking the write lock at the start lets a transaction wait its turn instead of failing half-way.
         "transaction_mode": "IMMEDIATE",
@@ -37,6 +43,19 @@ else:
     _options = {"connect_timeout": 10, "keepalives_idle": 10, "keepalives_interval": 5, "tcp_user_timeout": 30_000}
 DATABASES = {"default": _database | {"OPTIONS": _options | _database.get("OPTIONS", {})}}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+# Cron
+
+# What cron's empty environment would lack. libpq reads the PG variables by itself.
+CRON_ENVIRONMENT = {name: value for name, value in _config.from_environment.items() if name != "KNUGI_ADMIN_PASSWORD"}
+if _database["ENGINE"] != _sqlite["ENGINE"]:
+    CRON_ENVIRONMENT |= {name: value for name, value in os.environ.items() if name.startswith("PG")}
+if "TZ" in os.environ and not _zone:
+    CRON_ENVIRONMENT["KNUGI_TIME_ZONE"] = TIME_ZONE
+# Installed lines hold a hash of this entry, so it must never change.
+CRONJOBS = [("0 * * * *", "knugi.crontab.line.become_run_cron")]
+# django-crontab only wants this to exist: `knugi.crontab.table` gives it the quoted command.
+CRONTAB_DJANGO_MANAGE_PATH = config.PACKAGE_DIR / "__main__.py"
 
 # The console
 

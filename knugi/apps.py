@@ -12,3 +12,4 @@ class ConsoleConfig(SimpleAdminConfig):
     """Django's admin without discovery at start-up: `knugi.urls` loads the screens, so commands need not."""
 
     default = False
+    default_site = "knugi.admin.site.ConsoleSite"

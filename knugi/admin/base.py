@@ -1,0 +1,122 @@
+"""What the screens share: reading through `visible_to`, the chosen product, and lists that stay quick."""
+
+import re
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
+
+from django.contrib import admin
+from django.core.exceptions import PermissionDenied
+from django.core.paginator import Paginator
+from django.http import Http404
+from django.shortcuts import get_object_or_404
+from django.template.response import TemplateResponse
+from django.utils.text import capfirst
+from django.utils.translation import gettext_lazy as _
+
+from knugi.admin.exporting import ExportMixin
+from knugi.models import Product
+
+
+def render_page(request: Any, template: str, title: Any, **context: Any) -> TemplateResponse:
+    request.current_app = admin.site.name
+    return TemplateResponse(request, template, admin.site.each_context(request) | {"title": title} | context)
+
+
+def parse_id(text: str) -> int:
+    if not re.fullmatch(r"[0-9]{1,18}", text):
+        raise Http404
+    return int(text)
+
+
+def chosen_product(request: Any) -> Product | None:
+    """The product of `?product_id=`, or else the user's first. None when the user has no product."""
+    products = Product.objects.visible_to(request.user).select_related("schedule")
+    if text := request.GET.get("product_id"):
+        return get_object_or_404(products, pk=parse_id(text))
+    return products.first()
+
+
+class ProductFilter(admin.SimpleListFilter):
+    """Offers the user's own products only, which Django's filter for a relation would not."""
+
+    title = _("product")
+    parameter_name = "product_id"
+
+    def lookups(self, request: Any, model_admin: Any) -> Iterable[tuple[Any, str]]:
+        return Product.objects.visible_to(request.user).order_by("name").values_list("pk", "name")
+
+    def has_output(self) -> bool:
+        return True
+
+    def queryset(self, request: Any, queryset: Any) -> Any:
+        return queryset.filter(product=parse_id(text)) if (text := self.value()) else queryset
+
+
+class BoundedPaginator(Paginator):
+    """Stops counting at a number of rows that nobody pages through."""
+
+    most = 100_000
+
+    @cached_property
+    def count(self) -> int:
+        rows: Any = self.object_list
+        return rows.order_by().values("pk")[: self.most].count()
+
+
+class ListAdmin(ExportMixin, admin.ModelAdmin):
+    """For a model whose manager has `visible_to`."""
+
+    paginator = BoundedPaginator
+    list_per_page = 50
+    show_full_result_count = False
+    show_facets = admin.ShowFacets.NEVER
+    # What an empty list says.
+    empty_text: Any = _("Nothing here yet.")
+    # What links may filter by, beyond `list_filter`.
+    url_lookups: tuple[str, ...] = ()
+
+    def get_queryset(self, request: Any) -> Any:
+        rows: Any = super().get_queryset(request)
+        return rows.visible_to(request.user)
+
+    def lookup_allowed(self, lookup: str, value: str, request: Any = None) -> bool:
+        """Django allows any lookup on a model's own columns, by which a secret could be read letter by letter."""
+        offered = {
+            getattr(each, "parameter_name", None) or (each[0] if isinstance(each, tuple | list) else each)
+            for each in self.get_list_filter(request)
+        }
+        return re.sub(r"__(id__exact|exact|isnull|gte|lt)$", "", lookup) in {*offered, *self.url_lookups}
+
+    def formfield_for_foreignkey(self, db_field: Any, request: Any, **kwargs: Any) -> Any:
+        if db_field.related_model is Product:
+            kwargs.setdefault("queryset", Product.objects.visible_to(request.user))
+        return super().formfield_for_foreignkey(db_field, request, **kwargs)
+
+    def changelist_view(self, request: Any, extra_context: Any = None) -> Any:
+        title = capfirst(self.opts.verbose_name_plural)
+        return super().changelist_view(request, {"title": title} | (extra_context or {}))
+
+
+class RecordAdmin(ListAdmin):
+    """For rows that only Knugi writes. A row's page is `detail`, not a form."""
+
+    def has_add_permission(self, request: Any) -> bool:
+        return False
+
+    def has_change_permission(self, request: Any, obj: Any = None) -> bool:
+        return False
+
+    def has_delete_permission(self, request: Any, obj: Any = None) -> bool:
+        return False
+
+    def change_view(self, request: Any, object_id: str, form_url: str = "", extra_context: Any = None) -> Any:
+        return self.detail(request, self.viewable(request, object_id))
+
+    def detail(self, request: Any, row: Any) -> Any:
+        return super().change_view(request, str(row.pk))
+
+    def viewable(self, request: Any, object_id: str) -> Any:
+        if not self.has_view_permission(request):
+            raise PermissionDenied
+        return get_object_or_404(self.get_queryset(request), pk=parse_id(object_id))

@@ -1,0 +1,2 @@
+class ExportMixin:
+    """Lets a list be exported."""

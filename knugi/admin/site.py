@@ -1,0 +1,81 @@
+"""The admin site: it finds the screens in this package, and guards those that belong to no model."""
+
+import pkgutil
+from collections.abc import Callable
+from functools import wraps
+from importlib import import_module
+from typing import Any
+
+from django.conf import settings
+from django.contrib import admin
+from django.core.exceptions import BadRequest, PermissionDenied
+from django.http import HttpRequest
+from django.shortcuts import redirect
+from django.urls import path
+from django.utils.translation import gettext_lazy as _
+from django.views.i18n import set_language
+
+from knugi.admin.sidebar import sidebar
+from knugi.models import Product, SystemStatus
+from knugi.models.fields import say
+
+View = Callable[..., Any]
+
+_screens: list[tuple[str, str, View]] = []
+
+
+def screen(route: str, name: str, *, perm: str | None = None, superuser: bool = False) -> Callable[[View], View]:
+    """Serve a view at /admin/`route` as `admin:name`, to staff who have `perm` or, if so asked, to superusers only."""
+
+    def register(view: View) -> View:
+        @wraps(view)
+        def guarded(request: Any, *args: Any, **kwargs: Any) -> Any:
+            if (superuser and not request.user.is_superuser) or (perm and not request.user.has_perm(perm)):
+                raise PermissionDenied
+            return view(request, *args, **kwargs)
+
+        _screens.append((route, name, guarded))
+        return view
+
+    return register
+
+
+class ConsoleSite(admin.AdminSite):
+    site_title = site_header = "Knugi"
+    index_title = _("Dashboard")
+    empty_value_display = "–"
+
+    def get_urls(self) -> list[Any]:
+        for module in pkgutil.iter_modules(import_module(__package__).__path__):
+            import_module(f"{__package__}.{module.name}")
+        screens = [path(route, self.admin_view(view), name=name) for route, name, view in _screens]
+        return [path("language/", set_language, name="language"), *screens, *super().get_urls()]
+
+    def admin_view(self, view: Any, cacheable: bool = False) -> Any:
+        @wraps(view)
+        def checked(request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+            # PostgreSQL raises on a NUL in any query's value.
+            if "%00" in request.get_full_path():
+                raise BadRequest("NUL in the address")
+            return view(request, *args, **kwargs)
+
+        return super().admin_view(checked, cacheable)
+
+    def each_context(self, request: HttpRequest) -> dict[str, Any]:
+        context = super().each_context(request) | {"languages": settings.LANGUAGES}
+        if context["has_permission"]:
+            context |= {"sidebar": sidebar(request), "broker_trouble": say(SystemStatus.load().broker_trouble)}
+        return context
+
+    def index(self, request: HttpRequest, extra_context: Any = None) -> Any:
+        try:
+            from knugi.admin.dashboard import dashboard
+        except ModuleNotFoundError:
+            from knugi.admin.base import render_page
+
+            products = Product.objects.visible_to(request.user)
+            return render_page(request, "knugi/fallback.html", self.index_title, products=products)
+        return dashboard(request)
+
+    def app_index(self, request: HttpRequest, app_label: str, extra_context: Any = None) -> Any:
+        return redirect("admin:index")

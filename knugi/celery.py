@@ -1,8 +1,10 @@
 """`celery -A knugi worker`. A message is only a wake-up call: the queue and the leases are in the database."""
 
+import multiprocessing
 import os
 
 from celery import Celery
+from celery.signals import worker_shutting_down
 from django.conf import settings
 from kombu.exceptions import OperationalError
 
@@ -24,12 +26,20 @@ app.conf.update(
     broker_connection_max_retries=None,
 )
 
+# Shared with the worker's child processes, which are not told of a warm shutdown otherwise.
+_shutting_down = multiprocessing.RawValue("b", False)
+
+
+@worker_shutting_down.connect
+def _end_the_shifts(**_: object) -> None:
+    _shutting_down.value = True
+
 
 @app.task(name="knugi.work")
 def work() -> None:
     from knugi.workers.shift import work_a_shift
 
-    if work_a_shift():
+    if work_a_shift(lambda: _shutting_down.value):
         wake_a_worker()
 
 
@@ -38,7 +48,7 @@ def wake_a_worker() -> Message | None:
     impatient = {"socket_timeout": 2, "socket_connect_timeout": 2, "max_retries": 0}
     try:
         with app.connection_for_write(transport_options=impatient) as connection:
-            work.apply_async(connection=connection)
+            work.apply_async(connection=connection, expires=60)
     except OperationalError as error:
         return Message("The broker is down, so Knugi is crawling without Celery: %(error)s", error=str(error))
     return None

@@ -19,7 +19,7 @@ PAGES_PER_TURN = 50
 _LOOK_AGAIN_SECONDS = 10.0
 
 _FRONT = """
-    SELECT q.id, q.run_id, q.page_id, p.url, q.failures, q.crashes
+    SELECT q.id, q.run_id, q.page_id, p.url, q.failures, q.crashes, q.not_before
     FROM crawl_queue q JOIN pages p ON p.id = q.page_id
     WHERE q.host_id = %s AND q.not_before <= %s ORDER BY q.rank, q.id LIMIT %s
 """

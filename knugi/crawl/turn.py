@@ -60,7 +60,7 @@ class Turn:
     def _attempt(self, page: Waiting) -> Report:
         if page.crashes >= MAX_CRASHES:
             return _crashed(page, f"{page.crashes} workers died while on this page")
-        self._wait_for(next_start(self.host, self.terms.run.interval_seconds))
+        self._wait_for(max(next_start(self.host, self.terms.run.interval_seconds), page.not_before))
         try:
             return self._visit(page)
         except _Over:

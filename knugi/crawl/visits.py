@@ -18,6 +18,7 @@ class Waiting(NamedTuple):
     url: str
     failures: int
     crashes: int
+    not_before: float
 
 
 @dataclass

@@ -28,8 +28,8 @@ class Handover:
         now = presence.clock.now()
         soon = Host.objects.filter(Q(worker=None) | Q(worker=presence.id), due_at__lte=now + 1)
         if Worker.objects.filter(is_celery=True, alive_until__gt=now + LEASE_SECONDS - 3 * BEAT_SECONDS).exists():
-            if self._unanswered_since is not None:
-                self._unanswered_since = self._trouble = None
+            self._unanswered_since = self._trouble = None
+            if SystemStatus.load().broker_trouble:
                 SystemStatus.note(broker_trouble=None)
             if free_hosts(now).filter(due_at__lt=now - 0.25).exists():  # those at work have their hands full
                 self._ring()
@@ -40,6 +40,8 @@ class Handover:
                 self._report(trouble, presence)
             elif time.monotonic() - self._unanswered_since > PATIENCE_SECONDS:
                 self._report(Message("No Celery worker answers, so Knugi is crawling without them."), presence)
+        else:
+            self._unanswered_since = None
         return self._trouble is None
 
     def _ring(self) -> Message | None:

@@ -1,14 +1,15 @@
 """What a Celery worker does when it is woken."""
 
 import time
+from collections.abc import Callable
 
 from knugi.workers.worker import Worker
 
-SHIFT_SECONDS = 30.0
+SHIFT_SECONDS = 600.0
 _IDLE_SECONDS = 2.0
 
 
-def work_a_shift() -> bool:
+def work_a_shift(called_off: Callable[[], bool]) -> bool:
     """Serve the queue until nothing is due soon, or for a bounded while. True when there is more to do."""
     started = last_busy = time.monotonic()
 
@@ -16,7 +17,7 @@ def work_a_shift() -> bool:
         nonlocal last_busy
         if worker.crawler.turns or worker.crawler.seconds_to_next() < _IDLE_SECONDS:
             last_busy = time.monotonic()
-        return time.monotonic() > min(started + SHIFT_SECONDS, last_busy + _IDLE_SECONDS)
+        return called_off() or time.monotonic() > min(started + SHIFT_SECONDS, last_busy + _IDLE_SECONDS)
 
     with Worker(is_celery=True) as worker:
         worker.run_until(over)

@@ -36,9 +36,10 @@ def eventually(check, seconds=30):
 
 
 class Installation:
-    def __init__(self, data_dir):
+    def __init__(self, data_dir, database=None):
         self.data_dir = data_dir
-        self.env = os.environ | {"KNUGI_DATA_DIR": str(data_dir), "KNUGI_DATABASE_URL": database_url()}
+        url = database_url() if database is None else database
+        self.env = os.environ | {"KNUGI_DATA_DIR": str(data_dir), "KNUGI_DATABASE_URL": url}
         self.env.pop("DJANGO_SETTINGS_MODULE", None)
         self._started = []
 
@@ -58,6 +59,10 @@ class Installation:
 
     def start(self, *args, **env):
         return self.spawn(sys.executable, "manage.py", *args, **env)
+
+    def start_celery(self, name, **env):
+        options = ["--concurrency=1", f"--hostname={name}", "--without-mingle", "--without-gossip"]
+        return self.spawn(sys.executable, "-m", "celery", "--quiet", "-A", "knugi", "worker", *options, **env)
 
     def finish(self, process):
         out, err = process.communicate(timeout=120)

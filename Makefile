@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := $(BIN)/python -m pytest -n 4
 
-.PHONY: demo run test test-postgres lint
+.PHONY: demo run test test-postgres lint bench
 
 demo: .venv/installed
 	$(BIN)/python manage.py demo
@@ -22,6 +22,15 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/python -m django makemigrations --check --dry-run --settings tests.settings
+
+# make bench ARGS="speed --pages DIR"
+bench: .venv/installed-dev .venv/scrapy/installed
+	$(BIN)/python -m benchmarks --scrapy-python .venv/scrapy/bin/python $(ARGS)
+
+.venv/scrapy/installed: | $(BIN)/python
+	$(PYTHON) -m venv .venv/scrapy
+	.venv/scrapy/bin/python -m pip install --quiet scrapy
+	@touch $@
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Knugi needs Python 3.11 or later: try make PYTHON=python3.11")'

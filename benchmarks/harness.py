@@ -1,0 +1,87 @@
+"""Running Knugi as an operator does, and measuring a process."""
+
+import os
+import sqlite3
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import closing, suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+_LONGEST_RUN = 1800
+
+
+class Cost(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    megabytes: float
+    threads: int
+
+
+def measure(command: Sequence[object], env: Mapping[str, str] | None = None) -> Cost:
+    """Wall time from start-up to exit, peak resident memory and the most threads. Linux only."""
+    started, threads = time.perf_counter(), 0
+    process = subprocess.Popen(list(map(str, command)), env=env, stdout=subprocess.DEVNULL)
+    while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
+        with suppress(OSError):
+            threads = max(threads, Path(f"/proc/{process.pid}/task").stat().st_nlink - 2)
+        if time.perf_counter() - started > _LONGEST_RUN:
+            process.kill()
+        time.sleep(0.01)
+    process.returncode, usage = os.waitstatus_to_exitcode(ended[1]), ended[2]
+    if process.returncode:
+        raise SystemExit(f"{command} ended with status {process.returncode}")
+    return Cost(time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, threads)
+
+
+def report(name: str, text: str, met: bool | None = None) -> None:
+    print(f"{ {True: 'met', False: 'MISSED', None: ''}[met]:7}{name}: {text}", flush=True)
+
+
+class Knugi:
+    """A fresh installation with no cap, in a temporary folder."""
+
+    def __init__(self, **env: str) -> None:
+        self._temporary = tempfile.TemporaryDirectory(prefix="knugi-bench-")
+        self.folder = Path(self._temporary.name)
+        self.database = self.folder / "knugi.sqlite3"
+        self.env = {name: value for name, value in os.environ.items() if not name.startswith("KNUGI_")} | {
+            "KNUGI_DATA_DIR": str(self.folder),
+            "KNUGI_ALLOW_NETWORKS": "127.0.0.0/8",
+            "KNUGI_TIME_ZONE": f"Etc/GMT{datetime.now(UTC).hour - 12:+d}",  # around noon: no new day begins
+            **env,
+        }
+        self.output("setup")
+        self.output("config", "cron_max_urls_per_run", 0)
+
+    def __call__(self, *args: object) -> Cost:
+        return measure([sys.executable, "manage.py", *args], self.env)
+
+    def output(self, *args: object) -> str:
+        done = subprocess.run([sys.executable, "manage.py", *map(str, args)], env=self.env, capture_output=True)
+        if done.returncode:
+            raise SystemExit(done.stderr.decode())
+        return done.stdout.decode()
+
+    def add(self, urls: Sequence[str], interval: int = 0) -> None:
+        (self.folder / "urls.txt").write_text("\n".join(urls))
+        self.output("product", "add", "site", "--days", "all", "--interval", interval)
+        self.output("import_urls", "site", self.folder / "urls.txt")
+
+    def sql(self, statement: str) -> list[Any]:
+        with closing(sqlite3.connect(self.database, isolation_level=None)) as database:
+            return database.execute(statement).fetchall()
+
+    def expect_results(self, count: int) -> None:
+        if (found := self.sql("SELECT count(*) FROM crawl_results WHERE status = 200")[0][0]) != count:
+            raise SystemExit(f"Knugi recorded {found} of {count} pages.")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._temporary.cleanup()

@@ -42,7 +42,8 @@ def answer_problems(seen: Observation) -> Iterator[Problem]:
 
 def _failing_status(seen: Observation) -> int | None:
     status = seen.final_status or seen.status
-    return None if status is None or 200 <= status < 300 else status
+    # 204 has no content to index.
+    return None if status is None or (200 <= status < 300 and status != 204) else status
 
 
 def redirect_target(seen: Observation) -> str:

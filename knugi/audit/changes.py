@@ -5,9 +5,8 @@ from typing import Any
 
 from knugi.audit.item_changes import item_changes
 from knugi.audit.records import MAX_KEY, Change
-from knugi.audit.spelling import same_url, url_meaning
+from knugi.audit.spelling import same_url, text_meaning, url_meaning
 from knugi.extract import Facts
-from knugi.extract.text import plain
 
 WATCH = "watch:"
 HREFLANG = "hreflang:"
@@ -16,11 +15,12 @@ MAX_HREFLANG_CHANGES = 50
 
 def answer_changes(before: dict[str, Any], after: dict[str, Any]) -> Iterator[Change]:
     """Compare two memories. What either crawl could not see is absent from it, and is no change."""
-    for name in ("status", "redirect", "final_status", "robots_txt"):
+    names = ["status", "redirect", "robots_txt"]
+    if before.get("redirect") and after.get("redirect"):
+        names.append("final_status")
+    for name in names:
         if name in before and name in after and not same_url(str(before[name]), str(after[name])):
-            # The end of a redirect is news only while the page redirects both times.
-            if name != "final_status" or (before.get("redirect") and after.get("redirect")):
-                yield Change(name, str(before[name]), str(after[name]))
+            yield Change(name, str(before[name]), str(after[name]))
 
 
 def fact_changes(before: Facts, after: Facts, url: str) -> Iterator[Change]:
@@ -28,10 +28,10 @@ def fact_changes(before: Facts, after: Facts, url: str) -> Iterator[Change]:
     if before == after:
         return
     cut = {*before["cut"], *after["cut"]}
-    yield from _differ("title", [before["title"]], [after["title"]], plain)
-    yield from _differ("description", [before["description"]], [after["description"]], plain)
+    yield from _differ("title", [before["title"]], [after["title"]], text_meaning)
+    yield from _differ("description", [before["description"]], [after["description"]], text_meaning)
     kept = 1 if "h1s" in cut else None
-    yield from _differ("h1", before["h1s"][:kept], after["h1s"][:kept], plain)
+    yield from _differ("h1", before["h1s"][:kept], after["h1s"][:kept], text_meaning)
     kept = 1 if "canonicals" in cut else None
     yield from _differ("canonical", before["canonicals"][:kept], after["canonicals"][:kept], url_meaning)
     yield from _differ("robots", before["robots"], after["robots"], str, ", ")
@@ -43,7 +43,7 @@ def fact_changes(before: Facts, after: Facts, url: str) -> Iterator[Change]:
     earlier = {(watch["name"], watch["selector"], watch["attribute"]): watch["value"] for watch in before["watched"]}
     for watch in after["watched"]:
         value = earlier.get((watch["name"], watch["selector"], watch["attribute"]), watch["value"])
-        if value != watch["value"]:
+        if text_meaning(value) != text_meaning(watch["value"]):
             yield Change((WATCH + watch["name"])[:MAX_KEY], value, watch["value"])
 
 

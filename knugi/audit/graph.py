@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from knugi.audit.schema_org import lineage
+from knugi.audit.spelling import is_address_property
 from knugi.extract import Facts, Item
 from knugi.extract.vocabulary import short_name
 
@@ -13,7 +14,7 @@ class Node:
     id: str = ""
     types: list[str] = field(default_factory=list)
     properties: dict[str, list["str | Node"]] = field(default_factory=dict)
-    cut: set[str] = field(default_factory=set)  # the properties that had more values than were kept
+    mixed: bool = False  # see `Item`
     kinds: frozenset[str] = frozenset()  # its schema.org types with their supertypes
 
     @property
@@ -32,6 +33,11 @@ class Node:
         if not rest:
             return values
         return [found for value in values if isinstance(value, Node) for found in value.values(rest)]
+
+    def has(self, path: str) -> bool:
+        name, _, rest = path.partition(".")
+        values = self.properties.get(name, [])
+        return any(isinstance(value, Node) and value.has(rest) for value in values) if rest else bool(values)
 
     def nodes(self, path: str) -> list["Node"]:
         return [value for value in self.values(path) if isinstance(value, Node)]
@@ -54,13 +60,21 @@ class Graph:
         self.top_level = list(dict.fromkeys(self._add(item) for item in facts["items"]))
         for node in self.nodes:
             node.kinds = lineage(*node.types)
-            if node.id:
-                node.properties = {name: list(dict.fromkeys(values)) for name, values in node.properties.items()}
-        # What was dropped at a bound might have added to any node that has an id.
-        self.partial = any(node.cut for node in self.nodes)
+        if self._by_id:
+            self._link_addresses()
 
     def node_of(self, item: Item) -> Node:
         return self._by_item[id(item)]
+
+    def _link_addresses(self) -> None:
+        """`<link itemprop="offers" href="#offer">` refers to the item of that id, as `{"@id": "#offer"}` does."""
+        described = {name: node for name, node in self._by_id.items() if not node.is_reference}
+        described |= {name[name.index("#") :]: node for name, node in described.items() if "#" in name}
+        for node in self.nodes:
+            for name, values in node.properties.items():
+                if not is_address_property(name):
+                    values = [described.get(value, value) if isinstance(value, str) else value for value in values]
+                node.properties[name] = list(dict.fromkeys(values))
 
     def _add(self, item: Item) -> Node:
         identifier = item.get("id", "")
@@ -73,7 +87,7 @@ class Graph:
         self._by_item[id(item)] = node
         if item["types"] and item["types"] != node.types:
             node.types = sorted({*node.types, *item["types"]})
-        node.cut.update(item.get("cut", ()))
+        node.mixed |= item.get("mixed", False)
         for name, values in item["properties"].items():
             added = [value if isinstance(value, str) else self._add(value) for value in values]
             node.properties.setdefault(name, []).extend(added)
@@ -83,14 +97,17 @@ class Graph:
 def roots_of(top_level: list[Node], nodes: Iterable[Node]) -> list[Node]:
     """The top-level nodes that are not part of another, so that nesting and referring come to the same."""
     referred = {target for node in nodes for _, target in node.links() if target is not node}
-    roots, reached = [], set()
-    # Nodes that refer to each other in a ring are left over. The fullest of them stands for the ring.
-    for node in sorted(top_level, key=lambda node: (node in referred, -len(node.properties), node.label)):
+    roots: dict[Node, None] = {}
+    reached = set()
+    # Nodes that refer to each other in a ring are left over. One stands for the ring: a product before its offer.
+    for node in sorted(top_level, key=lambda node: (node in referred, "Intangible" in node.kinds, node.label)):
         if node not in reached:
-            roots.append(node)
             waiting = [node]
             while waiting:
-                if (current := waiting.pop()) not in reached:
+                current = waiting.pop()
+                roots.pop(current, None)
+                if current not in reached:
                     reached.add(current)
                     waiting += (target for _, target in current.links())
-    return roots
+            roots[node] = None
+    return list(roots)

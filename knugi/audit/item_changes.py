@@ -32,9 +32,12 @@ class _Comparison:
 
     def changes(self) -> list[Change]:
         groups: dict[str, tuple[list[Value], list[Value]]] = {}
-        for side, meaning in enumerate((self._old, self._new)):
+        for side, (meaning, other) in enumerate(((self._old, self._new), (self._new, self._old))):
+            # What is said on the other side too has at most moved into or out of another item.
+            said = other.prints()
             for root in meaning.roots:
-                groups.setdefault(root.label, ([], []))[side].append(root)
+                if meaning.of("", root) not in said:
+                    groups.setdefault(root.label, ([], []))[side].append(root)
         for label, (old, new) in sorted(groups.items()):
             self._compare_values(label, "", old, new)
         while self._waiting and len(self._found) < MAX_CHANGES and len(self._paired) < MAX_PAIRS:
@@ -47,7 +50,7 @@ class _Comparison:
     def _compare_nodes(self, path: str, old: Node, new: Node) -> None:
         if old.types != new.types:
             self._record(f"{path}.@type", [", ".join(old.types)], [", ".join(new.types)])
-        for name in sorted((old.properties.keys() | new.properties.keys()) - old.cut - new.cut):
+        for name in sorted(old.properties.keys() | new.properties.keys()):
             self._compare_values(f"{path}.{name}", name, old.properties.get(name, []), new.properties.get(name, []))
 
     def _compare_values(self, path: str, name: str, before: list[Value], after: list[Value]) -> None:
@@ -110,5 +113,6 @@ def _summary(value: Value) -> str:
     if isinstance(value, str):
         return value
     names = sorted(value.properties, key=lambda name: (name not in _IDENTIFYING, name))
-    shown = [f"{name}: {value.text(name) or value.nodes(name)[0].label}" for name in names[:SUMMARY_VALUES]]
+    firsts = {name: value.properties[name][0] for name in names[:SUMMARY_VALUES]}
+    shown = [f"{name}: {first if isinstance(first, str) else first.label}" for name, first in firsts.items()]
     return f"{value.label} ({', '.join(shown)})" if shown else value.label

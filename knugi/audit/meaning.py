@@ -28,6 +28,10 @@ class Meaning:
             if earlier == self._prints:
                 break
 
+    def prints(self) -> set[int]:
+        """What `of` gives for every node, however deep."""
+        return set(self._prints.values())
+
     def of(self, name: str, value: Value) -> str | int:
         """Equal for the values of a property that say the same."""
         if isinstance(value, Node):
@@ -38,7 +42,7 @@ class Meaning:
 
     def traits(self, node: Node) -> frozenset[tuple[str, str | int]]:
         """Its types and values. Its id is only how the page links to it."""
-        values = [(name, value) for name, values in node.properties.items() if name not in node.cut for value in values]
+        values = [(name, value) for name, values in node.properties.items() for value in values]
         return frozenset([("@type", name) for name in node.types] + [(name, self.of(name, v)) for name, v in values])
 
 

@@ -22,6 +22,7 @@ from knugi.extract import Facts
 MAX_PROBLEMS_OF_CODE = 25
 
 _PERMANENT = (301, 308)
+_GONE = (404, 410)
 _ROBOTS_CODES = frozenset(("became_blocked", "blocked"))
 _INDEXING_CODES = frozenset(("became_noindex", "noindex", "canonical_moved", "canonical_elsewhere", "meta_refresh"))
 _PAGE_CODES = CONTENT_CODES | ITEM_CODES | _INDEXING_CODES | {"rich_result_lost"}
@@ -55,6 +56,9 @@ def _remember_answer(seen: Observation, memory: dict[str, Any]) -> None:
         memory["redirect"], memory["final_status"] = redirect_target(seen), seen.final_status
     elif seen.outcome == "robots_blocked" and seen.redirects:
         memory["redirect"] = redirect_target(seen)
+    if seen.status in _GONE:
+        # If it redirects later, that is to a successor, whose content is not this page's.
+        memory.setdefault("home", "")
     if _knows_robots_txt(seen):
         memory["robots_txt"] = "disallow" if seen.googlebot_blocked else "allow"
 

@@ -10,6 +10,8 @@ from knugi.audit.schema_org import lineage
 MIN_CRUMBS = 2
 # Through these a page says what it is about. Through any other property it only mentions something.
 _SUBJECT_PROPERTIES = ("mainEntity", "breadcrumb")
+# What these hold is some other page's subject, and makes up for nothing that this page has lost.
+_LISTING_PROPERTIES = ("item", "itemListElement", "hasPart", "isRelatedTo", "isSimilarTo", "citation")
 _RATINGS = ("Review", "AggregateRating")
 
 
@@ -17,27 +19,35 @@ class RichResults:
     def __init__(self, graph: Graph) -> None:
         self.faults: list[Fault] = []
         self.types: set[str] = set()  # the rich results that the page is marked up for
-        self.mentioned: set[str] = set()  # those of items that are complete, but only mentioned
+        self.mentioned: set[str] = set()  # those of items that are complete, but nested in another
         self._graph = graph
         self._checked: set[tuple[Node, Rule]] = set()
+        self._formed: set[tuple[Node, str]] = set()
         self._parts: set[Node] = set()
         subjects = self._subjects()
         # Ratings come last, because one that is part of another subject needs less.
         for node in sorted(subjects, key=lambda node: not node.kinds.isdisjoint(_RATINGS)):
             if node not in self._parts:
                 self._check_subject(node)
+        top_level = set(graph.top_level)
+        listed = {target for node in graph.nodes for name, target in node.links() if name in _LISTING_PROPERTIES}
         for node in graph.nodes:
-            if node not in subjects and node not in self._parts:
-                self.mentioned.update(name for name, rule in _rules_for(node) if not self._unmet(node, rule, node))
+            if node not in subjects and node not in self._parts and node not in listed:
+                complete = [name for name, rule in _rules_for(node) if not _unmet(node, rule, node)]
+                (self.types if node in top_level else self.mentioned).update(complete)
 
     def _subjects(self) -> dict[Node, None]:
         """The top-level items, less those that another only refers to, such as its publisher."""
         graph = self._graph
-        roots = set(roots_of(graph.top_level, graph.nodes))
-        found = [node for node in graph.top_level if node in roots or _stands_alone(node)]
-        subjects = dict.fromkeys(found)
-        for node in dict.fromkeys(found + graph.top_level):
-            if "ProfilePage" not in node.kinds:
+        own = set(roots_of(graph.top_level, graph.nodes))
+        for node in graph.top_level:
+            if "WebPage" in node.kinds:
+                own.update(node.nodes("about"))
+            elif "BreadcrumbList" in node.kinds:
+                own.update(node.nodes("itemListElement.item"))
+        subjects = {node: None for node in graph.top_level if node in own or _stands_alone(node)}
+        for node in graph.nodes:
+            if "ProfilePage" not in node.kinds and ("WebPage" in node.kinds or node in own):
                 subjects |= {part: None for name in _SUBJECT_PROPERTIES for part in node.nodes(name)}
         return subjects
 
@@ -62,7 +72,7 @@ class RichResults:
         self._checked.add((node, rule))
         if rule.gives:
             self.types.add(rule.gives)
-        for first, *others in self._unmet(node, rule, holder):
+        for first, *others in _unmet(node, rule, holder):
             values = {"others": ", ".join(others)} if others and rule is not REVIEWED else {}
             self.faults.append(Fault(Problem("property_missing", f"{path}.{first}", values), node, first))
         for place, form in rule.formats.items():
@@ -80,6 +90,9 @@ class RichResults:
     def _check_form(self, node: Node, place: str, form: str, path: str) -> None:
         above, _, name = place.rpartition(".")
         for owner in node.nodes(above) if above else [node]:
+            if (owner, name) in self._formed:
+                continue
+            self._formed.add((owner, name))
             for value in owner.values(name):
                 if isinstance(value, str) and not FORMATS[form](value, owner):
                     problem = Problem("property_malformed", f"{path}.{place}", {"value": value, "form": form})
@@ -88,24 +101,17 @@ class RichResults:
                     problem = Problem("property_malformed", f"{path}.{place}", {"value": value.label, "form": form})
                     self.faults.append(Fault(problem, owner, name))
 
-    def _unmet(self, node: Node, rule: Rule, holder: Node) -> list[list[str]]:
-        unmet = []
-        for requirement in rule.required:
-            paths = requirement.split("|")
-            if not any(self._may_have(node, path) for path in paths):
-                waiver = rule.waived.get(paths[0])
-                if not (waiver and waiver(node, holder)):
-                    unmet.append(paths)
-        return unmet
 
-    def _may_have(self, node: Node, path: str) -> bool:
-        """Whether the node has a value at the path, or may have had one in what was dropped at a bound."""
-        name, _, rest = path.partition(".")
-        if name in node.cut or (self._graph.partial and node.id and node.is_reference):
-            return True
-        if rest:
-            return any(self._may_have(part, rest) for part in node.nodes(name))
-        return name in node.properties
+def _unmet(node: Node, rule: Rule, holder: Node) -> list[list[str]]:
+    """For each requirement that is not met, the paths that would have met it."""
+    unmet = []
+    for requirement in rule.required:
+        paths = requirement.split("|")
+        if not any(node.has(path) for path in paths):
+            waiver = rule.waived.get(paths[0])
+            if not (waiver and waiver(node, holder)):
+                unmet.append(paths)
+    return unmet
 
 
 def _rules_for(node: Node) -> list[tuple[str, Rule]]:

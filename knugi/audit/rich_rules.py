@@ -3,8 +3,10 @@
 From developers.google.com/search/docs/appearance/structured-data. Subtypes inherit their type's rule.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from knugi.audit.formats import number
 from knugi.audit.graph import Node
@@ -29,12 +31,21 @@ def _is(kind: str) -> Callable[[Node], bool]:
     return lambda node: kind in node.kinds
 
 
-def _is_last_crumb(crumb: Node, trail: Node) -> bool:
-    crumbs, position = trail.nodes("itemListElement"), number(crumb.text("position"))
-    positions = [number(other.text("position")) for other in crumbs]
-    if position is None or None in positions:
-        return crumb in crumbs[-1:]
-    return position == max(filter(None, positions), default=0) or "itemListElement" in trail.cut
+@lru_cache(maxsize=1)  # each crumb of a trail asks in turn
+def _last_crumb(trail: Node) -> Node | None:
+    """By position, as the order in which they are written means nothing. One that lacks a position may be last."""
+    crumbs = reversed(trail.nodes("itemListElement"))
+    return max(crumbs, key=_position, default=None)
+
+
+def _position(crumb: Node) -> tuple[float, bool]:
+    position = number(crumb.text("position"))
+    lacks_item = "item" not in crumb.properties
+    return (math.inf if lacks_item else 0) if position is None else position, lacks_item
+
+
+def _is_fact_check(review: Node) -> bool:
+    return not review.kinds.isdisjoint(("ClaimReview", "MediaReview"))
 
 
 def _is_remote(job: Node, holder: Node) -> bool:
@@ -67,7 +78,7 @@ _REVIEW_NEEDS = ("author", "reviewRating.ratingValue")
 _REVIEW_FORMATS = {"author": "author", "author.name": "author", "reviewRating.ratingValue": "rating"}
 _RATING_NEEDS = ("ratingValue", "ratingCount|reviewCount")
 _RATING_FORMATS = {"ratingValue": "rating", "ratingCount": "count", "reviewCount": "count"}
-_NESTED_REVIEW = (Rule(applies=_is("ClaimReview")), Rule(_REVIEW_NEEDS, _REVIEW_FORMATS, gives="Review"))
+_NESTED_REVIEW = (Rule(applies=_is_fact_check), Rule(_REVIEW_NEEDS, _REVIEW_FORMATS, gives="Review"))
 _STARS = {
     "review": _NESTED_REVIEW,
     "reviews": _NESTED_REVIEW,
@@ -84,7 +95,11 @@ REVIEWED = Rule(
     applies=lambda node: not _REVIEWABLE.isdisjoint(node.kinds) and not _STARS.keys().isdisjoint(node.properties),
 )
 
-_CRUMB = Rule(("position", "name|item.name", "item"), {"position": "count"}, waived={"item": _is_last_crumb})
+_CRUMB = Rule(
+    ("position", "name|item.name", "item"),
+    {"position": "count"},
+    waived={"item": lambda crumb, trail: crumb is _last_crumb(trail)},
+)
 _ANSWER = (Rule(("text",)),)
 _QUESTION = Rule(
     ("name", "answerCount", "acceptedAnswer|suggestedAnswer"),
@@ -103,7 +118,7 @@ RULES = {
         },
     ),
     "Review": Rule(
-        (*_REVIEW_NEEDS, "itemReviewed.name"), _REVIEW_FORMATS, applies=lambda node: "ClaimReview" not in node.kinds
+        (*_REVIEW_NEEDS, "itemReviewed.name"), _REVIEW_FORMATS, applies=lambda node: not _is_fact_check(node)
     ),
     "AggregateRating": Rule((*_RATING_NEEDS, "itemReviewed.name"), _RATING_FORMATS),
     "BreadcrumbList": Rule(("itemListElement",), parts={"itemListElement": (_CRUMB,)}),

@@ -16,10 +16,12 @@ _ESCAPE = re.compile(r"%([0-9a-fA-F]{2})|[\[\]|^]")
 _UNRESERVED = re.compile(r"[\w.~-]", re.ASCII)
 _MOMENT = re.compile(r"\d{4}-\d\d-\d\d[T ]\d")
 _DURATION = re.compile(r"P(?:0+Y)?(?:0+M)?(?:(\d+)D)?(?:T(?:(\d+)H)?(?:(\d+)M)?(?:(\d+)(?:\.0+)?S)?)?")
+_WIDE = "[\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef]"
+_SPACE_BY_WIDE = re.compile(f"(?<={_WIDE}) | (?={_WIDE})")
 _ADDRESS_STARTS = ("http://", "https://", "/", "./", "../")
 _ADDRESS_PROPERTIES = ("url", "Url", "URL", "image", "logo", "photo", "item", "sameAs", "mainEntityOfPage")
 # Version 1.10 is not version 1.1.
-_LABELS = ("version", "assemblyVersion")
+_LABELS = ("version",)
 
 
 def url_meaning(url: str) -> str:
@@ -46,13 +48,22 @@ def _bare(url: str) -> tuple[str, str]:
     return path.rstrip("/"), query
 
 
+def is_address_property(name: str) -> bool:
+    return name.endswith(_ADDRESS_PROPERTIES)
+
+
+def text_meaning(text: str) -> str:
+    """Japanese is written without spaces, so a space beside it comes from how the markup was laid out."""
+    return _SPACE_BY_WIDE.sub("", plain(text))
+
+
 def value_meaning(name: str, text: str, base: str) -> str:
     """What a text means as the value of a schema.org property."""
     if (term := compact(text.removeprefix("schema:"))).lower() in ("true", "false"):
         return term.lower()
     if term != text:
         return term
-    if text.lower().startswith(_ADDRESS_STARTS) or name.endswith(_ADDRESS_PROPERTIES):
+    if text.lower().startswith(_ADDRESS_STARTS) or is_address_property(name):
         return url_meaning(resolve(base, text) or text)
     if name in numeric_properties() and name not in _LABELS and NUMBER.fullmatch(text):
         return str(Decimal(text).normalize(_EXACT))
@@ -61,7 +72,7 @@ def value_meaning(name: str, text: str, base: str) -> str:
     if len(text) > 2 and (duration := _DURATION.fullmatch(text)):
         days, hours, minutes, seconds = (int(part or 0) for part in duration.groups())
         return f"PT{((days * 24 + hours) * 60 + minutes) * 60 + seconds}S"
-    return plain(text)
+    return text_meaning(text)
 
 
 def _moment(text: str) -> str:

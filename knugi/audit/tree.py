@@ -20,7 +20,6 @@ class Row:
     value: str = ""  # a text, or an item's id
     syntax: str = ""  # on top-level items
     missing: bool = False  # a required property that the page does not have
-    cut: bool = False  # stands for the values that were not kept
     problems: list[Problem] = field(default_factory=list)
 
 
@@ -44,10 +43,10 @@ class _Tree:
     def __init__(self, graph: Graph, faults: list[Fault]) -> None:
         self.rows: list[Row] = []
         self._graph = graph
-        self._faults: dict[Node, list[Fault]] = {}
+        self._faults: dict[Node, dict[str, dict[str | None, list[Problem]]]] = {}
         self._shown: set[Node] = set()
-        for fault in faults:
-            self._faults.setdefault(fault.node, []).append(fault)
+        for problem, node, name, value in faults:
+            self._faults.setdefault(node, {}).setdefault(name, {}).setdefault(value, []).append(problem)
 
     def add(self, item: Item, depth: int, name: str, problems: list[Problem]) -> None:
         node = self._graph.node_of(item)
@@ -61,16 +60,15 @@ class _Tree:
                     self.rows.append(Row(depth + 1, prop, value=value, problems=found))
                 else:
                     self.add(value, depth + 1, prop, found)
-            if prop in item.get("cut", ()):
-                self.rows.append(Row(depth + 1, prop, cut=True))
         # A node's own faults go where it is first described, not to each reference to it.
         if node not in self._shown and (item["types"] or item["properties"] or node.is_reference):
             self._shown.add(node)
             row.problems += self._problems(node, "", None)
-            for path in dict.fromkeys(fault.name for fault in self._faults.get(node, ())):
+            for path in self._faults.get(node, ()):
                 if path and path not in node.properties:
                     self.rows.append(Row(depth + 1, path, missing=True, problems=self._problems(node, path, None)))
 
     def _problems(self, node: Node, name: str, value: str | None) -> list[Problem]:
-        faults = [fault for fault in self._faults.get(node, ()) if fault.name == name and fault.value in (None, value)]
-        return list({fault.problem[:2]: fault.problem for fault in faults}.values())
+        by_value = self._faults.get(node, {}).get(name, {})
+        problems = by_value.get(None, []) + by_value.get(value, [])
+        return list({problem[:2]: problem for problem in problems}.values())

@@ -15,13 +15,14 @@ def vocabulary_faults(graph: Graph) -> Iterator[Fault]:
         unknown = [name for name in node.types if not is_type(name)]
         for name in unknown:
             if is_schema_name(name):
-                yield Fault(Problem("type_unknown", name, {}), node)
+                if not node.mixed:
+                    yield Fault(Problem("type_unknown", name, {}), node)
             elif "data-vocabulary.org" in name:
                 yield Fault(Problem("rich_result_retired", "data-vocabulary.org", {}), node)
             elif not node.kinds and not lineage(short_name(name)).isdisjoint(RULES):
                 yield Fault(Problem("vocabulary_missing", short_name(name), {}), node)
         # A Role repeats the property that holds it.
-        if node.types and not unknown and "Role" not in node.kinds:
+        if node.types and not unknown and not node.mixed and "Role" not in node.kinds:
             yield from _unknown_properties(node)
 
 

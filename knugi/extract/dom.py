@@ -2,6 +2,8 @@
 
 from turbohtml import Element, Namespace, Node, Text, parse
 
+MAX_STEPS = 5000
+
 _UNSEEN = ("script", "style", "template", "noscript", "title", "desc")
 _BREAKS = ("br", "p", "div", "li", "tr", "td", "th", "dt", "dd")
 _NOT_PLAIN = ",".join(_UNSEEN + _BREAKS)
@@ -34,7 +36,11 @@ def visible_text(element: Element) -> str:
         return element.text
     pieces = []
     waiting: list[Node | str] = list(reversed(element.children))
+    steps = 0
     while waiting:
+        steps += 1
+        if steps + len(waiting) > MAX_STEPS:
+            return element.text  # no heading or value, but an unclosed tag around much of the page
         node = waiting.pop()
         if isinstance(node, str):
             pieces.append(node)

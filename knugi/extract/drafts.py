@@ -13,13 +13,14 @@ from knugi.extract.text import MAX_NAME, MAX_URL, tidy
 
 MAX_DEPTH = 16
 MAX_TYPES = 10
-MAX_VALUES_OF_PROPERTY = 100
-MAX_VALUES = 5000
+MAX_VALUES = 10_000
 MAX_VALUE_TEXT = 300
-MAX_CHARACTERS = 300_000
+MAX_CHARACTERS = 400_000
 # Nested elements repeat each other's text, so what is read needs a bound as well as what is kept.
-MAX_CHARACTERS_READ = 5_000_000
+MAX_CHARACTERS_READ = 4_000_000
 MAX_ELEMENTS = 20_000
+# A namespace is repeated in every name that uses it.
+MAX_NAMESPACE = 200
 
 # These hold the page's body text, which is no fact. Only their presence is kept.
 _BODY_TEXT = ("articleBody", "mainContentOfPage")
@@ -33,6 +34,7 @@ class Draft:
 
     types: list[str]
     id: str = ""
+    mixed: bool = False
     properties: dict[str, list["str | Element | Draft"]] = field(default_factory=dict)
 
     def add(self, name: str, value: "str | Element | Draft") -> None:
@@ -60,6 +62,8 @@ class Budget:
         self.exceeded |= len(draft.types) > MAX_TYPES
         if draft.id:
             item["id"] = self._name(draft.id, MAX_URL)
+        if draft.mixed:
+            item["mixed"] = True
         if draft in above:
             return item
         if len(above) >= MAX_DEPTH:
@@ -68,15 +72,13 @@ class Budget:
         above += (draft,)
         for written, values in draft.properties.items():
             name, kept = self._name(written), []
-            for value in values[:MAX_VALUES_OF_PROPERTY]:
+            for value in values:
                 if not self.allows_more():
                     return item
                 if finished := self.item(value, above) if isinstance(value, Draft) else self._text(name, value):
                     kept.append(finished)
             if kept:
-                item["properties"][name] = kept
-            if len(values) > MAX_VALUES_OF_PROPERTY:
-                item.setdefault("cut", []).append(name)
+                item["properties"].setdefault(name, []).extend(kept)
         return item
 
     def _name(self, written: str, limit: int = MAX_NAME) -> str:
@@ -88,7 +90,11 @@ class Budget:
     def _text(self, name: str, value: str | Element) -> str:
         if name in _BODY_TEXT:
             return "…"
-        text = value if isinstance(value, str) else visible_text(value)
+        if isinstance(value, str):
+            text = value
+        else:
+            self._characters_read -= len(value.inner_html)
+            text = visible_text(value)
         if "&" in text:
             # Templates escape text inside scripts too, and Google undoes that once.
             text = _CHARACTER_REFERENCE.sub(lambda reference: html.unescape(reference[0]), text)

@@ -34,7 +34,7 @@ class Item(TypedDict):
     properties: dict[str, list["str | Item"]]
     id: NotRequired[str]
     syntax: NotRequired[str]  # on top-level items
-    cut: NotRequired[list[str]]  # the properties that had more values than are kept
+    mixed: NotRequired[bool]  # a second, remote JSON-LD context may define the names that schema.org lacks
 
 
 class JsonError(TypedDict):

@@ -7,8 +7,8 @@ from w3lib.encoding import html_to_unicode
 
 from knugi.extract.facts import Headers
 
-_LINK = re.compile(r'<([^<>]*)>((?:"(?:[^"\\]|\\.)*+"|[^,"])*+)')
-_PARAMETER = re.compile(r';\s*+([^\s=;]++)\s*+(?:=\s*+(?:"((?:[^"\\]|\\.)*+)"|([^;\s]*)))?')
+_LINK = re.compile(r'<([^<>]*)>((?:"(?:[^"\\]|\\.)*+"?|[^,"])*+)')
+_PARAMETER = re.compile(r';\s*+([^\s=;]++)\s*+(?:=\s*+(?:"((?:[^"\\]|\\.)*+)"?|([^;\s]*)))?')
 _MARKUP = re.compile(rb"\xff\xfe|\xfe\xff|(?:\xef\xbb\xbf)?\s*<")
 
 

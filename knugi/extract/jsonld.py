@@ -7,13 +7,14 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from knugi.extract.dom import Dom
-from knugi.extract.drafts import Draft
+from knugi.extract.drafts import MAX_NAMESPACE, MAX_TYPES, Draft
 from knugi.extract.facts import JsonError
-from knugi.extract.text import tidy
+from knugi.extract.text import MAX_URL, tidy
 from knugi.extract.urls import resolve
 from knugi.extract.vocabulary import SCHEMA_ORG, compact, is_schema_org, type_name
 
 MAX_ERRORS = 5
+MAX_KEYS = 50_000
 EXCERPT_REACH = 30
 
 # schema.org's own context defines these.
@@ -25,24 +26,26 @@ class Context(NamedTuple):
     base: str
     vocabulary: str
     terms: Mapping[str, str]
+    mixed: bool = False  # whether it includes a remote context other than schema.org's
 
     def extended(self, declared: Any) -> "Context":
-        base, vocabulary = self.base, self.vocabulary
+        base, vocabulary, mixed = self.base, self.vocabulary, self.mixed
         terms: dict[str, str] = {}
         for entry in _listed(declared):
             if isinstance(entry, str) and is_schema_org(entry.strip()):
                 vocabulary = SCHEMA_ORG
                 terms |= _SCHEMA_TERMS
             elif isinstance(entry, str) and entry:
-                vocabulary = vocabulary or entry.rstrip("/") + "/"
+                vocabulary, mixed = vocabulary or entry[:MAX_NAMESPACE].rstrip("/") + "/", True
             elif isinstance(entry, dict):
                 for term, meaning in entry.items():
                     if isinstance(iri := meaning.get("@id") if isinstance(meaning, dict) else meaning, str):
-                        terms[term] = SCHEMA_ORG if is_schema_org(iri) and not compact(iri) else iri
+                        terms[term] = SCHEMA_ORG if is_schema_org(iri) and not compact(iri) else iri[:MAX_NAMESPACE]
         if "@base" in terms:
-            base = resolve(base, terms["@base"]) or base
+            base = resolve(base, terms["@base"])[:MAX_URL] or base
         inherited: Any = self.terms
-        return Context(base, terms.get("@vocab", vocabulary), ChainMap(terms, inherited) if inherited else terms)
+        vocabulary = terms.get("@vocab", vocabulary)
+        return Context(base, vocabulary, ChainMap(terms, inherited) if inherited else terms, mixed)
 
     def expand(self, written: str) -> str:
         name = self.terms.get(written, written)
@@ -59,6 +62,7 @@ class JsonLd:
         self.drafts: list[Draft] = []
         self.errors: list[JsonError] = []
         self.cut = False
+        self._keys_left = MAX_KEYS
         scripts = dom.select('script[type*="ld+json" i]')
         blocks = [script.text for script in scripts if _media_type(script.attr("type")) == "application/ld+json"]
         for number, block in enumerate(blocks, 1):
@@ -96,15 +100,20 @@ class JsonLd:
                 yield draft
 
     def _draft(self, data: dict[str, Any], context: Context) -> Draft:
-        draft = Draft([])
+        draft = Draft([], mixed=context.mixed)
+        self._keys_left -= len(data)
+        if self._keys_left < 0:
+            self.cut = True
+            return draft
         for key, value in data.items():
-            name = context.expand(key)
+            # Beside "@type", a "type" is a property of the author's own.
+            name = key if f"@{key}" in data else context.expand(key)
             if not name.startswith("@"):
                 values = [value] if isinstance(value, str) else list(self._values(value, context))
                 if values:
                     draft.properties.setdefault(compact(name), []).extend(values)
             elif name == "@type":
-                written = [entry.strip() for entry in _listed(value) if isinstance(entry, str)]
+                written = [entry.strip() for entry in _listed(value)[: MAX_TYPES + 1] if isinstance(entry, str)]
                 draft.types += [type_name(context.expand(entry), context.vocabulary) for entry in written if entry]
             elif name == "@id" and isinstance(value, str) and value:
                 draft.id = value if value.startswith("_:") else resolve(context.base, value) or value

@@ -22,6 +22,7 @@ class Microdata:
         properties = dom.select("[itemprop]") if scopes else []
         self.cut = max(len(scopes), len(properties)) > MAX_ELEMENTS
         self._steps_left = MAX_ELEMENTS
+        self._lent: dict[Element, list[Element]] = {}
         self._items = {scope: self._draft(scope) for scope in scopes[:MAX_ELEMENTS]}
         self._owners = {element: enclosing(element, "[itemscope]") for element in properties[:MAX_ELEMENTS]}
         for element, owner in self._owners.items():
@@ -62,10 +63,15 @@ class Microdata:
             if self._steps_left < 0:
                 self.cut = True
                 return
-            owner = enclosing(root, "[itemscope]")
-            elements = [root, *root.select("[itemprop]")]
-            self._steps_left -= len(elements)
-            for element in elements:
-                if owner != scope and element not in added and self._owners.get(element, scope) == owner:
+            if root not in self._lent:
+                owner = enclosing(root, "[itemscope]")
+                inside = [root, *root.select("[itemprop]")]
+                self._steps_left -= len(inside)
+                self._lent[root] = [
+                    element for element in inside if element in self._owners and self._owners[element] == owner
+                ]
+            for element in self._lent[root]:
+                self._steps_left -= len((element.attr("itemprop") or "").split()) or 1
+                if element not in added and self._owners[element] != scope:
                     added.add(element)
                     self._add(self._items[scope], element)

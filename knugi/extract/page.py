@@ -28,7 +28,7 @@ def read_facts(url: str, headers: Headers, body: bytes, watched: Sequence[Watch]
         encoding, text = decode(headers, body)
         dom = Dom(text)
         if bases := dom.select_html("base[href]"):
-            base = resolve(url, bases[0].attr("href") or "") or url
+            base = resolve(url, bases[0].attr("href") or "")[:MAX_URL] or url
             facts["base"] = tidy(base, MAX_URL)
         facts["html"] = True
         _read_head(dom, facts)

@@ -11,7 +11,7 @@ from knugi.extract.headers import decode
 from knugi.extract.text import plain, tidy
 from knugi.messages import Refusal
 
-MAX_MATCHES = 100
+MAX_MATCHES = 1000
 
 
 def soup_of(headers: Headers, body: bytes) -> BeautifulSoup:

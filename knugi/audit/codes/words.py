@@ -33,7 +33,7 @@ CAUSES = {
 FORMS = {
     "price": Message("It must be a number such as 1200 or 12.50, with no commas or currency sign."),
     "rating": Message(
-        "It must be a fraction, a percentage, or a number from worstRating to bestRating (1 to 5 unless they are given)."
+        "It must be a fraction, a percentage, or a number from worstRating to bestRating (by default 1 to 5)."
     ),
     "count": Message("It must be a whole number."),
     "date": Message("It must be an ISO 8601 date such as 2030-04-01 or 2030-04-01T19:00+09:00."),

@@ -1,0 +1,157 @@
+import pytest
+
+from knugi.audit import Change
+from tests.audit.reviewed import HEAD, PRODUCT, URL, Page, causes, html
+
+GOOD = html(PRODUCT)
+NOINDEX = [("X-Robots-Tag", "noindex")]
+OTHER = "https://shop.test/other"
+BAD_OTHER = html({"@type": "Prodcut"}, head="<title>Other</title><meta name=robots content=noindex>")
+
+
+@pytest.fixture
+def page():
+    page = Page()
+    first = page.serves(GOOD)
+    assert (first.verdict, first.problems, first.changes) == ("indexable", [], [])
+    return page
+
+
+def test_an_unchanged_page_keeps_its_memory(page):
+    memory = page.memory
+    assert (page.serves(GOOD).changes, page.memory) == ([], memory)
+
+
+def test_a_regression_is_raised_until_it_is_fixed(page):
+    for _ in range(3):
+        result = page.serves(html(), NOINDEX)
+        assert causes(result) == {("became_noindex", ""), ("rich_result_lost", "Product")}
+        assert result.verdict == "noindex"
+    fixed = page.serves(GOOD)
+    assert not fixed.problems
+    assert {"became_noindex", "rich_result_lost"} <= fixed.judged
+
+
+def test_a_page_that_was_never_indexable_has_only_notices():
+    page = Page()
+    for _ in range(2):
+        assert causes(page.serves(GOOD, NOINDEX, googlebot_blocked=True)) == {("noindex", ""), ("blocked", "")}
+
+
+def test_a_new_robots_block_is_an_error_that_resolves_nothing_else(page):
+    result = page.sees("robots_blocked", googlebot_blocked=True)
+    assert (result.verdict, causes(result)) == ("blocked", {("became_blocked", "")})
+    assert result.judged == {"became_blocked", "blocked"}
+    assert result.changes == [Change("robots_txt", "allow", "disallow")]
+
+
+def test_a_block_of_knugi_alone_is_no_error(page):
+    result = page.sees("robots_blocked")
+    assert (result.verdict, causes(result)) == ("unknown", {("knugi_blocked", "")})
+
+
+@pytest.mark.parametrize(
+    ("outcome", "cause", "code"),
+    [
+        ("timeout", "timeout", "unreachable"),
+        ("error", "dns", "unreachable"),
+        ("error", "certificate", "certificate_invalid"),
+        ("error", "redirect_loop", "redirect_broken"),
+        ("too_large", "too_large", "too_large"),
+        ("address_blocked", "address_blocked", "address_blocked"),
+    ],
+)
+def test_a_failed_fetch_resolves_nothing_and_hides_no_change(page, outcome, cause, code):
+    failed = page.sees(outcome, cause=cause)
+    assert (causes(failed, "error"), failed.judged, failed.changes) == ({(code, "")}, frozenset(), [])
+    after = page.serves(GOOD.replace("A desk", "A chair"))
+    assert code in after.judged
+    assert after.changes == [Change("description", "A desk", "A chair")]
+
+
+def test_a_wavering_server_is_one_problem(page):
+    first, second = page.answers(500), page.answers(503)
+    assert causes(first) == causes(second) == {("http_error", "5xx")}
+    assert (first.verdict, first.changes) == ("http_error", [Change("status", "200", "500")])
+    assert "property_missing" not in first.judged
+
+
+def test_no_content_is_not_indexable(page):
+    assert page.answers(204).verdict == "http_error"
+
+
+def test_a_redirect_to_a_missing_page_is_an_error(page):
+    result = page.sees("fetched", status=301, final_url=OTHER, final_status=404, redirects=[(301, "x"), (301, OTHER)])
+    assert causes(result) == {("http_error", "404"), ("redirect_chain", "")}
+
+
+@pytest.mark.parametrize("status", [301, 302])
+def test_a_page_that_starts_redirecting_is_not_blamed_for_its_target(page, status):
+    result = page.redirects(status, OTHER, BAD_OTHER)
+    assert (result.verdict, causes(result), result.baseline) == ("redirect", {("became_redirect", "")}, False)
+    assert result.changes == [Change("status", "200", str(status)), Change("redirect", "", OTHER)]
+    assert ("property_missing" in result.judged) == (status == 301)
+    again = page.redirects(status, OTHER, BAD_OTHER)
+    assert (causes(again), again.changes) == ({("became_redirect", "")}, [])
+    back = page.serves(GOOD)
+    assert (back.problems, [change.field for change in back.changes]) == ([], ["status", "redirect"])
+
+
+def test_a_missing_page_that_is_given_a_successor_is_not_blamed_for_it():
+    page = Page()
+    page.answers(404)
+    assert not causes(page.redirects(301, OTHER, BAD_OTHER), "error")
+
+
+def test_a_page_that_gains_a_final_slash_is_still_watched(page):
+    assert ("rich_result_lost", "Product") in causes(page.redirects(301, URL + "/", html()))
+
+
+def test_a_page_that_always_redirected_is_watched_at_its_target():
+    page = Page()
+    assert not causes(page.redirects(302, OTHER, GOOD), "error")
+    assert not causes(page.redirects(302, "https://shop.test/maintenance", BAD_OTHER))
+    assert causes(page.redirects(302, OTHER, html()), "error") == {("rich_result_lost", "Product")}
+
+
+def test_a_page_that_always_redirected_starts_afresh_at_a_new_target():
+    page = Page()
+    page.redirects(301, OTHER, GOOD)
+    result = page.redirects(301, OTHER + "2", html(head="<title>New</title>"))
+    assert (causes(result, "error"), result.baseline) == (set(), True)
+    assert [change.field for change in result.changes] == ["redirect"]
+
+
+def test_a_detour_that_comes_back_is_no_redirect(page):
+    result = page.serves(GOOD, redirects=[(302, OTHER), (302, URL)])
+    assert (result.verdict, result.problems) == ("indexable", [])
+
+
+def test_a_canonical_that_moves_away_is_a_warning(page):
+    result = page.serves(html(PRODUCT, head=HEAD.replace(URL, OTHER)))
+    assert (result.verdict, causes(result)) == ("canonical_elsewhere", {("canonical_moved", "")})
+
+
+def test_a_new_reader_invents_no_change_and_no_regression(page):
+    page.facts = {"version": 0}
+    for _ in range(2):
+        result = page.serves(html(head="<title>New</title>"), NOINDEX)
+        assert (result.changes, causes(result, "error")) == ([], set())
+
+
+def test_a_new_reader_keeps_the_regressions_that_were_open(page):
+    before = page.serves(html(), NOINDEX)
+    page.facts = {"version": 0}
+    assert page.serves(html(), NOINDEX).problems == before.problems
+
+
+def test_broken_json_does_not_resolve_the_faults_that_it_hides(page):
+    result = page.serves(GOOD.replace('"JPY"}', '"JPY",}'))
+    assert ("jsonld_invalid", "") in causes(result)
+    assert "property_missing" not in result.judged
+
+
+def test_items_cut_at_a_bound_raise_no_error_and_no_change(page):
+    result = page.serves(html({"@type": "Thing", "name": list(range(11_000))}, PRODUCT))
+    assert (causes(result), result.changes) == ({("structured_data_large", "")}, [])
+    assert not {"rich_result_lost", "property_missing"} & result.judged

@@ -1,7 +1,161 @@
-from datetime import datetime
+"""Reporting the products that had pages due on a run day and got none, with the reason."""
 
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+
+from django.db.models import Count, F, Min, Q, QuerySet, Sum
+from django.utils import timezone
+
+from knugi.crawl.due import wanted_pages
+from knugi.crawl.forecast_inputs import read_loads
 from knugi.messages import Message
+from knugi.models import AppSettings, Notice, Page, Pass, Result, Run, Schedule, Task, exclusive
+from knugi.models.installation import MAX_CAP
+from knugi.timing.days import day_span, run_days, within_hours
+from knugi.timing.forecast import simulate
+from knugi.timing.forecast_advice import smallest_cap
+from knugi.timing.forecast_loads import Period, full_hours
+
+
+@dataclass
+class _Miss:
+    """Of the `expected` hourly passes, `passes` were made while it was due, and `full` of those used up the cap."""
+
+    schedule: Schedule
+    day: date
+    pages: int
+    passes: int
+    full: int
+    expected: int
+    run: Run | None
+
+    @property
+    def crowded_out(self) -> bool:
+        """A single pass with room to spare would have served it, had its host been willing."""
+        return self.run is None and 0 < self.passes == self.full
+
+
+def last_run_day(schedule: Schedule, now: datetime) -> date | None:
+    """The latest run day that is over, unless the schedule has been changed since."""
+    day = next(run_days(schedule.days if schedule.enabled else (), schedule.today(now) - timedelta(days=1), -1), None)
+    return day if day and day >= schedule.today(schedule.changed_at) else None
+
+
+def expected_passes(schedule: Schedule, day: date, since: datetime) -> int:
+    """How many passes an hourly cron makes for it on a run day, from `since` on."""
+    start, end = day_span(day, schedule.zone)
+    hours = full_hours(max(start, since), end, timezone.get_default_timezone())
+    return sum(_in_hours(schedule, moment) for moment in hours)
+
+
+def wanted_on(schedule: Schedule, day: date) -> QuerySet[Page]:
+    """The pages that a past run day was for."""
+    start, end = day_span(day, schedule.zone)
+    pages = wanted_pages(schedule, start).filter(added_at__lt=end)
+    return pages.exclude(lastmod__gte=end, good_at__isnull=False) if schedule.product.incremental else pages
 
 
 def report_missed_days(now: datetime) -> list[Message]:
-    return []
+    """Review each product's last run day, once. Returns what it raised a notice about."""
+    schedules = list(Schedule.objects.kept().select_related("product").order_by("product_id"))
+    days = {s: day for s in schedules if (day := last_run_day(s, now)) and (s.reviewed_on or date.min) < day}
+    if not days:
+        return []
+    misses = [miss for schedule, day in days.items() if (miss := _review(schedule, day))]
+    caps = _caps_that_would_do([miss for miss in misses if miss.crowded_out], schedules)
+    words = {miss.schedule: _words(miss, caps.get(miss.schedule)) for miss in misses}
+    reported = []
+    with exclusive():
+        for schedule, day in days.items():
+            # Of passes that overlap, only the first finds the day unreviewed.
+            is_ours = Schedule.objects.filter(pk=schedule.pk).exclude(reviewed_on__gte=day).update(reviewed_on=day)
+            if is_ours and (message := words.get(schedule)):
+                Notice.objects.create(product=schedule.product, cause=f"missed:{day}", message=message.dump())
+                reported.append(message)
+    return reported
+
+
+def _in_hours(schedule: Schedule, moment: datetime) -> bool:
+    return within_hours(moment.astimezone(schedule.zone).hour, schedule.hours_from, schedule.hours_until)
+
+
+def _review(schedule: Schedule, day: date) -> _Miss | None:
+    if schedule.last_triggered_date == day:
+        return None
+    start, end = day_span(day, schedule.zone)
+    results = Result.objects.filter(product=schedule.product_id, checked_at__gte=start, checked_at__lt=end)
+    due = wanted_on(schedule, day).exclude(pk__in=results.values("page")).aggregate(n=Count("*"), since=Min("added_at"))
+    if not due["n"] or results.filter(run__trigger=Task.Trigger.CRON).exists():
+        return None
+    since = max(start, schedule.changed_at, due["since"])
+    made = Pass.objects.filter(started_at__gte=since, started_at__lt=end)
+    spent = Sum(F("runs__total") - F("runs__postponed"), default=0)
+    passes = [each for each in made.annotate(spent=spent) if _in_hours(schedule, each.started_at)]
+    expected = expected_passes(schedule, day, since)
+    ended_later = Q(finished_at=None) | Q(finished_at__gte=start)
+    runs = list(Run.objects.filter(ended_later, product=schedule.product_id, created_at__lt=end).order_by("id"))
+    own = [run for run in runs if run.trigger == Task.Trigger.CRON and run.created_at >= start]
+    if not (passes or expected) or any(run.done or run.is_live for run in own):
+        return None
+    # A long crawl that was started by hand leaves passes nothing to top up.
+    if passes and all(any(_was_at_work(run, each.started_at) for run in runs if run.done) for each in passes):
+        return None
+    full = sum(1 for each in passes if 0 < each.cap <= each.spent)
+    return _Miss(schedule, day, due["n"], len(passes), full, expected, own[-1] if own else None)
+
+
+def _was_at_work(run: Run, moment: datetime) -> bool:
+    return run.created_at <= moment and (run.finished_at is None or moment < run.finished_at)
+
+
+def _caps_that_would_do(misses: list[_Miss], schedules: list[Schedule]) -> dict[Schedule, int]:
+    """One cap for all who missed the same day: the smallest that gives them as much as any cap could."""
+    by_day = defaultdict(list)
+    for miss in misses:
+        by_day[miss.day].append(miss.schedule)
+    caps: dict[Schedule, int] = {}
+    zone = timezone.get_default_timezone()
+    for day, missed in by_day.items():
+        fair = AppSettings.load().share_order == AppSettings.Order.FAIR
+        period = Period.whole_days(read_loads(schedules, day_span(day, zone)[0]), zone, day, day)
+        at_most = simulate(period, MAX_CAP, fair=fair).products
+        helped = [schedule for schedule in missed if at_most[schedule.product_id].passes]
+        goals = {schedule.product_id: at_most[schedule.product_id].left for schedule in helped}
+        caps |= dict.fromkeys(helped, smallest_cap(period, goals, MAX_CAP, fair=fair))
+    return caps
+
+
+def _words(miss: _Miss, cap: int | None) -> Message:
+    return Message(
+        "%(product)s got no page on its run day %(day)s. Pages due: %(pages)s. %(reason)s",
+        product=miss.schedule.product.name,
+        day=miss.day.isoformat(),
+        pages=miss.pages,
+        reason=_reason(miss, cap),
+    )
+
+
+def _reason(miss: _Miss, cap: int | None) -> Message:
+    if run := miss.run:
+        if run.down_origins:
+            return Message("Its host was down: %(hosts)s", hosts=", ".join(run.down_origins))
+        if run.state == Task.State.CANCELLED:
+            return Message("Its run was cancelled.")
+        if run.error:
+            return Message.load(run.error)
+    if not miss.passes:
+        return Message("Cron made no pass while it was due. Check the crontab line and cron.log.")
+    if not miss.crowded_out:
+        return Message("The cap had room, but its host was down or had asked for a pause, or the pass was cut short.")
+    if cap is None:
+        return Message("Other products used up the cap, and would use up any. Give it other days or a higher priority.")
+    if miss.passes < miss.expected:
+        return Message(
+            "Cron made only %(passes)s of %(expected)s passes, and other products used those up."
+            " With a pass every hour, a cap of %(cap)s would do.",
+            passes=miss.passes,
+            expected=miss.expected,
+            cap=cap,
+        )
+    return Message("Other products used up the cap. Over a whole day, a cap of %(cap)s would do.", cap=cap)

@@ -1,0 +1,107 @@
+"""What the forecast is told about each product, and the passes at which each is due."""
+
+import calendar
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, date, datetime, timedelta, tzinfo
+from typing import NamedTuple, Self
+
+from knugi.timing.days import day_span, within_hours
+
+
+@dataclass(frozen=True)
+class Pool:
+    """A product's pages on one host.
+
+    `pages` are those that its next run day is for, of which some may be `done_today` or `waiting` in the queue.
+    Crawled incrementally, it has `undated` pages, due on every run day, and `dated` ones, due now and then.
+    """
+
+    host: int | None  # None stands for many small hosts, which hold nothing up
+    pages: int
+    crawl_delay: float = 0
+    done_today: int = 0
+    waiting: int = 0
+    undated: int = 0
+    dated: int = 0
+
+
+@dataclass(frozen=True)
+class Load:
+    """A product whose automatic runs are on. Only an incremental one has `recheck_days`."""
+
+    product: int
+    pools: tuple[Pool, ...]
+    days: frozenset[int]
+    zone: tzinfo = UTC
+    interval: int = 1
+    priority: int = 0
+    hours: tuple[int | None, int | None] = (None, None)
+    recheck_days: int | None = None
+    fetch_seconds: float = 0
+
+    @property
+    def pages(self) -> int:
+        return sum(pool.pages for pool in self.pools)
+
+    def wait(self, pool: Pool) -> float:
+        return 0 if pool.host is None else max(self.interval, pool.crawl_delay)
+
+    def seconds_per_page(self, pool: Pool) -> float:
+        return 0 if pool.host is None else self.wait(pool) + self.fetch_seconds
+
+    def afresh(self) -> Self:
+        """With nothing done and nothing waiting."""
+        return replace(self, pools=tuple(replace(pool, done_today=0, waiting=0) for pool in self.pools))
+
+
+class Slot(NamedTuple):
+    """One pass, and the products that are due at it, each with its own date."""
+
+    at: datetime
+    due: dict[int, date]
+
+
+class Period:
+    """The hourly passes from `start` until the date `last` has ended for every product.
+
+    Only a product's run days from `first` to `last` count towards its outlook. On a day either side it may still
+    compete with products in other zones. `zone` is the server's, on whose full hours cron fires.
+    """
+
+    def __init__(self, loads: Sequence[Load], zone: tzinfo, start: datetime, first: date, last: date) -> None:
+        self.loads, self.zone, self.start, self.first, self.last = loads, zone, start, first, last
+        zones = {zone, *(load.zone for load in loads)}
+        self.slots = []
+        for moment in full_hours(start, max(day_span(last, each)[1] for each in zones), zone):
+            clocks = {each: moment.astimezone(each) for each in zones}
+            due = {
+                load.product: local.date()
+                for load in loads
+                if (local := clocks[load.zone]).day in load.days and within_hours(local.hour, *load.hours)
+            }
+            self.slots.append(Slot(clocks[zone], due))
+
+    @classmethod
+    def coming_month(cls, loads: Sequence[Load], zone: tzinfo, now: datetime) -> Self:
+        """The rest of today, and then a month of whole days."""
+        return cls(loads, zone, now, date.min, _month_after(now.astimezone(zone).date()))
+
+    @classmethod
+    def whole_days(cls, loads: Sequence[Load], zone: tzinfo, first: date, last: date) -> Self:
+        start = min(day_span(first, each)[0] for each in {zone, *(load.zone for load in loads)})
+        return cls([load.afresh() for load in loads], zone, start, first, last)
+
+
+def full_hours(start: datetime, end: datetime, zone: tzinfo) -> Iterator[datetime]:
+    """When an hourly cron in `zone` fires, from `start` up to `end`. Counted in UTC, since clocks change."""
+    moment = start.astimezone(zone).replace(minute=0, second=0, microsecond=0).astimezone(UTC)
+    while moment < end:
+        if moment >= start:
+            yield moment
+        moment += timedelta(hours=1)
+
+
+def _month_after(day: date) -> date:
+    year, month = day.year + day.month // 12, day.month % 12 + 1
+    return date(year, month, min(day.day, calendar.monthrange(year, month)[1]))

@@ -100,7 +100,7 @@ def roots_of(top_level: list[Node], nodes: Iterable[Node]) -> list[Node]:
     roots: dict[Node, None] = {}
     reached = set()
     # Nodes that refer to each other in a ring are left over. One stands for the ring: a product before its offer.
-    for node in sorted(top_level, key=lambda node: (node in referred, "Intangible" in node.kinds, node.label)):
+    for node in sorted(top_level, key=lambda node: (node in referred, "Intangible" in node.kinds, node.label, node.id)):
         if node not in reached:
             waiting = [node]
             while waiting:

@@ -3,7 +3,7 @@
 from knugi.audit.graph import Graph, Node, roots_of
 from knugi.audit.spelling import value_meaning
 from knugi.extract import Facts
-from knugi.extract.drafts import MAX_DEPTH
+from knugi.extract.facts import MAX_DEPTH
 
 Value = str | Node
 

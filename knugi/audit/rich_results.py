@@ -24,47 +24,53 @@ class RichResults:
         self._checked: set[tuple[Node, Rule]] = set()
         self._formed: set[tuple[Node, str]] = set()
         self._parts: set[Node] = set()
-        subjects = self._subjects()
-        # Ratings come last, because one that is part of another subject needs less.
-        for node in sorted(subjects, key=lambda node: not node.kinds.isdisjoint(_RATINGS)):
-            if node not in self._parts:
-                self._check_subject(node)
-        top_level = set(graph.top_level)
         listed = {target for node in graph.nodes for name, target in node.links() if name in _LISTING_PROPERTIES}
+        own = self._own()
+        subjects = own.union(filter(_stands_alone, graph.top_level))
+        # What may turn out to be part of another subject, such as a rating, comes last: a part needs less.
+        for node in sorted(graph.nodes, key=lambda node: (not node.kinds.isdisjoint(_RATINGS), node not in own)):
+            if node in subjects and node not in self._parts:
+                found = self._check_subject(node)
+                if node in own or node not in listed:
+                    self.types |= found
+        top_level = set(graph.top_level)
         for node in graph.nodes:
             if node not in subjects and node not in self._parts and node not in listed:
                 complete = [name for name, rule in _rules_for(node) if not _unmet(node, rule, node)]
                 (self.types if node in top_level else self.mentioned).update(complete)
 
-    def _subjects(self) -> dict[Node, None]:
-        """The top-level items, less those that another only refers to, such as its publisher."""
+    def _own(self) -> set[Node]:
+        """What the page is about: the items that are part of no other, and those that it names as its subject."""
         graph = self._graph
-        own = set(roots_of(graph.top_level, graph.nodes))
+        roots = set(roots_of(graph.top_level, graph.nodes))
+        named: set[Node] = set()
         for node in graph.top_level:
             if "WebPage" in node.kinds:
-                own.update(node.nodes("about"))
+                named.update(node.nodes("about"))
             elif "BreadcrumbList" in node.kinds:
-                own.update(node.nodes("itemListElement.item"))
-        subjects = {node: None for node in graph.top_level if node in own or _stands_alone(node)}
+                named.update(node.nodes("itemListElement.item"))
+        own = roots | named.intersection(graph.top_level)
         for node in graph.nodes:
-            if "ProfilePage" not in node.kinds and ("WebPage" in node.kinds or node in own):
-                subjects |= {part: None for name in _SUBJECT_PROPERTIES for part in node.nodes(name)}
-        return subjects
+            if "ProfilePage" not in node.kinds and ("WebPage" in node.kinds or node in roots):
+                own.update(part for name in _SUBJECT_PROPERTIES for part in node.nodes(name))
+        return own
 
-    def _check_subject(self, node: Node) -> None:
-        rules = _rules_for(node)
+    def _check_subject(self, node: Node) -> set[str]:
+        """Returns the rich results that it is marked up for."""
+        rules, found = _rules_for(node), set()
         for name, rule in rules:
             path = next(kind for kind in node.types if name in lineage(kind))
             self._check(node, rule, path, node)
             if name == "BreadcrumbList" and 0 < len(node.values("itemListElement")) < MIN_CRUMBS:
                 self.faults.append(Fault(Problem("breadcrumb_short", "", {}), node))
             else:
-                self.types.add(name)
+                found.add(name)
         if REVIEWED.applies(node):
             self._check(node, REVIEWED, path if rules else node.label, node)
         for name, applies in RETIRED.items():
             if name in node.kinds and applies(node):
                 self.faults.append(Fault(Problem("rich_result_retired", name, {}), node))
+        return found
 
     def _check(self, node: Node, rule: Rule, path: str, holder: Node) -> None:
         if (node, rule) in self._checked:

@@ -8,10 +8,9 @@ from unicodedata import normalize
 from turbohtml import Element
 
 from knugi.extract.dom import visible_text
-from knugi.extract.facts import Item
+from knugi.extract.facts import MAX_DEPTH, Item
 from knugi.extract.text import MAX_NAME, MAX_URL, tidy
 
-MAX_DEPTH = 16
 MAX_TYPES = 10
 MAX_VALUES = 10_000
 MAX_VALUE_TEXT = 300

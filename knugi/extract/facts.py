@@ -6,6 +6,9 @@ from typing import NamedTuple, NotRequired, TypedDict
 # Raise this whenever the same answer would give other facts. Facts of different versions are never compared.
 VERSION = 1
 
+# Of items within items.
+MAX_DEPTH = 16
+
 # Stands before a type that was written with no vocabulary, which search engines therefore ignore.
 NO_VOCABULARY = "none:"
 

@@ -39,6 +39,10 @@ FIRST, LAST = {"position": 1, "name": "Top", "item": TOP}, {"position": 2, "name
 SHOP = {"@type": "Organization", "name": "Shop"}
 PAGE = {"@type": "WebPage", "@id": "#page"}
 ON_PAGE = PRODUCT | {"@id": "#oak", "mainEntityOfPage": {"@id": "#page"}}
+EVENTS = [
+    {"@type": "Event", "@id": "#a", "name": "Fair", "subEvent": {"@id": "#b"}},
+    {"@type": "Event", "@id": "#b", "superEvent": {"@id": "#a"}},
+]
 MICRODATA = """<h1>楢の机</h1><div itemscope itemtype=http://schema.org/Product><b itemprop=name>Oak</b>
 <link itemprop=offers href=#o></div><p itemscope itemid=#o itemtype=http://schema.org/Offer>
 <i itemprop=price content=1200.0>¥1,200</i><meta itemprop=priceCurrency content=JPY>"""
@@ -58,6 +62,11 @@ HARMLESS = {
     "blocks as a graph": (html(PRODUCT, SHOP), graph(SHOP, PRODUCT)),
     "offer by reference": (product(), html(OFFER | {"@id": URL + "#o"}, PRODUCT | {"offers": {"@id": "#o"}})),
     "seller nested again": (html(SHOP | {"@id": "#s"}, PRODUCT | {"brand": {"@id": "#s"}}), product(brand=SHOP)),
+    "listed product nested again": (
+        graph(PRODUCT | {"@id": "#p"}, {"@type": "ItemList", "itemListElement": {"@id": "#p"}}),
+        html({"@type": "ItemList", "itemListElement": PRODUCT}),
+    ),
+    "ring reordered": (graph(*EVENTS), graph(*reversed(EVENTS))),
     "ring flattened": (html(PAGE | {"mainEntity": ON_PAGE}), graph(ON_PAGE, PAGE | {"mainEntity": {"@id": "#oak"}})),
     "to Microdata": (product(), html(body=MICRODATA)),
     "crumbs reordered": (trail(FIRST, LAST), trail(LAST, FIRST)),

@@ -22,6 +22,7 @@ def found(*items):
         [PRODUCT | {"offers": OFFER | {"price": 0}, "review": REVIEW, "aggregateRating": STARS}],
         [PRODUCT | {"offers": {"@type": "Offer", "priceSpecification": {"price": "9.50"}}}],
         [{"@type": "ProductGroup", "name": "N", "hasVariant": [{"@type": "Product", "url": "/a"}, PRODUCT]}],
+        [PRODUCT | {"@id": "#v", "name": None}, {"@type": "ProductGroup", "name": "N", "hasVariant": {"@id": "#v"}}],
         [REVIEW | {"itemReviewed": {"@type": "Product", "name": "Oak"}}],
         [REVIEW | {"@id": "#r"}, PRODUCT | {"review": {"@id": "#r"}}],
         [{"@type": "NewsArticle", "publisher": {"@id": "#s"}}, BARE_SHOP | {"@id": "#s"}],

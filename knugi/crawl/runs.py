@@ -21,8 +21,8 @@ def new_run(schedule: Schedule, *, interval: int | None = None, **fields: Any) -
     """A run with no pages yet. It keeps the interval and the retries that it starts with."""
     if interval is None:
         interval = schedule.interval_seconds
-    if not 0 <= interval <= MAX_INTERVAL:
-        raise Refusal("The interval must be from 0 to %(most)s seconds.", most=MAX_INTERVAL)
+    if interval not in range(MAX_INTERVAL + 1):
+        raise Refusal("The interval must be a whole number of seconds from 0 to %(most)s.", most=MAX_INTERVAL)
     fields = {"retries": schedule.retries, "priority": schedule.priority} | fields
     return Run.objects.create(
         kind=Task.Kind.CRAWL, product_id=schedule.product_id, interval_seconds=interval, total=0, attempts=1, **fields

@@ -1,6 +1,6 @@
 """What several models share."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -60,3 +60,11 @@ class Validated(models.Model):
     def save(self, *args: Any, **kwargs: Any) -> None:
         self.full_clean()
         super().save(*args, **kwargs)
+
+    def clean_fields(self, exclude: Collection[str] | None = None) -> None:
+        for field in self._meta.fields:
+            value = getattr(self, field.attname)
+            # Django would round it down, and so turn an interval of 0.5 into none at all.
+            if isinstance(field, models.IntegerField) and isinstance(value, float) and not value.is_integer():
+                raise ValidationError({field.name: _("Enter a whole number.")})
+        super().clean_fields(exclude)

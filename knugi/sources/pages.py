@@ -1,28 +1,97 @@
 """Adding pages to a product."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from django.db import DEFAULT_DB_ALIAS, connections
 
 from knugi.hosts.leases import host_ids
 from knugi.models import Page, Product, exclusive
-from knugi.models.bulk import batched
+from knugi.models.bulk import batched, update_rows
 from knugi.net.urls import host_of, normalise, readable
+from knugi.sources.listing import Found
+
+BATCH = 900
+
+
+class _State(NamedTuple):
+    """What an import can change in a page that is known."""
+
+    lastmod: datetime | None
+    from_source: bool
+    leaving: bool
+    retired: bool
+
+
+class Batch:
+    """Some distinct URLs, compared with a product's pages. Only `save` needs the write lock.
+
+    A page that was ever added `by_hand` stays, whatever the product's source says of it later.
+    """
+
+    def __init__(self, product: Product, found: Sequence[Found], *, by_hand: bool) -> None:
+        self._product = product
+        self._by_hand = by_hand
+        self._changed: list[Page] = []
+        self.new: list[Found] = []
+        self.known: list[str] = []
+        self.returned: list[str] = []
+        pages = product.pages.filter(url__in=[each.url for each in found])
+        states = {url: (pk, _State(*state)) for url, pk, *state in pages.values_list("url", "pk", *_State._fields)}
+        for each in found:
+            if each.url in states:
+                self._compare(each, *states[each.url])
+            else:
+                self.new.append(each)
+
+    def save(self) -> None:
+        """Call this inside `exclusive()`."""
+        update_rows(self._changed, _State._fields)
+        if self.new:
+            self._insert()
+
+    def _compare(self, found: Found, pk: int, state: _State) -> None:
+        (self.returned if state.retired else self.known).append(found.url)
+        lastmod = found.lastmod
+        # A feed's date or an old spreadsheet's must not hide an edit that the sitemap has announced.
+        if state.lastmod and (self._by_hand or not found.exhaustive):
+            lastmod = max(state.lastmod, lastmod or state.lastmod)
+        wanted = _State(lastmod, state.from_source and not self._by_hand, leaving=False, retired=False)
+        if wanted != state:
+            self._changed.append(Page(pk=pk, **wanted._asdict()))
+
+    def _insert(self) -> None:
+        """In SQL, since the ORM would take five times as long. All but four columns are alike in every new page."""
+        connection = connections[DEFAULT_DB_ALIAS]
+        own, blank = ["url", "decoded_url", "host_id", "lastmod"], Page(product=self._product)
+        blank.from_source = not self._by_hand
+        alike = {
+            str(field.column): field.get_db_prep_save(getattr(blank, field.attname), connection)
+            for field in Page._meta.fields
+            if not field.primary_key and field.column not in own
+        }
+        hosts = host_ids(host_of(found.url) for found in self.new)
+        time, shared = connection.ops.adapt_datetimefield_value, tuple(alike.values())
+        rows = [(url, _decoded(url), hosts[host_of(url)], time(lastmod), *shared) for url, lastmod, _ in self.new]
+        columns = [connection.ops.quote_name(column) for column in (*own, *alike)]
+        places = ", ".join(["%s"] * len(columns))
+        with connection.cursor() as cursor:
+            cursor.executemany(
+                f"INSERT INTO pages ({', '.join(columns)}) VALUES ({places}) ON CONFLICT DO NOTHING", rows
+            )
 
 
 def add_pages(product: Product, urls: Iterable[str]) -> int:
-    """Returns how many were new."""
+    """Add exactly these URLs by hand, whatever the product's patterns. Returns how many were new or retired."""
     added = 0
-    for batch in batched(dict.fromkeys(map(normalise, urls))):
+    for found in batched(map(Found, dict.fromkeys(map(normalise, urls))), BATCH):
         with exclusive():
-            known = set(product.pages.filter(url__in=batch).values_list("url", flat=True))
-            hosts = host_ids(map(host_of, batch))
-            pages = [
-                Page(product=product, url=url, host_id=hosts[host_of(url)], decoded_url=_decoded(url))
-                for url in batch
-                if url not in known
-            ]
-            added += len(Page.objects.bulk_create(pages))
+            batch = Batch(product, found, by_hand=True)
+            batch.save()
+        added += len(batch.new) + len(batch.returned)
     return added
 
 
 def _decoded(url: str) -> str:
-    return shown if (shown := readable(url)) != url else ""
+    return shown if ("%" in url or "xn--" in url) and (shown := readable(url)) != url else ""

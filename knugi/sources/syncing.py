@@ -1,7 +1,85 @@
-from datetime import datetime
+"""The source that a product keeps, and when it is read again."""
 
-from knugi.models import Task
+from datetime import datetime, timedelta
+from typing import Any
+
+from knugi.messages import Message, Refusal
+from knugi.models import Product, Task, exclusive
+from knugi.models.sources import Source, Upload
+from knugi.models.tasks import TaskQuerySet
+from knugi.sources.patterns import read_patterns
+from knugi.tasks.ending import cancel
+
+PREVIEW_LIFE = timedelta(hours=6)
+
+
+def keep_source(product: Product, address: str, *, column: str = "", follow_links: bool = False) -> Source:
+    """`address` has been through `check_source`. What another source listed before stays, and has not "left"."""
+    with exclusive():
+        source = Source.of(product)
+        if source.pk and (source.address, source.column) != (address, column):
+            for task in syncs_of(product).live():
+                cancel(task, Message("The product's source was changed."))
+            source.pages.clear()
+            source.synced_on = None
+        source.address, source.column, source.follow_links = address, column, follow_links
+        source.save()
+    return source
+
+
+def drop_source(product: Product) -> None:
+    """Its pages and the patterns stay."""
+    keep_source(product, "")
+
+
+def set_patterns(product: Product, *, include: str | None = None, exclude: str | None = None) -> Source:
+    """Each is one pattern a line. One that is not given stays as it is."""
+    with exclusive():
+        source = Source.of(product)
+        for name, text in {"include": include, "exclude": exclude}.items():
+            if text is not None:
+                read_patterns(text)
+                setattr(source, name, "\n".join(filter(None, map(str.strip, text.splitlines()))))
+        source.save()
+    return source
+
+
+def syncs_of(product: Product) -> TaskQuerySet[Task]:
+    return Task.objects.filter(product=product, kind=Task.Kind.IMPORT, options__sync=True)
+
+
+def start_sync(product: Product, *, options: dict[str, Any] | None = None, **fields: Any) -> Task:
+    """Queue a reading of the kept source, or return the one that is under way."""
+    with exclusive():
+        source = Source.of(product)
+        if not source.address:
+            raise Refusal("%(product)s keeps no source.", product=product.name)
+        if live := syncs_of(product).live().first():
+            Task.objects.filter(pk=live.pk).update(not_before=None)
+            return live
+        options = {"sync": True, "source": source.address} | (options or {})
+        return Task.objects.create(kind=Task.Kind.IMPORT, product=product, options=options, **fields)
 
 
 def start_due_syncs(now: datetime) -> list[Task]:
-    return []
+    """The syncs that a pass should wait for. One that fails leaves its day unsynced, so the next pass tries again."""
+    clear_uploads(now)
+    tasks = []
+    sources = Source.objects.kept().exclude(address="")
+    for source in sources.select_related("product__schedule").order_by("product_id"):
+        schedule = source.product.schedule
+        today = schedule.today(now)
+        if source.synced_on != today and not schedule.why_not_due(now):
+            with exclusive():
+                if sources.filter(pk=source.pk).exclude(synced_on=today).exists():
+                    day = {"day": today.isoformat()}
+                    tasks.append(start_sync(source.product, options=day, trigger=Task.Trigger.CRON))
+    return tasks
+
+
+def clear_uploads(now: datetime) -> None:
+    """Forget the previews that nobody confirmed, and the files of imports that failed."""
+    stale = Upload.objects.filter(task__finished_at__lt=now - PREVIEW_LIFE)
+    if stale.exists():
+        with exclusive():
+            stale.delete()

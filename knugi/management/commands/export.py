@@ -20,9 +20,7 @@ class Command(KnugiCommand):
         parser.add_argument(
             "--output", "-o", default="-", metavar="PATH", help="a path, s3:// or sftp://; standard output by default"
         )
-        parser.add_argument(
-            "--since", metavar="TIME", help="from then on: 2026-04-01, '2026-04-01 09:30', '7 days ago'"
-        )
+        parser.add_argument("--since", metavar="TIME", help="from then on: 2026-04-01, '2026-04-01 09:30', today")
         parser.add_argument("--until", metavar="TIME", help="before then; a date means the start of that day")
 
     def handle(self, **options: Any) -> None:

@@ -1,23 +1,77 @@
 import sys
 from argparse import ArgumentParser
-from pathlib import Path
 from typing import Any
 
 from knugi.management.base import KnugiCommand
-from knugi.models import Product
-from knugi.sources.formats import Listed, read_document
-from knugi.sources.pages import add_pages
+from knugi.messages import Refusal
+from knugi.models import Product, Task
+from knugi.models.sources import Source
+from knugi.sources.starting import ImportRequest
+from knugi.sources.syncing import drop_source, set_patterns, start_sync
+from knugi.workers.foreground import require_success, run_now
 
 
 class Command(KnugiCommand):
-    help = "Add the URLs of a file to a product."
+    help = "Add URLs to a product from a file, a sitemap, a feed or a site."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("product", metavar="PRODUCT", help="a name or an id")
-        parser.add_argument("source", metavar="SOURCE", help="a file, or - for standard input")
+        # With nargs="?", argparse would not find a SOURCE that comes after an option.
+        parser.add_argument(
+            "source",
+            metavar="SOURCE",
+            help="a file, - for standard input, s3://, sftp://, or the URL of a sitemap, feed or site",
+        ).required = False
+        what = parser.add_mutually_exclusive_group()
+        what.add_argument("--sync", action="store_true", help="read the kept source now")
+        what.add_argument("--drop-source", action="store_true", help="stop syncing; the pages stay")
+        what.add_argument("--show", action="store_true", help="print the kept source and the patterns")
+        parser.add_argument("--column", default="", help="the column of URLs: its header, letter or number")
+        parser.add_argument("--follow-links", action="store_true", help="follow links even if there is a sitemap")
+        parser.add_argument("--dry-run", action="store_true", help="say what would be added, and add nothing")
+        parser.add_argument("--keep", action="store_true", help="read SOURCE again on every run day")
+        for name in ("include", "exclude"):
+            parser.add_argument(
+                f"--{name}",
+                action="append",
+                metavar="PATTERN",
+                help=f"replace the product's {name} patterns; repeat it for more, or give '' for none",
+            )
 
     def handle(self, **options: Any) -> None:
-        product, source = Product.objects.find(options["product"]), options["source"]
-        data = sys.stdin.buffer.read() if source == "-" else Path(source).read_bytes()
-        urls = [entry.url for entry in read_document(data) if isinstance(entry, Listed)]
-        self.tell(f"Added: {add_pages(product, urls)}")
+        product = Product.objects.find(options["product"])
+        how = {name: options[name] for name in ("column", "follow_links", "keep", "dry_run")}
+        patterns = {name: "\n".join(options[name]) for name in ("include", "exclude") if options[name]}
+        source, request = options["source"], None
+        if source is not None and (options["sync"] or options["drop_source"]):
+            raise Refusal("--sync and --drop-source take no SOURCE.")
+        if source is not None:
+            request = ImportRequest(product, sys.stdin.buffer if source == "-" else source, files=True, **how)
+        elif any(how.values()):
+            raise Refusal("--column, --follow-links, --keep and --dry-run need a SOURCE.")
+        if patterns and options["dry_run"]:
+            raise Refusal("A dry run saves no patterns. Set them first, in a call without a SOURCE.")
+        if patterns:
+            set_patterns(product, **patterns)
+        if options["drop_source"]:
+            drop_source(product)
+
+        if request:
+            self._report(run_now(request.start))
+        elif options["sync"]:
+            self._report(run_now(lambda: start_sync(product)))
+        elif patterns or options["drop_source"] or options["show"]:
+            self._show(Source.of(product))
+        else:
+            raise Refusal("Name a SOURCE: a file, - for standard input, or the URL of a sitemap, feed or site.")
+
+    def _report(self, task: Task) -> None:
+        for line in task.lines.all():
+            self.tell(line)
+        require_success(task)
+
+    def _show(self, source: Source) -> None:
+        self.stdout.write(f"source: {source.address or 'none'}")
+        for name in ("include", "exclude"):
+            for pattern in getattr(source, name).splitlines():
+                self.stdout.write(f"{name}: {pattern}")

@@ -1,0 +1,44 @@
+"""The addresses that URLs can be read from."""
+
+import re
+
+from django.conf import settings
+
+from knugi.messages import Refusal
+from knugi.net.urls import normalise, readable
+from knugi.storage import check_address
+
+_SCHEME = re.compile(r"[a-z][a-z0-9+.-]+:/", re.IGNORECASE)
+_HOST_NAME = re.compile(r"[\w-]+(?:\.[\w-]+)+(?::\d+)?(?:[/?#]|$)")
+_DOCUMENT = re.compile(r"[^?]*[^/]/[^?]*\.(?:xml|gz|txt|csv|tsv|xlsx|jsonl|rss|rdf|atom|zip)(?:\?|$)", re.IGNORECASE)
+
+
+def is_web(address: str) -> bool:
+    return address.strip().lower().startswith(("http:", "https:"))
+
+
+def is_path(address: str) -> bool:
+    return not (is_web(address) or _SCHEME.match(address.strip()))
+
+
+def names_document(url: str) -> bool:
+    """Whether the address is meant to be a sitemap, a feed or a list, and not a site."""
+    return bool(_DOCUMENT.match(url))
+
+
+def shown(address: str) -> str:
+    return readable(address) if is_web(address) else address
+
+
+def check_source(address: str, *, files: bool = False) -> str:
+    """The form to store. Only the operator, at a command line or in the shell, may name `files`."""
+    address = address.strip()
+    if is_path(address) and not files:
+        if not _HOST_NAME.match(address):
+            raise Refusal("Enter a web address, such as https://example.com/sitemap.xml.")
+        address = f"https://{address}"
+    if is_web(address):
+        return normalise(address)
+    if not (is_path(address) or address.lower().startswith(("s3:", "sftp:"))):
+        raise Refusal("The address must start with http://, https://, s3:// or sftp://.")
+    return check_address(address, settings.DATA_DIR)

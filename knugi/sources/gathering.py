@@ -1,0 +1,61 @@
+"""Reading whatever an import was given: a file's content, a storage address or a web address."""
+
+from dataclasses import dataclass
+
+from django.conf import settings
+
+from knugi.hosts.polite import PoliteFetcher
+from knugi.messages import Refusal
+from knugi.models import Product
+from knugi.net.urls import normalise
+from knugi.sources.addresses import is_web
+from knugi.sources.formats import MAX_BYTES
+from knugi.sources.reading import Reading, TooMany
+from knugi.sources.web import WebSource
+from knugi.storage import read_bytes
+
+
+@dataclass(frozen=True)
+class Origin:
+    """`follow_links` is as for `WebSource`."""
+
+    address: str = ""
+    data: bytes | None = None
+    column: str = ""
+    follow_links: bool | None = None
+    confined: bool = True
+
+
+def gather(reading: Reading, product: Product, origin: Origin) -> Refusal | None:
+    """Fill the reading, or refuse. Returns what broke the source off, if its first part is still worth adding."""
+    broken = None
+    with PoliteFetcher(reading.work.presence, product, reading.work.sleep) as fetcher:
+        web = WebSource(
+            reading,
+            fetcher,
+            retries=product.schedule.retries,
+            ignore_robots=product.ignore_robots,
+            follow_links=origin.follow_links,
+        )
+        children: list[str] = []
+        try:
+            if is_web(origin.address):
+                web.read(normalise(origin.address), children, origin.column)
+            else:
+                reading.document(_content(origin), children, column=origin.column)
+        except Refusal as refusal:
+            if isinstance(refusal, TooMany) or not (reading.listing or children):
+                raise
+            broken, reading.outcome.partial = refusal, True
+        web.sitemaps.read(children)
+    if reading.mentions:
+        return broken
+    if reading.outcome.failed:
+        raise Refusal("No URL was found, and %(count)s sitemaps could not be read.", count=reading.outcome.failed)
+    raise broken or Refusal("The source lists no URL.")
+
+
+def _content(origin: Origin) -> bytes:
+    if origin.data is not None:
+        return origin.data
+    return read_bytes(origin.address, settings.DATA_DIR, limit=MAX_BYTES, confined=origin.confined)

@@ -1,0 +1,139 @@
+"""The one function behind every import, load and sync.
+
+A task's options say what to read: a `source` address, the `file` that is its upload, or with `sync` the kept source.
+"""
+
+import zlib
+from contextlib import closing
+from dataclasses import replace
+from datetime import date
+
+from django.utils import timezone
+
+from knugi.messages import Message, Refusal
+from knugi.models import Notice, Product
+from knugi.models.bulk import batched
+from knugi.models.sources import Source, Upload
+from knugi.sources.addresses import is_web, shown
+from knugi.sources.gathering import Origin, gather
+from knugi.sources.leaving import Roll
+from knugi.sources.listing import Listing
+from knugi.sources.onboarding import HURRY_SECONDS, start_first_crawl
+from knugi.sources.outcome import Outcome
+from knugi.sources.pages import BATCH, Batch
+from knugi.sources.patterns import Patterns
+from knugi.sources.reading import Reading
+from knugi.sources.syncing import keep_source
+from knugi.storage import fill_address
+from knugi.tasks.work import Work
+
+
+def perform(work: Work) -> None:
+    with closing(Listing()) as listing:
+        _Import(work, listing).run()
+
+
+class _Import:
+    def __init__(self, work: Work, listing: Listing) -> None:
+        self.work, self.task, self.options = work, work.task, work.task.options
+        self.product = Product.objects.find(self.task.product_id or 0)
+        self.source = Source.of(self.product)
+        self.dry_run = bool(self.options.get("dry_run"))
+        self.upload = Upload.objects.filter(task=self.task)
+        hurry = HURRY_SECONDS if self.options.get("first_crawl") else None
+        self.reading = Reading(work, listing, Patterns(self.source.include, self.source.exclude), hurry)
+
+    def run(self) -> None:
+        if self.task.output.get("concluded"):  # started again after a crash, with nothing left to do
+            return
+        broken = self._read()
+        self._store(self._roll())
+        self._conclude(broken)
+        if broken:
+            raise broken
+
+    def _read(self) -> Refusal | None:
+        if self.options.get("confirmed") and (upload := self.upload.first()):
+            self.reading.listing.load(bytes(upload.data))
+            self.reading.outcome = replace(previewed := Outcome.of(self.task), added=0, known=0, returned=0)
+            self.reading.outcome.samples = {"excluded": previewed.samples.get("excluded", [])}
+            return None
+        self.task.done, self.task.total = 0, None
+        try:
+            return gather(self.reading, self.product, self._origin())
+        finally:
+            self.task.output = self.reading.outcome.dump()
+            self.reading.write_notes()
+
+    def _origin(self) -> Origin:
+        column = self.options.get("column") or ""
+        if "file" in self.options:
+            if not (upload := self.upload.first()):
+                raise Refusal("The file is not kept after its import. Import it again.")
+            return Origin(data=zlib.decompress(upload.data), column=column)
+        if not self.options.get("sync"):
+            links, confined = self.options.get("follow_links") or None, self.options.get("confined", True)
+            return Origin(self._address(self.options["source"]), column=column, follow_links=links, confined=confined)
+        if not self.source.address:
+            raise Refusal("%(product)s keeps no source.", product=self.product.name)
+        # A site that has had a sitemap and shows none today is out of order. Its links are no substitute.
+        links = self.source.follow_links or (False if self.source.pages.exists() else None)
+        return Origin(self._address(self.source.address), column=self.source.column, follow_links=links, confined=False)
+
+    def _address(self, address: str) -> str:
+        if not is_web(address):
+            moment = self.task.scheduled_at or timezone.now()
+            address = fill_address(address, day=self.product.schedule.today(moment), task=self.task.pk)
+        self.work.log(Message("Reading %(source)s", source=shown(address)))
+        return address
+
+    def _roll(self) -> Roll | None:
+        if self.dry_run:
+            return None
+        if self.options.get("keep"):  # only now, so that a mistyped address replaces nothing
+            how = {"column": self.options["column"], "follow_links": self.options["follow_links"]}
+            with self.work.transaction():
+                self.source = keep_source(self.product, self.options["source"], **how)
+            imported_before = self.product.tasks.filter(options__file=self.source.address).exists()
+            return Roll(self.source, takes_over=imported_before)
+        return Roll(self.source) if self.options.get("sync") else None
+
+    def _store(self, roll: Roll | None) -> None:
+        listing, outcome = self.reading.listing, self.reading.outcome
+        self.work.progress(0, len(listing))
+        for found in batched(listing, BATCH):
+            batch = Batch(self.product, found, by_hand="file" in self.options)
+            if not self.dry_run:
+                with self.work.transaction():
+                    batch.save()
+                    if roll:
+                        roll.tick(found)
+            outcome.count("added", [each.url for each in batch.new])
+            outcome.count("known", batch.known)
+            outcome.count("returned", batch.returned)
+            self.task.output = outcome.dump()
+            self.work.progress(self.task.done + len(found))
+        if roll:
+            roll.close(self.work, outcome, self.reading.patterns)
+
+    def _conclude(self, broken: Refusal | None) -> None:
+        outcome = self.reading.outcome
+        preview = self.reading.listing.dump() if self.dry_run and not broken else None
+        with self.work.transaction():
+            outcome.concluded = not broken
+            self.upload.delete()
+            if preview:
+                Upload.objects.create(task=self.task, data=preview)
+            for line in outcome.summary(dry_run=self.dry_run):
+                self.task.log(line)
+            if "day" in self.options and not broken:
+                self._close_day(date.fromisoformat(self.options["day"]))
+            if self.options.get("first_crawl") and self.reading.listing:
+                outcome.run = start_first_crawl(self.task, self.product, hurried=self.reading.hurried)
+            self.task.output = outcome.dump()
+
+    def _close_day(self, day: date) -> None:
+        Source.objects.filter(pk=self.source.pk).update(synced_on=day)
+        if count := self.reading.outcome.failed:
+            text = Message("Sitemaps that could not be read: %(count)s. No page is retired until all are.", count=count)
+            Notice.objects.create(product=self.product, task=self.task, cause="source:partial", message=text.dump())

@@ -1,0 +1,111 @@
+"""Finding a site's pages by following its own links, nearest first."""
+
+import re
+import time
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
+
+from knugi.extract import soup_of
+from knugi.hosts.polite import PoliteFetcher
+from knugi.messages import Message, Refusal
+from knugi.net.fetch import Fetch
+from knugi.net.urls import normalise, origin_of, target_of
+from knugi.sources.listing import Found
+from knugi.sources.reading import Reading
+
+MAX_READ = 1000
+MAX_FOUND = 10_000
+MAX_MINUTES = 30
+
+_FILE = re.compile(
+    r"[^?]*\.(?:jpe?g|png|gif|webp|avif|svg|ico|bmp|tiff?|css|js|json|xml|rss|txt|csv|ics|pdf|docx?|xlsx?|pptx?"
+    r"|zip|lzh|gz|tar|7z|rar|exe|dmg|apk|mp[34]|m4a|wav|mov|avi|wmv|webm|woff2?)(?:\?|$)",
+    re.IGNORECASE,
+)
+
+
+def is_html(fetch: Fetch) -> bool:
+    return not fetch.content_type or "html" in fetch.content_type
+
+
+class LinkWalk:
+    """A broken page is listed too, since the site links to it. One that redirects gives way to its target."""
+
+    def __init__(self, reading: Reading, fetcher: PoliteFetcher, start: Fetch, *, ignore_robots: bool) -> None:
+        self._reading = reading
+        self._fetcher = fetcher
+        self._start = start
+        self._ignore_robots = ignore_robots
+        self._site = _site_of(start.final_url)
+        self._seen = {start.url}
+        self._waiting: deque[str] = deque()
+
+    def run(self) -> None:
+        end, read = time.monotonic() + 60 * MAX_MINUTES, 1
+        self._visit(self._start)
+        while self._waiting and read < MAX_READ and time.monotonic() < end and not self._reading.out_of_time():
+            try:
+                fetch = self._fetcher.get_page(self._waiting[0])
+            except Refusal as refusal:  # the host has asked for a pause, or is down
+                self._reading.note(refusal.message)
+                break
+            self._waiting.popleft()
+            self._visit(fetch)
+            read += 1
+            self._reading.work.progress(len(self._reading.listing))
+        for url in self._waiting:
+            self._reading.take(Found(url))
+        if self._waiting or len(self._seen) >= MAX_FOUND:
+            self._reading.note(
+                Message(
+                    "Links were followed on %(read)s pages, and the site may have more. "
+                    "The limits are %(pages)s pages read, %(urls)s URLs found and %(minutes)s minutes.",
+                    read=read,
+                    pages=f"{MAX_READ:,}",
+                    urls=f"{MAX_FOUND:,}",
+                    minutes=MAX_MINUTES,
+                )
+            )
+
+    def _visit(self, fetch: Fetch) -> None:
+        if fetch.outcome == "robots_blocked" or (fetch.ok and not is_html(fetch)):
+            return
+        if not fetch.ok:
+            self._reading.take(Found(fetch.url))
+        elif self._is_own(fetch.final_url):
+            self._seen.add(fetch.final_url)
+            self._reading.take(Found(fetch.final_url))
+            for url in _links(fetch):
+                self._offer(url)
+
+    def _offer(self, url: str) -> None:
+        if url in self._seen or len(self._seen) >= MAX_FOUND or not self._is_own(url) or _FILE.match(target_of(url)):
+            return
+        self._seen.add(url)
+        # A page that is merely not included is still read: it may link to those that are.
+        if self._reading.patterns.excludes(url):
+            self._reading.take(Found(url))
+        elif self._robots_allow(url):
+            self._waiting.append(url)
+
+    def _is_own(self, url: str) -> bool:
+        return _site_of(url) == self._site and target_of(url).startswith(self._reading.folder)
+
+    def _robots_allow(self, url: str) -> bool:
+        return self._ignore_robots or self._fetcher.robots_of(origin_of(self._start.final_url)).allows(url)
+
+
+def _site_of(url: str) -> str:
+    return origin_of(url).partition("://")[2]
+
+
+def _links(page: Fetch) -> Iterator[str]:
+    soup, base = soup_of(page.headers, page.body), page.final_url
+    if tag := soup.select_one("base[href]"):
+        with suppress(Refusal):
+            base = normalise(str(tag["href"]), base)
+    # Sites put nofollow on links that do something, such as filling a cart.
+    for tag in soup.select(":is(a, area)[href]:not([rel~=nofollow i]), frame[src]"):
+        with suppress(Refusal):
+            yield normalise(str(tag.get("href") or tag.get("src") or ""), base)

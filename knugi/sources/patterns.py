@@ -1,0 +1,85 @@
+"""Patterns that choose URLs.
+
+Plain text matches a URL that contains it. With `*` (anything) or a final `$` (the end), a pattern reads as in
+robots.txt: one that starts with `/` must match from the start of the path. Case, width and percent-encoding make
+no difference.
+"""
+
+import unicodedata
+from urllib.parse import unquote
+
+from knugi.messages import Refusal
+from knugi.net.urls import readable, target_of
+
+MAX_PATTERNS = 200
+MAX_LENGTH = 2048
+
+
+def _fold(text: str) -> str:
+    return unicodedata.normalize("NFKC", unquote(text)).casefold()
+
+
+class Pattern:
+    def __init__(self, text: str) -> None:
+        text = unicodedata.normalize("NFKC", text).strip()
+        if not text or len(text) > MAX_LENGTH or not text.isprintable():
+            raise Refusal("A pattern is one line of 1 to %(limit)s characters.", limit=MAX_LENGTH)
+        if text.startswith("^") or "\\" in text or "/.*" in text:
+            raise Refusal(
+                "“%(pattern)s” looks like a regular expression. Write plain text, with * for anything.", pattern=text
+            )
+        self._on_path = text.startswith("/") and not text.startswith("//")
+        self._to_end = text.endswith("$")
+        self._parts = [_fold(part) for part in text.removesuffix("$").split("*")]
+        if not (self._on_path and (self._to_end or "*" in text)):
+            self._parts.insert(0, "")
+
+    def matches(self, url: str) -> bool:
+        """`url` is in its normal form."""
+        return self.matches_any(_spellings(url))
+
+    def matches_any(self, spellings: list[str]) -> bool:
+        return any(self._fits(target_of(url) if self._on_path else url) for url in spellings)
+
+    def _fits(self, text: str) -> bool:
+        """Each part takes the first place where it fits, so nothing is ever tried twice."""
+        first, *rest = self._parts
+        if not text.startswith(first):
+            return False
+        position = len(first)
+        for part in rest:
+            if (found := text.find(part, position)) < 0:
+                return False
+            position = found + len(part)
+        return not self._to_end or (text.endswith(rest[-1]) if rest else text == first)
+
+
+def _spellings(url: str) -> list[str]:
+    return [_fold(url), _fold(readable(url))] if "xn--" in url else [_fold(url)]
+
+
+def read_patterns(text: str) -> list[Pattern]:
+    """One pattern a line."""
+    lines = [line for line in text.splitlines() if line.strip()]
+    if len(lines) > MAX_PATTERNS:
+        raise Refusal("There are more than %(limit)s patterns.", limit=MAX_PATTERNS)
+    return [Pattern(line) for line in lines]
+
+
+class Patterns:
+    """A URL must match one of `include`, if there are any, and none of `exclude`."""
+
+    def __init__(self, include: str = "", exclude: str = "") -> None:
+        self._include = read_patterns(include)
+        self._exclude = read_patterns(exclude)
+
+    def allows(self, url: str) -> bool:
+        return (not self._include or _any_matches(self._include, url)) and not self.excludes(url)
+
+    def excludes(self, url: str) -> bool:
+        return bool(self._exclude) and _any_matches(self._exclude, url)
+
+
+def _any_matches(patterns: list[Pattern], url: str) -> bool:
+    spellings = _spellings(url)
+    return any(pattern.matches_any(spellings) for pattern in patterns)

@@ -1,0 +1,111 @@
+"""Reading a web address, which may be that of a document or of a whole site."""
+
+from contextlib import suppress
+
+from knugi.hosts.polite import PoliteFetcher, unfetched
+from knugi.messages import Message, Refusal
+from knugi.net.fetch import Fetch
+from knugi.net.urls import host_of, normalise, origin_of, readable, target_of
+from knugi.sources.addresses import names_document
+from knugi.sources.formats import WebPage
+from knugi.sources.links import LinkWalk, is_html
+from knugi.sources.reading import Reading, TooMany
+from knugi.sources.sitemaps import Sitemaps
+
+
+class WebSource:
+    """`follow_links` is True for always, False for never, and None for a site that has no sitemap."""
+
+    def __init__(
+        self, reading: Reading, fetcher: PoliteFetcher, *, retries: int, ignore_robots: bool, follow_links: bool | None
+    ) -> None:
+        self.sitemaps = Sitemaps(reading, fetcher, retries)
+        self._reading = reading
+        self._fetcher = fetcher
+        self._ignore_robots = ignore_robots
+        self._follow_links = follow_links
+
+    def read(self, url: str, children: list[str], column: str) -> None:
+        home = f"{origin_of(url)}/"
+        if url in (home, f"{home}robots.txt"):
+            self._read_site(home, children)
+            return
+        fetch = self.sitemaps.fetch(url)
+        try:
+            self.sitemaps.take(fetch, children, column)
+        except WebPage:
+            # A sitemap's address that shows a page, or that leads to a log-in elsewhere, is a fault and not a site.
+            if names_document(url) or _bare_host(fetch.final_url) != _bare_host(url):
+                raise
+            path = target_of(fetch.final_url if fetch.final_url.endswith(f"{target_of(url)}/") else url)
+            self._reading.folder = path.partition("?")[0].rpartition("/")[0] + "/"
+            self._read_site(fetch.final_url, children)
+        else:
+            if self._follow_links:
+                self._walk(self._front_page(home))
+
+    def _read_site(self, url: str, children: list[str]) -> None:
+        self._discover(origin_of(url))
+        if self._has_enough():
+            return
+        try:
+            front = self._front_page(url)
+        except Refusal as refusal:
+            if not self._reading.listing:
+                raise
+            self._reading.note(refusal.message)
+            return
+        if origin_of(front.final_url) != origin_of(url):
+            self._discover(origin_of(front.final_url))
+            if self._has_enough():
+                return
+        if not is_html(front):
+            self.sitemaps.take(front, children)
+        elif self._follow_links is False:
+            raise Refusal("No sitemap of %(url)s lists a page any more.", url=readable(url))
+        else:
+            if not self._follow_links:
+                self._reading.note(Message("No sitemap was found, so the site's links were followed."))
+            self._walk(front)
+
+    def _has_enough(self) -> bool:
+        return bool(self._reading.listing) and not self._follow_links
+
+    def _discover(self, origin: str) -> None:
+        """The sitemaps that robots.txt names or, failing those, one in the usual place."""
+        named = []
+        try:
+            for line in self._fetcher.robots_of(origin).sitemaps:
+                with suppress(Refusal):
+                    named.append(normalise(line, f"{origin}/"))
+        except Refusal as refusal:
+            self._reading.fail(refusal.message)
+        self.sitemaps.read(named)
+        for folder in dict.fromkeys([self._reading.folder, "/"]):
+            if not self._reading.listing and (url := f"{origin}{folder}sitemap.xml") not in self.sitemaps.seen:
+                self._guess(url)
+
+    def _guess(self, url: str) -> None:
+        """Its absence is no failure, even where the site answers every address with a page."""
+        fetch, mentions = self.sitemaps.fetch(url), self._reading.mentions
+        children: list[str] = []
+        try:
+            self.sitemaps.take(fetch, children)
+        except TooMany:
+            raise
+        except Refusal as refusal:
+            if fetch.cause or fetch.transient or children or self._reading.mentions > mentions:
+                self._reading.fail(refusal.message)
+        self.sitemaps.read(children)
+
+    def _front_page(self, url: str) -> Fetch:
+        if not (fetch := self._fetcher.get_page(url)).ok:
+            raise unfetched(fetch)
+        return fetch
+
+    def _walk(self, front: Fetch) -> None:
+        LinkWalk(self._reading, self._fetcher, front, ignore_robots=self._ignore_robots).run()
+
+
+def _bare_host(url: str) -> str:
+    return host_of(url).removeprefix("www.")

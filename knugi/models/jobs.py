@@ -1,8 +1,198 @@
+"""Named jobs. A job has a kind and a schedule, and only creates tasks."""
+
+import gzip
+import json
+import re
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from io import BytesIO
+from itertools import islice
+from typing import Any, Self
+from zoneinfo import ZoneInfo
+
+from django.conf import settings
+from django.core.exceptions import ValidationError
 from django.db import models
+from django.utils.timezone import now as current_time
+from django.utils.translation import gettext_lazy as _
+
+from knugi.messages import Message, Refusal
+from knugi.models import query_views  # noqa: F401  (its signal handlers)
+from knugi.models.fields import PRIORITIES, Validated, as_validation_error, between, server_zone, validate_zone
+from knugi.models.products import Product, ScopedQuerySet, one_line
+from knugi.models.schedules import MAX_RETRIES
+from knugi.models.tasks import Task
+from knugi.timing.timetable import MAX_LENGTH, Timetable
+
+MAX_DELAY = 31 * 86400
+KINDS = (Task.Kind.CRAWL, Task.Kind.LOAD, Task.Kind.EXPORT, Task.Kind.QUERY, Task.Kind.DELETE)
 
 
-class Job(models.Model):
-    name = models.CharField(max_length=128, unique=True)
+def is_job_name(name: str) -> bool:
+    return bool(re.fullmatch(r"\w+", name)) and len(name.encode()) <= 128
+
+
+def validate_name(name: str) -> None:
+    if not is_job_name(name):
+        raise ValidationError(_("Use only letters, digits and underscores, up to 128 bytes."))
+
+
+class JobQuerySet(ScopedQuerySet["Job"]):
+    def visible_to(self, user: Any) -> Self:
+        jobs = super().visible_to(user)
+        return jobs if user.is_superuser else jobs.filter(owner=user.pk).exclude(kind=Task.Kind.QUERY)
+
+    def find(self, job: "Job | str") -> "Job":
+        """The job as it is now."""
+        if isinstance(job, Job):
+            found = self.kept().filter(pk=job.pk).first()
+        else:
+            found = self.kept().filter(name=job).first() if is_job_name(job) else None
+        if found is None:
+            raise Refusal("There is no job “%(job)s”.", job=str(job))
+        return found
+
+
+class Job(Validated):
+    name = models.CharField(
+        _("name"),
+        max_length=128,
+        unique=True,
+        validators=[validate_name],
+        error_messages={"unique": _("A job of this name already exists.")},
+    )
+    kind = models.CharField(_("kind"), max_length=10, choices=[(kind.value, kind.label) for kind in KINDS])
+    product = models.ForeignKey(
+        Product, models.CASCADE, null=True, blank=True, related_name="jobs", verbose_name=_("product")
+    )
+    owner = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.SET_NULL, null=True, blank=True, related_name="+", verbose_name=_("owner")
+    )
+    comment = models.TextField(_("comment"), max_length=2000, blank=True)
+    # The options of its kind.
+    options = models.JSONField(default=dict, blank=True)
+    # Its address came from the console, so it reaches only connections and the data folder's exports/.
+    confined = models.BooleanField(default=False)
+    priority = models.IntegerField(_("priority"), default=0, choices=PRIORITIES)
+    retries = models.IntegerField(_("retries"), default=0, validators=between(0, MAX_RETRIES))
+
+    schedule = models.CharField(_("schedule"), max_length=MAX_LENGTH, blank=True)
+    timezone = models.CharField(
+        _("time zone"), max_length=64, default=server_zone, validators=[one_line, validate_zone]
+    )
+    delay = models.IntegerField(_("delay (seconds)"), default=0, validators=between(-MAX_DELAY, MAX_DELAY))
+    starts_at = models.DateTimeField(_("start time"), null=True, blank=True)
+    ends_at = models.DateTimeField(_("end time"), null=True, blank=True)
+    after = models.ForeignKey(
+        "self", models.SET_NULL, null=True, blank=True, related_name="followers", verbose_name=_("run after")
+    )
+    paused = models.BooleanField(_("paused"), default=False)
+
+    # An interval counts from the minute in which the schedule was set.
+    anchor = models.DateTimeField(default=current_time, editable=False)
+    # The first scheduled time that has not fired, and when it is to start.
+    next_at = models.DateTimeField(_("next time"), null=True, blank=True, editable=False)
+    due_at = models.DateTimeField(null=True, blank=True, editable=False, db_index=True)
+
+    objects = JobQuerySet.as_manager()
+
+    class Meta:
+        db_table = "jobs"
+        ordering = ["name"]
+        verbose_name = _("job")
+        verbose_name_plural = _("jobs")
 
     def __str__(self) -> str:
         return self.name
+
+    def clean(self) -> None:
+        with as_validation_error("schedule"):
+            self.schedule = Timetable(self.schedule, ZoneInfo("UTC"), self.anchor).text
+        if self.starts_at and self.ends_at and self.ends_at < self.starts_at:
+            raise ValidationError({"ends_at": _("The end lies before the start.")})
+        if self.pk and self in self.leaders():
+            raise ValidationError({"after": _("That would be a cycle: the job would run after itself.")})
+
+    def why_owner_may_not(self) -> Message | None:
+        """Asked at every firing too, since a job must not outlast its owner's access."""
+        if self.owner is None or (self.owner.is_active and self.owner.is_superuser):
+            return None
+        user = self.owner.get_username()
+        if self.kind == Task.Kind.QUERY:
+            return Message("Only an active superuser may own a query, and %(user)s is none.", user=user)
+        if not Product.objects.visible_to(self.owner).filter(pk=self.product_id or 0).exists():
+            return Message("The job needs a product of which its owner, %(user)s, is an active member.", user=user)
+        return None
+
+    def leaders(self) -> Iterator["Job"]:
+        """The job that it runs after, the one that that runs after, and so on."""
+        job = self.after
+        while job:
+            yield job
+            job = job.after
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.timezone)
+
+    @property
+    def timetable(self) -> Timetable:
+        return Timetable(self.schedule, self.zone, self.anchor, self.starts_at, self.ends_at)
+
+    def next_times(self, now: datetime, count: int = 5) -> list[datetime]:
+        return [time.astimezone(self.zone) for time in islice(self.timetable.times_after(now), count)]
+
+    def wait_for_first_after(self, moment: datetime) -> None:
+        self.next_at = None if self.paused else self.timetable.next_after(moment)
+        self.due_at = self.next_at and self.next_at + timedelta(seconds=self.delay)
+
+
+class ChainedFiring(models.Model):
+    """A job is owed a firing, because the job that it runs after has succeeded."""
+
+    job = models.ForeignKey(Job, models.CASCADE, related_name="chained_firings")
+    scheduled_at = models.DateTimeField()
+    last_scheduled_at = models.DateTimeField(null=True)
+    by_hand = models.BooleanField()
+    due_at = models.DateTimeField()
+
+    class Meta:
+        db_table = "chained_firings"
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"job {self.job_id} for {self.scheduled_at}"
+
+    @classmethod
+    def follow(cls, task: Task) -> None:
+        """Call this in the transaction in which the task succeeds, so that no crash can break the chain."""
+        time, now = task.scheduled_at or task.created_at, current_time()
+        followers = Job.objects.filter(after=task.job_id, paused=False)
+        for job in followers.exclude(starts_at__gt=time).exclude(ends_at__lt=time):
+            waits = job.delay > 0 and not task.by_hand
+            cls.objects.create(
+                job=job,
+                scheduled_at=time,
+                last_scheduled_at=task.last_scheduled_at,
+                by_hand=task.by_hand,
+                due_at=time + timedelta(seconds=job.delay) if waits else now,
+            )
+
+
+class Report(models.Model):
+    """What a query returned. Its rows are gzipped lines of JSON."""
+
+    task = models.OneToOneField(Task, models.CASCADE, primary_key=True, related_name="report")
+    columns = models.JSONField()
+    packed_rows = models.BinaryField()
+
+    class Meta:
+        db_table = "reports"
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"report of task {self.pk}"
+
+    def rows(self) -> Iterator[list[Any]]:
+        with gzip.GzipFile(fileobj=BytesIO(self.packed_rows)) as lines:
+            yield from map(json.loads, lines)

@@ -1,7 +1,8 @@
 """Background work of any kind. A run is the kind that crawls."""
 
 from datetime import timedelta
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+from zoneinfo import ZoneInfo
 
 from django.conf import settings
 from django.db import models
@@ -20,6 +21,14 @@ LIVE = ("queued", "running")
 class TaskQuerySet(ScopedQuerySet[M]):
     def live(self) -> Self:
         return self.filter(state__in=LIVE)
+
+    def visible_to(self, user: Any) -> Self:
+        """A job's tasks are its owner's business. Only a crawl is for every member, like its results."""
+        tasks = super().visible_to(user)
+        if user.is_superuser:
+            return tasks
+        open_to_them = models.Q(job_name="") | models.Q(owner=user.pk) | models.Q(kind=Task.Kind.CRAWL)
+        return tasks.filter(open_to_them).exclude(kind=Task.Kind.QUERY)
 
 
 class Task(models.Model):
@@ -55,7 +64,7 @@ class Task(models.Model):
     )
     job = models.ForeignKey("knugi.Job", models.SET_NULL, null=True, related_name="tasks", verbose_name=_("job"))
     # Kept here, so that the history outlives the job.
-    job_name = models.CharField(_("job"), max_length=128, blank=True)
+    job_name = models.CharField(_("job"), max_length=128, blank=True, db_index=True)
     # What its kind needs to know, and what it has to show afterwards.
     options = models.JSONField(default=dict)
     output = models.JSONField(default=dict)
@@ -74,6 +83,10 @@ class Task(models.Model):
     total = models.BigIntegerField(_("total"), null=True)
 
     scheduled_at = models.DateTimeField(_("scheduled time"), null=True)
+    # The scheduled time before that one, where an incremental window begins.
+    last_scheduled_at = models.DateTimeField(_("previous scheduled time"), null=True)
+    # A person ran its job, or the job that began its chain.
+    by_hand = models.BooleanField(default=False)
     created_at = models.DateTimeField(_("created"), default=timezone.now)
     started_at = models.DateTimeField(_("started"), null=True)
     finished_at = models.DateTimeField(_("finished"), null=True)
@@ -84,6 +97,11 @@ class Task(models.Model):
         db_table = "tasks"
         verbose_name = _("task")
         verbose_name_plural = _("activity")
+        constraints = [
+            models.UniqueConstraint(
+                fields=["job", "scheduled_at"], condition=models.Q(by_hand=False), name="each_time_fires_once"
+            )
+        ]
 
     def __str__(self) -> str:
         return f"{self.get_kind_display()} #{self.pk}"
@@ -95,6 +113,11 @@ class Task(models.Model):
     @property
     def duration(self) -> timedelta | None:
         return (self.finished_at or timezone.now()) - self.started_at if self.started_at else None
+
+    @property
+    def zone(self) -> ZoneInfo:
+        """That of its job when it fired, or else the server's."""
+        return ZoneInfo(self.options.get("timezone", settings.TIME_ZONE))
 
     def log(self, message: Message) -> None:
         TaskLine.objects.create(task_id=self.pk, message=message.dump())

@@ -4,6 +4,7 @@ from django.utils import timezone
 
 from knugi.messages import Message
 from knugi.models import Host, Notice, QueuedPage, Task, exclusive
+from knugi.models.jobs import ChainedFiring
 
 
 def finish(task: Task, state: str, error: Message | None = None) -> bool:
@@ -14,15 +15,21 @@ def finish(task: Task, state: str, error: Message | None = None) -> bool:
         if not Task.objects.live().filter(pk=task.pk).update(**ending):
             return False
         Task.objects.filter(pk=task.pk, started_at=None).update(started_at=now)
+        task.refresh_from_db()
         if state == Task.State.FAILED:
-            Notice.objects.create(
-                product_id=task.product_id,
-                task_id=task.pk,
-                cause=f"failed:{task.kind}",
-                message=Message("Task %(id)s failed: %(error)s", id=task.pk, error=error).dump(),
-            )
-    task.refresh_from_db()
+            _give_notice(task, error)
+        elif state == Task.State.SUCCEEDED and task.job_id:
+            ChainedFiring.follow(task)
     return True
+
+
+def _give_notice(task: Task, error: Message | None) -> None:
+    if task.job_name:
+        cause = f"failed:job:{task.job_name}"
+        words = Message("The job %(job)s failed (task %(id)s): %(error)s", job=task.job_name, id=task.pk, error=error)
+    else:
+        cause, words = f"failed:{task.kind}", Message("Task %(id)s failed: %(error)s", id=task.pk, error=error)
+    Notice.objects.create(product_id=task.product_id, task_id=task.pk, cause=cause, message=words.dump())
 
 
 def cancel(task: Task, reason: Message | None = None) -> bool:

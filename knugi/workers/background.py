@@ -1,10 +1,11 @@
-"""The work behind `serve`: tasks that the console starts and, on request, the hourly pass."""
+"""The work behind `serve`: tasks that the console starts chains of jobs and, on request, schedules and passes."""
 
 import logging
 import sys
 import threading
 import time
 from datetime import datetime, timedelta
+from functools import partial
 
 from django.db import connection
 from django.utils import timezone
@@ -12,7 +13,8 @@ from django.utils import timezone
 from knugi.failures import EXPECTED, describe
 from knugi.models import Pass
 from knugi.workers.signals import stop_asked
-from knugi.workers.tick import make_pass
+from knugi.workers.tick import make_pass, write_line
+from knugi.workers.timekeeper import Timekeeper
 from knugi.workers.worker import Worker
 
 logger = logging.getLogger(__name__)
@@ -23,7 +25,7 @@ _RETRY_SECONDS = 5
 class Background:
     def __init__(self, *, cron: bool) -> None:
         self._cron = cron
-        self._minute: datetime | None = None
+        self._timekeeper = Timekeeper(partial(write_line, sys.stdout))
         self._passes: list[threading.Thread] = []
 
     def run(self) -> None:
@@ -31,7 +33,7 @@ class Background:
         while not stop_asked():
             try:
                 with Worker(adopts=True) as worker:
-                    worker.run_until(self._watch_the_clock)
+                    worker.run_until(partial(self._watch_the_clock, worker))
             except Exception as error:
                 _report(error)
                 connection.close()
@@ -39,14 +41,11 @@ class Background:
         for thread in self._passes:
             thread.join()
 
-    def _watch_the_clock(self) -> bool:
-        now = timezone.localtime()
-        minute = now.replace(second=0, microsecond=0)
-        if self._cron and minute != self._minute:
-            self._minute = minute
-            if pass_is_owed(now):
-                self._passes = [*filter(threading.Thread.is_alive, self._passes), threading.Thread(target=_make_pass)]
-                self._passes[-1].start()
+    def _watch_the_clock(self, worker: Worker) -> bool:
+        if self._cron and self._timekeeper.tick() and pass_is_owed(timezone.localtime()):
+            self._passes = [*filter(threading.Thread.is_alive, self._passes), threading.Thread(target=_make_pass)]
+            self._passes[-1].start()
+        self._timekeeper.fire(worker)
         return False
 
 

@@ -1,7 +1,8 @@
-"""One pass: what `run_cron` does."""
+"""What `run_cron` does: one pass, or only the jobs."""
 
 import time
 from datetime import timedelta
+from functools import partial
 from typing import TextIO
 
 from django.db.models import Q
@@ -12,30 +13,41 @@ from knugi.crawl.missed import report_missed_days
 from knugi.crawl.planning import Planner
 from knugi.crawl.summary import summarise
 from knugi.hosts.leases import LONGEST_WAIT
+from knugi.jobs.firing import due_jobs
 from knugi.models import AppSettings, Pass, Task
 from knugi.models import Worker as WorkerRow
+from knugi.models.tasks import LIVE
 from knugi.sources.syncing import start_due_syncs
 from knugi.workers.foreground import wait, working
+from knugi.workers.timekeeper import Timekeeper
 from knugi.workers.worker import Worker
 
 SYNC_PATIENCE_SECONDS = 600
 
 
 def make_pass(log: TextIO, *, by_serve: bool = False) -> Pass:
-    """Spend the cap, and return when this pass's work and any that a dead process left are done."""
+    """Fire due jobs, spend the cap, and return when its own work and any that a dead process left are done."""
     settings = AppSettings.load()
     with working(adopts=True) as worker:
         cron_pass = Pass.objects.create(cap=settings.cron_max_urls_per_run, by_serve=by_serve)
         for message in report_missed_days(cron_pass.started_at):
             write_line(log, message)
-        _sync_sources(worker)
+        timekeeper = Timekeeper(partial(write_line, log))
+        timekeeper.tick()
+        timekeeper.fire(worker)
+        _sync_sources(worker, timekeeper)
         planner = Planner(settings)
         planner.spend(cron_pass, worker.presence)
         duties = _Duties(worker)
 
         def done() -> bool:
-            # In this order: a run that has ended has made its last refund.
-            return (duties.are_done(), planner.spend_refunds(cron_pass, worker.presence)) == (True, False)
+            # Only while its own crawls last: jobs that recur must not keep a pass from ending.
+            if cron_pass.runs.filter(state__in=LIVE).exists():
+                timekeeper.move_on()
+            # In this order: a task that has ended has made its last refund, and its chain is due.
+            idle = duties.are_done()
+            refunded, fired = planner.spend_refunds(cron_pass, worker.presence), timekeeper.fire(worker)
+            return idle and not (refunded or fired)
 
         wait(worker, done, Task.objects.filter(run__cron_pass=cron_pass))
     cron_pass.finished_at = timezone.now()
@@ -46,11 +58,29 @@ def make_pass(log: TextIO, *, by_serve: bool = False) -> Pass:
     return cron_pass
 
 
-def _sync_sources(worker: Worker) -> None:
+def tick_jobs(log: TextIO) -> None:
+    """Fire the jobs that are due and see their chains through. It is no pass, and spends no cap."""
+    timekeeper = Timekeeper(partial(write_line, log))
+    timekeeper.tick()
+    tasks = Task.objects.live().exclude(job_name="")  # a dead process may have left some
+    if not (due_jobs(timekeeper.horizon).exists() or tasks.exists()):
+        return
+    with working(adopts=True) as worker:
+        timekeeper.fire(worker)
+        duties = _Duties(worker)
+        wait(worker, lambda: (duties.are_done(), timekeeper.fire(worker)) == (True, False), tasks)
+
+
+def _sync_sources(worker: Worker, timekeeper: Timekeeper) -> None:
     """Read the sources that are due before planning. One that takes too long goes on beside the crawl."""
     syncs = Task.objects.filter(pk__in=[task.pk for task in start_due_syncs(timezone.now())])
     give_up = time.monotonic() + SYNC_PATIENCE_SECONDS
-    wait(worker, lambda: time.monotonic() > give_up or not syncs.live().exists(), syncs)
+
+    def done() -> bool:
+        timekeeper.fire(worker)
+        return time.monotonic() > give_up or not syncs.live().exists()
+
+    wait(worker, done, syncs)
 
 
 def write_line(log: TextIO, text: object) -> None:

@@ -1,0 +1,1 @@
+"""Named jobs: when they fire, and their kinds."""

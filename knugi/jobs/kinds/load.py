@@ -1,0 +1,51 @@
+"""Add the URLs of a sitemap, feed or list to a product. Its tasks are done by the function behind every import."""
+
+from django import forms
+from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.utils.translation import gettext_lazy as _
+
+from knugi.jobs.kinds.base import Kind, Option, filled
+from knugi.models import Task
+from knugi.models.fields import as_validation_error
+from knugi.models.jobs import Job
+from knugi.sources.addresses import check_source, is_web
+from knugi.storage import check_address
+
+
+class Load(Kind):
+    options = {
+        "source": Option(
+            forms.CharField(
+                label=_("Source"),
+                max_length=2048,
+                help_text=_("A sitemap, feed or list: a web address, s3://CONNECTION/… or sftp://CONNECTION/…."),
+            ),
+            "--source",
+        ),
+        "column": Option(
+            forms.CharField(
+                label=_("Column"), max_length=200, help_text=_("Needed only where several columns hold URLs.")
+            ),
+            "--column",
+        ),
+        "follow_links": Option(forms.BooleanField(label=_("Follow the site's own links")), "--follow-links"),
+    }
+    required = {"product": _("A load needs a product."), "source": _("A load needs a source (--source).")}
+
+    def check(self, job: Job) -> None:
+        source = job.options["source"]
+        with as_validation_error("source"):
+            if job.confined and source.startswith(("/", "exports/")):
+                job.options["source"] = check_address(source, settings.DATA_DIR, confined=True)
+            else:
+                job.options["source"] = check_source(source, files=not job.confined)
+        if job.options.get("follow_links") and not is_web(job.options["source"]):
+            raise ValidationError({"follow_links": _("Links can be followed only from a web address.")})
+
+    def prepare(self, job: Job, task: Task) -> None:
+        if not is_web(task.options["source"]):
+            task.options["source"] = filled(task.options["source"], task)
+
+
+KIND = Load()

@@ -1,0 +1,161 @@
+import json
+from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, BooleanOptionalAction
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from django import forms
+from django.utils import timezone
+
+from knugi.jobs.editing import FIELDS, create_job, delete_job, update_job
+from knugi.jobs.history import job_history, outcome
+from knugi.jobs.kinds import all_options, kind_of
+from knugi.jobs.records import job_record, task_record
+from knugi.jobs.ticks import coarse_ticks, tick_gap
+from knugi.management.base import KnugiCommand
+from knugi.management.tables import format_table
+from knugi.messages import Refusal
+from knugi.models import Task
+from knugi.models.jobs import KINDS, Job, Report
+from knugi.workers.timekeeper import run_job
+
+_SCHEDULE = 'such as "0 3 * * *", @hourly, "0 */5 * * * ?" (weekday 1 is Monday), "35 minutes", or "" for none'
+_LISTED = ("name", "kind", "product", "schedule", "timezone", "after", "paused", "next_time", "last_state")
+_RECOUNTED = ("id", "scheduled_at", "state", "started_at", "duration", "attempts", "rows")
+_REPORT_ROWS = 100
+
+
+def count(text: str) -> int:
+    if not 1 <= int(text) <= 10**9:
+        raise ArgumentTypeError("give a number from 1 up")
+    return int(text)
+
+
+class Command(KnugiCommand):
+    help = "Create, change, run and delete named jobs: see docs/jobs.md."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        actions = parser.add_subparsers(dest="action", required=True)
+        create = actions.add_parser("create", argument_default=SUPPRESS, help="add a job")
+        create.add_argument("name", metavar="NAME", help="letters, digits and underscores")
+        create.add_argument("schedule", metavar="SCHEDULE", help=_SCHEDULE)
+        _add_settings(create, is_new=True)
+
+        update = actions.add_parser("update", argument_default=SUPPRESS, help='change a job; "" clears a value')
+        update.add_argument("job", metavar="NAME")
+        update.add_argument("-n", "--name", metavar="NEWNAME")
+        update.add_argument("-s", "--schedule", help=_SCHEDULE)
+        _add_settings(update, is_new=False)
+
+        actions.add_parser("list", help="list the jobs").add_argument("--json", action="store_true")
+
+        history = actions.add_parser("history", help="list a job's tasks, the newest first")
+        history.add_argument("job", metavar="NAME")
+        _add_optional(history, "max", metavar="[MAX]", type=count, default=100, help="100 by default")
+        history.add_argument("--json", action="store_true")
+
+        run = actions.add_parser("run", help="fire a job now, and wait for it and its chain")
+        run.add_argument("job", metavar="NAME")
+        run.add_argument("--at", metavar="TIME", help="the scheduled time to run it for; now by default")
+        run.add_argument("--dry-run", action="store_true", help="only count what a deletion would take")
+
+        actions.add_parser("delete", help="delete a job, and keep its history").add_argument("job", metavar="NAME")
+
+    def handle(self, **options: Any) -> None:
+        getattr(self, f"_{options['action']}")(options)
+
+    def _create(self, options: dict[str, Any]) -> None:
+        self._confirm(create_job(**_settings(options)))
+
+    def _update(self, options: dict[str, Any]) -> None:
+        self._confirm(update_job(options["job"], **_settings(options)))
+
+    def _confirm(self, job: Job) -> None:
+        now = timezone.localtime()
+        self.tell(f"Saved {job.name}{', which is paused' if job.paused else ''}.")
+        if times := job.next_times(now):
+            self.tell("Next times: " + ", ".join(time.isoformat() for time in times))
+        for caution in filter(None, [kind_of(job.kind).caution(job), coarse_ticks(job, tick_gap(now), now)]):
+            self.tell(caution)
+
+    def _list(self, options: dict[str, Any]) -> None:
+        rows = [job_record(job) for job in Job.objects.kept().select_related("product", "owner", "after")]
+        self._print(rows if options["json"] else [{name: row[name] for name in _LISTED} for row in rows], options)
+
+    def _history(self, options: dict[str, Any]) -> None:
+        tasks = job_history(options["job"]).select_related("product", "owner").prefetch_related("lines")
+        rows = [task_record(task) for task in tasks[: options["max"]]]
+        if not options["json"]:
+            notes = [" ".join([row["error"], *row["log"][:3]]).strip() for row in rows]
+            rows = [{n: row[n] for n in _RECOUNTED} | {"note": note} for row, note in zip(rows, notes, strict=True)]
+        self._print(rows, options)
+
+    def _print(self, rows: list[dict[str, Any]], options: dict[str, Any]) -> None:
+        self.stdout.write(json.dumps(rows, ensure_ascii=False) if options["json"] else format_table(rows))
+
+    def _run(self, options: dict[str, Any]) -> None:
+        tasks = run_job(options["job"], options["at"], dry_run=options["dry_run"])
+        for task in tasks:
+            if task.state == Task.State.SUCCEEDED:
+                self.stdout.write(str(outcome(task)))
+            for report in Report.objects.filter(task=task):
+                rows = [dict(zip(report.columns, row, strict=True)) for row in islice(report.rows(), _REPORT_ROWS)]
+                self.stdout.write(format_table(rows))
+                if task.done > _REPORT_ROWS:
+                    self.tell(f"These are the first {_REPORT_ROWS} rows. The console has the whole report.")
+        for task in tasks:
+            if task.state != Task.State.SUCCEEDED:
+                raise Refusal("%(reason)s", reason=outcome(task))
+
+    def _delete(self, options: dict[str, Any]) -> None:
+        followers = delete_job(options["job"])
+        self.tell(f"Deleted {options['job']}. Its history is kept.")
+        for job in followers:
+            self.tell(f"{job.name} no longer runs after another job.")
+
+
+def _add_optional(parser: ArgumentParser, name: str, **how: Any) -> None:
+    """With nargs="?", argparse would not find the value after an option."""
+    parser.add_argument(name, **how).required = False
+
+
+def _add_settings(parser: ArgumentParser, *, is_new: bool) -> None:
+    _add_optional(parser, "sql", metavar="[SQL]", help="a query's statement")
+    parser.add_argument("--type", dest="kind", choices=[kind.value for kind in KINDS], required=is_new)
+    parser.add_argument("--product", metavar="P", help="a name or an id")
+    parser.add_argument("-t", "--timezone", metavar="TZ", help="the server's by default")
+    parser.add_argument("-D", "--delay", help="seconds, which may be negative, by which the start is shifted")
+    parser.add_argument("-P", "--priority", help="-2 to 2")
+    parser.add_argument("-R", "--retry", dest="retries", metavar="RETRY", help="0 to 10; 0 by default")
+    parser.add_argument("--starts", dest="starts_at", metavar="T", help="no scheduled time before this fires")
+    parser.add_argument("--ends", dest="ends_at", metavar="T", help="no scheduled time after this fires")
+    parser.add_argument("--after", metavar="JOB", help="run whenever that job has succeeded")
+    parser.add_argument("--comment", metavar="TEXT")
+    parser.add_argument("--owner", metavar="USER", help="who sees and manages it in the console, besides superusers")
+    switch = parser.add_mutually_exclusive_group()
+    switch.add_argument("--pause", dest="paused", action="store_true")
+    switch.add_argument("--resume", dest="paused", action="store_false")
+
+    group = parser.add_argument_group("options of the kinds")
+    for name, option in all_options().items():
+        kinds = ", ".join(kind for kind in KINDS if name in kind_of(kind).options)
+        field = option.field
+        how: dict[str, Any] = {"metavar": option.metavar, "action": "append" if option.repeats else "store"}
+        if isinstance(field, forms.BooleanField):
+            how = {"action": BooleanOptionalAction}
+        elif isinstance(field, forms.ChoiceField):
+            how["metavar"] = "|".join(value for value, _ in field.choices if value)  # type: ignore[union-attr,misc]
+        group.add_argument(*option.flags, dest=name, help=f"({kinds}) {field.label}. {field.help_text}", **how)
+    group.add_argument("-q", "--query-file", metavar="FILE", type=Path, help="(query) Read the statement from a file.")
+
+
+def _settings(options: dict[str, Any]) -> dict[str, Any]:
+    known = {*FIELDS, *all_options()}
+    values = {name: value for name, value in options.items() if name in known}
+    if "query_file" in options:
+        from knugi.sources.formats.text import decode
+
+        if "sql" in values:
+            raise Refusal("Give the statement inline or in a file, not both.")
+        values["sql"] = decode(options["query_file"].read_bytes())
+    return values

@@ -31,6 +31,7 @@ class Outlook:
     left: int = 0
     takers: list[tuple[Product, int]] = field(default_factory=list)
     empty_days: list[date] = field(default_factory=list)
+    left_without_today: int = 0
     beyond_any_cap: bool = False
     better_days: list[int] = field(default_factory=list)
 
@@ -44,7 +45,10 @@ class Outlook:
             notes.append(Message("Its share goes to %(names)s.", names=names))
         if self.empty_days and self.left != self.pages:
             days = format_days({day.day for day in self.empty_days})
-            notes.append(Message("Run days on which it gets nothing: %(days)s.", days=days))
+            notes.append(Message("It gets nothing on these run days: %(days)s.", days=days))
+        if self.left_without_today and not self.left:
+            left = f"{self.left_without_today:,}"
+            notes.append(Message("That is thanks to today: in an ordinary month, %(left)s would be left.", left=left))
         if self.beyond_any_cap:
             notes.append(Message("No cap is enough for it: it needs more days, more hours or a shorter interval."))
         if self.better_days:
@@ -67,8 +71,8 @@ class Forecast:
         return [outlook for outlook in self.outlooks if outlook.state == "short"]
 
     @property
-    def cap_is_too_small(self) -> bool:
-        return 0 < self.cap < (self.smallest_cap or 0)
+    def leans_on_today(self) -> bool:
+        return any(outlook.left_without_today for outlook in self.outlooks)
 
     @property
     def verdict(self) -> Message:
@@ -79,6 +83,8 @@ class Forecast:
                 count=len(short),
                 pages=f"{sum(outlook.left for outlook in short):,}",
             )
+        if self.leans_on_today:
+            return Message("Every scheduled page is reached this time, but would not be in an ordinary month.")
         if any(outlook.state == "finishes" for outlook in self.outlooks):
             return Message("Every scheduled page is reached in the coming month.")
         return Message("Nothing will be crawled by %(date)s.", date=self.until.isoformat())
@@ -109,7 +115,8 @@ def make_forecast(now: datetime, cap: int | None = None) -> Forecast:
     month = Period.whole_days(loads, zone, now.astimezone(zone).date() + timedelta(days=1), coming.period.last)
     at_most = simulate(month, MAX_CAP, fair=fair).products
     goals = {product: 0 for product, progress in at_most.items() if progress.passes and not progress.left}
-    moves = better_days(simulate(month, cap or None, fair=fair))
+    ordinary = simulate(month, cap or None, fair=fair)
+    moves = better_days(ordinary)
 
     products = {schedule.product_id: schedule.product for schedule in schedules}
     takers = coming.takers()
@@ -119,6 +126,8 @@ def make_forecast(now: datetime, cap: int | None = None) -> Forecast:
         outlook = _outlook(schedule, coming.products.get(pk), now)
         outlook.takers = [(products[other], pages) for other, pages in takers.get(pk, Counter()).most_common()]
         outlook.beyond_any_cap = bool(cap) and pk in at_most and at_most[pk].falls_short
+        if pk in at_most and ordinary.products[pk].falls_short:
+            outlook.left_without_today = ordinary.products[pk].left
         outlook.better_days = sorted(moves.get(pk, ()))
         outlooks.append(outlook)
     enough = smallest_cap(month, goals, MAX_CAP, fair=fair) if goals else None

@@ -94,7 +94,8 @@ def _tally(*sets: QuerySet[Page]) -> Counter[tuple[int, int]]:
 
 
 def _fewer(pools: list[Pool], interval: int) -> tuple[Pool, ...]:
-    kept, small = pools[:_LARGEST_HOSTS], []
+    kept = pools[:_LARGEST_HOSTS]
+    small: list[Pool] = []
     for pool in pools[_LARGEST_HOSTS:]:
         (small if pool.pages * max(interval, pool.crawl_delay) <= HOUR else kept).append(pool)
     if small:

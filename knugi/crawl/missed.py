@@ -1,6 +1,7 @@
 """Reporting the products that had pages due on a run day and got none, with the reason."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 
@@ -17,23 +18,20 @@ from knugi.timing.forecast import simulate
 from knugi.timing.forecast_advice import smallest_cap
 from knugi.timing.forecast_loads import Period, full_hours
 
+# The cause of a notice, before its date.
+MISSED = "missed:"
+
 
 @dataclass
 class _Miss:
-    """Of the `expected` hourly passes, `passes` were made while it was due, and `full` of those used up the cap."""
+    """Of the `expected` hourly passes, `passes` were made. Without an `obstacle`, others used up the cap in each."""
 
     schedule: Schedule
     day: date
     pages: int
     passes: int
-    full: int
     expected: int
-    run: Run | None
-
-    @property
-    def crowded_out(self) -> bool:
-        """A single pass with room to spare would have served it, had its host been willing."""
-        return self.run is None and 0 < self.passes == self.full
+    obstacle: Message | None
 
 
 def last_run_day(schedule: Schedule, now: datetime) -> date | None:
@@ -49,7 +47,7 @@ def expected_passes(schedule: Schedule, day: date, since: datetime) -> int:
     return sum(_in_hours(schedule, moment) for moment in hours)
 
 
-def wanted_on(schedule: Schedule, day: date) -> QuerySet[Page]:
+def _wanted_on(schedule: Schedule, day: date) -> QuerySet[Page]:
     """The pages that a past run day was for."""
     start, end = day_span(day, schedule.zone)
     pages = wanted_pages(schedule, start).filter(added_at__lt=end)
@@ -63,7 +61,7 @@ def report_missed_days(now: datetime) -> list[Message]:
     if not days:
         return []
     misses = [miss for schedule, day in days.items() if (miss := _review(schedule, day))]
-    caps = _caps_that_would_do([miss for miss in misses if miss.crowded_out], schedules)
+    caps = _caps_that_would_do([miss for miss in misses if not miss.obstacle], schedules)
     words = {miss.schedule: _words(miss, caps.get(miss.schedule)) for miss in misses}
     reported = []
     with exclusive():
@@ -71,7 +69,7 @@ def report_missed_days(now: datetime) -> list[Message]:
             # Of passes that overlap, only the first finds the day unreviewed.
             is_ours = Schedule.objects.filter(pk=schedule.pk).exclude(reviewed_on__gte=day).update(reviewed_on=day)
             if is_ours and (message := words.get(schedule)):
-                Notice.objects.create(product=schedule.product, cause=f"missed:{day}", message=message.dump())
+                Notice.objects.create(product=schedule.product, cause=f"{MISSED}{day}", message=message.dump())
                 reported.append(message)
     return reported
 
@@ -85,7 +83,8 @@ def _review(schedule: Schedule, day: date) -> _Miss | None:
         return None
     start, end = day_span(day, schedule.zone)
     results = Result.objects.filter(product=schedule.product_id, checked_at__gte=start, checked_at__lt=end)
-    due = wanted_on(schedule, day).exclude(pk__in=results.values("page")).aggregate(n=Count("*"), since=Min("added_at"))
+    pages = _wanted_on(schedule, day).exclude(pk__in=results.values("page"))
+    due = pages.aggregate(n=Count("*"), since=Min("added_at"))
     if not due["n"] or results.filter(run__trigger=Task.Trigger.CRON).exists():
         return None
     since = max(start, schedule.changed_at, due["since"])
@@ -101,8 +100,37 @@ def _review(schedule: Schedule, day: date) -> _Miss | None:
     # A long crawl that was started by hand leaves passes nothing to top up.
     if passes and all(any(_was_at_work(run, each.started_at) for run in runs if run.done) for each in passes):
         return None
-    full = sum(1 for each in passes if 0 < each.cap <= each.spent)
-    return _Miss(schedule, day, due["n"], len(passes), full, expected, own[-1] if own else None)
+    obstacle = None
+    if own:
+        obstacle = _why_fruitless(own[-1])
+    elif not passes:
+        obstacle = Message("Cron made no pass while it was due. Check the crontab line and cron.log.")
+    elif roomy := [each for each in passes if not 0 < each.cap <= each.spent]:
+        obstacle = _why_passed_over(pages, roomy)
+        if not obstacle:  # then its pages came due only after those passes, through a later import, say
+            return None
+    return _Miss(schedule, day, due["n"], len(passes), expected, obstacle)
+
+
+def _why_fruitless(run: Run) -> Message:
+    if run.down_origins:
+        return Message("Its host was down: %(hosts)s", hosts=", ".join(run.down_origins))
+    if run.state == Task.State.CANCELLED:
+        return Message("Its run was cancelled.")
+    return Message.load(run.error) if run.error else Message("Its host had asked for a pause.")
+
+
+def _why_passed_over(pages: QuerySet[Page], passes: Sequence[Pass]) -> Message | None:
+    """Why passes with room to spare did not take these pages."""
+    outages = Run.objects.filter(cron_pass__in=passes, postponed__gt=0).values_list("down_origins", flat=True)
+    origins = sorted({origin for each in outages for origin in each})
+    if down := [origin for origin in origins if pages.filter(url__startswith=f"{origin}/").exists()]:
+        return Message("Its host was down: %(hosts)s", hosts=", ".join(down))
+    if pages.filter(host__paused_until__gt=min(each.started_at for each in passes).timestamp()).exists():
+        return Message("Its host had asked for a pause.")
+    if not all(each.finished_at for each in passes):
+        return Message("A pass ended before it came to this product. Check cron.log.")
+    return None
 
 
 def _was_at_work(run: Run, moment: datetime) -> bool:
@@ -132,22 +160,11 @@ def _words(miss: _Miss, cap: int | None) -> Message:
         product=miss.schedule.product.name,
         day=miss.day.isoformat(),
         pages=miss.pages,
-        reason=_reason(miss, cap),
+        reason=miss.obstacle or _blame_the_cap(miss, cap),
     )
 
 
-def _reason(miss: _Miss, cap: int | None) -> Message:
-    if run := miss.run:
-        if run.down_origins:
-            return Message("Its host was down: %(hosts)s", hosts=", ".join(run.down_origins))
-        if run.state == Task.State.CANCELLED:
-            return Message("Its run was cancelled.")
-        if run.error:
-            return Message.load(run.error)
-    if not miss.passes:
-        return Message("Cron made no pass while it was due. Check the crontab line and cron.log.")
-    if not miss.crowded_out:
-        return Message("The cap had room, but its host was down or had asked for a pause, or the pass was cut short.")
+def _blame_the_cap(miss: _Miss, cap: int | None) -> Message:
     if cap is None:
         return Message("Other products used up the cap, and would use up any. Give it other days or a higher priority.")
     if miss.passes < miss.expected:

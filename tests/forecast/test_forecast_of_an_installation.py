@@ -121,6 +121,9 @@ def test_the_command_says_who_is_left_and_what_would_help(make_product):
 def test_advice_takes_no_credit_for_the_rest_of_today(make_product):
     make_product(urls=urls(240), days=[14])
     assert make_forecast(NOW).smallest_cap == make_forecast(NOW - timedelta(hours=20)).smallest_cap == 10
+    forecast = make_forecast(NOW, cap=9)
+    assert "would not be in an ordinary month" in str(forecast.verdict)
+    assert "in an ordinary month, 24 would be left" in str(forecast.outlooks[0].notes[0])
 
 
 def test_a_day_that_the_coming_month_lacks_is_not_held_against_the_cap(make_product):

@@ -99,7 +99,30 @@ def test_a_paused_host_is_not_blamed_on_the_cap(add):
     add("shop")
     Host.objects.update(paused_until=1e12)
     pass_at("15T10:00")
-    assert "The cap had room" in reported()[0]
+    assert reported()[0].endswith("Its host had asked for a pause.")
+
+
+def test_a_host_that_another_product_found_down_is_named_too(add, site):
+    add("first")
+    add("late")
+    api.set_cap(2)
+    site.routes["/robots.txt"] = text("Maintenance", 503)
+    pass_at("15T10:00")
+    assert [line.endswith(f"Its host was down: {site.origin}") for line in reported()] == [True, True]
+
+
+def test_a_pass_that_died_before_planning_is_named(add):
+    add("shop")
+    Pass.objects.create(started_at=moment("15T10:00"), cap=500)
+    assert "A pass ended before it came to this product." in reported()[0]
+
+
+def test_a_change_that_was_learnt_of_after_the_last_pass_is_no_miss(add):
+    product = add("shop", incremental=True)
+    product.pages.update(checked_at=moment("12T10:00"), good_at=moment("12T10:00"), lastmod=moment("11T10:00"))
+    pass_at("15T23:00")
+    product.pages.update(lastmod=moment("15T12:00"))
+    assert reported() == []
 
 
 def test_a_page_crawled_by_hand_does_not_hide_the_others(add, site):

@@ -118,7 +118,8 @@ class _Import:
 
     def _conclude(self, broken: Refusal | None) -> None:
         outcome = self.reading.outcome
-        preview = self.reading.listing.dump() if self.dry_run and not broken else None
+        # Only the console's dry runs have an owner, who may confirm them.
+        preview = self.reading.listing.dump() if self.dry_run and self.task.owner_id and not broken else None
         with self.work.transaction():
             outcome.concluded = not broken
             self.upload.delete()

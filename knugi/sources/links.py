@@ -90,7 +90,7 @@ class LinkWalk:
             self._waiting.append(url)
 
     def _is_own(self, url: str) -> bool:
-        return _site_of(url) == self._site and target_of(url).startswith(self._reading.folder)
+        return _site_of(url) == self._site and self._reading.in_folder(url)
 
     def _robots_allow(self, url: str) -> bool:
         return self._ignore_robots or self._fetcher.robots_of(origin_of(self._start.final_url)).allows(url)

@@ -12,7 +12,8 @@ from knugi.models.bulk import batched, update_rows
 from knugi.net.urls import host_of, normalise, readable
 from knugi.sources.listing import Found
 
-BATCH = 900
+# Each commit rewrites much of the URL index, so fewer are faster. This many hold the lock for a tenth of a second.
+BATCH = 3000
 
 
 class _State(NamedTuple):

@@ -44,8 +44,11 @@ class Reading:
             self.hurried = self.outcome.partial = True
         return self.hurried
 
+    def in_folder(self, url: str) -> bool:
+        return self.folder == "/" or target_of(url).startswith(self.folder)
+
     def take(self, found: Found) -> None:
-        if target_of(found.url).startswith(self.folder) and self.patterns.allows(found.url):
+        if self.in_folder(found.url) and self.patterns.allows(found.url):
             self.listing.add(found)
         else:
             self.outcome.count("excluded", [found.url])

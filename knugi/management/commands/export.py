@@ -1,3 +1,4 @@
+import io
 import os
 import sys
 from argparse import ArgumentParser
@@ -30,6 +31,9 @@ class Command(KnugiCommand):
             return self.tell(f"Rows written to {output}: {export_table(table, output, **choice)}")
         if options["format"] in ("xlsx", "jsonl.gz") and self.stdout.isatty():
             raise Refusal("This format is not text. Name a file with --output.")
+        if not hasattr(self.stdout, "buffer"):  # call_command was given a stream of text
+            export_table(table, content := io.BytesIO(), **choice)
+            return self.stdout.write(content.getvalue().decode(), ending="")
         try:
             export_table(table, self.stdout.buffer, **choice)
         except BrokenPipeError:  # `head` has had enough, and Python's last flush must not complain either

@@ -1,0 +1,119 @@
+"""A product's source, its patterns and incremental crawling."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.db.models import Q
+from django.http import HttpResponse
+from django.shortcuts import redirect
+from django.utils.translation import gettext_lazy as _
+
+from knugi.admin.base import chosen_product, render_page
+from knugi.admin.cells import admin_url
+from knugi.admin.fields import WholeNumber
+from knugi.admin.site import screen
+from knugi.models import Product, Task, exclusive
+from knugi.models.fields import as_validation_error
+from knugi.models.products import one_line
+from knugi.models.sources import Source
+from knugi.products import change_product
+from knugi.sources.addresses import check_source, shown
+from knugi.sources.patterns import read_patterns
+from knugi.sources.syncing import keep_source, set_patterns, start_sync
+
+ADDRESS_HELP = _(
+    "A sitemap, a feed or a list of URLs. Given just a site, Knugi finds its sitemaps or follows its links."
+)
+_PATTERNS = forms.Textarea(attrs={"rows": 3, "spellcheck": "false"})
+_LOG_LINES = 50
+
+
+def column_field() -> forms.CharField:
+    return forms.CharField(
+        label=_("URL column"),
+        required=False,
+        max_length=200,
+        validators=[one_line],
+        help_text=_("Needed only when several columns hold URLs. Give its header, letter or number."),
+    )
+
+
+def follow_links_field() -> forms.BooleanField:
+    return forms.BooleanField(
+        label=_("Follow links even if there is a sitemap"),
+        required=False,
+        help_text=_("Up to 1,000 pages are read, at the product's interval, for up to 30 minutes."),
+    )
+
+
+class SourceForm(forms.Form):
+    address = forms.CharField(label=_("Address"), required=False, max_length=2048, help_text=ADDRESS_HELP)
+    follow_links = follow_links_field()
+    column = column_field()
+    include = forms.CharField(label=_("Include only"), required=False, widget=_PATTERNS)
+    exclude = forms.CharField(label=_("Exclude"), required=False, widget=_PATTERNS)
+    incremental = forms.BooleanField(
+        label=_("Crawl only the pages that may have changed"),
+        required=False,
+        help_text=_("Those that are new, whose lastmod is later than their last good result, or that have no lastmod."),
+    )
+    recheck_days = WholeNumber(label=_("Check unchanged pages after (days)"), min_value=1, max_value=365)
+
+    def __init__(self, source: Source, data: Any) -> None:
+        self.source, product = source, source.product
+        initial = {name: getattr(source, name) for name in ("follow_links", "column", "include", "exclude")}
+        initial |= {"incremental": product.incremental, "recheck_days": product.recheck_days}
+        super().__init__(data, initial=initial | {"address": shown(source.address)})
+
+    def clean_address(self) -> str:
+        """A file that the operator has named may stay, but only exactly as it is read now."""
+        if not {"address", "column"} & set(self.changed_data):
+            return self.source.address
+        with as_validation_error():
+            return self.cleaned_data["address"] and check_source(self.cleaned_data["address"])
+
+    def clean_include(self) -> str:
+        return self._patterns("include")
+
+    def clean_exclude(self) -> str:
+        return self._patterns("exclude")
+
+    def _patterns(self, name: str) -> str:
+        with as_validation_error():
+            read_patterns(self.cleaned_data[name])
+        return self.cleaned_data[name]
+
+    def save(self) -> None:
+        values = self.cleaned_data
+        with exclusive():
+            product = Product.objects.get(pk=self.source.product_id)
+            keep_source(product, values["address"], column=values["column"], follow_links=values["follow_links"])
+            set_patterns(product, include=values["include"], exclude=values["exclude"])
+            change_product(product, incremental=values["incremental"], recheck_days=values["recheck_days"])
+
+
+@screen("source/", "source", perm="knugi.change_product")
+def source_page(request: Any) -> HttpResponse:
+    template, title = "knugi/sources/source.html", _("URL source")
+    if not (product := chosen_product(request)):
+        return render_page(request, template, title)
+    source, here = Source.of(product), admin_url("source", product_id=product.pk)
+    if request.POST.get("action") == "sync":
+        if source.address:
+            start_sync(product, owner=request.user)
+        return redirect(here)
+    form = SourceForm(source, request.POST if request.method == "POST" else None)
+    if form.is_valid():
+        form.save()
+        messages.success(request, _("Saved."))
+        return redirect(here)
+    task = _last_sync(source)
+    lines = list(task.lines.reverse()[:_LOG_LINES])[::-1] if task else []
+    return render_page(request, template, title, product=product, source=source, form=form, task=task, lines=lines)
+
+
+def _last_sync(source: Source) -> Task | None:
+    syncs = Q(options__sync=True) | Q(options__keep=True, options__dry_run=False)
+    tasks = Task.objects.filter(syncs, product=source.product, kind=Task.Kind.IMPORT, options__source=source.address)
+    return tasks.order_by("-id").first() if source.address else None

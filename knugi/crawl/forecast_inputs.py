@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import date, datetime
 
 from django.db import connection
 from django.db.models import Count, QuerySet
@@ -76,13 +76,18 @@ def _pools(schedules: list[Schedule], now: datetime) -> defaultdict[int, list[Po
 
 
 def _wanted_next(schedule: Schedule, now: datetime) -> QuerySet[Page]:
-    return wanted_pages(schedule, day_span(schedule.next_run_days(now, 1)[0], schedule.zone)[0])
+    """If that run day has begun, the pages that it has dealt with belong to it too."""
+    day = schedule.next_run_days(now, 1)[0]
+    return wanted_pages(schedule, day_span(day, schedule.zone)[0]) | _checked_on(schedule, day)
 
 
 def _done_today(schedule: Schedule, now: datetime) -> QuerySet[Page]:
-    start, end = day_span(schedule.today(now), schedule.zone)
-    checked = wanted_pages(schedule, now).filter(checked_at__gte=start, checked_at__lt=end)
-    return checked.exclude(pk__in=QueuedPage.objects.values("page"))
+    return _checked_on(schedule, schedule.today(now)).exclude(pk__in=QueuedPage.objects.values("page"))
+
+
+def _checked_on(schedule: Schedule, day: date) -> QuerySet[Page]:
+    start, end = day_span(day, schedule.zone)
+    return Page.objects.filter(product=schedule.product_id, checked_at__gte=start, checked_at__lt=end).current()
 
 
 def _tally(*sets: QuerySet[Page]) -> Counter[tuple[int, int]]:

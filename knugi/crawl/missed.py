@@ -148,7 +148,7 @@ def _caps_that_would_do(misses: list[_Miss], schedules: list[Schedule]) -> dict[
         fair = AppSettings.load().share_order == AppSettings.Order.FAIR
         period = Period.whole_days(read_loads(schedules, day_span(day, zone)[0]), zone, day, day)
         at_most = simulate(period, MAX_CAP, fair=fair).products
-        helped = [schedule for schedule in missed if at_most[schedule.product_id].passes]
+        helped = [schedule for schedule in missed if (most := at_most[schedule.product_id]).passes or not most.left]
         goals = {schedule.product_id: at_most[schedule.product_id].left for schedule in helped}
         caps |= dict.fromkeys(helped, smallest_cap(period, goals, MAX_CAP, fair=fair))
     return caps

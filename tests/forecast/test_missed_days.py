@@ -43,9 +43,10 @@ def add(make_product, site):
     return make
 
 
-def test_the_first_pass_after_the_day_names_a_cap_that_then_does(add):
+@pytest.mark.parametrize("incremental", [False, True])
+def test_the_first_pass_after_the_day_names_a_cap_that_then_does(add, incremental):
     night = {"hours_from": 1, "hours_until": 3, "days": [15, 17]}
-    add("first", 4, **night)
+    add("first", 4, incremental=incremental, **night).pages.update(lastmod=moment("14T00:00"))
     late = add("late", 3, **night)
     api.set_cap(2)
     assert "got no page" not in pass_at("15T01:00") + pass_at("15T02:00")

@@ -2,8 +2,10 @@
 
 import os
 import sys
+from contextlib import nullcontext
 
 from knugi import __version__
+from knugi.demo.folder import throwaway_installation
 from knugi.messages import Refusal
 
 
@@ -15,7 +17,9 @@ def main() -> None:
     from django.core.management import execute_from_command_line
 
     try:
-        execute_from_command_line()
+        # Loading the settings already makes a data folder, so the demo's is chosen first.
+        with throwaway_installation() if sys.argv[1:2] == ["demo"] else nullcontext():
+            execute_from_command_line()
     except Refusal as refusal:  # a malformed setting
         sys.exit(str(refusal))
 

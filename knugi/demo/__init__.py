@@ -1,0 +1,1 @@
+"""A sample shop that suffers a bad deploy, and a throwaway installation that watches it."""

@@ -1,0 +1,67 @@
+"""The sample shop's pages, before and after its bad deploy. Tea is marked up in JSON-LD, and teaware in Microdata."""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any
+
+from knugi.demo.catalogue import ENTRIES, LANGUAGES, SHOP, Entry
+
+
+@dataclass
+class ShopPage:
+    """`data` is its JSON-LD, and `finish` is what follows the last value in that."""
+
+    origin: str
+    language: str
+    entry: Entry
+    title: str
+    canonical: str
+    price: int | None
+    data: dict[str, Any] = field(default_factory=dict)
+    microdata: bool = False
+    noindex: bool = False
+    status: int = 200
+    version: int = 1
+    finish: str = "}"
+
+    @property
+    def json_ld(self) -> str:
+        if not self.data:
+            return ""
+        data = {"@context": "https://schema.org"} | self.data
+        # A new version writes the same data in another order and layout, which is no change.
+        text = json.dumps(data, ensure_ascii=False, indent=2 * self.version, sort_keys=self.version > 1)
+        return text.removesuffix("\n}") + self.finish
+
+
+def build(origin: str) -> dict[str, ShopPage]:
+    """Sound pages, by path."""
+    return {f"/{language}/{entry.path}": _page(origin, language, entry) for language in LANGUAGES for entry in ENTRIES}
+
+
+def _page(origin: str, language: str, entry: Entry) -> ShopPage:
+    name, url = entry.name[language], f"{origin}/{language}/{entry.path}"
+    page = ShopPage(origin, language, entry, f"{name} | {SHOP[language]}", url, entry.price)
+    if not entry.path:
+        page.data = {"@type": "WebSite", "name": SHOP[language], "url": url}
+    elif entry.price and entry.path.startswith("tea/"):
+        offer = {"@type": "Offer", "price": entry.price, "priceCurrency": "JPY"}
+        page.data = {"@type": "Product", "name": name, "description": entry.about[language], "offers": offer}
+    elif entry.price:
+        page.microdata = True
+    return page
+
+
+def deploy_badly(pages: dict[str, ShopPage]) -> None:
+    for path, page in pages.items():
+        page.version = 2  # harmless: a generator tag, a banner, and the JSON-LD laid out anew
+        if path.startswith("/en/tea/") and page.price:
+            del page.data["offers"]["price"]
+    pages["/ja/brewing/"].title = pages["/ja/brewing/"].title.replace(" | ", "\n  | ")  # harmless too
+
+    pages["/ja/tea/"].noindex = pages["/ja/teaware/"].noindex = True
+    pages["/ja/tea/sencha/"].price = pages["/ja/tea/sencha/"].data["offers"]["price"] = 12
+    pages["/ja/teaware/kyusu/"].microdata = pages["/en/teaware/kyusu/"].microdata = False
+    pages["/ja/"].finish = ",\n}"
+    pages["/en/shipping/"].status = 404
+    pages["/en/brewing/"].canonical = "https://staging.example.com/en/brewing/"

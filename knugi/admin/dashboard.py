@@ -1,0 +1,110 @@
+"""The first page: whether cron is alive, what is running, what broke, and how each product stands."""
+
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
+
+from django.db.models import QuerySet
+from django.http import HttpResponse
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from knugi.admin.base import render_page
+from knugi.admin.cells import admin_url
+from knugi.audit.codes import title
+from knugi.crawl.overview import Standing, Tally, open_errors, standings, trend_dates
+from knugi.crontab.line import crontab_line
+from knugi.messages import Refusal
+from knugi.models import Pass, Product, Task
+from knugi.models.fields import say
+
+CRON_SILENCE = timedelta(hours=2)
+_CAUSES_SHOWN = 6
+_TASKS_SHOWN = 4
+
+
+class Step(NamedTuple):
+    """`url` is empty while the step cannot be taken, or not by this user."""
+
+    label: str
+    help: str
+    done: bool
+    url: str
+
+
+def dashboard(request: Any) -> HttpResponse:
+    user, now = request.user, timezone.now()
+    products = Product.objects.visible_to(user) if user.has_perm("knugi.view_product") else Product.objects.none()
+    rows = standings(products, now)
+    errors, causes = open_errors(products, _CAUSES_SHOWN) if user.has_perm("knugi.view_finding") else ({}, [])
+    for row in rows:
+        row.errors = errors.get(row.product.pk, 0)
+    rows.sort(key=lambda row: (not row.missed_day, not row.errors, row.product.pk))
+    tasks = list(_live_tasks(user)[: _TASKS_SHOWN + 1])
+    dates = trend_dates(now)
+    trend = [Tally(*map(sum, zip(*day, strict=True))) for day in zip(*(row.trend for row in rows), strict=True)]
+    return render_page(
+        request,
+        "knugi/dashboard/page.html",
+        _("Dashboard"),
+        rows=rows,
+        steps=_first_steps(user, rows),
+        totals={name: sum(getattr(row, name) for row in rows) for name in ("pages", "recent", "today", "errors")},
+        missed=[row for row in rows if row.missed_day],
+        causes=[(say(title(cause.first.code, cause.first.key)), *cause) for cause in causes],
+        tasks=tasks[:_TASKS_SHOWN],
+        more_tasks=len(tasks) > _TASKS_SHOWN,
+        trend=trend,
+        busiest=max((day.pages for day in trend), default=0),
+        first_date=dates[0],
+        last_date=dates[-1],
+        **_cron(user, now),
+    )
+
+
+def _cron(user: Any, now: datetime) -> dict[str, Any]:
+    last = Pass.objects.filter(started_at__lte=now).order_by("-started_at").first()
+    state: dict[str, Any] = {"last_pass": last, "cron_is_alive": last and now - last.started_at < CRON_SILENCE}
+    if user.is_superuser and not state["cron_is_alive"]:
+        try:
+            state["crontab_line"] = crontab_line()
+        except Refusal as refusal:
+            state["crontab_trouble"] = say(refusal.message)
+    return state
+
+
+def _live_tasks(user: Any) -> QuerySet[Task]:
+    """Those that are running come before those that are queued."""
+    tasks = Task.objects.visible_to(user).live().select_related("product").order_by("-state", "pk")
+    if user.has_perm("knugi.view_task"):
+        return tasks
+    return tasks.filter(kind=Task.Kind.CRAWL) if user.has_perm("knugi.view_run") else tasks.none()
+
+
+def _first_steps(user: Any, rows: list[Standing]) -> list[Step]:
+    """Shown until there is something to crawl on a schedule, or something has been crawled."""
+    filled = [row for row in rows if row.pages]
+    if any(row.next_run or row.unchecked < row.pages for row in filled):
+        return []
+    if not (rows or user.has_perm("knugi.add_product")):
+        return []
+    product = (filled or rows)[0].product.pk if rows else None
+    return [
+        Step(
+            _("Add a product"),
+            _("A product is one website that you want to keep an eye on."),
+            bool(rows),
+            admin_url("knugi_product_add") if user.has_perm("knugi.add_product") else "",
+        ),
+        Step(
+            _("Add URLs"),
+            _("Paste them, upload a spreadsheet, or give the address of a sitemap."),
+            bool(filled),
+            admin_url("import_urls", product_id=product) if rows and user.has_perm("knugi.add_page") else "",
+        ),
+        Step(
+            _("Choose its run days"),
+            _("Tick days of the month. Knugi crawls on those days and tells you what broke."),
+            False,
+            admin_url("schedule", product_id=product) if rows and user.is_superuser else "",
+        ),
+    ]

@@ -1,11 +1,17 @@
 from django.apps import AppConfig
 from django.contrib.admin.apps import SimpleAdminConfig
+from django.db.models.signals import post_migrate
 
 
 class KnugiConfig(AppConfig):
     name = "knugi"
     verbose_name = "Knugi"
     default = True
+
+    def ready(self) -> None:
+        from knugi.teams import provide_groups
+
+        post_migrate.connect(provide_groups, sender=self)
 
 
 class ConsoleConfig(SimpleAdminConfig):

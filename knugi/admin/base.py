@@ -8,9 +8,10 @@ from typing import Any
 from django.contrib import admin
 from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
-from django.http import Http404
-from django.shortcuts import get_object_or_404
+from django.http import Http404, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
 from django.template.response import TemplateResponse
+from django.utils.http import url_has_allowed_host_and_scheme
 from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
 
@@ -21,6 +22,12 @@ from knugi.models import Product
 def render_page(request: Any, template: str, title: Any, **context: Any) -> TemplateResponse:
     request.current_app = admin.site.name
     return TemplateResponse(request, template, admin.site.each_context(request) | {"title": title} | context)
+
+
+def go_back(request: Any) -> HttpResponse:
+    """To the screen that a form names as `next`, if that is one of ours."""
+    back = request.POST.get("next", "")
+    return redirect(back if back.startswith("/") and url_has_allowed_host_and_scheme(back, None) else "admin:index")
 
 
 def parse_id(text: str) -> int:
@@ -64,6 +71,16 @@ class BoundedPaginator(Paginator):
         return rows.order_by().values("pk")[: self.most].count()
 
 
+class SuperusersOnly:
+    def has_add_permission(self, request: Any) -> bool:
+        return request.user.is_superuser
+
+    def has_view_permission(self, request: Any, obj: Any = None) -> bool:
+        return request.user.is_superuser
+
+    has_change_permission = has_delete_permission = has_view_permission
+
+
 class ListAdmin(ExportMixin, admin.ModelAdmin):
     """For a model whose manager has `visible_to`."""
 
@@ -75,10 +92,15 @@ class ListAdmin(ExportMixin, admin.ModelAdmin):
     empty_text: Any = _("Nothing here yet.")
     # What links may filter by, beyond `list_filter`.
     url_lookups: tuple[str, ...] = ()
+    # Relations that are fetched for the rows on show only. A join would be made for every row before the sort.
+    list_prefetch: tuple[str, ...] = ()
 
     def get_queryset(self, request: Any) -> Any:
         rows: Any = super().get_queryset(request)
-        return rows.visible_to(request.user)
+        return rows.visible_to(request.user).prefetch_related(*self.list_prefetch)
+
+    def get_list_select_related(self, request: Any) -> Any:
+        return () if self.list_prefetch else super().get_list_select_related(request)
 
     def lookup_allowed(self, lookup: str, value: str, request: Any = None) -> bool:
         """Django allows any lookup on a model's own columns, by which a secret could be read letter by letter."""

@@ -1,16 +1,24 @@
 """Small pieces of HTML, for list columns and templates alike. Whatever they are given is escaped."""
 
-from datetime import datetime, tzinfo
+from datetime import datetime, timedelta, tzinfo
 from typing import Any
 from urllib.parse import urlencode
 
 from django.urls import reverse
 from django.utils import timezone
+from django.utils.formats import date_format
 from django.utils.html import format_html
+from django.utils.translation import gettext as _
 
+from knugi.audit.codes import verdict_words
+from knugi.models import Page, Result, Schedule
+from knugi.models.fields import say
 from knugi.net.urls import readable
+from knugi.timing.days import ALL_DAYS, format_days
 
 NOTHING = "–"
+
+_READ_AT_A_GLANCE = 30
 
 _TONES = {
     "good": ("succeeded", "resolved", "indexable"),
@@ -42,6 +50,60 @@ def when(moment: datetime | None, zone: tzinfo | None = None) -> str:
         return NOTHING
     local = timezone.localtime(moment, zone)
     return format_html('<time datetime="{}">{}</time>', local.isoformat("T", "seconds"), f"{local:%Y-%m-%d %H:%M %Z}")
+
+
+def lately(moment: datetime) -> str:
+    """Like `when`, but a time in the last few days goes by its weekday."""
+    if not timedelta(0) <= timezone.now() - moment < timedelta(days=6):
+        return when(moment)
+    local = timezone.localtime(moment)
+    return format_html('<time datetime="{}">{}</time>', local.isoformat("T", "seconds"), date_format(local, "l H:i T"))
+
+
+def answer(row: Page | Result) -> str:
+    """The first status, or why there was none."""
+    if not row.outcome:
+        return NOTHING
+    if row.status is None:
+        return badge(row.get_outcome_display(), row.outcome)
+    status = badge(row.status, "good" if row.status < 300 else "info" if row.status < 400 else "bad")
+    if row.outcome == "fetched":
+        return status
+    return format_html("{} {}", status, badge(row.get_outcome_display(), row.outcome))
+
+
+def verdict(name: str) -> str:
+    return badge(say(verdict_words(name)), name) if name else NOTHING
+
+
+def run_days(schedule: Schedule) -> str:
+    if not schedule.enabled:
+        return badge(_("Automatic runs are off"))
+    if not schedule.days:
+        return badge(_("No run days"), "warn")
+    return _("Every day") if len(schedule.days) == len(ALL_DAYS) else format_days(schedule.days).replace(",", ", ")
+
+
+def changed(tag: str, text: str, other: str) -> str:
+    """One side of a change, in `del` or `ins`. In a long text, only the stretch that differs is marked."""
+    if not text:
+        return format_html('<span class="muted">{}</span>', _("(none)"))
+    start = end = 0
+    if len(text) > _READ_AT_A_GLANCE:
+        start = _shared_start(text, other)
+        end = _shared_start(text[start:][::-1], other[start:][::-1])
+    stop = len(text) - end
+    return format_html(
+        '<span class="wrap">{1}<{0}>{2}</{0}>{3}</span>', tag, text[:start], text[start:stop], text[stop:]
+    )
+
+
+def _shared_start(one: str, other: str) -> int:
+    return next((n for n, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))
+
+
+def page_link(page: Page) -> str:
+    return link(admin_url("knugi_page_change", page.pk), url_text(page.url))
 
 
 def url_text(url: str) -> str:

@@ -5,12 +5,12 @@ from typing import Any
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
 from django.http import HttpResponse, JsonResponse
-from django.shortcuts import get_object_or_404, redirect
+from django.shortcuts import get_object_or_404
 from django.template.loader import render_to_string
-from django.utils.http import url_has_allowed_host_and_scheme
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
+from knugi.admin.base import go_back
 from knugi.admin.site import screen
 from knugi.messages import Message
 from knugi.models import Task
@@ -33,8 +33,7 @@ def cancel_task(request: Any, pk: int) -> HttpResponse:
         messages.success(request, _("Cancelled. What was done so far is kept."))
     else:
         messages.info(request, _("It had already ended."))
-    back = request.POST.get("next", "")
-    return redirect(back if back.startswith("/") and url_has_allowed_host_and_scheme(back, None) else "admin:index")
+    return go_back(request)
 
 
 def may(user: Any, verb: str, task: Task) -> bool:

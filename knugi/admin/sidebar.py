@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from django.urls import NoReverseMatch, reverse
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
 _ANYONE, _SUPERUSER = "", "superuser"
 
@@ -19,7 +20,7 @@ _GROUPS = [
         ],
     ),
     (
-        _("Products"),
+        pgettext_lazy("sidebar", "Products"),
         [
             (_("All products"), "knugi_product_changelist", "knugi.view_product"),
             (_("Cron schedule"), "schedule", _SUPERUSER),

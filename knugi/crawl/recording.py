@@ -10,6 +10,7 @@ from uuid import UUID
 from django.db.models import F
 
 from knugi.audit import Observation, Review, review
+from knugi.audit.tree import coverage_types
 from knugi.crawl.findings import Ledger
 from knugi.crawl.sitewide import record_outage, review_hosts
 from knugi.crawl.visits import Outage, Report, Retry, Visit
@@ -20,7 +21,7 @@ logger = logging.getLogger(__name__)
 
 _PAGE_STATE = (
     *("checked_at", "outcome", "status", "verdict", "good_at", "leaving", "retired"),
-    *("facts", "memory", "title", "indexable_when_read"),
+    *("facts", "memory", "title", "indexable_when_read", "schema_types"),
 )
 
 
@@ -137,7 +138,8 @@ def _bring_up_to_date(page: Page, visit: Visit, judgement: Review) -> None:
     if visit.fetch.ok:
         page.good_at = visit.checked_at
         page.indexable_when_read = judgement.verdict == "indexable"
-    if judgement.baseline and visit.facts:
+    if judgement.baseline and visit.facts and page.facts_id != visit.facts_id:
+        page.schema_types = "".join(f"{name}\n" for name in coverage_types(visit.facts))
         page.facts_id, page.title = visit.facts_id, visit.facts["title"]
     if page.leaving:
         page.leaving, page.retired = False, True

@@ -90,6 +90,8 @@ class Page(ExclusiveDelete):
     memory = models.JSONField(default=dict)
     title = models.TextField(_("title"), blank=True)
     indexable_when_read = models.BooleanField(default=False)
+    # The schema types in its facts, each followed by a line break, so that coverage need not read the facts.
+    schema_types = models.TextField(blank=True, default="", db_default="")
 
     objects = PageQuerySet.as_manager()
 

@@ -5,15 +5,19 @@ from typing import Any
 from django import template
 
 from knugi.admin import cells
+from knugi.admin.history import logged_values
 from knugi.admin.progress import may
 from knugi.models import Product, Task
 from knugi.models.fields import say
 
 register = template.Library()
 
-for _filter in (cells.badge, cells.when, cells.url_link, cells.url_text, say):
-    register.filter(_filter)
+for _name in ("answer", "badge", "lately", "page_link", "run_days", "url_link", "url_text", "verdict", "when"):
+    register.filter(getattr(cells, _name))
+register.filter(say)
+register.filter(logged_values)
 register.simple_tag(cells.admin_url)
+register.simple_tag(cells.changed)
 
 
 @register.inclusion_tag("knugi/parts/field.html")

@@ -1,0 +1,71 @@
+"""Findings grouped by cause, and the inbox's trays."""
+
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
+
+from django.db.models import Case, Count, Max, Min, Q, QuerySet, When
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from knugi.admin.cells import admin_url
+from knugi.audit.codes import title
+from knugi.models import Finding, Product
+from knugi.models.fields import say
+
+RECENT = timedelta(days=7)
+
+TRAYS = {"new": _("New"), "open": _("Still open"), "fixed": _("Fixed"), "accepted": _("Accepted")}
+
+_HOST_CODES = ("host_down", "host_certificate", "certificate_expiring")
+
+
+class Cause(NamedTuple):
+    product: Product
+    code: str
+    key: str
+    severity: str
+    pages: int  # 0 when a host is at fault
+    since: datetime
+    until: datetime | None
+    url: str
+
+    @property
+    def title(self) -> str:
+        return say(title(self.code, self.key))
+
+    @property
+    def severity_label(self) -> Any:
+        return Finding.Severity(self.severity).label
+
+
+def in_tray(findings: QuerySet[Finding], tray: str) -> QuerySet[Finding]:
+    """New is what broke lately. What a page's first crawl found did not break, so it is merely open."""
+    lately = timezone.now() - RECENT
+    broke_lately = Q(opened_at__gte=lately, from_first_crawl=False)
+    return findings.filter(
+        {
+            "new": Q(state=Finding.State.OPEN) & broke_lately,
+            "open": Q(state=Finding.State.OPEN) & ~broke_lately,
+            # A retired page's findings were closed because nothing looks at it any more.
+            "fixed": Q(state=Finding.State.RESOLVED, resolved_at__gte=lately) & ~Q(page__retired=True),
+            "accepted": Q(state=Finding.State.ACCEPTED),
+        }[tray]
+    )
+
+
+def causes(findings: QuerySet[Finding], *, most: int, skip: int = 0, tray: str | None = None) -> list[Cause]:
+    """Errors first, then those on the most pages. Without `tray`, each links to all its open findings."""
+    rank = Case(*(When(severity=value, then=n) for n, value in enumerate(Finding.Severity.values)))
+    groups = findings.values_list("severity", "product", "code", "key")
+    counted = groups.annotate(n=Count("*"), since=Min("opened_at"), until=Max("resolved_at"))
+    rows = list(counted.order_by(rank, "-n", "product_id", "code", "key")[skip : skip + most])
+    products = Product.objects.only("name").in_bulk({row[1] for row in rows})
+    which = {"tray": tray} if tray else {"state__exact": Finding.State.OPEN}
+    return [
+        Cause(
+            *(products[product], code, key, severity, 0 if code in _HOST_CODES else count, since, until),
+            admin_url("knugi_finding_changelist", product_id=product, code=code, key=key, **which),
+        )
+        for severity, product, code, key, count, since, until in rows
+        if product in products
+    ]

@@ -1,0 +1,120 @@
+"""The lists of findings and of changes."""
+
+from typing import Any
+
+from django.contrib import admin
+from django.shortcuts import redirect
+from django.utils.html import format_html
+from django.utils.translation import gettext_lazy as _
+
+from knugi.admin import cells
+from knugi.admin.base import ProductFilter, RecordAdmin, chosen_product
+from knugi.admin.filters import CodeFilter, SearchByPage, TrayFilter
+from knugi.admin.inbox import report
+from knugi.audit.codes import CODES, advice, field_words, title
+from knugi.crawl.findings import accept, reopen
+from knugi.models import Change, Finding
+from knugi.models.fields import say
+
+
+@admin.register(Finding)
+class FindingAdmin(SearchByPage, RecordAdmin):
+    list_display = ["level", "where", "what", "product", "standing", "since"]
+    list_display_links = None
+    list_filter = [ProductFilter, "severity", "state", CodeFilter, TrayFilter]
+    list_prefetch = ("page", "product")
+    url_lookups = ("key",)
+    ordering = ["-id"]
+    sortable_by = ()
+    actions = ["accept_chosen", "reopen_chosen"]
+    empty_text = _("No findings. They appear here when a crawl sees a problem.")
+
+    @admin.display(description=_("severity"))
+    def level(self, finding: Finding) -> str:
+        return cells.badge(finding.get_severity_display(), finding.severity)
+
+    @admin.display(description=_("page"))
+    def where(self, finding: Finding) -> str:
+        return cells.page_link(finding.page) if finding.page else cells.url_link(finding.url)
+
+    @admin.display(description=_("problem"))
+    def what(self, finding: Finding) -> str:
+        return format_html('<span class="wrap">{}</span>', finding.detail)
+
+    @admin.display(description=_("state"))
+    def standing(self, finding: Finding) -> str:
+        return cells.badge(finding.get_state_display(), finding.state)
+
+    @admin.display(description=_("since"))
+    def since(self, finding: Finding) -> str:
+        return cells.when(finding.opened_at)
+
+    def has_accept_permission(self, request: Any) -> bool:
+        return request.user.has_perm("knugi.change_finding")
+
+    @admin.action(description=_("Accept as intended"), permissions=["accept"])
+    def accept_chosen(self, request: Any, findings: Any) -> None:
+        report(request, accept(findings), accepted=True)
+
+    @admin.action(description=_("Reopen"), permissions=["accept"])
+    def reopen_chosen(self, request: Any, findings: Any) -> None:
+        report(request, reopen(findings), accepted=False)
+
+    def changelist_view(self, request: Any, extra_context: Any = None) -> Any:
+        """Narrowed to one cause in one product, the list is that cause's page."""
+        code, key = request.GET.get("code"), request.GET.get("key")
+        if code in CODES and key is not None and request.GET.get("product_id") and (product := chosen_product(request)):
+            of_cause = product.findings.filter(code=code, key=key, severity=CODES[code].severity)
+            cause = {
+                "product": product,
+                "code": code,
+                "key": key,
+                "advice": advice(code),
+                "any_open": of_cause.filter(state=Finding.State.OPEN).exists(),
+                "any_accepted": of_cause.filter(state=Finding.State.ACCEPTED).exists(),
+                "code_accepted": product.accepted_codes.filter(code=code).exists(),
+            }
+            extra_context = {"title": say(title(code, key)), "cause": cause}
+        return super().changelist_view(request, extra_context)
+
+    def detail(self, request: Any, row: Finding) -> Any:
+        if row.page_id:
+            return redirect("admin:knugi_page_change", row.page_id)
+        return redirect(
+            cells.admin_url("knugi_finding_changelist", product_id=row.product_id, code=row.code, key=row.key)
+        )
+
+
+@admin.register(Change)
+class ChangeAdmin(SearchByPage, RecordAdmin):
+    list_display = ["seen", "where", "what", "old", "new", "product"]
+    list_display_links = None
+    list_filter = [ProductFilter, "seen_at"]
+    list_prefetch = ("page", "product")
+    url_lookups = ("page", "result__run")
+    ordering = ["-id"]
+    sortable_by = ()
+    empty_text = _("No changes. From a page’s second crawl on, what differs is listed here.")
+
+    @admin.display(description=_("seen"))
+    def seen(self, change: Change) -> str:
+        return cells.when(change.seen_at)
+
+    @admin.display(description=_("page"))
+    def where(self, change: Change) -> str:
+        return cells.page_link(change.page)
+
+    @admin.display(description=_("field"))
+    def what(self, change: Change) -> str:
+        return say(field_words(change.field))
+
+    @admin.display(description=_("before"))
+    def old(self, change: Change) -> str:
+        return cells.changed("del", change.before, change.after)
+
+    @admin.display(description=_("after"))
+    def new(self, change: Change) -> str:
+        return cells.changed("ins", change.after, change.before)
+
+    def detail(self, request: Any, row: Change) -> Any:
+        return redirect("admin:knugi_page_change", row.page_id)

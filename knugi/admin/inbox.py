@@ -1,0 +1,81 @@
+"""The inbox over all products, and accepting findings as intended."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.contrib.humanize.templatetags.humanize import intcomma
+from django.core.exceptions import BadRequest
+from django.http import Http404, HttpResponse
+from django.shortcuts import get_object_or_404
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
+
+from knugi.admin.base import chosen_product, go_back, parse_id, render_page
+from knugi.admin.causes import TRAYS, causes, in_tray
+from knugi.admin.site import screen
+from knugi.audit.codes import CODES
+from knugi.crawl.findings import accept, accept_code, reopen, reopen_code
+from knugi.models import AcceptedCode, Finding, Product
+
+_PER_PAGE = 50
+_LAST_PAGE = 10_000
+
+
+@screen("inbox/", "inbox", perm="knugi.view_finding")
+def inbox(request: Any) -> HttpResponse:
+    findings, codes = Finding.objects.visible_to(request.user), AcceptedCode.objects.visible_to(request.user)
+    product = chosen_product(request) if request.GET.get("product_id") else None
+    if product:
+        findings, codes = findings.filter(product=product), codes.filter(product=product)
+    tray = request.GET.get("tray") or ("new" if in_tray(findings, "new").exists() else "open")
+    page = parse_id(request.GET.get("page", "1"))
+    if tray not in TRAYS or not 1 <= page <= _LAST_PAGE:
+        raise Http404
+
+    found = causes(in_tray(findings, tray), most=_PER_PAGE + 1, skip=(page - 1) * _PER_PAGE, tray=tray)
+    errors = findings.filter(severity=Finding.Severity.ERROR).values("product", "code", "key").distinct()
+    return render_page(
+        request,
+        "knugi/findings/inbox.html",
+        _("Inbox"),
+        product=product,
+        tray=tray,
+        trays=[
+            (name, label, name in ("new", "open") and in_tray(errors, name).count()) for name, label in TRAYS.items()
+        ],
+        causes=found[:_PER_PAGE],
+        previous_page=page - 1,
+        next_page=page + 1 if len(found) > _PER_PAGE else None,
+        accepted_codes=codes.select_related("product").order_by("product", "code") if tray == "accepted" else (),
+    )
+
+
+@screen("inbox/accept/", "accept", perm="knugi.change_finding")
+@require_POST
+def accept_findings(request: Any) -> HttpResponse:
+    """`do` is accept or reopen, a hyphen, and how widely: finding, cause or code."""
+    posted = request.POST
+    product = get_object_or_404(Product.objects.visible_to(request.user), pk=parse_id(posted.get("product_id", "")))
+    verb, _hyphen, scope = posted.get("do", "").partition("-")
+    code, key = posted.get("code"), posted.get("key", "")
+    if verb not in ("accept", "reopen") or code not in CODES or "\0" in key:
+        raise BadRequest("No such action or cause")
+
+    accepting = verb == "accept"
+    findings = product.findings.filter(code=code)
+    if scope == "code":
+        count = (accept_code if accepting else reopen_code)(product.pk, code)
+    elif scope == "cause":
+        count = (accept if accepting else reopen)(findings.filter(key=key))
+    else:
+        count = (accept if accepting else reopen)(findings.filter(pk=parse_id(posted.get("finding", ""))))
+    report(request, count, accepted=accepting)
+    return go_back(request)
+
+
+def report(request: Any, count: int, *, accepted: bool) -> None:
+    if accepted:
+        text = _("Findings accepted: %(count)s. To undo this, look under Accepted in the inbox.")
+    else:
+        text = _("Findings reopened: %(count)s.")
+    messages.success(request, text % {"count": intcomma(count)})

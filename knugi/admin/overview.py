@@ -1,0 +1,63 @@
+"""One product at a glance, and its coverage by schema type."""
+
+from collections import Counter
+from typing import Any
+
+from django.db.models import Count
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from knugi.admin.base import render_page
+from knugi.admin.causes import causes
+from knugi.admin.filters import answering
+from knugi.admin.site import screen
+from knugi.audit.codes.structured import STRUCTURED
+from knugi.models import Finding, Product
+
+_SHOWN = 5
+_MOST_TYPES = 200
+
+
+@screen("knugi/product/<int:pk>/overview/", "product", perm="knugi.view_product")
+def overview(request: Any, pk: int) -> HttpResponse:
+    product = _product(request, pk)
+    verdicts = dict(product.pages.current().values_list("verdict").annotate(n=Count("*")).order_by("-n"))
+    open_findings = product.findings.filter(state=Finding.State.OPEN)
+    return render_page(
+        request,
+        "knugi/products/overview.html",
+        product.name,
+        product=product,
+        pages=sum(verdicts.values()),
+        verdicts=verdicts,
+        severities=dict(open_findings.values_list("severity").annotate(Count("pk"))),
+        causes=causes(open_findings.exclude(severity=Finding.Severity.NOTICE), most=_SHOWN),
+        live=product.tasks.live().order_by("id")[:_SHOWN],
+        ended=product.tasks.exclude(finished_at=None).order_by("-id")[:_SHOWN],
+        next_days=product.schedule.next_run_days(timezone.now(), 3),
+    )
+
+
+@screen("knugi/product/<int:pk>/coverage/", "coverage", perm="knugi.view_page")
+def coverage(request: Any, pk: int) -> HttpResponse:
+    product = _product(request, pk)
+    combinations = dict(answering(product.pages.all()).values_list("schema_types").annotate(Count("pk")))
+    types: Counter[str] = Counter()
+    for names, pages in combinations.items():
+        types.update(dict.fromkeys(filter(None, names.split("\n")), pages))
+    return render_page(
+        request,
+        "knugi/products/coverage.html",
+        _("Coverage by schema type"),
+        product=product,
+        pages=sum(combinations.values()),
+        without=combinations.get("", 0),
+        types=types.most_common(_MOST_TYPES),
+        causes=causes(product.findings.filter(state=Finding.State.OPEN, code__in=STRUCTURED), most=50),
+    )
+
+
+def _product(request: Any, pk: int) -> Product:
+    return get_object_or_404(Product.objects.visible_to(request.user).select_related("schedule"), pk=pk)

@@ -1,0 +1,113 @@
+"""The list of pages, one page with its timeline, and crawling or deleting those that are chosen."""
+
+from typing import Any
+
+from django.contrib import admin, messages
+from django.contrib.humanize.templatetags.humanize import intcomma
+from django.core.exceptions import PermissionDenied
+from django.shortcuts import redirect
+from django.utils.html import format_html
+from django.utils.text import Truncator
+from django.utils.translation import gettext_lazy as _
+
+from knugi.admin import cells
+from knugi.admin.base import ProductFilter, RecordAdmin, render_page
+from knugi.admin.crawling import crawl_pages
+from knugi.admin.filters import SchemaTypeFilter, SearchByPage, StatusFilter, VerdictFilter
+from knugi.admin.timeline import timeline
+from knugi.models import Facts, Finding, Page, Result, exclusive
+from knugi.models.bulk import batched
+
+# They are deleted while the browser waits, and each may have years of results.
+MOST_DELETED = 5000
+
+
+@admin.register(Page)
+class PageAdmin(SearchByPage, RecordAdmin):
+    list_display = ["address", "product", "answer", "indexability", "checked"]
+    list_display_links = None
+    list_filter = [ProductFilter, StatusFilter, VerdictFilter, "retired", SchemaTypeFilter]
+    list_prefetch = ("product",)
+    search_fields = ["pk"]
+    ordering = ["id"]
+    actions = ["crawl_chosen", "delete_selected"]
+    empty_text = _("No pages yet. Add some URLs to a product.")
+
+    def get_sortable_by(self, request: Any) -> Any:
+        """Sorting the pages of all products together would take seconds."""
+        return ["address", "answer", "checked"] if request.GET.get("product_id") else []
+
+    @admin.display(description=_("page"), ordering="url")
+    def address(self, page: Page) -> str:
+        retired = cells.badge(_("Retired")) if page.retired else ""
+        title = Truncator(page.title).chars(120)
+        return format_html('{} {}<div class="help wrap">{}</div>', cells.page_link(page), retired, title)
+
+    @admin.display(description=_("status"), ordering="status")
+    def answer(self, page: Page) -> str:
+        return cells.answer(page)
+
+    @admin.display(description=_("indexability"))
+    def indexability(self, page: Page) -> str:
+        return cells.verdict(page.verdict)
+
+    @admin.display(description=_("last checked"), ordering="checked_at")
+    def checked(self, page: Page) -> str:
+        return cells.when(page.checked_at)
+
+    def detail(self, request: Any, row: Page) -> Any:
+        order = Finding.Severity.values
+        return render_page(
+            request,
+            "knugi/pages/page.html",
+            str(row),
+            page=row,
+            findings=sorted(
+                row.findings.lasting(), key=lambda each: (each.state != "open", order.index(each.severity))
+            ),
+            timeline=timeline(row),
+            results=row.results.order_by("-id")[:10],
+        )
+
+    def has_crawl_permission(self, request: Any) -> bool:
+        return request.user.has_perm("knugi.add_run")
+
+    @admin.action(description=_("Crawl now"), permissions=["crawl"])
+    def crawl_chosen(self, request: Any, pages: Any) -> Any:
+        return crawl_pages(request, pages)
+
+    def has_delete_permission(self, request: Any, obj: Any = None) -> bool:
+        return request.user.has_perm("knugi.delete_page")
+
+    def delete_view(self, request: Any, object_id: str, extra_context: Any = None) -> Any:
+        if not self.has_delete_permission(request):
+            raise PermissionDenied
+        page = self.viewable(request, object_id)
+        asking = self.delete_selected(request, Page.objects.filter(pk=page.pk))
+        return asking or redirect(cells.admin_url("knugi_page_changelist", product_id=page.product_id))
+
+    @admin.action(description=_("Delete"), permissions=["delete"])
+    def delete_selected(self, request: Any, pages: Any) -> Any:
+        """In place of Django's, which lists every row that goes."""
+        ids = list(pages.values_list("pk", flat=True)[: MOST_DELETED + 1])
+        if len(ids) > MOST_DELETED:
+            text = _("At most %(most)s pages can be deleted at once. Narrow the list first.")
+            messages.error(request, text % {"most": intcomma(MOST_DELETED)})
+            return None
+        if "confirmed" not in request.POST:
+            counts = {"pages": len(ids), "results": Result.objects.filter(page__in=ids).count()}
+            return render_page(request, "knugi/pages/delete.html", _("Delete pages"), **counts)
+        _delete(ids)
+        messages.success(request, _("Pages deleted: %(count)s.") % {"count": intcomma(len(ids))})
+        return None
+
+
+def _delete(ids: list[int]) -> None:
+    """In short transactions, so that a live crawl goes on meanwhile."""
+    for batch in batched(ids, 50):
+        with exclusive():
+            pages = Page.objects.filter(pk__in=batch)
+            facts = {*pages.values_list("facts", flat=True), *pages.values_list("results__facts", flat=True)}
+            pages.delete()
+            for some in batched(facts):
+                Facts.forget(some)

@@ -1,0 +1,66 @@
+"""The forms that add and edit a product."""
+
+from typing import Any
+
+from django import forms
+from django.utils.translation import gettext_lazy as _
+
+from knugi.admin.schedule_forms import days_field
+from knugi.models.fields import as_validation_error
+from knugi.net.urls import normalise, origin_of
+
+
+class AddProductForm(forms.Form):
+    name = forms.CharField(label=_("Name"), max_length=100)
+    address = forms.CharField(
+        label=_("Site address"),
+        required=False,
+        widget=forms.TextInput(attrs={"placeholder": "https://www.example.com/", "inputmode": "url"}),
+        help_text=_(
+            "The site, or one of its sitemaps. Knugi finds its URLs and starts a first crawl. Leave this empty to add "
+            "the URLs yourself."
+        ),
+    )
+    days = days_field()
+
+    def __init__(self, data: Any, *, with_days: bool) -> None:
+        super().__init__(data)
+        if not with_days:
+            del self.fields["days"]
+
+
+class ProductForm(forms.ModelForm):
+    """The stored secret is never sent to the browser."""
+
+    class Meta:
+        widgets = {
+            "members": forms.CheckboxSelectMultiple,
+            "secret_value": forms.PasswordInput(attrs={"autocomplete": "new-password"}),
+        }
+        help_texts = {
+            "members": _("Members see this product, and their groups say what they may do. Superusers see all."),
+            "user_agent": _("Leave this empty for Knugi’s own."),
+            "ignore_robots": _("For a staging site that blocks everyone. What robots.txt blocks is still reported."),
+            "secret_kind": _("For a staging site or a firewall. It is sent to the site address and nowhere else."),
+            "secret_value": _("It is never shown. Leave this empty to keep the one that is stored."),
+        }
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.initial["secret_value"] = ""
+        self.fields["secret_value"].strip = False  # type: ignore[attr-defined]
+
+    def clean_address(self) -> str:
+        with as_validation_error():
+            return self.cleaned_data["address"] and normalise(self.cleaned_data["address"])
+
+    def clean(self) -> None:
+        super().clean()
+        typed, stored = self.cleaned_data, self.instance
+        if not typed.get("secret_kind"):
+            typed["secret_name"] = typed["secret_value"] = ""
+        elif typed.get("secret_value") == "" and stored.secret_value:
+            typed["secret_value"] = stored.secret_value
+            # Otherwise whoever may edit the product could have the secret sent to a server of their own.
+            if typed.get("address") and origin_of(typed["address"]) != origin_of(stored.address):
+                self.add_error("secret_value", _("The address is now another site’s. Enter the secret again."))

@@ -1,0 +1,124 @@
+"""Listing, adding, editing and deleting products."""
+
+from typing import Any
+
+from django.contrib import admin, messages
+from django.contrib.humanize.templatetags.humanize import intcomma
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.db.models import Func, IntegerField, OuterRef, QuerySet, Subquery
+from django.shortcuts import redirect
+from django.utils import timezone
+from django.utils.decorators import method_decorator
+from django.utils.translation import gettext_lazy as _
+from django.views.decorators.debug import sensitive_post_parameters
+
+from knugi.admin import cells
+from knugi.admin.base import ListAdmin, render_page
+from knugi.admin.product_forms import AddProductForm, ProductForm
+from knugi.models import Finding, Page, Product, WatchedField, exclusive
+from knugi.products import delete_product
+from knugi.sources.onboarding import add_site
+
+
+def _count(rows: QuerySet[Any]) -> Subquery:
+    own = rows.filter(product=OuterRef("pk")).order_by()
+    return Subquery(own.values(n=Func(template="COUNT(*)", output_field=IntegerField())))
+
+
+class WatchedFields(admin.TabularInline):
+    model = WatchedField
+    template = "knugi/products/watched_fields.html"
+    extra = 1
+
+
+@admin.register(Product)
+class ProductAdmin(ListAdmin):
+    form = ProductForm
+    inlines = [WatchedFields]
+    list_display = ["id", "product", "site", "page_count", "open_errors", "run_days", "next_run"]
+    list_display_links = None
+    list_select_related = ["schedule"]
+    search_fields = ["name", "address"]
+    search_help_text = _("Name or address")
+    actions = None
+    empty_text = _("A product is one website and its list of URLs. There is none yet.")
+
+    def get_queryset(self, request: Any) -> Any:
+        counts = {"pages_n": _count(Page.objects.current()), "errors_n": _count(Finding.objects.open_errors())}
+        return super().get_queryset(request).annotate(**counts)
+
+    @admin.display(description=_("name"), ordering="name")
+    def product(self, product: Product) -> str:
+        return cells.link(cells.admin_url("product", product.pk), product.name)
+
+    @admin.display(description=_("site address"))
+    def site(self, product: Product) -> str:
+        return cells.url_link(product.address)
+
+    @admin.display(description=_("pages"), ordering="pages_n")
+    def page_count(self, product: Any) -> str:
+        return intcomma(product.pages_n)
+
+    @admin.display(description=_("open errors"), ordering="errors_n")
+    def open_errors(self, product: Any) -> str:
+        if not product.errors_n:
+            return "0"
+        return cells.link(
+            cells.admin_url("inbox", product_id=product.pk), cells.badge(intcomma(product.errors_n), "bad")
+        )
+
+    @admin.display(description=_("run days of the month"))
+    def run_days(self, product: Product) -> str:
+        return cells.run_days(product.schedule)
+
+    @admin.display(description=_("next run day"))
+    def next_run(self, product: Product) -> str:
+        return next(map(str, product.schedule.next_run_days(timezone.now(), 1)), cells.NOTHING)
+
+    def add_view(self, request: Any, form_url: str = "", extra_context: Any = None) -> Any:
+        if not self.has_add_permission(request):
+            raise PermissionDenied
+        form = AddProductForm(request.POST if request.method == "POST" else None, with_days=request.user.is_superuser)
+        if form.is_valid():
+            typed = form.cleaned_data
+            try:
+                product, _task = add_site(typed["name"], typed["address"], typed.get("days", []), request.user)
+            except ValidationError as error:
+                form.add_error(None, error)
+            else:
+                self.log_addition(request, product, [{"added": {}}])
+                messages.success(request, _("%(product)s was added.") % {"product": product})
+                return redirect("admin:product", product.pk)
+        return render_page(request, "knugi/products/add.html", _("Add a product"), form=form)
+
+    def get_fieldsets(self, request: Any, obj: Any = None) -> Any:
+        members = ["members"] if request.user.is_superuser else []
+        return [
+            (None, {"fields": ["name", "address", *members]}),
+            (_("Requests"), {"fields": ["user_agent", "ignore_robots", "secret_kind", "secret_name", "secret_value"]}),
+        ]
+
+    def get_readonly_fields(self, request: Any, obj: Any = None) -> list[str]:
+        return [] if request.user.is_superuser else ["ignore_robots"]
+
+    @method_decorator(sensitive_post_parameters("secret_value"))
+    def change_view(self, request: Any, object_id: str, form_url: str = "", extra_context: Any = None) -> Any:
+        if not self.has_change_permission(request):  # Django's read-only form would print the secret
+            raise PermissionDenied
+        context = {"title": _("Edit the product")}
+        if request.method != "POST":
+            return super().change_view(request, object_id, form_url, context)
+        with exclusive():
+            return super().change_view(request, object_id, form_url, context)
+
+    def response_post_save_change(self, request: Any, obj: Any) -> Any:
+        return redirect("admin:product", obj.pk)
+
+    def get_deleted_objects(self, objs: Any, request: Any) -> Any:
+        """Counts only: Django would load and list every row."""
+        product = objs[0]
+        rows = (product.pages, product.results, product.findings, product.changes)
+        return [], {each.model._meta.verbose_name_plural: each.count() for each in rows}, set(), []
+
+    def delete_model(self, request: Any, obj: Product) -> None:
+        delete_product(obj, request.user)

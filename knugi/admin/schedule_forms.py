@@ -1,0 +1,106 @@
+"""The forms for a product's schedule and for the global settings."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from django import forms
+from django.http import QueryDict
+from django.utils.translation import gettext_lazy as _
+
+from knugi.admin.fields import WholeNumber
+from knugi.admin.history import log_values
+from knugi.models import AppSettings, Schedule, exclusive
+from knugi.products import SCHEDULE_FIELDS, change_settings, set_schedule
+from knugi.timing.days import ALL_DAYS
+
+
+def days_field() -> forms.Field:
+    return forms.TypedMultipleChoiceField(
+        label=_("Run days of the month"),
+        choices=[(day, day) for day in ALL_DAYS],
+        coerce=int,
+        required=False,
+        widget=forms.CheckboxSelectMultiple,
+        help_text=_("A day that the month lacks, such as the 31st in April, is skipped, not moved."),
+    )
+
+
+class KeepingForm(forms.ModelForm):
+    """The fields in `kept` keep their stored values when a request leaves them out."""
+
+    kept: Iterable[str] = ()
+
+    def __init__(self, data: QueryDict | None, instance: Any) -> None:
+        if data is not None:
+            data = data.copy()
+            for name in self.kept:
+                value = getattr(instance, name)
+                data.setdefault(name, "" if value is None else str(value))
+        super().__init__(data, instance=instance)
+
+
+class ScheduleForm(KeepingForm):
+    kept = ("timezone", "priority", "retries", "hours_from", "hours_until")
+
+    days = days_field()
+
+    class Meta:
+        model = Schedule
+        fields = SCHEDULE_FIELDS
+        field_classes = dict.fromkeys(("interval_seconds", "retries", "hours_from", "hours_until"), WholeNumber)
+        widgets = {"timezone": forms.TextInput(attrs={"list": "zones"})}
+        help_texts = {
+            "enabled": _("Switching this off keeps the ticked days."),
+            "interval_seconds": _(
+                "The pause between two pages of one host, 0 to 3600. Use at least 1, and 10 to 30 to spread a large "
+                "site gently."
+            ),
+            "timezone": _("Run days and crawl hours follow this zone."),
+            "priority": _("Products with a higher priority take from the cap first."),
+            "retries": _("How often a page is tried again after a passing failure, 0 to 10."),
+            "hours_until": _("From 22 until 6 crawls at night only. Leave both empty to crawl all day."),
+        }
+
+    @property
+    def has_folded_errors(self) -> bool:
+        return any(name in self.errors for name in self.kept)
+
+    def apply(self, user: Any) -> None:
+        product = self.instance.product
+        with exclusive():
+            before = Schedule.objects.get(product=product)
+            log_values(user, product, before, set_schedule(product, **self.cleaned_data), self.fields)
+
+
+class CapForm(KeepingForm):
+    kept = ("share_order",)
+
+    class Meta:
+        model = AppSettings
+        fields = ["cron_max_urls_per_run", "share_order"]
+        field_classes = dict.fromkeys(("cron_max_urls_per_run", "max_live_tasks"), WholeNumber)
+        help_texts = {
+            "cron_max_urls_per_run": _(
+                "For all products together: 1 to 100,000, and 500 by default. 0 means no cap, which can make one pass "
+                "very long."
+            ),
+            "share_order": _(
+                "By id, products share the cap in id order, so a late one may get none. With fair shares, due products "
+                "split it evenly. A higher priority goes first either way."
+            ),
+            "max_live_tasks": _("While this many tasks are queued or running, jobs wait."),
+            "heartbeat_url": _("Pinged after each pass, so that an outside monitor notices when cron has died."),
+        }
+
+    def apply(self, user: Any) -> None:
+        with exclusive():
+            before = AppSettings.load()
+            after = change_settings(**self.cleaned_data)
+            log_values(user, after, before, after, self.fields)
+
+
+class SettingsForm(CapForm):
+    kept = ("share_order", "max_live_tasks", "heartbeat_url")
+
+    class Meta(CapForm.Meta):
+        fields = [*CapForm.Meta.fields, "max_live_tasks", "heartbeat_url"]

@@ -1,0 +1,107 @@
+"""Users and groups. Whoever may edit them can become a superuser, so only superusers may, whatever is granted."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.contrib.auth import admin as stock
+from django.contrib.auth.forms import AdminUserCreationForm, UserChangeForm
+from django.contrib.auth.models import Group, User
+from django.utils.translation import gettext_lazy as _
+
+from knugi.admin.base import SuperusersOnly
+from knugi.models import Product
+from knugi.teams import EDITOR, VIEWER, grantable
+
+admin.site.unregister([User, Group])
+
+
+class Membership(forms.ModelForm):
+    groups = forms.ModelMultipleChoiceField(
+        Group.objects.order_by("name"),
+        label=_("Groups"),
+        required=False,
+        widget=forms.CheckboxSelectMultiple,
+        help_text=_("A Viewer reads and exports. An Editor also adds URLs, crawls and accepts findings."),
+    )
+    products = forms.ModelMultipleChoiceField(
+        Product.objects.kept().order_by("name"),
+        label=_("Member of"),
+        required=False,
+        widget=forms.CheckboxSelectMultiple,
+        help_text=_("The user sees only these products. A superuser sees all."),
+    )
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if self.instance.pk:
+            self.initial["products"] = self.instance.products.all()
+
+
+class AddForm(Membership, AdminUserCreationForm):
+    pass
+
+
+class ChangeForm(Membership, UserChangeForm):
+    pass
+
+
+@admin.register(User)
+class UserAdmin(SuperusersOnly, stock.UserAdmin):
+    form, add_form = ChangeForm, AddForm
+    add_form_template = None
+    add_fieldsets = [(None, {"fields": ["username", "password1", "password2", "groups", "products"]})]
+    fieldsets = [
+        (None, {"fields": ["username", "password", "email"]}),
+        (_("Access"), {"fields": ["groups", "products", "is_active", "is_staff", "is_superuser"]}),
+    ]
+    list_display = ["username", "email", "role", "is_active"]
+    list_filter = ["groups", "is_active"]
+    filter_horizontal = ()
+    show_facets = admin.ShowFacets.NEVER
+    actions = None
+
+    def get_queryset(self, request: Any) -> Any:
+        return super().get_queryset(request).prefetch_related("groups")
+
+    @admin.display(description=_("role"))
+    def role(self, user: User) -> Any:
+        return _("Superuser") if user.is_superuser else ", ".join(group.name for group in user.groups.all())
+
+    def get_readonly_fields(self, request: Any, obj: Any = None) -> list[str]:
+        """Nobody can lock themselves out, so one superuser always remains."""
+        return ["is_active", "is_staff", "is_superuser"] if obj == request.user else []
+
+    def has_delete_permission(self, request: Any, obj: Any = None) -> bool:
+        return super().has_delete_permission(request, obj) and obj != request.user
+
+    def save_model(self, request: Any, obj: Any, form: Any, change: bool) -> None:
+        if not change:
+            obj.is_staff = True  # the console is all there is to log in to
+        super().save_model(request, obj, form, change)
+        obj.products.set(form.cleaned_data["products"])
+
+    def changelist_view(self, request: Any, extra_context: Any = None) -> Any:
+        return super().changelist_view(request, {"title": _("Users")})
+
+
+@admin.register(Group)
+class GroupAdmin(SuperusersOnly, stock.GroupAdmin):
+    """The ready-made groups are read-only, since every migration sets their permissions afresh."""
+
+    filter_horizontal = ()
+    actions = None
+
+    def formfield_for_manytomany(self, db_field: Any, request: Any = None, **kwargs: Any) -> Any:
+        return super().formfield_for_manytomany(
+            db_field, request, queryset=grantable(), widget=forms.CheckboxSelectMultiple, **kwargs
+        )
+
+    def has_change_permission(self, request: Any, obj: Any = None) -> bool:
+        return super().has_change_permission(request, obj) and not (obj and obj.name in (VIEWER, EDITOR))
+
+    def has_delete_permission(self, request: Any, obj: Any = None) -> bool:
+        return self.has_change_permission(request, obj)
+
+    def changelist_view(self, request: Any, extra_context: Any = None) -> Any:
+        return super().changelist_view(request, {"title": _("Groups")})

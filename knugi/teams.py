@@ -1,0 +1,38 @@
+"""The ready-made groups. A group says what a user may do; being a product's member says where."""
+
+from typing import Any
+
+from django.apps import AppConfig
+from django.contrib.auth.management import create_permissions
+from django.contrib.auth.models import Group, Permission
+from django.db.models import Q, QuerySet
+
+VIEWER, EDITOR = "Viewer", "Editor"
+
+# Tables that only superusers see, or that no screen shows.
+_UNSHARED = (
+    *("appsettings", "schedule", "systemstatus", "pass"),
+    *("alertedcause", "chainedfiring", "facts", "host", "notice", "queuedpage", "taskline", "upload", "worker"),
+)
+# What only Knugi does, or only a superuser.
+_WITHHELD = (
+    Q(content_type__model__in=("result", "change", "delivery")) & ~Q(codename__startswith="view_")
+    | Q(codename__in=("add_finding", "delete_finding", "delete_run", "delete_task"))
+    | Q(codename="delete_product")
+)
+
+
+def grantable() -> QuerySet[Permission]:
+    """The permissions that a group can make use of."""
+    own = Permission.objects.filter(content_type__app_label="knugi")
+    return own.exclude(content_type__model__in=_UNSHARED)
+
+
+def provide_groups(app_config: AppConfig, **options: Any) -> None:
+    """After every migration, so that the groups cover the tables of a new version."""
+    create_permissions(app_config, **options)  # Django's own turn comes after ours
+    for name, permissions in (
+        (VIEWER, grantable().filter(codename__startswith="view_")),
+        (EDITOR, grantable().exclude(_WITHHELD)),
+    ):
+        Group.objects.get_or_create(name=name)[0].permissions.set(permissions)

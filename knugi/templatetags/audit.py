@@ -1,0 +1,46 @@
+"""Findings, changes and structured data in words, for templates."""
+
+from typing import Any
+
+from django import template
+
+from knugi.audit import codes
+from knugi.audit.records import Problem
+from knugi.audit.tree import tree_rows
+from knugi.extract import Facts
+from knugi.models import Finding
+from knugi.models.fields import say
+
+register = template.Library()
+
+
+@register.filter
+def advice(code: str) -> str:
+    return say(codes.advice(code))
+
+
+@register.filter
+def code_title(code: str) -> str:
+    return say(codes.title(code, "…"))
+
+
+@register.filter
+def field_words(field: str) -> str:
+    return say(codes.field_words(field))
+
+
+@register.filter
+def as_finding(problem: Problem) -> Finding:
+    """An unsaved one, which can put itself into words."""
+    return Finding(**problem._asdict(), severity=codes.CODES[problem.code].severity)
+
+
+@register.inclusion_tag("knugi/pages/tree.html")
+def structured_data(facts: Facts) -> dict[str, Any]:
+    return {"rows": tree_rows(facts), "facts": facts}
+
+
+@register.filter
+def pairs(crawled: dict[str, Any]) -> Any:
+    """In a template, `.items` would find a key of that name first, and a page chooses these keys."""
+    return crawled.items()

@@ -1,0 +1,70 @@
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from knugi.models import Finding, Page
+
+PRICE = "Product.offers.price is missing"
+
+
+def tray(client, name=""):
+    return [(cause.title, cause.pages) for cause in client.get("/admin/inbox/", {"tray": name}).context["causes"]]
+
+
+def test_what_broke_is_new_and_what_the_first_crawl_found_is_not(boss, shop):
+    assert tray(boss) == tray(boss, "open") == [("The description is missing", 3)]
+    shop.deploy(price=None)
+    shop.crawl()
+    assert tray(boss) == tray(boss, "new") == [(PRICE, 3)]
+    since = timezone.localtime(Finding.objects.open_errors().earliest("opened_at").opened_at)
+    text = boss.get("/admin/inbox/").text
+    assert "On 3 pages, since <time" in text
+    assert f"{since:%A %H:%M} JST" in text
+
+
+def test_after_a_week_a_cause_is_still_open_and_errors_come_first(boss, broken_shop):
+    Finding.objects.filter(page=broken_shop.page(1)).update(opened_at=timezone.now() - timedelta(days=8))
+    assert tray(boss, "new") == [(PRICE, 2)]
+    assert tray(boss, "open") == [(PRICE, 1), ("The description is missing", 3)]
+
+
+def test_a_cause_leads_to_exactly_its_pages(boss, broken_shop):
+    broken_shop.deploy(["/items/1"])
+    broken_shop.crawl()
+    answer = boss.get(boss.get("/admin/inbox/").context["causes"][0].url)
+    assert {finding.page for finding in answer.context["cl"].result_list} == {broken_shop.page(2), broken_shop.page(3)}
+    assert "Add the property." in answer.text
+
+
+def test_a_retired_page_is_not_fixed(boss, broken_shop):
+    broken_shop.deploy(["/items/1"])
+    Page.objects.filter(pk=broken_shop.page(2).pk).update(leaving=True)
+    broken_shop.crawl()
+    assert Finding.objects.filter(state="resolved", severity="error").count() == 2
+    assert tray(boss, "fixed") == [(PRICE, 1)]
+
+
+def test_a_host_that_is_down_is_a_cause_without_pages(boss, shop):
+    shop.site.close()
+    shop.crawl()
+    assert tray(boss) == [(f"{shop.site.origin} is down", 0)]
+    assert "gave no robots.txt" in boss.get(boss.get("/admin/inbox/").context["causes"][0].url).text
+
+
+@pytest.mark.parametrize(
+    ("scope", "accepted", "lasts"), [("finding", 1, False), ("cause", 3, False), ("code", 3, True)]
+)
+def test_accepting_and_undoing(member, broken_shop, scope, accepted, lasts):
+    product = broken_shop.product
+    editor, finding = member("Editor", product), product.findings.open_errors().first()
+    form = {"product_id": product.pk, "code": finding.code, "key": finding.key, "finding": finding.pk}
+
+    answer = editor.post("/admin/inbox/accept/", form | {"do": f"accept-{scope}", "next": "//elsewhere.test/"})
+    assert answer.url == "/admin/"
+    assert tray(editor, "accepted") == [(PRICE, accepted)]
+    assert product.accepted_codes.exists() == lasts
+
+    editor.post("/admin/inbox/accept/", form | {"do": f"reopen-{scope}"})
+    assert tray(editor, "new") == [(PRICE, 3)]
+    assert not product.accepted_codes.exists()

@@ -1,0 +1,121 @@
+import pytest
+from playwright.sync_api import expect
+
+from knugi.models import Product, Task, WatchedField
+from knugi.workers.foreground import run_now
+
+ADD = "/admin/knugi/product/add/"
+SECRET = {"secret_kind": "header", "secret_name": "X-Token"}
+
+
+def edit(client, product, **values):
+    form = {"name": product.name, "address": product.address}
+    rows = {"watched_fields-TOTAL_FORMS": 1, "watched_fields-INITIAL_FORMS": 0}
+    answer = client.post(f"/admin/knugi/product/{product.pk}/change/", form | rows | values)
+    product.refresh_from_db()
+    return answer
+
+
+@pytest.fixture
+def staging(make_product):
+    return make_product("staging", address="https://staging.example.com/", secret_value="open-sesame", **SECRET)
+
+
+def test_adding_a_product_leads_to_its_live_progress(boss, site):
+    answer = boss.post(ADD, {"name": "shop", "address": site.origin, "days": [1, 15]}, follow=True)
+    assert Product.objects.get().schedule.days == [1, 15]
+    assert f'data-poll="/admin/tasks/{Task.objects.get().pk}/progress/"' in answer.text
+
+
+def test_an_editor_becomes_the_member_of_a_new_product_but_sets_no_days(member):
+    editor = member("Editor")
+    editor.post(ADD, {"name": "shop", "days": [1]})
+    assert editor.user.products.get().schedule.days == []
+
+
+@pytest.mark.parametrize(("name", "address", "field"), [("taken", "", "name"), ("new", "ftp://a.test/", "address")])
+def test_a_bad_product_is_refused_at_its_field(boss, make_product, name, address, field):
+    make_product("taken")
+    answer = boss.post(ADD, {"name": name, "address": address})
+    assert list(answer.context["form"].errors) == [field]
+    assert Product.objects.count() == 1
+
+
+def test_the_secret_is_never_shown_and_cannot_be_probed(boss, member, staging):
+    form = f"/admin/knugi/product/{staging.pk}/change/"
+    assert "open-sesame" not in boss.get(form).text
+    assert "open-sesame" not in edit(boss, staging, name="", **SECRET).text
+    viewer = member("Viewer", staging)
+    assert viewer.get(form).status_code == 403
+    assert viewer.get("/admin/knugi/product/?secret_value__startswith=o").status_code == 400
+
+
+def test_a_blank_secret_is_kept_only_while_the_origin_stays(boss, staging):
+    edit(boss, staging, address="https://STAGING.example.com/shop/", **SECRET)
+    assert (staging.address, staging.secret_value) == ("https://staging.example.com/shop/", "open-sesame")
+
+    for elsewhere in ("https://other.example.com/", "http://staging.example.com/", "https://staging.example.com:8443"):
+        assert "Enter the secret again." in edit(boss, staging, address=elsewhere, **SECRET).text
+        assert staging.address == "https://staging.example.com/shop/"
+
+    edit(boss, staging, address="https://other.example.com/", secret_value="new", **SECRET)
+    assert (staging.address, staging.secret_value) == ("https://other.example.com/", "new")
+    edit(boss, staging, secret_kind="")
+    assert staging.secret_value == ""
+
+
+def test_only_a_superuser_sets_members_and_ignores_robots_txt(boss, member, make_product):
+    product = make_product()
+    editor, friend = member("Editor", product), member("Editor")
+    values = {"members": [friend.user.pk], "ignore_robots": "on", "user_agent": "Oak/1"}
+    edit(editor, product, **values)
+    assert (product.members.get(), product.ignore_robots, product.user_agent) == (editor.user, False, "Oak/1")
+    edit(boss, product, **values)
+    assert (product.members.get(), product.ignore_robots) == (friend.user, True)
+
+
+def test_a_bad_selector_is_refused_in_the_form(member, make_product):
+    product = make_product()
+    editor, named = member("Editor", product), {"watched_fields-0-name": "price"}
+    answer = edit(editor, product, **named, **{"watched_fields-0-selector": "div["})
+    assert 'id="id_watched_fields-0-selector_error"' in answer.text
+    edit(editor, product, **named, **{"watched_fields-0-selector": ".price"})
+    assert WatchedField.objects.get().selector == ".price"
+
+
+def test_deleting_a_product_asks_with_counts_only(boss, shop):
+    url = f"/admin/knugi/product/{shop.product.pk}/delete/"
+    asking = boss.get(url).text
+    assert "<dt>Pages</dt><dd>3</dd>" in asking
+    assert "/items/" not in asking
+    boss.post(url, {"post": "yes"})
+    assert "/items/" not in boss.get("/admin/knugi/page/").text
+    run_now(lambda: Task.objects.get(kind="purge"))
+    assert not Product.objects.exists()
+
+
+def test_coverage_counts_the_types_of_answering_pages_and_leads_to_them(boss, shop):
+    shop.site.routes["/items/1"].body = b"<title>Plain</title>"
+    del shop.site.routes["/items/2"]
+    shop.crawl()
+    answer = boss.get(f"/admin/knugi/product/{shop.product.pk}/coverage/")
+    assert [answer.context[name] for name in ("types", "without", "pages")] == [[("Product", 1)], 1, 2]
+    for name, pages in [("Product", [shop.page(3)]), ("-", [shop.page(1)]), ("product", []), ("Prod", [])]:
+        assert list(boss.get("/admin/knugi/page/", {"schema_type": name}).context["cl"].result_list) == pages
+
+
+def test_crawl_now_shows_live_progress_and_can_be_cancelled(console, admin_user, shop):
+    console.log_in(admin_user)
+    page = console.open(f"/admin/knugi/product/{shop.product.pk}/overview/")
+    page.get_by_role("link", name="Crawl now").click()
+    page.get_by_label("Crawl interval (seconds)").fill("20")
+    page.get_by_role("button", name="Start the crawl").click()
+    expect(page.get_by_text("0 of 3")).to_be_visible()
+
+    run = Task.objects.live().get().run
+    assert (run.interval_seconds, run.owner) == (20, admin_user)
+    Task.objects.filter(pk=run.pk).update(done=2)
+    expect(page.get_by_text("2 of 3")).to_be_visible(timeout=20_000)
+    page.get_by_role("button", name="Cancel").click()
+    expect(page.get_by_text("Cancelled by admin.")).to_be_visible()
+    assert not run.queue.exists()

@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Callable
 from contextlib import suppress
 from email.utils import parseaddr
+from importlib.util import find_spec
 from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
 from pathlib import Path
 from typing import Any, TypeVar
@@ -118,6 +119,8 @@ def database(url: str) -> dict[str, Any]:
     values = dict(environ.Env.db_url_config(url))
     if values["NAME"] in ("", ":memory:"):
         raise ValueError("it names no database")
+    if url.startswith("postgres") and not find_spec("psycopg"):
+        raise Refusal('PostgreSQL needs its driver. Run: pip install "psycopg[binary]"')
     return values
 
 

@@ -59,6 +59,11 @@ CRONTAB_DJANGO_MANAGE_PATH = config.PACKAGE_DIR / "__main__.py"
 
 # The console
 
+DEFAULT_BIND = "127.0.0.1:8000"
+# What links from outside the console start with.
+CONSOLE_URL = KNUGI_BASE_URL or f"http://{DEFAULT_BIND}"
+_host = urlsplit(KNUGI_BASE_URL).hostname or "localhost"
+
 INSTALLED_APPS = [
     "knugi",
     "knugi.apps.ConsoleConfig",
@@ -72,6 +77,7 @@ INSTALLED_APPS = [
     "django_crontab",
 ]
 MIDDLEWARE = [
+    "knugi.middleware.content_security_policy",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -105,14 +111,24 @@ WHITENOISE_USE_FINDERS = True
 LANGUAGE_CODE = "en"
 LANGUAGES = [("en", "English"), ("ja", "日本語")]
 
+# Mail servers often take only their own account as the sender.
+_account = KNUGI_MAIL_SERVER.get("username", "")
+_sender = _account if "@" in _account else f"knugi@{'localhost' if ':' in _host else _host}"
+DEFAULT_FROM_EMAIL = KNUGI_EMAIL_FROM or f"Knugi <{_sender}>"
+
 # Security
 
 ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]"]
 if KNUGI_BASE_URL:
-    _host = urlsplit(KNUGI_BASE_URL).hostname or ""
     ALLOWED_HOSTS.append(f"[{_host}]" if ":" in _host else _host)
     CSRF_TRUSTED_ORIGINS = [KNUGI_BASE_URL]
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = KNUGI_BASE_URL.startswith("https:")
+if KNUGI_BASE_URL.startswith("https:"):
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
+    SECURE_SSL_HOST = urlsplit(KNUGI_BASE_URL).netloc
+    SECURE_REDIRECT_EXEMPT = [r"^healthz/?$"]
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    # HSTS for subdomains and its preload list bind the operator's other sites, which is not for Knugi to decide.
+    SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 
 AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
 AUTH_PASSWORD_VALIDATORS = [
@@ -124,6 +140,10 @@ AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
 AXES_FAILURE_LIMIT = 5
 AXES_COOLOFF_TIME = timedelta(minutes=15)
 AXES_RESET_ON_SUCCESS = True
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
+AXES_LOCKOUT_CALLABLE = "knugi.views.locked_out"
+AXES_DISABLE_ACCESS_LOG = True
+AXES_ENABLE_ADMIN = False
 
 LOGGING = {
     "version": 1,
@@ -131,5 +151,12 @@ LOGGING = {
     "formatters": {"timed": {"format": "%(asctime)s %(message)s", "datefmt": "%Y-%m-%dT%H:%M:%S%z"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "timed"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {"django": {"level": "ERROR"}, "urllib3": {"level": "ERROR"}},
+    "loggers": {
+        "django": {"level": "ERROR"},
+        # The answer says what to set. Anyone can send such a request, and each would log a traceback.
+        "django.security.DisallowedHost": {"level": "CRITICAL"},
+        # Its warnings quote URLs, and a webhook's is a secret.
+        "urllib3": {"level": "ERROR"},
+        "waitress.queue": {"level": "ERROR"},
+    },
 }

@@ -1,6 +1,6 @@
 """What is wrong, and what has changed."""
 
-from typing import Self
+from typing import Any, Self
 
 from django.db import models
 from django.db.models import Q
@@ -12,6 +12,21 @@ from knugi.models.pages import Page, Result
 from knugi.models.products import Product, ScopedQuerySet
 
 
+class Alerting(models.IntegerChoices):
+    """How far alerts have got with an error."""
+
+    UNTOLD = 0
+    KNOWN = 1  # so its fix will be news
+    OVER = 2
+
+
+# Errors that alerts have yet to deal with, and pages that left the source. Each has a small index of its own.
+UNALERTED_ERRORS = Q(severity="error") & (
+    Q(alerting=Alerting.UNTOLD.value) | Q(alerting=Alerting.KNOWN.value, resolved_at__isnull=False)
+)
+UNALERTED_DEPARTURES = Q(field="source", alerted=False)
+
+
 class FindingQuerySet(ScopedQuerySet["Finding"]):
     def lasting(self) -> Self:
         """Open or accepted."""
@@ -19,6 +34,13 @@ class FindingQuerySet(ScopedQuerySet["Finding"]):
 
     def open_errors(self) -> Self:
         return self.filter(state=Finding.State.OPEN, severity=Finding.Severity.ERROR)
+
+    def update(self, **values: Any) -> int:
+        """A resolved finding no longer shows that it was accepted, so accepting and reopening are noted here."""
+        noted = {Finding.State.ACCEPTED: Alerting.OVER, Finding.State.OPEN: Alerting.KNOWN}
+        if values.get("state") in noted:
+            values.setdefault("alerting", noted[values["state"]])
+        return super().update(**values)
 
 
 class Finding(models.Model):
@@ -46,6 +68,7 @@ class Finding(models.Model):
     resolved_at = models.DateTimeField(_("resolved"), null=True)
     # It was there when the page was first crawled, so nothing broke.
     from_first_crawl = models.BooleanField(default=False)
+    alerting = models.SmallIntegerField(default=Alerting.UNTOLD.value, db_default=Alerting.UNTOLD.value, editable=False)
 
     objects = FindingQuerySet.as_manager()
 
@@ -63,7 +86,10 @@ class Finding(models.Model):
                 name="one_finding_per_host_problem",
             ),
         ]
-        indexes = [models.Index(fields=["state", "severity", "product", "code", "key"], name="findings_by_cause")]
+        indexes = [
+            models.Index(fields=["state", "severity", "product", "code", "key"], name="findings_by_cause"),
+            models.Index(fields=["product", "code", "key"], condition=UNALERTED_ERRORS, name="findings_to_alert"),
+        ]
 
     def __str__(self) -> str:
         return f"{self.code} {self.url}"
@@ -102,6 +128,7 @@ class Change(models.Model):
     field = models.TextField(_("field"))
     before = models.TextField(_("before"), blank=True)
     after = models.TextField(_("after"), blank=True)
+    alerted = models.BooleanField(default=False, db_default=False, editable=False)
 
     objects = ScopedQuerySet.as_manager()
 
@@ -109,6 +136,7 @@ class Change(models.Model):
         db_table = "changes"
         verbose_name = _("change")
         verbose_name_plural = _("changes")
+        indexes = [models.Index(fields=["product"], condition=UNALERTED_DEPARTURES, name="departures_to_alert")]
 
     def __str__(self) -> str:
         return f"{self.field}: {self.before} → {self.after}"

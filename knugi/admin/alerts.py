@@ -1,0 +1,131 @@
+"""A product's alert channels, what they have carried lately, and its deploy hook."""
+
+import shlex
+from typing import Any
+
+from django import forms
+from django.conf import settings
+from django.contrib import messages
+from django.core.exceptions import BadRequest, PermissionDenied, ValidationError
+from django.db.models import Q, QuerySet
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.utils.translation import get_language, gettext
+from django.utils.translation import gettext_lazy as _
+
+from knugi.admin.base import chosen_product, parse_id, render_page
+from knugi.admin.cells import admin_url
+from knugi.admin.site import screen
+from knugi.alerts.channels import add_channel, send_test
+from knugi.alerts.wording import summary
+from knugi.crawl.hook import hook_url, issue_token, revoke_token
+from knugi.messages import Refusal
+from knugi.models import Product
+from knugi.models.alerts import Channel, Delivery
+from knugi.models.fields import as_validation_error, say
+from knugi.models.hooks import DeployHook
+
+_RECENT = 20
+_PERMISSIONS = {
+    "add": "knugi.add_channel",
+    "test": "knugi.change_channel",
+    "remove": "knugi.delete_channel",
+    "issue": "knugi.change_product",
+    "revoke": "knugi.change_product",
+}
+
+
+class ChannelForm(forms.Form):
+    kind = forms.ChoiceField(label=_("Send by"), choices=Channel.Kind.choices)
+    target = forms.CharField(
+        label=_("Destination"),
+        help_text=_("E-mail addresses with commas between them, or the webhook’s URL, which is never shown again."),
+        widget=forms.TextInput({"autocomplete": "off"}),
+    )
+    language = forms.ChoiceField(label=_("Language"), choices=settings.LANGUAGES, initial=get_language)
+    everywhere = forms.BooleanField(
+        label=_("For all products"),
+        help_text=_("It then also hears of failed tasks that belong to no product."),
+        required=False,
+    )
+
+    def __init__(self, user: Any, data: Any = None) -> None:
+        super().__init__(data)
+        if not user.is_superuser:
+            del self.fields["everywhere"]
+
+    def save(self, product: Product) -> bool:
+        """False when it has errors to show instead."""
+        if self.is_valid():
+            values = dict(self.cleaned_data)
+            try:
+                with as_validation_error("kind"):
+                    add_channel(None if values.pop("everywhere", False) else product, **values)
+            except ValidationError as error:
+                self.add_error(None, error)
+        return not self.errors
+
+
+@screen("alerts/", "alerts", perm="knugi.view_channel")
+def alerts(request: Any) -> HttpResponse:
+    product = chosen_product(request)
+    if product is None:
+        return render_page(request, "knugi/alerts/page.html", _("Alerts"))
+    if request.method != "POST":
+        return _page(request, product)
+    action = request.POST.get("action")
+    if action not in _PERMISSIONS:
+        raise BadRequest("Unknown action")
+    if not request.user.has_perm(_PERMISSIONS[action]):
+        raise PermissionDenied
+    return _act(request, product, action) or redirect(admin_url("alerts", product_id=product.pk))
+
+
+def _act(request: Any, product: Product, action: str) -> HttpResponse | None:
+    match action:
+        case "add":
+            form = ChannelForm(request.user, request.POST)
+            if not form.save(product):
+                return _page(request, product, form=form)
+            messages.success(request, gettext("The channel is added. Send it a test to be sure."))
+        case "test":
+            try:
+                send_test(_posted_channel(request, product))
+                messages.success(request, gettext("The test was delivered."))
+            except Refusal as refusal:
+                messages.error(request, say(refusal.message))
+        case "remove":
+            _posted_channel(request, product).delete()
+            messages.success(request, gettext("The channel is removed."))
+        case "issue":
+            # Not by a redirect, which would have to keep the token in a cookie or the session.
+            return _page(request, product, token=issue_token(product))
+        case "revoke":
+            revoke_token(product)
+            messages.success(request, gettext("The token is revoked."))
+    return None
+
+
+def _channels(request: Any, product: Product) -> QuerySet[Channel]:
+    return Channel.objects.visible_to(request.user).listening_to(product)
+
+
+def _posted_channel(request: Any, product: Product) -> Channel:
+    return get_object_or_404(_channels(request, product), pk=parse_id(request.POST.get("channel", "")))
+
+
+def _page(request: Any, product: Product, *, form: ChannelForm | None = None, token: str = "") -> HttpResponse:
+    deliveries = Delivery.objects.visible_to(request.user).filter(Q(product=product) | Q(product=None))
+    recent = deliveries.select_related("channel").order_by("-id")[:_RECENT]
+    return render_page(
+        request,
+        "knugi/alerts/page.html",
+        _("Alerts"),
+        product=product,
+        channels=_channels(request, product),
+        form=form or ChannelForm(request.user),
+        deliveries=[(delivery, summary(delivery)) for delivery in recent],
+        hook=DeployHook.objects.filter(product=product).first(),
+        token=token,
+        curl=f'curl --fail -X POST -H "Authorization: Bearer $KNUGI_TOKEN" {shlex.quote(hook_url(product))}',
+    )

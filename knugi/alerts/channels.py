@@ -1,0 +1,32 @@
+"""Adding, testing and removing channels. Without a product, a channel is installation-wide."""
+
+from django.conf import settings
+
+from knugi.alerts.content import Item, Section
+from knugi.alerts.outbox import send_once
+from knugi.messages import Message, Refusal
+from knugi.models import Product, exclusive
+from knugi.models.alerts import Channel
+
+
+def add_channel(product: Product | str | int | None, kind: str, target: str, language: str = "en") -> Channel:
+    """It hears of what happens from now on. A bad value raises ValidationError."""
+    if kind == Channel.Kind.EMAIL and not settings.KNUGI_MAIL_SERVER:
+        raise Refusal("No mail server is set. Set KNUGI_EMAIL_URL.")
+    with exclusive():
+        owner = None if product is None else Product.objects.find(product)
+        return Channel.objects.create(product=owner, kind=kind, target=target, language=language)
+
+
+def find_channel(channel_id: int) -> Channel:
+    if channel := Channel.objects.kept().select_related("product").filter(pk=channel_id).first():
+        return channel
+    raise Refusal("There is no alert channel %(id)s.", id=channel_id)
+
+
+def send_test(channel: Channel) -> None:
+    """Raises a `Refusal` with the cause when it does not arrive."""
+    title = Message("Alerts from Knugi reach this channel.")
+    item = Item(code="test", key="", title=title.dump(), count=1, examples=[])
+    if trouble := send_once(channel, [Section(kind="test", causes=1, count=1, items=[item])]):
+        raise Refusal("The test was not delivered. %(cause)s", cause=trouble)

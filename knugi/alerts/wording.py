@@ -1,0 +1,119 @@
+"""An alert in the active language, with its links. This is the JSON that webhooks get; the other forms come of it."""
+
+from typing import Any
+from urllib.parse import urlencode
+
+from django.conf import settings
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.text import Truncator
+
+from knugi.alerts.content import Example, Item, Section
+from knugi.messages import Message
+from knugi.models.alerts import Delivery
+from knugi.models.fields import say
+from knugi.net.urls import readable
+
+_LONGEST_SENTENCE = 400
+_FINDING_STATES = {"new": "open", "first": "open", "fixed": "resolved"}
+
+
+def heading(section: Section) -> str:
+    count = section["count"]
+    return say(
+        {
+            "new": Message("New errors: %(count)s", count=count),
+            "left": Message("Removed pages that fail: %(count)s", count=count),
+            "first": Message("Errors found by first crawls: %(count)s", count=count),
+            "fixed": Message("Fixed: %(count)s", count=count),
+            "notice": Message("Problems with scheduled work: %(count)s", count=count),
+            "test": Message("Test message"),
+        }[section["kind"]]
+    )
+
+
+def summary(delivery: Delivery) -> str:
+    return " / ".join(map(heading, delivery.content))
+
+
+def in_words(delivery: Delivery) -> dict[str, Any]:
+    product = delivery.product
+    return {
+        "id": delivery.pk,
+        "time": timezone.localtime(delivery.created_at).isoformat(timespec="seconds"),
+        "product": product and product.name,
+        "subject": _one_line(
+            f"[Knugi] {product.name}: {summary(delivery)}" if product else f"[Knugi] {summary(delivery)}"
+        ),
+        "link": _link("inbox", product_id=product.pk) if product else _link("index"),
+        "sections": [
+            {
+                "kind": section["kind"],
+                "heading": heading(section),
+                "count": section["count"],
+                "causes": [_cause(item, section["kind"], delivery.product_id) for item in section["items"]],
+                "more_causes": section["causes"] - len(section["items"]),
+            }
+            for section in delivery.content
+        ],
+    }
+
+
+def as_text(alert: dict[str, Any]) -> str:
+    lines = []
+    for section in alert["sections"]:
+        lines += [section["heading"], ""]
+        for cause in section["causes"]:
+            lines.append(f"• {cause['label']}")
+            for page in cause["pages"]:
+                lines += [f"    {text}" for text in (page["url"], page["detail"]) if text]
+            lines += [f"    → {cause['link']}", ""]
+        if more := section["more_causes"]:
+            lines += [say(Message("Other causes: %(number)s", number=more)), ""]
+    return "\n".join([*lines, say(Message("Open Knugi: %(link)s", link=alert["link"]))])
+
+
+def _cause(item: Item, kind: str, product_id: int | None) -> dict[str, Any]:
+    title, count = _one_line(say(item["title"])), item["count"]
+    if kind == "notice":
+        label = Message("%(title)s (%(count)s times)", title=title, count=count)
+    else:
+        label = Message("%(title)s (%(count)s pages)", title=title, count=count)
+    return {
+        "code": item["code"],
+        "key": item["key"],
+        "title": title,
+        "label": say(label) if count > 1 else title,
+        "count": count,
+        "link": _cause_link(item, kind, product_id),
+        "pages": [_page(example) for example in item["examples"] if "url" in example],
+    }
+
+
+def _page(example: Example) -> dict[str, str]:
+    url = example["url"]
+    return {"url": url, "readable_url": readable(url), "detail": _one_line(say(example.get("detail")))}
+
+
+def _cause_link(item: Item, kind: str, product_id: int | None) -> str:
+    if kind in _FINDING_STATES:
+        query = {"code": item["code"], "key": item["key"], "state": _FINDING_STATES[kind]}
+        return _link("knugi_finding_changelist", product_id=product_id, **query)
+    if kind == "left":
+        return _link("knugi_change_changelist", product_id=product_id)
+    if kind == "test":
+        return _link("alerts", product_id=product_id)
+    if item["examples"]:
+        return _link("knugi_task_change", item["examples"][0]["task"])
+    return _link("schedule", product_id=product_id)
+
+
+def _link(name: str, *args: object, **query: object) -> str:
+    parameters = urlencode({key: value for key, value in query.items() if value is not None})
+    return f"{settings.CONSOLE_URL}{reverse(f'admin:{name}', args=args)}{'?' if parameters else ''}{parameters}"
+
+
+def _one_line(text: str) -> str:
+    """Crawled text must not start a line of its own, in a header or anywhere else."""
+    printable = "".join(character if character.isprintable() else " " for character in text)
+    return Truncator(" ".join(printable.split())).chars(_LONGEST_SENTENCE)

@@ -1,0 +1,1 @@
+"""Looking after an installation: backups, moving its database, and finding what ails it."""

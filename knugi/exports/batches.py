@@ -19,7 +19,7 @@ def id_batches(queryset: QuerySet[Any]) -> Iterator[list[int]]:
     own would sort all its rows every time, and a busy table would never end.
     """
     with tempfile.TemporaryFile() as file:
-        for ids in batched(queryset.order_by("pk").values_list("pk", flat=True).iterator(), BATCH):
+        for ids in batched(queryset.order_by("pk").values_list("pk", flat=True).iterator(BATCH), BATCH):
             array("q", ids).tofile(file)
         file.seek(0)
         while chunk := file.read(BATCH * array("q").itemsize):

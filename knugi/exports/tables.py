@@ -61,6 +61,11 @@ class Table:
                 yield [row[name] for name in self.columns]
 
 
+def _complete_urls(rows: list[Row]) -> None:
+    for row in rows:
+        row["decoded_url"] = row["decoded_url"] or row["url"]
+
+
 def _complete_results(rows: list[Row]) -> None:
     # Facts can be large, so each is dropped as soon as its few exported values are taken.
     stored = Facts.objects.filter(pk__in={row["facts"] for row in rows} - {None}).values_list("pk", "data")
@@ -86,7 +91,8 @@ TABLES = {
     "urls": Table(
         Page,
         "added_at",
-        ("product", "url", "title", "outcome", "status", "verdict", "checked_at", "lastmod", "added_at"),
+        ("product", "url", "title", "outcome", "status", "verdict", "checked_at", "lastmod", "added_at", "decoded_url"),
+        complete=_complete_urls,
         condition=Q(retired=False),
     ),
     "runs": Table(

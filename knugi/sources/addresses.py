@@ -5,12 +5,12 @@ import re
 from django.conf import settings
 
 from knugi.messages import Refusal
-from knugi.net.urls import normalise, readable
+from knugi.net.urls import normalise, readable, target_of
 from knugi.storage import check_address
 
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]+:/", re.IGNORECASE)
 _HOST_NAME = re.compile(r"[\w-]+(?:\.[\w-]+)+(?::\d+)?(?:[/?#]|$)")
-_DOCUMENT = re.compile(r"[^?]*[^/]/[^?]*\.(?:xml|gz|txt|csv|tsv|xlsx|jsonl|rss|rdf|atom|zip)(?:\?|$)", re.IGNORECASE)
+_DOCUMENT = re.compile(r"\.(?:xml|gz|txt|csv|tsv|xlsx|jsonl|rss|rdf|atom|zip)$|/(?:sitemap|feed|rss|atom)s?(?![a-z])")
 
 
 def is_web(address: str) -> bool:
@@ -23,7 +23,7 @@ def is_path(address: str) -> bool:
 
 def names_document(url: str) -> bool:
     """Whether the address is meant to be a sitemap, a feed or a list, and not a site."""
-    return bool(_DOCUMENT.match(url))
+    return bool(_DOCUMENT.search(target_of(url).partition("?")[0].lower()))
 
 
 def shown(address: str) -> str:

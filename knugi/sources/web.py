@@ -65,7 +65,7 @@ class WebSource:
             raise Refusal("No sitemap of %(url)s lists a page any more.", url=readable(url))
         else:
             if not self._follow_links:
-                self._reading.note(Message("No sitemap was found, so the site's links were followed."))
+                self._reading.note(Message("No sitemap gave a page, so the site's links were followed."))
             self._walk(front)
 
     def _has_enough(self) -> bool:

@@ -1,0 +1,41 @@
+import io
+
+from django.core.management import call_command
+
+from tests.support.sites import Answer, html
+
+
+def import_urls(*args):
+    """What the command told the user."""
+    told = io.StringIO()
+    call_command("import_urls", *map(str, args), stdout=told, stderr=told)
+    return told.getvalue()
+
+
+def xml(text):
+    return Answer(text.encode(), headers={"Content-Type": "application/xml"})
+
+
+def sitemap(site, *paths, lastmod=""):
+    entries = "".join(f"<url><loc>{site.url(path)}</loc><lastmod>{lastmod}</lastmod></url>" for path in paths)
+    return xml(f"<urlset>{entries}</urlset>")
+
+
+def index(site, *paths):
+    entries = "".join(f"<sitemap><loc>{site.url(path)}</loc></sitemap>" for path in paths)
+    return xml(f"<sitemapindex>{entries}</sitemapindex>")
+
+
+def feed(site, *paths, date=""):
+    items = "".join(f"<item><link>{site.url(path)}</link><pubDate>{date}</pubDate></item>" for path in paths)
+    return xml(f"<rss><channel>{items}</channel></rss>")
+
+
+def links(*targets):
+    return html(body="".join(f'<a href="{target}">link</a>' for target in targets))
+
+
+def paths(product, **conditions):
+    """Those of the current pages, in the order in which they were added."""
+    urls = product.pages.filter(**{"retired": False} | conditions).order_by("id").values_list("url", flat=True)
+    return ["/" + url.split("/", 3)[3] for url in urls]

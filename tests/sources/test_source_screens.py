@@ -1,0 +1,111 @@
+from datetime import timedelta
+
+import pytest
+from django.contrib.auth.models import Permission
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.utils import timezone
+
+from knugi.models import Task
+from knugi.models.sources import Source, Upload
+from knugi.sources.syncing import keep_source, start_due_syncs
+from knugi.workers.foreground import run_now
+from tests.sources.helpers import paths, sitemap
+from tests.support.browser import console  # noqa: F401
+
+
+@pytest.fixture
+def shop(make_product):
+    return make_product(urls=["https://a.test/known"], days="none")
+
+
+def work():
+    return run_now(Task.objects.live().get)
+
+
+def preview(client, way, **data):
+    page = client.post(f"/admin/import/?way={way}", data).url
+    work()
+    return page
+
+
+def test_pasted_urls_are_previewed_and_then_added(console, admin_user, shop):  # noqa: F811
+    console.log_in(admin_user)
+    page = console.open("/admin/import/")
+    # Past Django's limit on the size of a form.
+    padding = f"# {'x' * 100_000}\n" * 30
+    text = f"https://a.test/known\nhttps://a.test/商品\nftp://<b>x</b>\n{padding}"
+    page.get_by_label("URLs").evaluate("(box, text) => { box.hidden = true; box.value = text }", text)
+    page.get_by_role("button", name="Preview").click()
+    page.get_by_text("Looking for URLs").wait_for()
+    work()
+    page.get_by_text("https://a.test/商品").wait_for()
+    assert page.locator(".stat strong").all_inner_texts() == ["1", "1", "1"]
+    assert page.get_by_text("Line 3: “ftp://<b>x</b>” was refused.").is_visible()
+    assert paths(shop) == ["/known"]
+    page.get_by_role("button", name="Confirm and add").click()
+    page.get_by_text("Adding URLs").wait_for()
+    work()
+    page.get_by_text("The import is finished.").wait_for()
+    assert len(paths(shop)) == 2
+
+
+def test_confirming_adds_what_was_previewed_without_asking_the_site_again(admin_client, shop, site):
+    site.routes["/s.xml"] = sitemap(site, "/a", lastmod="2026-01-02T03:04:05Z")
+    page = preview(admin_client, "address", source=site.url("/s.xml"), keep="on")
+    assert Source.of(shop).address == ""
+    admin_client.post(page)
+    admin_client.post(page)
+    assert work().output["added"] == 1
+    assert (len(site.log), paths(shop, lastmod__day=2), Upload.objects.count()) == (1, ["/a"], 0)
+    assert (Source.of(shop).address, Source.of(shop).pages.count()) == (site.url("/s.xml"), 1)
+
+
+def test_a_preview_that_nobody_confirms_is_cleared_away(admin_client, shop):
+    page = preview(admin_client, "upload", source=SimpleUploadedFile("一覧.csv", "https://a.test/あ".encode("cp932")))
+    start_due_syncs(timezone.now())
+    assert "Confirm and add" in admin_client.get(page).text
+    start_due_syncs(timezone.now() + timedelta(days=1))
+    assert "no longer kept" in admin_client.post(page, follow=True).text
+    assert (Upload.objects.count(), Task.objects.live().count(), paths(shop)) == (0, 0, ["/known"])
+
+
+@pytest.mark.parametrize("address", ["/etc/hosts", "../hosts", "~/x.txt", "file:///etc/hosts", "s3://unknown/urls.txt"])
+def test_the_console_names_no_file_and_no_unknown_connection(admin_client, shop, address):
+    assert admin_client.post("/admin/import/?way=address", {"source": address}).context["form"].errors["source"]
+    assert (
+        admin_client.post("/admin/source/", {"address": address, "recheck_days": 30}).context["form"].errors["address"]
+    )
+    assert (Task.objects.count(), Source.objects.count()) == (0, 0)
+
+
+def test_the_operators_file_stays_the_source_but_cannot_be_read_another_way(admin_client, shop):
+    keep_source(shop, "/srv/urls.csv")
+    values = {"address": "/srv/urls.csv", "recheck_days": 30}
+    assert admin_client.post("/admin/source/", values | {"exclude": "/tag/"}).status_code == 302
+    assert admin_client.post("/admin/source/", values | {"column": "B"}).status_code == 200
+    assert Source.objects.values_list("address", "column", "exclude").get() == ("/srv/urls.csv", "", "/tag/")
+
+
+def test_adding_urls_gives_no_say_over_the_source_or_over_other_peoples_previews(admin_client, shop, django_user_model):
+    page = preview(admin_client, "paste", source="https://a.test/1")
+    user = django_user_model.objects.create(username="writer", is_staff=True)
+    user.user_permissions.add(Permission.objects.get(codename="add_page"))
+    shop.members.add(user)
+    admin_client.force_login(user)
+    assert (admin_client.post(page).status_code, admin_client.post("/admin/source/").status_code) == (404, 403)
+    admin_client.post("/admin/import/?way=address", {"source": "https://a.test/", "keep": "on"})
+    assert Task.objects.live().get().options["keep"] is False
+
+
+def test_the_source_screen_saves_everything_or_nothing_and_syncs_on_request(admin_client, shop, site):
+    site.routes["/s.xml"] = sitemap(site, "/a", "/tag/1")
+    values = {"address": site.url("/s.xml"), "incremental": "on", "recheck_days": "１４"}
+    assert "regular expression" in admin_client.post("/admin/source/", values | {"exclude": "^/tag"}).text
+    assert not Source.objects.exists()
+    admin_client.post("/admin/source/", values | {"exclude": "/tag/\r\n"})
+    shop.refresh_from_db()
+    assert (shop.incremental, shop.recheck_days) == (True, 14)
+    admin_client.post("/admin/source/", {"action": "sync"})
+    work()
+    assert paths(shop) == ["/known", "/a"]
+    assert "Added: 1." in admin_client.get("/admin/source/").text

@@ -1,0 +1,186 @@
+import io
+from datetime import UTC, datetime, timedelta
+
+import pytest
+import time_machine
+from django.core.management import CommandError
+from django.utils import timezone
+
+from knugi import api
+from knugi.models import Notice, Task
+from knugi.models.sources import Source
+from knugi.sources.syncing import start_due_syncs
+from knugi.workers.tick import make_pass
+from tests.sources.helpers import feed, import_urls, index, links, paths, sitemap, xml
+from tests.support.sites import html, text
+
+
+@pytest.fixture
+def shop(make_product, site):
+    """It keeps a sitemap of /a and /b."""
+    product = make_product()
+    site.routes = {"/a": html(), "/b": html(), "/c": html(), "/sitemap.xml": sitemap(site, "/a", "/b")}
+    import_urls("shop", site.url("/sitemap.xml"), "--keep")
+    return product
+
+
+def pass_in(days):
+    with time_machine.travel(timezone.now() + timedelta(days=days)):
+        make_pass(io.StringIO())
+
+
+def readings(site):
+    return sum(hit.path == "/sitemap.xml" for hit in site.log)
+
+
+def test_the_first_pass_of_each_run_day_reads_the_source_before_it_plans(shop, site):
+    site.routes["/sitemap.xml"] = sitemap(site, "/a", "/b", "/c")
+    pass_in(0)
+    assert shop.results.count() == 3
+    pass_in(0)
+    assert readings(site) == 2
+    pass_in(1)
+    assert readings(site) == 3
+    api.set_days(shop, "none")
+    pass_in(2)
+    assert readings(site) == 3
+
+
+def test_overlapping_passes_wait_for_the_same_sync(shop):
+    (task,) = start_due_syncs(timezone.now())
+    assert start_due_syncs(timezone.now()) == [task]
+
+
+def test_a_failed_sync_is_tried_again_by_the_next_pass(shop, site):
+    site.routes["/sitemap.xml"] = text("Oops", 500)
+    pass_in(0)
+    assert shop.results.count() == 2
+    site.routes["/sitemap.xml"] = sitemap(site, "/a", "/b", "/c")
+    pass_in(0)
+    assert shop.results.count() == 3
+
+
+def test_a_page_that_left_is_crawled_once_more_then_retired_and_may_return(shop, site):
+    pass_in(0)
+    site.routes |= {"/sitemap.xml": sitemap(site, "/a"), "/b": text("Gone", 404)}
+    pass_in(1)
+    pass_in(2)
+    gone = shop.pages.get(url=site.url("/b"))
+    assert (gone.retired, gone.results.count(), gone.changes.get(field="source").after) == (True, 2, "404")
+    site.routes["/sitemap.xml"] = sitemap(site, "/a", "/b")
+    pass_in(3)
+    assert (paths(shop), gone.results.count()) == (["/a", "/b"], 3)
+    site.routes["/sitemap.xml"] = sitemap(site, "/a")
+    pass_in(4)
+    assert paths(shop) == ["/a"]
+
+
+def test_a_page_that_is_back_before_its_last_crawl_stays(shop, site):
+    for listed, leaving in ((["/a"], ["/b"]), (["/a", "/b"], [])):
+        site.routes["/sitemap.xml"] = sitemap(site, *listed)
+        import_urls("shop", "--sync")
+        assert paths(shop, leaving=True) == leaving
+
+
+def test_pages_added_by_hand_stay_even_if_the_source_once_listed_them(shop, site):
+    api.add_urls(shop, [site.url("/b"), site.url("/c"), site.url("/d")])
+    for listed in (["/a", "/b", "/c"], ["/a"]):
+        site.routes["/sitemap.xml"] = sitemap(site, *listed)
+        import_urls("shop", "--sync")
+    assert paths(shop, leaving=False) == ["/a", "/b", "/c", "/d"]
+
+
+def test_a_sitemap_that_was_imported_once_takes_its_pages_over_when_it_is_kept(make_product, site):
+    shop = make_product()
+    site.routes = {"/sitemap.xml": sitemap(site, "/a", "/b"), "/other.xml": sitemap(site, "/c")}
+    import_urls("shop", site.url("/sitemap.xml"))
+    import_urls("shop", site.url("/other.xml"))
+    import_urls("shop", site.origin, "--keep")
+    site.routes["/sitemap.xml"] = sitemap(site, "/a")
+    import_urls("shop", "--sync")
+    assert paths(shop, leaving=True) == ["/b"]
+
+
+def test_so_does_a_file(make_product, tmp_path):
+    shop, file = make_product(), tmp_path / "urls.txt"
+    file.write_text("https://a.test/a\nhttps://a.test/b\n")
+    import_urls("shop", file)
+    import_urls("shop", file, "--keep")
+    file.write_text("https://a.test/a\n")
+    import_urls("shop", "--sync")
+    assert paths(shop, leaving=True) == ["/b"]
+
+
+@pytest.mark.parametrize("trouble", ["missing", "empty", "page", "cut", "child", "feed"])
+def test_a_failed_partial_or_empty_reading_retires_nothing(shop, site, trouble):
+    site.routes["/part.xml"] = sitemap(site, "/a")
+    site.routes["/sitemap.xml"] = {
+        "missing": text("Not found", 404),
+        "empty": sitemap(site),
+        "page": links("/a"),
+        "cut": xml(f"<urlset><url><loc>{site.url('/a')}</loc></url><url><lo"),
+        "child": index(site, "/part.xml", "/missing.xml"),
+        "feed": feed(site, "/a"),
+    }[trouble]
+    pass_in(0)
+    assert paths(shop, leaving=False) == ["/a", "/b"]
+
+
+def test_a_child_that_keeps_pages_from_retiring_is_alerted(shop, site):
+    site.routes |= {"/sitemap.xml": index(site, "/part.xml", "/missing.xml"), "/part.xml": sitemap(site, "/a")}
+    pass_in(0)
+    assert Task.objects.get(kind="import", trigger="cron").state == "succeeded"
+    assert "No page is retired" in str(Notice.objects.get(cause="source:partial"))
+
+
+def test_an_item_that_drops_out_of_a_feed_stays(shop, site):
+    site.routes |= {"/sitemap.xml": index(site, "/part.xml", "/feed"), "/part.xml": sitemap(site, "/a", "/b")}
+    for item in ("/old", "/new"):
+        site.routes["/feed"] = feed(site, item)
+        import_urls("shop", "--sync")
+    assert paths(shop, leaving=False) == ["/a", "/b", "/old", "/new"]
+
+
+def test_a_site_whose_sitemap_has_vanished_is_not_walked_instead(shop, site):
+    import_urls("shop", site.origin, "--keep")
+    site.routes = {"/": links("/junk")}
+    with pytest.raises(CommandError, match="No sitemap"):
+        import_urls("shop", "--sync")
+    assert paths(shop, leaving=False) == ["/a", "/b"]
+
+
+def test_a_new_pattern_retires_pages_without_fetching_them_again(shop, site):
+    pass_in(0)
+    import_urls("shop", "--exclude", "/b$")
+    pass_in(1)
+    page = shop.pages.get(url=site.url("/b"))
+    assert (page.retired, page.results.count(), page.findings.lasting().count()) == (True, 1, 0)
+    import_urls("shop", "--exclude", "", "--sync")
+    assert paths(shop) == ["/a", "/b"]
+
+
+def test_another_source_retires_nothing_and_a_mistyped_one_replaces_nothing(shop, site):
+    with pytest.raises(CommandError):
+        import_urls("shop", site.url("/typo.xml"), "--keep")
+    assert Source.of(shop).address == site.url("/sitemap.xml")
+    site.routes["/other.xml"] = sitemap(site, "/c")
+    import_urls("shop", site.url("/other.xml"), "--keep")
+    assert paths(shop, leaving=False) == ["/a", "/b", "/c"]
+
+
+def test_dropping_the_source_ends_the_syncing(shop):
+    (waiting,) = start_due_syncs(timezone.now())
+    import_urls("shop", "--drop-source")
+    waiting.refresh_from_db()
+    assert (waiting.state, start_due_syncs(timezone.now()), paths(shop)) == ("cancelled", [], ["/a", "/b"])
+
+
+def test_lastmod_follows_the_sitemap_and_a_feed_cannot_turn_it_back(shop, site):
+    site.routes["/sitemap.xml"] = sitemap(site, "/a", "/b", lastmod="2026-03-01T09:00:00+09:00")
+    site.routes["/feed"] = feed(site, "/a", date="Thu, 01 Jan 2026 00:00:00 GMT")
+    import_urls("shop", "--sync")
+    import_urls("shop", site.url("/feed"))
+    assert paths(shop, lastmod=datetime(2026, 3, 1, tzinfo=UTC)) == ["/a", "/b"]
+    site.routes["/sitemap.xml"] = sitemap(site, "/a", "/b")
+    import_urls("shop", "--sync")
+    assert paths(shop, lastmod=None) == ["/a", "/b"]

@@ -16,7 +16,7 @@ from django.utils.translation import gettext_lazy as _
 from django.views.i18n import set_language
 
 from knugi.admin.sidebar import sidebar
-from knugi.models import Product, SystemStatus
+from knugi.models import SystemStatus
 from knugi.models.fields import say
 
 View = Callable[..., Any]
@@ -68,13 +68,8 @@ class ConsoleSite(admin.AdminSite):
         return context
 
     def index(self, request: HttpRequest, extra_context: Any = None) -> Any:
-        try:
-            from knugi.admin.dashboard import dashboard
-        except ModuleNotFoundError:
-            from knugi.admin.base import render_page
+        from knugi.admin.dashboard import dashboard  # screens import this module
 
-            products = Product.objects.visible_to(request.user)
-            return render_page(request, "knugi/fallback.html", self.index_title, products=products)
         return dashboard(request)
 
     def app_index(self, request: HttpRequest, app_label: str, extra_context: Any = None) -> Any:

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from django.contrib import admin
+from django.contrib.admin.views.main import ChangeList
 from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
 from django.http import Http404, HttpResponse
@@ -36,12 +37,16 @@ def parse_id(text: str) -> int:
     return int(text)
 
 
-def chosen_product(request: Any) -> Product | None:
-    """The product of `?product_id=`, or else the user's first. None when the user has no product."""
-    products = Product.objects.visible_to(request.user).select_related("schedule")
+def named_product(request: Any) -> Product | None:
+    """The product of `?product_id=`, if there is that parameter. Someone else's is not found."""
     if text := request.GET.get("product_id"):
-        return get_object_or_404(products, pk=parse_id(text))
-    return products.first()
+        return get_object_or_404(Product.objects.visible_to(request.user), pk=parse_id(text))
+    return None
+
+
+def chosen_product(request: Any) -> Product | None:
+    """The named product, or else the user's first. None when the user has no product."""
+    return named_product(request) or Product.objects.visible_to(request.user).first()
 
 
 class ProductFilter(admin.SimpleListFilter):
@@ -71,6 +76,12 @@ class BoundedPaginator(Paginator):
         return rows.order_by().values("pk")[: self.most].count()
 
 
+class PrefetchingList(ChangeList):
+    def get_results(self, request: Any) -> None:
+        super().get_results(request)
+        self.result_list = self.result_list.prefetch_related(*self.model_admin.list_prefetch)  # type: ignore[attr-defined]
+
+
 class SuperusersOnly:
     def has_add_permission(self, request: Any) -> bool:
         return request.user.is_superuser
@@ -97,7 +108,10 @@ class ListAdmin(ExportMixin, admin.ModelAdmin):
 
     def get_queryset(self, request: Any) -> Any:
         rows: Any = super().get_queryset(request)
-        return rows.visible_to(request.user).prefetch_related(*self.list_prefetch)
+        return rows.visible_to(request.user)
+
+    def get_changelist(self, request: Any, **kwargs: Any) -> Any:
+        return PrefetchingList
 
     def get_list_select_related(self, request: Any) -> Any:
         return () if self.list_prefetch else super().get_list_select_related(request)
@@ -116,8 +130,8 @@ class ListAdmin(ExportMixin, admin.ModelAdmin):
         return super().formfield_for_foreignkey(db_field, request, **kwargs)
 
     def changelist_view(self, request: Any, extra_context: Any = None) -> Any:
-        title = capfirst(self.opts.verbose_name_plural)
-        return super().changelist_view(request, {"title": title} | (extra_context or {}))
+        context = {"title": capfirst(self.opts.verbose_name_plural), "list_product": named_product(request)}
+        return super().changelist_view(request, context | (extra_context or {}))
 
 
 class RecordAdmin(ListAdmin):

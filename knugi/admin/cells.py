@@ -45,6 +45,10 @@ def badge(text: Any, tone: str = "") -> str:
     return format_html('<span class="badge {}">{}</span>', _TONE_OF.get(tone, "plain"), text)
 
 
+def captioned(main: Any, caption: Any) -> str:
+    return format_html('{}<div class="help wrap">{}</div>', main, caption)
+
+
 def when(moment: datetime | None, zone: tzinfo | None = None) -> str:
     if not moment:
         return NOTHING

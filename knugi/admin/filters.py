@@ -9,7 +9,7 @@ from django.db.models import F, Q, QuerySet, TextField, Value
 from django.db.models.functions import Concat, StrIndex
 from django.utils.translation import gettext_lazy as _
 
-from knugi.admin.base import parse_id
+from knugi.admin.base import named_product
 from knugi.admin.causes import TRAYS, in_tray
 from knugi.audit.codes import CODES, title
 from knugi.audit.codes.words import VERDICTS
@@ -60,7 +60,12 @@ class CodeFilter(FixedFilter):
     parameter_name = "code"
 
     def lookups(self, request: Any, model_admin: Any) -> Any:
-        return [(code, code_title(code)) for code in CODES]
+        return [(code, f"{say(title(code, '…'))} ({code})") for code in CODES]
+
+    def choices(self, changelist: Any) -> Any:
+        """A cause's key means nothing under another code."""
+        for choice, code in zip(super().choices(changelist), [None, *CODES], strict=True):
+            yield {**choice, "query_string": changelist.get_query_string({"code": code, "key": None})}
 
 
 class TrayFilter(FixedFilter):
@@ -92,10 +97,6 @@ class SchemaTypeFilter(admin.SimpleListFilter):
         return answering(queryset).alias(at=StrIndex(lines, Value(f"\n{self.value()}\n"))).filter(at__gt=0)
 
 
-def code_title(code: str) -> str:
-    return say(title(code, "…"))
-
-
 def answering(pages: Any) -> QuerySet[Page]:
     """The pages whose latest crawl read their own content."""
     return pages.current().filter(good_at=F("checked_at"), status__range=(200, 299))
@@ -108,8 +109,8 @@ def matching_pages(request: Any, term: str) -> Any:
         with suppress(Refusal):
             match = Q(url__icontains=normalise(term))
     pages = Page.objects.visible_to(request.user)
-    if text := request.GET.get("product_id"):
-        pages = pages.filter(product=parse_id(text))
+    if product := named_product(request):
+        pages = pages.filter(product=product)
     ids = pages.filter(match).values_list("pk", flat=True)
     # A rare term takes a walk through every page. Keeping what it found saves the count and the list another each.
     return found if len(found := list(ids[:_FEW])) < _FEW else ids

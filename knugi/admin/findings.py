@@ -8,7 +8,7 @@ from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
 from knugi.admin import cells
-from knugi.admin.base import ProductFilter, RecordAdmin, chosen_product
+from knugi.admin.base import ProductFilter, RecordAdmin, named_product
 from knugi.admin.filters import CodeFilter, SearchByPage, TrayFilter
 from knugi.admin.inbox import report
 from knugi.audit.codes import CODES, advice, field_words, title
@@ -19,7 +19,7 @@ from knugi.models.fields import say
 
 @admin.register(Finding)
 class FindingAdmin(SearchByPage, RecordAdmin):
-    list_display = ["level", "where", "what", "product", "standing", "since"]
+    list_display = ["level", "where", "what", "standing", "since"]
     list_display_links = None
     list_filter = [ProductFilter, "severity", "state", CodeFilter, TrayFilter]
     list_prefetch = ("page", "product")
@@ -35,7 +35,8 @@ class FindingAdmin(SearchByPage, RecordAdmin):
 
     @admin.display(description=_("page"))
     def where(self, finding: Finding) -> str:
-        return cells.page_link(finding.page) if finding.page else cells.url_link(finding.url)
+        subject = cells.page_link(finding.page) if finding.page else cells.url_link(finding.url)
+        return cells.captioned(subject, finding.product)
 
     @admin.display(description=_("problem"))
     def what(self, finding: Finding) -> str:
@@ -63,7 +64,7 @@ class FindingAdmin(SearchByPage, RecordAdmin):
     def changelist_view(self, request: Any, extra_context: Any = None) -> Any:
         """Narrowed to one cause in one product, the list is that cause's page."""
         code, key = request.GET.get("code"), request.GET.get("key")
-        if code in CODES and key is not None and request.GET.get("product_id") and (product := chosen_product(request)):
+        if code in CODES and key is not None and (product := named_product(request)):
             of_cause = product.findings.filter(code=code, key=key, severity=CODES[code].severity)
             cause = {
                 "product": product,
@@ -87,7 +88,7 @@ class FindingAdmin(SearchByPage, RecordAdmin):
 
 @admin.register(Change)
 class ChangeAdmin(SearchByPage, RecordAdmin):
-    list_display = ["seen", "where", "what", "old", "new", "product"]
+    list_display = ["seen", "where", "what", "old", "new"]
     list_display_links = None
     list_filter = [ProductFilter, "seen_at"]
     list_prefetch = ("page", "product")
@@ -102,7 +103,7 @@ class ChangeAdmin(SearchByPage, RecordAdmin):
 
     @admin.display(description=_("page"))
     def where(self, change: Change) -> str:
-        return cells.page_link(change.page)
+        return cells.captioned(cells.page_link(change.page), change.product)
 
     @admin.display(description=_("field"))
     def what(self, change: Change) -> str:

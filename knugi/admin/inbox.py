@@ -10,7 +10,7 @@ from django.shortcuts import get_object_or_404
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from knugi.admin.base import chosen_product, go_back, parse_id, render_page
+from knugi.admin.base import go_back, named_product, parse_id, render_page
 from knugi.admin.causes import TRAYS, causes, in_tray
 from knugi.admin.site import screen
 from knugi.audit.codes import CODES
@@ -24,7 +24,7 @@ _LAST_PAGE = 10_000
 @screen("inbox/", "inbox", perm="knugi.view_finding")
 def inbox(request: Any) -> HttpResponse:
     findings, codes = Finding.objects.visible_to(request.user), AcceptedCode.objects.visible_to(request.user)
-    product = chosen_product(request) if request.GET.get("product_id") else None
+    product = named_product(request)
     if product:
         findings, codes = findings.filter(product=product), codes.filter(product=product)
     tray = request.GET.get("tray") or ("new" if in_tray(findings, "new").exists() else "open")

@@ -40,8 +40,7 @@ class PageAdmin(SearchByPage, RecordAdmin):
     @admin.display(description=_("page"), ordering="url")
     def address(self, page: Page) -> str:
         retired = cells.badge(_("Retired")) if page.retired else ""
-        title = Truncator(page.title).chars(120)
-        return format_html('{} {}<div class="help wrap">{}</div>', cells.page_link(page), retired, title)
+        return cells.captioned(format_html("{} {}", cells.page_link(page), retired), Truncator(page.title).chars(120))
 
     @admin.display(description=_("status"), ordering="status")
     def answer(self, page: Page) -> str:

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from django.urls import NoReverseMatch, reverse
+from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
@@ -60,10 +60,7 @@ def sidebar(request: Any) -> list[tuple[Any, list[Link]]]:
         links = []
         for label, name, needs in entries:
             if request.user.is_superuser or needs == _ANYONE or request.user.has_perm(needs):
-                try:
-                    url = reverse(f"admin:{name}")
-                except NoReverseMatch:
-                    continue
+                url = reverse(f"admin:{name}")
                 links.append(Link(label, url, request.path == url if name == "index" else request.path.startswith(url)))
         if links:
             groups.append((heading, links))

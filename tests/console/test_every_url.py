@@ -19,7 +19,7 @@ TELLTALE = "acorn"
 def product(broken_shop, admin_user):
     product = broken_shop.product
     start_run(product)
-    Job.objects.create(name="acorn-job", kind="crawl", product=product, owner=admin_user, schedule="0 3 * * *")
+    Job.objects.create(name="acorn_job", kind="crawl", product=product, owner=admin_user, schedule="0 3 * * *")
     Channel.objects.create(product=product, kind="email", target="acorn@example.com")
     Task.objects.create(kind="import", product=product, state="failed", error=["acorn", {}])
     return product

@@ -1,12 +1,14 @@
-"""Creating, changing and deleting jobs, for the console, the command and the shell."""
+"""Creating, listing, changing and deleting jobs, for the console, the command and the shell."""
 
 import re
+from collections.abc import Mapping
 from copy import deepcopy
 from datetime import datetime, timedelta
 from typing import Any
 
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -16,11 +18,10 @@ from knugi.messages import Refusal
 from knugi.models import Product, exclusive
 from knugi.models.fields import as_validation_error, say
 from knugi.models.jobs import Job
+from knugi.timing.timetable import check_year
 
-FIELDS = (
-    *("name", "kind", "product", "owner", "comment", "priority", "retries"),
-    *("schedule", "timezone", "delay", "starts_at", "ends_at", "after", "paused"),
-)
+_TIMING = ("schedule", "timezone", "delay", "starts_at", "ends_at")
+FIELDS = ("name", "kind", "product", "owner", "comment", "priority", "retries", "after", "paused", *_TIMING)
 _ADDRESSES = ("result_url", "source")
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
@@ -29,7 +30,7 @@ def create_job(name: str, schedule: str, kind: str, *, confined: bool = False, *
     """`values` are FIELDS, or options of the kind. A bad one raises ValidationError and saves nothing."""
     with exclusive():
         Job.objects.filter(product__deleted=True).delete()  # their names are free
-        job = revised(Job(), {"name": name, "schedule": schedule, "kind": kind, **values}, confined=confined)
+        job = _revised(Job(), {"name": name, "schedule": schedule, "kind": kind, **values}, confined=confined)
         job.save()
     return job
 
@@ -38,7 +39,7 @@ def update_job(job: Job | str, /, *, confined: bool = False, **values: Any) -> J
     """Change what is given and keep the rest. None or "" clears a value. A live task goes on as it began."""
     with exclusive():
         old = Job.objects.find(job)
-        job = revised(old, values, confined=confined)
+        job = _revised(old, values, confined=confined)
         job.save()
         if job.name != old.name:
             job.tasks.update(job_name=job.name)
@@ -54,11 +55,20 @@ def delete_job(job: Job | str) -> list[Job]:
     return followers
 
 
-def revised(old: Job, values: dict[str, Any], *, confined: bool) -> Job:
-    """A checked, unsaved copy of the job with these values. `confined` says that they come from the console."""
-    job, options = deepcopy(old), all_options()
-    if unknown := values.keys() - {*FIELDS, *options}:
-        raise Refusal("There is no setting “%(name)s”.", name=min(unknown))
+def list_jobs() -> QuerySet[Job]:
+    return Job.objects.kept().select_related("product", "owner", "after")
+
+
+def rescheduled(old: Job, values: Mapping[str, Any]) -> Job:
+    """An unsaved copy with only the timing of these values, for a form that shows the times as they are typed."""
+    job = _assigned(old, {name: values[name] for name in _TIMING if name in values})
+    job.full_clean(exclude={*FIELDS} - {*_TIMING})
+    _plan(job, old)
+    return job
+
+
+def _assigned(old: Job, values: dict[str, Any]) -> Job:
+    job = deepcopy(old)
     for name, value in values.items():
         if isinstance(value, str) and _UNSTORABLE.search(value):
             raise ValidationError({name: _("It holds a character that cannot be stored.")})
@@ -66,6 +76,15 @@ def revised(old: Job, values: dict[str, Any], *, confined: bool) -> Job:
         if name in values:
             with as_validation_error(name):
                 setattr(job, name, _value(job, name, values[name]))
+    return job
+
+
+def _revised(old: Job, values: dict[str, Any], *, confined: bool) -> Job:
+    """A checked, unsaved copy of the job with these values. `confined` says that they come from the console."""
+    options = all_options()
+    if unknown := values.keys() - {*FIELDS, *options}:
+        raise Refusal("There is no setting “%(name)s”.", name=min(unknown))
+    job = _assigned(old, values)
     job.full_clean()
     _set_options(job, {name: value for name, value in values.items() if name in options})
     # An operator's path may stay when the console changes something else.
@@ -88,15 +107,13 @@ def _value(job: Job, name: str, value: Any) -> Any:
         return Product.objects.find(value)
     if name == "after":
         return Job.objects.find(value)
-    if name == "timezone":
-        return str(value)
     if name == "owner" and not isinstance(value, User):
         if not (user := User.objects.filter(username=value).first()):
             raise Refusal("There is no user “%(user)s”.", user=str(value))
         return user
     if name in ("starts_at", "ends_at"):
         job.clean_fields(exclude=[field.name for field in Job._meta.fields if field.name != "timezone"])
-        return parse_moment(str(value), job.zone).replace(microsecond=0)
+        return check_year(parse_moment(str(value), job.zone)).replace(microsecond=0)
     return value
 
 
@@ -127,15 +144,15 @@ def _is_set(value: Any) -> bool:
 def _plan(job: Job, old: Job) -> None:
     """A time that is due and has not fired yet survives any change but one of the schedule itself."""
     now = timezone.now()
-    rescheduled = not job.pk or (job.schedule, job.timezone) != (old.schedule, old.timezone)
+    is_new_schedule = not job.pk or (job.schedule, job.timezone) != (old.schedule, old.timezone)
     if not job.pk or job.schedule != old.schedule:
         job.anchor = now.replace(second=0, microsecond=0)
     bounds_moved = (job.starts_at, job.ends_at) != (old.starts_at, old.ends_at)
-    if rescheduled or bounds_moved or job.paused != old.paused:
-        job.wait_for_first_after(now if rescheduled or not old.next_at else min(now, _just_before(old.next_at)))
+    if is_new_schedule or bounds_moved or job.paused != old.paused:
+        job.wait_for_first_after(now if is_new_schedule or not old.next_at else min(now, _just_before(old.next_at)))
     elif job.next_at:
         job.wait_for_first_after(_just_before(job.next_at))
-    if (rescheduled or bounds_moved) and job.schedule and not job.next_at and not job.timetable.next_after(now):
+    if (is_new_schedule or bounds_moved) and job.schedule and not job.next_at and not job.timetable.next_after(now):
         if job.ends_at:
             raise ValidationError({"ends_at": _("The schedule never fires from now until that end time.")})
         raise ValidationError({"schedule": _("The schedule never fires: none of its times is still to come.")})

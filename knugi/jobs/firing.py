@@ -15,6 +15,7 @@ from knugi.messages import Message, Refusal
 from knugi.models import AppSettings, Task, exclusive
 from knugi.models.jobs import ChainedFiring, Job
 from knugi.tasks.ending import finish
+from knugi.timing.timetable import check_year
 
 logger = logging.getLogger(__name__)
 
@@ -31,27 +32,28 @@ class Firing:
     missed: Sequence[datetime] = ()
 
 
-def due_jobs(horizon: datetime | None) -> QuerySet[Job]:
+def due_jobs(now: datetime, horizon: datetime | None) -> QuerySet[Job]:
     """Those whose turn in a chain has come, and those whose schedule was due by the horizon, in firing order."""
-    due = Q(pk__in=ChainedFiring.objects.filter(due_at__lte=timezone.now()).values("job"))
+    due = Q(pk__in=ChainedFiring.objects.filter(due_at__lte=now).values("job"))
     if horizon:
-        due |= Q(due_at__lte=horizon)
+        due |= Q(due_at__lte=min(horizon, now))  # the clock may have been set back
     return Job.objects.kept().filter(due, paused=False).order_by("-priority", F("due_at").asc(nulls_first=True), "id")
 
 
 def fire_due(horizon: datetime | None, worker_id: int | None = None, among: QuerySet[Job] | None = None) -> list[Task]:
     """Fire what the limit on live tasks has room for. The other jobs stay due."""
-    due = due_jobs(horizon) if among is None else due_jobs(horizon).filter(pk__in=among)
+    now = timezone.now()
+    due = due_jobs(now, horizon) if among is None else due_jobs(now, horizon).filter(pk__in=among)
     tasks = []
-    for pk in list(due.values_list("pk", flat=True)):
-        if _is_deferred(pk):  # asked first without the lock, since a worker asks twice a second
-            continue
+    # Asked first without the lock, since a worker asks twice a second.
+    while due.exists() and _with_room(due).exists():
         with exclusive():
-            if (job := due.filter(pk=pk).first()) and not _is_deferred(pk):
-                firing = _take_chained(job) or _take_scheduled(job)
-                # A job may be both scheduled and chained, or its schedule may have been set while a clock was wrong.
-                if firing.by_hand or not job.tasks.filter(scheduled_at=firing.scheduled_at, by_hand=False).exists():
-                    tasks.append(_start(firing, worker_id))
+            if (job := _with_room(due).first()) is None:
+                break
+            firing = _take_chained(job, now) or _take_scheduled(job, now)
+            # A job may be both scheduled and chained, or its schedule may have been set while a clock was wrong.
+            if firing.by_hand or not job.tasks.filter(scheduled_at=firing.scheduled_at, by_hand=False).exists():
+                tasks.append(_start(firing, worker_id))
     return tasks
 
 
@@ -71,26 +73,26 @@ def fire_dry_run(job: Job | str, at: datetime | None = None) -> Task:
         return _create_task(job, _task_fields(_by_hand(job, at), None) | {"job_id": None})
 
 
-def _is_deferred(job: int) -> bool:
+def _with_room(due: QuerySet[Job]) -> QuerySet[Job]:
     """A firing that will only be skipped needs no room, and a person who waits for a chain is not kept waiting."""
     live = Task.objects.live()
     if live.count() < AppSettings.load().max_live_tasks:
-        return False
-    return not (live.filter(job=job).exists() or ChainedFiring.objects.filter(job=job, by_hand=True).exists())
+        return due
+    return due.filter(Q(pk__in=live.values("job")) | Q(pk__in=ChainedFiring.objects.filter(by_hand=True).values("job")))
 
 
-def _take_scheduled(job: Job) -> Firing:
+def _take_scheduled(job: Job, now: datetime) -> Firing:
     """The latest time that is due. Those before it were missed."""
-    timetable, first = job.timetable, job.next_at or timezone.now()
-    latest = max(first, timetable.latest_by(timezone.now() - timedelta(seconds=job.delay)) or first)
+    timetable, first = job.timetable, job.next_at or now
+    latest = max(first, timetable.latest_by(now - timedelta(seconds=job.delay)) or first)
     missed = takewhile(lambda time: time < latest, timetable.times_after(first - timedelta(seconds=1)))
     job.wait_for_first_after(latest)
     Job.objects.filter(pk=job.pk).update(next_at=job.next_at, due_at=job.due_at)
     return Firing(job, latest, timetable.previous_to(first), missed=list(islice(missed, _MOST_MISSED)))
 
 
-def _take_chained(job: Job) -> Firing | None:
-    owed = list(job.chained_firings.filter(due_at__lte=timezone.now()).order_by("-by_hand", "scheduled_at"))
+def _take_chained(job: Job, now: datetime) -> Firing | None:
+    owed = list(job.chained_firings.filter(due_at__lte=now).order_by("-by_hand", "scheduled_at"))
     if not owed:
         return None
     if owed[0].by_hand:
@@ -101,7 +103,7 @@ def _take_chained(job: Job) -> Firing | None:
 
 
 def _by_hand(job: Job, at: datetime | None) -> Firing:
-    at = (at or timezone.now()).replace(microsecond=0)
+    at = check_year(at or timezone.now()).replace(microsecond=0)
     scheduled = next((each for each in (job, *job.leaders()) if each.schedule), None)
     return Firing(job, at, scheduled.timetable.previous_to(at) if scheduled else None, by_hand=True)
 

@@ -34,15 +34,19 @@ def coarse_ticks(job: Job, gap: timedelta | None, now: datetime) -> Message | No
     if not times:
         return None
     if gap is None:
-        return Message("Nothing has ticked yet, so the job will not fire. Install the cron line, or use serve --cron.")
+        return Message("Cron has not run yet, so no schedule fires. Install the cron line, or use serve --cron.")
     step = min((timedelta(seconds=b.timestamp() - a.timestamp()) for a, b in pairwise(times)), default=gap)
     if gap == _MINUTE:
-        return Message("Ticks come once a minute at most, so the job misses times.") if step < gap else None
+        return (
+            Message("Jobs are looked at once a minute at most, which is coarser than the schedule.")
+            if step < gap
+            else None
+        )
     # Cron's lines count from the full hour of the server's clock.
     starts = ((time + timedelta(seconds=job.delay)).astimezone(now.tzinfo) for time in times)
     if step < gap or any(start.minute % (min(gap, _HOUR) // _MINUTE) for start in starts):
         return Message(
-            "Ticks come about every %(minutes)s minutes, which is coarser than this schedule: the job starts late or "
+            "Jobs are looked at about every %(minutes)s minutes, which is coarser than the schedule: it starts late or "
             "misses times. For minute precision, call run_cron --jobs-only every minute, or use serve --cron.",
             minutes=gap // _MINUTE,
         )

@@ -19,6 +19,12 @@ _LOOK_BACK = 30 * 366 * 86400
 _INSTANT = timedelta(microseconds=1)
 
 
+def check_year(moment: datetime) -> datetime:
+    if moment.year not in YEARS:
+        raise Refusal("A scheduled time must lie in the years %(first)s to %(last)s.", first=YEARS[0], last=YEARS[-1])
+    return moment
+
+
 class Interval:
     """Steps before and after an anchor. Steps of days keep their time of day across a clock change."""
 

@@ -63,7 +63,7 @@ def tick_jobs(log: TextIO) -> None:
     timekeeper = Timekeeper(partial(write_line, log))
     timekeeper.tick()
     tasks = Task.objects.live().exclude(job_name="")  # a dead process may have left some
-    if not (due_jobs(timekeeper.horizon).exists() or tasks.exists()):
+    if not (due_jobs(timezone.now(), timekeeper.horizon).exists() or tasks.exists()):
         return
     with working(adopts=True) as worker:
         timekeeper.fire(worker)

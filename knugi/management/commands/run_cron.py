@@ -19,7 +19,8 @@ class Command(KnugiCommand):
     def handle(self, **options: Any) -> None:
         log = cast(TextIO, self.stdout)
         if options["dry_run"]:
-            for job in due_jobs(timezone.now()):
+            now = timezone.now()
+            for job in due_jobs(now, horizon=now):
                 write_line(log, f"Job {job.name}: would fire")
             for line in [] if options["jobs_only"] else preview():
                 write_line(log, line)

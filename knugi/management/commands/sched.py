@@ -7,7 +7,7 @@ from typing import Any
 from django import forms
 from django.utils import timezone
 
-from knugi.jobs.editing import FIELDS, create_job, delete_job, update_job
+from knugi.jobs.editing import FIELDS, create_job, delete_job, list_jobs, update_job
 from knugi.jobs.history import job_history, outcome
 from knugi.jobs.kinds import all_options, kind_of
 from knugi.jobs.records import job_record, task_record
@@ -79,7 +79,7 @@ class Command(KnugiCommand):
             self.tell(caution)
 
     def _list(self, options: dict[str, Any]) -> None:
-        rows = [job_record(job) for job in Job.objects.kept().select_related("product", "owner", "after")]
+        rows = [job_record(job) for job in list_jobs()]
         self._print(rows if options["json"] else [{name: row[name] for name in _LISTED} for row in rows], options)
 
     def _history(self, options: dict[str, Any]) -> None:

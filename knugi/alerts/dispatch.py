@@ -12,9 +12,11 @@ from knugi.models import Change, Finding, Notice, Product, exclusive
 from knugi.models.alerts import AlertedCause, Channel, Delivery
 from knugi.models.findings import UNALERTED_DEPARTURES, UNALERTED_ERRORS
 
-# How long a notice that nobody listens for is kept, and a sent message.
-NOTICE_LIFE = timedelta(days=7)
+# The dashboard shows the notice of a missed run day until the next, and one 31st may be 61 days from another.
+NOTICE_LIFE = timedelta(days=62)
 DELIVERY_LIFE = timedelta(days=30)
+# Superusers have no channel whose age would tell news from history.
+_NEWS_FOR_SUPERUSERS = timedelta(days=3)
 
 
 def send_alerts() -> None:
@@ -31,7 +33,7 @@ def _subjects_with_news() -> set[int | None]:
     heard = set(Channel.objects.kept().values_list("product", flat=True))
     if not heard and not settings.KNUGI_MAIL_SERVER:
         return set()
-    sources: list[QuerySet] = [Notice.objects.all()]
+    sources: list[QuerySet] = [Notice.objects.filter(alerted=False)]
     if heard:
         sources += [Finding.objects.filter(UNALERTED_ERRORS), Change.objects.filter(UNALERTED_DEPARTURES)]
     subjects: set[int | None] = set()
@@ -48,7 +50,7 @@ def _gather(product_id: int | None, now: datetime) -> None:
         channels = list(Channel.objects.listening_to(product))
         if not channels and (product or not _superusers_get_mail()):
             return
-        since = min((channel.created_at for channel in channels), default=now - NOTICE_LIFE)
+        since = min((channel.created_at for channel in channels), default=now - _NEWS_FOR_SUPERUSERS)
         today = product.schedule.today(now) if product else timezone.localdate(now)
         if sections := News(product, since, today).take():
             # A product and the installation may name the same destination.

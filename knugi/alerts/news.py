@@ -5,7 +5,6 @@ from datetime import date, datetime
 from typing import Any
 
 from django.db.models import Count, Exists, F, Min, OuterRef, Q, QuerySet, Value
-from django.db.models.functions import Coalesce
 
 from knugi.alerts.content import EXAMPLES, MAX_CAUSES, Example, Item, Section
 from knugi.audit.codes import cause_words, sentence, title
@@ -49,8 +48,10 @@ class News:
 
     def _pass_over_errors(self, errors: QuerySet[Finding], product: Product) -> None:
         untold = errors.filter(alerting=Alerting.UNTOLD)
+        history = untold.filter(opened_at__lt=self._since).exclude(code__in=product.accepted_codes.values("code"))
+        history.update(alerting=Alerting.KNOWN)
+        # Accepted from the start, or gone before anyone was told.
         untold.exclude(state=Finding.State.OPEN).update(alerting=Alerting.OVER)
-        untold.filter(opened_at__lt=self._since).update(alerting=Alerting.KNOWN)
 
         closed = errors.filter(resolved_at__isnull=False)
         lasting = Finding.objects.lasting().filter(severity=Finding.Severity.ERROR)
@@ -69,16 +70,12 @@ class News:
                 closed.filter(page=None, key=origin).update(alerting=Alerting.OVER)
 
     def _notices(self) -> Section:
-        notices = Notice.objects.filter(product=self._product, created_at__gte=self._since)
-        # One job that keeps failing must not hide the failure of another.
-        notices = notices.annotate(code=F("cause"), key=Coalesce("task__job_name", Value("")))
-        return self._section("notice", notices, _notices, None)
+        notices = Notice.objects.filter(product=self._product, alerted=False)
+        notices.filter(created_at__lt=self._since).update(alerted=True)
+        return self._section("notice", notices.annotate(code=F("cause"), key=Value("")), _notices, {"alerted": True})
 
-    def _section(self, kind: str, rows: QuerySet[Any], describe: Describer, told: dict[str, Any] | None) -> Section:
-        """Rows of a cause that has had its alert today stay as they are, until tomorrow.
-
-        The others get the values in `told`, or are deleted.
-        """
+    def _section(self, kind: str, rows: QuerySet[Any], describe: Describer, told: dict[str, Any]) -> Section:
+        """Rows get the values in `told`. Those of a cause that has had its alert today wait for tomorrow."""
         scope = {"product": self._product, "day": self._today, "kind": kind}
         rows = rows.exclude(Exists(AlertedCause.objects.filter(**scope, code=OuterRef("code"), key=OuterRef("key"))))
         causes = list(rows.values_list("code", "key").annotate(count=Count("pk")).order_by("-count", "code", "key"))
@@ -87,7 +84,7 @@ class News:
             heading, examples = describe(code, key, rows.filter(code=code, key=key))
             items.append(Item(code=code, key=key, title=heading.dump(), count=count, examples=examples))
         if causes:
-            rows.update(**told) if told else rows.delete()
+            rows.update(**told)
             AlertedCause.objects.bulk_create(AlertedCause(**scope, code=code, key=key) for code, key, _ in causes)
         return Section(kind=kind, causes=len(causes), count=sum(count for *_, count in causes), items=items)
 
@@ -130,7 +127,4 @@ def _departures(code: str, key: str, changes: QuerySet[Change]) -> tuple[Message
 
 def _notices(code: str, key: str, notices: QuerySet[Notice]) -> tuple[Message, list[Example]]:
     latest = notices.latest("id")
-    words = Message.load(latest.message)
-    if key:
-        words = Message("Job %(job)s: %(notice)s", job=key, notice=words)
-    return words, [Example(task=latest.task_id)] if latest.task_id else []
+    return Message.load(latest.message), [Example(task=latest.task_id)] if latest.task_id else []

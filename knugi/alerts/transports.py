@@ -36,7 +36,7 @@ def transmit(delivery: Delivery, channel: Channel, timeout: float) -> None:
 
 def _for_slack(alert: dict[str, Any]) -> dict[str, Any]:
     """Slack reads mentions and disguised links in angle brackets, and would fetch every URL for a preview."""
-    text = html.escape(f"{alert['subject']}\n\n{as_text(alert)}", quote=False)
+    text = html.escape(f"[Knugi] {alert['product'] or ''}\n{as_text(alert)}", quote=False)
     return {"text": text, "mrkdwn": False, "unfurl_links": False, "unfurl_media": False}
 
 

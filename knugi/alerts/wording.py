@@ -66,7 +66,8 @@ def as_text(alert: dict[str, Any]) -> str:
         for cause in section["causes"]:
             lines.append(f"• {cause['label']}")
             for page in cause["pages"]:
-                lines += [f"    {text}" for text in (page["url"], page["detail"]) if text]
+                url = "" if page["detail"].startswith(f"{page['url']} ") else page["url"]
+                lines += [f"    {text}" for text in (url, page["detail"]) if text]
             lines += [f"    → {cause['link']}", ""]
         if more := section["more_causes"]:
             lines += [say(Message("Other causes: %(number)s", number=more)), ""]
@@ -97,7 +98,7 @@ def _page(example: Example) -> dict[str, str]:
 
 def _cause_link(item: Item, kind: str, product_id: int | None) -> str:
     if kind in _FINDING_STATES:
-        query = {"code": item["code"], "key": item["key"], "state": _FINDING_STATES[kind]}
+        query = {"code": item["code"], "key": item["key"], "state__exact": _FINDING_STATES[kind]}
         return _link("knugi_finding_changelist", product_id=product_id, **query)
     if kind == "left":
         return _link("knugi_change_changelist", product_id=product_id)

@@ -7,13 +7,14 @@ from knugi.models.tasks import Task
 
 
 class Notice(models.Model):
-    """Something other than a finding that people should be alerted to. It waits here until an alert carries it."""
+    """Something other than a finding that people should be alerted to. It is kept for two months."""
 
     product = models.ForeignKey(Product, models.CASCADE, null=True, related_name="+")
     task = models.ForeignKey(Task, models.SET_NULL, null=True, related_name="+")
     cause = models.CharField(max_length=200)
     message = models.JSONField()
-    created_at = models.DateTimeField(default=timezone.now)
+    created_at = models.DateTimeField(default=timezone.now, db_index=True)
+    alerted = models.BooleanField(default=False)
 
     class Meta:
         db_table = "notices"

@@ -1,0 +1,243 @@
+"""Messages on their way to real SMTP and HTTP servers."""
+
+import io
+import json
+import socket
+import ssl
+import sys
+from datetime import timedelta
+from urllib.parse import urlsplit
+
+import pytest
+import time_machine
+import trustme
+from aiosmtpd.smtp import AuthResult
+from django.core.management import CommandError, call_command
+from django.utils import timezone
+
+from knugi import api, config
+from knugi.alerts import sender
+from knugi.alerts.channels import add_channel, send_test
+from knugi.alerts.dispatch import send_alerts
+from knugi.messages import Message, Refusal
+from knugi.models import Notice
+from knugi.models.alerts import Channel, Delivery
+from knugi.products import change_product, change_settings
+from knugi.workers.tick import make_pass
+from tests.support.crawling import Gate, in_turn
+from tests.support.mail import MailServer
+from tests.support.sites import redirect, text
+
+HOSTILE = "<!channel> <https://evil.test|here> <script>x</script> & *b*\r\nBcc: spy@example.com"
+
+
+def notify(product, cause="a", words="Something happened."):
+    Notice.objects.create(product=product, cause=cause, message=Message("%(words)s", words=words).dump())
+    send_alerts()
+
+
+def later(**span):
+    return time_machine.travel(timezone.now() + timedelta(**span))
+
+
+def test_a_letter_names_the_cause_and_its_pages(shop, site, mail_server, settings):
+    settings.CONSOLE_URL = "https://knugi.example.com"
+    change_product(shop, name="ショップ")
+    add_channel(shop, "email", "a@example.com、b@example.com")
+    del site.routes["/p/0"], site.routes["/p/1"]
+    api.crawl(shop)
+    (letter,) = mail_server.letters
+    assert mail_server.recipients == [["a@example.com", "b@example.com"]]
+    assert letter["Subject"] == "[Knugi] ショップ: New errors: 2"
+    for form in ("plain", "html"):
+        body = letter.get_body(form).get_content()
+        assert "The page answers 404 (2 pages)" in body
+        assert site.url("/p/1") in body
+        assert "https://knugi.example.com/admin/" in body
+
+
+def test_every_link_opens_its_screen(shop, site, channel, receiver, admin_client):
+    del site.routes["/p/0"], site.routes["/p/1"]
+    shop.pages.filter(url=site.url("/p/1")).update(leaving=True)
+    run = api.crawl(shop)
+    Notice.objects.create(product=shop, task=run, cause="failed", message=Message("It failed.").dump())
+    notify(shop)
+    send_test(channel)
+    alerts = receiver.take()
+    causes = [cause for alert in alerts for section in alert["sections"] for cause in section["causes"]]
+    assert len(causes) == 5
+    for linked in (*alerts, *causes):
+        parts = urlsplit(linked["link"])
+        answer = admin_client.get(f"{parts.path}?{parts.query}", follow=True)
+        assert (answer.status_code, "e=1" in str(answer.redirect_chain)) == (200, False), linked["link"]
+        for page in linked.get("pages", ()):
+            assert page["url"] in answer.text
+
+
+def test_hostile_text_stays_text(shop, receiver, mail_server):
+    add_channel(shop, "slack", receiver.url)
+    add_channel(shop, "email", "a@example.com")
+    notify(shop, words=HOSTILE)
+    (slack,), (letter,) = receiver.take(), mail_server.letters
+    assert "&lt;!channel&gt; &lt;https://evil.test|here&gt;" in slack["text"]
+    assert "<" not in slack["text"]
+    assert slack["mrkdwn"] is False
+    assert mail_server.recipients == [["a@example.com"]]
+    assert "<script>x</script> & *b* Bcc:" in letter.get_body("plain").get_content()
+    assert "<script>" not in letter.get_body("html").get_content()
+
+
+def test_each_channel_has_its_language(shop, mail_server):
+    add_channel(shop, "email", "a@example.com", "ja")
+    add_channel(shop, "email", "b@example.com")
+    notify(shop)
+    japanese, english = (letter.get_body("html").get_content() for letter in mail_server.letters)
+    assert '<html lang="ja">' in japanese
+    assert '<html lang="en">' in english
+
+
+@pytest.mark.parametrize("scheme", ["smtp+tls", "smtp+ssl"])
+@pytest.mark.filterwarnings("ignore:Session.login_data")
+def test_mail_goes_over_verified_tls_with_a_password(make_product, settings, tmp_path, scheme):
+    authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    options = {"tls_context": context} if scheme == "smtp+tls" else {"ssl_context": context, "auth_require_tls": False}
+
+    def check(server, session, envelope, mechanism, given):
+        return AuthResult(success=given.password == b"p@ss/word", handled=False)
+
+    with MailServer(authenticator=check, **options) as server:
+        server.use(settings, f"{scheme}://knugi:wrong@")
+        channel = add_channel(make_product(), "email", "a@example.com")
+        with pytest.raises(Refusal, match="CERTIFICATE_VERIFY_FAILED"):
+            send_test(channel)
+        settings.KNUGI_CA_BUNDLE = str(tmp_path / "ca.pem")
+        with pytest.raises(Refusal, match="refused the user name or password"):
+            send_test(channel)
+        server.use(settings, f"{scheme}://knugi:p%40ss%2Fword@")
+        send_test(channel)
+    assert len(server.letters) == 1
+
+
+def test_messages_outlast_a_dead_endpoint_and_arrive_in_order(shop, channel, receiver, caplog):
+    receiver.answer(text("Down", 503))
+    notify(shop, "first")
+    notify(shop, "second")
+    send_alerts()
+    assert [news[0][1] for news in receiver.news()] == ["first", "first"]
+    assert "status 503" in caplog.text
+    assert "s3cret" not in caplog.text
+    receiver.answer(text("ok"))
+    with later(days=60):
+        send_alerts()
+        send_alerts()
+    assert [news[0][1] for news in receiver.news()] == ["first", "second"]
+
+
+def test_a_message_that_is_turned_down_blocks_no_other(shop, mail_server):
+    add_channel(shop, "email", "gone@example.com")
+    add_channel(shop, "email", "here@example.com")
+    notify(shop)
+    assert mail_server.recipients == [["here@example.com"]]
+    assert "550" in Delivery.objects.get(sent_at=None).error_text
+
+
+def test_silent_endpoints_are_given_up_and_hold_up_no_other(shop, channel, receiver, site, settings, monkeypatch):
+    monkeypatch.setattr(sender, "TIMEOUT_SECONDS", 2)
+    site.routes["/slow"] = gate = Gate()
+    with socket.create_server(("127.0.0.1", 0)) as mute:
+        settings.KNUGI_MAIL_SERVER = config.mail_server(f"smtp://127.0.0.1:{mute.getsockname()[1]}")
+        add_channel(shop, "email", "a@example.com")
+        add_channel(shop, "webhook", site.url("/slow"))
+        notify(shop)
+    gate.open()
+    assert len(receiver.take()) == 1
+    assert Delivery.objects.filter(due_at__isnull=False, error__isnull=False, leased_until=0).count() == 2
+
+
+def test_a_webhook_is_guarded_and_follows_no_redirect(channel, receiver, site, settings):
+    receiver.answer(redirect(site.url("/elsewhere"), 307))
+    with pytest.raises(Refusal, match="status 307"):
+        send_test(channel)
+    settings.KNUGI_ALLOW_NETWORKS = []
+    with pytest.raises(Refusal, match="KNUGI_ALLOW_NETWORKS"):
+        send_test(channel)
+    send_alerts()
+    assert len(receiver.take()) == 1
+    assert "/elsewhere" not in [hit.path for hit in site.log]
+
+
+ROUND = ("shell", "-v0", "-c", "from knugi.alerts.dispatch import send_alerts; send_alerts()")
+
+
+def test_processes_that_send_at_once_send_each_message_once(make_product, receiver, installation):
+    add_channel(None, "webhook", receiver.url)
+    names = [f"site {number}" for number in range(9)]
+    for name in names:
+        Notice.objects.create(product=make_product(name), cause="a", message=Message("Hello.").dump())
+    processes = [installation.start(*ROUND) for _ in range(4)]
+    assert [installation.finish(process).stderr for process in processes] == [""] * 4
+    assert sorted(alert["product"] for alert in receiver.take()) == names
+
+
+def test_a_message_whose_sender_was_killed_goes_again_when_its_lease_lapses(shop, channel, receiver, installation):
+    receiver.answer(in_turn(gate := Gate(), text("ok")))
+    Notice.objects.create(product=shop, cause="a", message=Message("Hello.").dump())
+    process = installation.start(*ROUND)
+    gate.wait()
+    installation.kill(process)
+    gate.open()
+    (cut_off,) = receiver.take()
+    send_alerts()
+    assert receiver.take() == []
+    Delivery.objects.update(leased_until=1)
+    send_alerts()
+    assert receiver.take() == [cut_off]
+
+
+def test_a_quiet_round_loads_neither_screens_nor_mail(channel, installation):
+    code = (
+        "import django, sys; django.setup(); from knugi.alerts.dispatch import send_alerts; send_alerts();"
+        "print({'knugi.urls', 'knugi.alerts.transports', 'smtplib'} & set(sys.modules))"
+    )
+    process = installation.spawn(sys.executable, "-c", code, DJANGO_SETTINGS_MODULE="knugi.settings")
+    assert installation.finish(process).stdout == "set()\n"
+
+
+def test_each_pass_pings_the_heartbeat_and_survives_its_failure(transactional_db, receiver, caplog):
+    change_settings(heartbeat_url=receiver.url)
+    make_pass(io.StringIO())
+    assert [hit.method for hit in receiver.site.log] == ["GET"]
+    receiver.site.close()
+    assert make_pass(io.StringIO()).finished_at
+    assert "The heartbeat URL was not reached" in caplog.text
+    assert "s3cret" not in caplog.text
+
+
+def test_the_command_adds_lists_tests_and_removes_a_channel(shop, receiver, capsys):
+    call_command("alerts", "add", "slack", receiver.url, "--product", "shop", "--language", "ja")
+    call_command("alerts", "list", "--json")
+    (row,) = json.loads(capsys.readouterr().out)
+    assert (row["product"], row["destination"], row["language"]) == ("shop", "127.0.0.9/…", "ja")
+    call_command("alerts", "test", row["id"])
+    assert len(receiver.take()) == 1
+    call_command("alerts", "remove", row["id"])
+    with pytest.raises(CommandError, match="There is no alert channel"):
+        call_command("alerts", "test", row["id"])
+
+
+@pytest.mark.parametrize(
+    ("kind", "target", "complaint"),
+    [
+        ("email", "a@example.com\nBcc: b@example.com", "Enter e-mail addresses"),
+        ("email", " , ", "Enter 1 to 20"),
+        ("webhook", "file:///etc/passwd", "must start with http"),
+        ("slack", "https://user:s3cret@example.com/", "must not contain a user name"),
+    ],
+)
+def test_a_bad_destination_is_refused(make_product, mail_server, kind, target, complaint):
+    make_product()
+    with pytest.raises(CommandError, match=complaint):
+        call_command("alerts", "add", kind, target, "--product", "shop")
+    assert not Channel.objects.exists()

@@ -12,20 +12,29 @@ VIEWER, EDITOR = "Viewer", "Editor"
 # Tables that only superusers see, or that no screen shows.
 _UNSHARED = (
     *("appsettings", "schedule", "systemstatus", "pass"),
-    *("alertedcause", "chainedfiring", "facts", "host", "notice", "queuedpage", "taskline", "upload", "worker"),
+    *(
+        "acceptedcode",
+        "alertedcause",
+        "chainedfiring",
+        "facts",
+        "host",
+        "notice",
+        "queuedpage",
+        "taskline",
+        "upload",
+        "worker",
+    ),
 )
-# What only Knugi does, or only a superuser.
-_WITHHELD = (
-    Q(content_type__model__in=("result", "change", "delivery")) & ~Q(codename__startswith="view_")
-    | Q(codename__in=("add_finding", "delete_finding", "delete_run", "delete_task"))
-    | Q(codename="delete_product")
+# What only Knugi does.
+_AUTOMATIC = Q(content_type__model__in=("result", "change", "delivery"), codename__regex="^(add|change|delete)_") | Q(
+    codename__in=("add_finding", "delete_finding", "delete_run", "delete_task")
 )
 
 
 def grantable() -> QuerySet[Permission]:
     """The permissions that a group can make use of."""
     own = Permission.objects.filter(content_type__app_label="knugi")
-    return own.exclude(content_type__model__in=_UNSHARED)
+    return own.exclude(content_type__model__in=_UNSHARED).exclude(_AUTOMATIC)
 
 
 def provide_groups(app_config: AppConfig, **options: Any) -> None:
@@ -33,6 +42,6 @@ def provide_groups(app_config: AppConfig, **options: Any) -> None:
     create_permissions(app_config, **options)  # Django's own turn comes after ours
     for name, permissions in (
         (VIEWER, grantable().filter(codename__startswith="view_")),
-        (EDITOR, grantable().exclude(_WITHHELD)),
+        (EDITOR, grantable().exclude(codename="delete_product")),
     ):
         Group.objects.get_or_create(name=name)[0].permissions.set(permissions)

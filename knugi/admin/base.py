@@ -19,6 +19,8 @@ from django.utils.translation import gettext_lazy as _
 from knugi.admin.exporting import ExportMixin
 from knugi.models import Product
 
+_FEW = 500
+
 
 def render_page(request: Any, template: str, title: Any, **context: Any) -> TemplateResponse:
     request.current_app = admin.site.name
@@ -76,10 +78,15 @@ class BoundedPaginator(Paginator):
         return rows.order_by().values("pk")[: self.most].count()
 
 
-class PrefetchingList(ChangeList):
+class QuickList(ChangeList):
     def get_results(self, request: Any) -> None:
+        # A filter that few rows pass walks the whole table. Keeping their ids saves the count and the list a walk each.
+        ids = list(self.queryset.order_by().values_list("pk", flat=True)[:_FEW])
+        if len(ids) < _FEW:
+            self.queryset = self.queryset.filter(pk__in=ids)
         super().get_results(request)
-        self.result_list = self.result_list.prefetch_related(*self.model_admin.list_prefetch)  # type: ignore[attr-defined]
+        model_admin: Any = self.model_admin
+        self.result_list = self.result_list.prefetch_related(*model_admin.list_prefetch)
 
 
 class SuperusersOnly:
@@ -111,7 +118,7 @@ class ListAdmin(ExportMixin, admin.ModelAdmin):
         return rows.visible_to(request.user)
 
     def get_changelist(self, request: Any, **kwargs: Any) -> Any:
-        return PrefetchingList
+        return QuickList
 
     def get_list_select_related(self, request: Any) -> Any:
         return () if self.list_prefetch else super().get_list_select_related(request)

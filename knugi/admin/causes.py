@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
-from django.db.models import Case, Count, Max, Min, Q, QuerySet, When
+from django.db.models import Count, Max, Min, Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
@@ -38,7 +38,7 @@ class Cause(NamedTuple):
         return Finding.Severity(self.severity).label
 
 
-def in_tray(findings: QuerySet[Finding], tray: str) -> QuerySet[Finding]:
+def in_tray(findings: QuerySet[Finding, Any], tray: str) -> QuerySet[Finding, Any]:
     """New is what broke lately. What a page's first crawl found did not break, so it is merely open."""
     lately = timezone.now() - RECENT
     broke_lately = Q(opened_at__gte=lately, from_first_crawl=False)
@@ -55,10 +55,13 @@ def in_tray(findings: QuerySet[Finding], tray: str) -> QuerySet[Finding]:
 
 def causes(findings: QuerySet[Finding], *, most: int, skip: int = 0, tray: str | None = None) -> list[Cause]:
     """Errors first, then those on the most pages. Without `tray`, each links to all its open findings."""
-    rank = Case(*(When(severity=value, then=n) for n, value in enumerate(Finding.Severity.values)))
     groups = findings.values_list("severity", "product", "code", "key")
     counted = groups.annotate(n=Count("*"), since=Min("opened_at"), until=Max("resolved_at"))
-    rows = list(counted.order_by(rank, "-n", "product_id", "code", "key")[skip : skip + most])
+    rows: list[Any] = []
+    # One severity at a time: the many notices are not even counted while errors and warnings fill the screen.
+    for level in Finding.Severity:
+        rows += counted.filter(severity=level).order_by("-n", "product_id", "code", "key")[: skip + most - len(rows)]
+    rows = rows[skip:]
     products = Product.objects.only("name").in_bulk({row[1] for row in rows})
     which = {"tray": tray} if tray else {"state__exact": Finding.State.OPEN}
     return [

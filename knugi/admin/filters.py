@@ -18,7 +18,7 @@ from knugi.models import Page
 from knugi.models.fields import say
 from knugi.net.urls import normalise
 
-_FEW = 500
+_FEW = 2000
 
 
 class FixedFilter(admin.SimpleListFilter):
@@ -102,25 +102,25 @@ def answering(pages: Any) -> QuerySet[Page]:
     return pages.current().filter(good_at=F("checked_at"), status__range=(200, 299))
 
 
-def matching_pages(request: Any, term: str) -> Any:
-    """The ids of the pages with `term` in their URL, however it is spelt, or in their title."""
-    match = Q(title__icontains=term) | Q(**{"url__icontains" if term.isascii() else "decoded_url__icontains": term})
+def _holding(term: str, path: str = "") -> Q:
+    """The page at `path` has `term` in its URL, however that is spelt, or in its title."""
     if "://" in term:
         with suppress(Refusal):
-            match = Q(url__icontains=normalise(term))
-    pages = Page.objects.visible_to(request.user)
-    if product := named_product(request):
-        pages = pages.filter(product=product)
-    ids = pages.filter(match).values_list("pk", flat=True)
-    # A rare term takes a walk through every page. Keeping what it found saves the count and the list another each.
-    return found if len(found := list(ids[:_FEW])) < _FEW else ids
+            return Q(**{f"{path}url__icontains": normalise(term)})
+    url = "url" if term.isascii() else "decoded_url"
+    return Q(**{f"{path}{url}__icontains": term}) | Q(**{f"{path}title__icontains": term})
 
 
 class SearchByPage(admin.ModelAdmin):
-    search_fields = ["page"]
+    search_fields = ["page__url"]
     search_help_text = _("URL or title")
 
     def get_search_results(self, request: Any, queryset: Any, search_term: str) -> tuple[Any, bool]:
-        if term := search_term.strip():
-            queryset = queryset.filter(**{f"{self.search_fields[0]}__in": matching_pages(request, term)})
-        return queryset, False
+        if not (term := search_term.strip()):
+            return queryset, False
+        path = "" if self.model is Page else "page__"
+        product = named_product(request)
+        pages = product.pages if product else Page.objects.visible_to(request.user)
+        # A rare term is found soonest among the pages, and a common one among the list's own first rows.
+        ids = list(pages.filter(_holding(term)).values_list("pk", flat=True)[:_FEW])
+        return queryset.filter(Q(**{f"{path}pk__in": ids}) if len(ids) < _FEW else _holding(term, path)), False

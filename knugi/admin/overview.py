@@ -25,6 +25,7 @@ def overview(request: Any, pk: int) -> HttpResponse:
     product = _product(request, pk)
     verdicts = dict(product.pages.current().values_list("verdict").annotate(n=Count("*")).order_by("-n"))
     open_findings = product.findings.filter(state=Finding.State.OPEN)
+    tasks = product.tasks.visible_to(request.user)
     return render_page(
         request,
         "knugi/products/overview.html",
@@ -34,8 +35,8 @@ def overview(request: Any, pk: int) -> HttpResponse:
         verdicts=verdicts,
         severities=dict(open_findings.values_list("severity").annotate(Count("pk"))),
         causes=causes(open_findings.exclude(severity=Finding.Severity.NOTICE), most=_SHOWN),
-        live=product.tasks.live().order_by("id")[:_SHOWN],
-        ended=product.tasks.exclude(finished_at=None).order_by("-id")[:_SHOWN],
+        live=tasks.live().order_by("id")[:_SHOWN],
+        ended=tasks.exclude(finished_at=None).order_by("-id")[:_SHOWN],
         next_days=product.schedule.next_run_days(timezone.now(), 3),
     )
 

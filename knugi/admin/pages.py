@@ -28,7 +28,7 @@ class PageAdmin(SearchByPage, RecordAdmin):
     list_display_links = None
     list_filter = [ProductFilter, StatusFilter, VerdictFilter, "retired", SchemaTypeFilter]
     list_prefetch = ("product",)
-    search_fields = ["pk"]
+    search_fields = ["url"]
     ordering = ["id"]
     actions = ["crawl_chosen", "delete_selected"]
     empty_text = _("No pages yet. Add some URLs to a product.")

@@ -30,6 +30,9 @@ class WatchedFields(admin.TabularInline):
     template = "knugi/products/watched_fields.html"
     extra = 1
 
+    def get_formset(self, request: Any, obj: Any = None, **kwargs: Any) -> Any:
+        return super().get_formset(request, obj, can_delete_extra=False, **kwargs)
+
 
 @admin.register(Product)
 class ProductAdmin(ListAdmin):

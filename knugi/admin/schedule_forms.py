@@ -73,7 +73,7 @@ class ScheduleForm(KeepingForm):
 
 
 class CapForm(KeepingForm):
-    kept = ("share_order",)
+    kept: Iterable[str] = ("share_order",)
 
     class Meta:
         model = AppSettings

@@ -1,5 +1,8 @@
 """Every registered address, by GET and by POST, for those who must not see or must not change a product."""
 
+import re
+from html import unescape
+
 import pytest
 from django.contrib import admin
 from django.contrib.auth.models import User
@@ -79,3 +82,17 @@ def test_a_viewer_sees_the_product_but_changes_nothing(product, member):
 def test_a_member_without_a_group_sees_no_list(product, member):
     answers = dict(walk(member("", product), product))
     assert not [what for what, answer in answers.items() if "/knugi/" in what and tells(answer)]
+
+
+@pytest.mark.parametrize("group", ["Viewer", "Editor"])
+def test_every_link_that_a_member_is_shown_leads_somewhere(product, member, group):
+    client = member(group, product)
+    pages = [client.get(address) for _name, address in addresses()]
+    links = {unescape(href) for page in pages for href in re.findall(r'<a [^>]*href="(/admin/[^"]*)"', _html(page))}
+    assert len(links) > 30
+    answers = {href: client.get(href) for href in links}
+    assert [href for href, got in answers.items() if got.status_code >= 400 or "e=1" in got.get("Location", "")] == []
+
+
+def _html(answer):
+    return answer.text if answer.status_code == 200 and answer["Content-Type"].startswith("text/html") else ""

@@ -68,3 +68,23 @@ def test_accepting_and_undoing(member, broken_shop, scope, accepted, lasts):
     editor.post("/admin/inbox/accept/", form | {"do": f"reopen-{scope}"})
     assert tray(editor, "new") == [(PRICE, 3)]
     assert not product.accepted_codes.exists()
+
+
+def test_the_inbox_pages_through_every_cause_once_with_errors_first(boss, make_product):
+    product = make_product(urls=["https://a.test/"])
+    common = {"product": product, "page": product.pages.get(), "opened_at": timezone.now()}
+    for code, severity, count in [("property_unknown", "warning", 40), ("property_missing", "error", 30)]:
+        Finding.objects.bulk_create(Finding(code=code, severity=severity, key=n, **common) for n in range(count))
+    first, second = (boss.get("/admin/inbox/", {"page": page}).context for page in (1, 2))
+    found = first["causes"] + second["causes"]
+    assert [cause.severity for cause in found] == ["error"] * 30 + ["warning"] * 40
+    assert len({cause.title for cause in found}) == 70
+    assert (first["next_page"], second["next_page"]) == (2, None)
+
+
+def test_the_list_accepts_and_reopens_all_that_its_filters_select(boss, broken_shop):
+    form = {"index": 0, "select_across": 1, "_selected_action": Finding.objects.first().pk}
+    boss.post("/admin/knugi/finding/?tray=new&q=items", form | {"action": "accept_chosen"})
+    assert tray(boss, "accepted") == [(PRICE, 2)]
+    boss.post("/admin/knugi/finding/", form | {"action": "reopen_chosen"})
+    assert tray(boss, "new") == [(PRICE, 3)]

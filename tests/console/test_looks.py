@@ -11,7 +11,9 @@ def screens(boss, broken_shop):
     """One address of each screen that answers a superuser with a page."""
     api.add_urls(broken_shop.product, [broken_shop.site.url("/" + "long" * 100)])
     broken_shop.crawl()
-    answers = [(name, address, boss.get(address)) for name, address in addresses()]
+    alike = ("_history", "_delete")
+    chosen = [each for each in addresses() if "product" in each[0] or not each[0].endswith(alike)]
+    answers = [(name, address, boss.get(address)) for name, address in chosen]
     return {name: address for name, address, got in answers if got.status_code == 200 and b"<main" in got.getvalue()}
 
 

@@ -1,7 +1,9 @@
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from knugi import api
-from knugi.admin import pages
+from knugi.admin import filters, pages
 from knugi.models import Facts, Page, Result, Run
 from tests.support.sites import html, redirect
 
@@ -112,3 +114,26 @@ def test_too_many_pages_are_not_deleted_at_once(boss, shop, monkeypatch):
 )
 def test_a_mistyped_address_is_no_server_error(boss, path):
     assert boss.get(f"/admin/{path}").status_code in (302, 400, 404)
+
+
+def test_a_common_term_finds_the_same_as_a_rare_one(boss, shop, monkeypatch):
+    lists = (PAGES, "/admin/knugi/result/", "/admin/knugi/finding/")
+    rare = [listed(boss, url, q="items") for url in lists]
+    monkeypatch.setattr(filters, "_FEW", 1)
+    assert [listed(boss, url, q="items") for url in lists] == rare
+    assert [len(rows) for rows in rare] == [2, 2, 2]
+
+
+@pytest.mark.parametrize(
+    "path", ["inbox", *(f"knugi/{name}" for name in ["product", "page", "run", "result", "finding", "change"])]
+)
+def test_more_rows_take_no_more_queries(boss, broken_shop, make_product, django_assert_num_queries, path):
+    with CaptureQueriesContext(connection) as before:
+        boss.get(f"/admin/{path}/")
+    queries = len(before)
+    other = make_product("other", broken_shop.site.fill(5))
+    api.crawl(other)
+    broken_shop.site.routes.clear()
+    api.crawl(other)
+    with django_assert_num_queries(queries):
+        boss.get(f"/admin/{path}/")

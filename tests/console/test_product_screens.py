@@ -119,3 +119,11 @@ def test_crawl_now_shows_live_progress_and_can_be_cancelled(console, admin_user,
     page.get_by_role("button", name="Cancel").click()
     expect(page.get_by_text("Cancelled by admin.")).to_be_visible()
     assert not run.queue.exists()
+
+
+def test_the_overview_leaves_out_the_tasks_of_other_peoples_jobs(member, admin_user, make_product):
+    product = make_product()
+    shared = Task.objects.create(kind="import", product=product)
+    Task.objects.create(kind="export", product=product, job_name="private", owner=admin_user)
+    answer = member("Editor", product).get(f"/admin/knugi/product/{product.pk}/overview/")
+    assert list(answer.context["live"]) == [shared]

@@ -1,6 +1,7 @@
 from django.contrib.auth.models import Group, Permission, User
 from django.core import checks
 from django.test import Client
+from django.views.defaults import server_error
 
 from knugi.messages import Message
 from knugi.models import SystemStatus
@@ -59,6 +60,10 @@ def test_refusals_get_a_friendly_page(member):
     assert "Your account lacks the permission." in viewer.get("/admin/schedule/").text
     assert "There is no such page" in viewer.get("/admin/knugi/page/1/change/").text
     assert "The form has expired" in Client(enforce_csrf_checks=True).post("/admin/login/").text
+
+
+def test_the_page_for_a_crash_needs_no_database(rf):
+    assert "Something went wrong" in server_error(rf.get("/")).text
 
 
 def test_the_screens_pass_djangos_checks(boss):

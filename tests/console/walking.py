@@ -19,13 +19,7 @@ def addresses():
         if pattern.name in (None, "app_list", "login", "logout"):
             continue
         for value in _ids(pattern.name) if places else [None]:
-            arguments = dict.fromkeys(places, value) | _fixed(pattern)
-            yield pattern.name, reverse(f"admin:{pattern.name}", kwargs=arguments)
-
-
-def _fixed(pattern):
-    """A place that is no id, such as a file format."""
-    return {place: "csv" for place in pattern.pattern.regex.groupindex if not place.endswith(("id", "pk"))}
+            yield pattern.name, reverse(f"admin:{pattern.name}", kwargs=dict.fromkeys(places, value))
 
 
 def _patterns(patterns):

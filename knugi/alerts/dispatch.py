@@ -10,7 +10,7 @@ from knugi.alerts.news import News
 from knugi.alerts.outbox import post, send_waiting, superuser_addresses
 from knugi.models import Change, Finding, Notice, Product, exclusive
 from knugi.models.alerts import AlertedCause, Channel, Delivery
-from knugi.models.findings import UNALERTED_DEPARTURES, UNALERTED_ERRORS
+from knugi.models.findings import UNALERTED_DEPARTURES, UNALERTED_ERRORS, UNALERTED_FIXES
 
 # The dashboard shows the notice of a missed run day until the next, and one 31st may be 61 days from another.
 NOTICE_LIFE = timedelta(days=62)
@@ -35,7 +35,8 @@ def _subjects_with_news() -> set[int | None]:
         return set()
     sources: list[QuerySet] = [Notice.objects.filter(alerted=False)]
     if heard:
-        sources += [Finding.objects.filter(UNALERTED_ERRORS), Change.objects.filter(UNALERTED_DEPARTURES)]
+        sources += [Finding.objects.filter(UNALERTED_ERRORS), Finding.objects.filter(UNALERTED_FIXES)]
+        sources += [Change.objects.filter(UNALERTED_DEPARTURES)]
     subjects: set[int | None] = set()
     for rows in sources:
         subjects.update(rows.values_list("product", flat=True).distinct())

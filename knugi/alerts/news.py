@@ -12,7 +12,7 @@ from knugi.audit.codes.fetching import FETCHING
 from knugi.messages import Message
 from knugi.models import Change, Finding, Notice, Product
 from knugi.models.alerts import AlertedCause
-from knugi.models.findings import UNALERTED_DEPARTURES, UNALERTED_ERRORS, Alerting
+from knugi.models.findings import UNALERTED_DEPARTURES, UNALERTED_ERRORS, UNALERTED_FIXES, Alerting
 
 # Makes the heading and the examples of one cause from its code, its key and its rows.
 Describer = Callable[[str, str, QuerySet[Any]], tuple[Message, list[Example]]]
@@ -31,9 +31,9 @@ class News:
         return [section for section in sections if section["items"]]
 
     def _about_pages(self, product: Product) -> Iterator[Section]:
-        errors = Finding.objects.filter(UNALERTED_ERRORS, product=product)
-        self._pass_over_errors(errors, product)
-        opened = errors.filter(resolved_at=None)
+        opened, closed = product.findings.filter(UNALERTED_ERRORS), product.findings.filter(UNALERTED_FIXES)
+        self._pass_over_errors(opened, product)
+        self._pass_over_fixes(closed, product)
         known, over = {"alerting": Alerting.KNOWN}, {"alerting": Alerting.OVER}
         yield self._section("new", opened.filter(from_first_crawl=False), _errors, known)
 
@@ -44,16 +44,15 @@ class News:
         yield self._section("left", by_cause, _departures, {"alerted": True})
 
         yield self._section("first", _fully_crawled(opened.filter(from_first_crawl=True), product), _errors, known)
-        yield self._section("fixed", errors.filter(resolved_at__isnull=False), _fixes, over)
+        yield self._section("fixed", closed, _fixes, over)
 
-    def _pass_over_errors(self, errors: QuerySet[Finding], product: Product) -> None:
-        untold = errors.filter(alerting=Alerting.UNTOLD)
+    def _pass_over_errors(self, untold: QuerySet[Finding], product: Product) -> None:
         history = untold.filter(opened_at__lt=self._since).exclude(code__in=product.accepted_codes.values("code"))
         history.update(alerting=Alerting.KNOWN)
         # Accepted from the start, or gone before anyone was told.
         untold.exclude(state=Finding.State.OPEN).update(alerting=Alerting.OVER)
 
-        closed = errors.filter(resolved_at__isnull=False)
+    def _pass_over_fixes(self, closed: QuerySet[Finding], product: Product) -> None:
         lasting = Finding.objects.lasting().filter(severity=Finding.Severity.ERROR)
         on_page = lasting.filter(page=OuterRef("page"))
         not_mended = (

@@ -60,7 +60,7 @@ def send_waiting() -> None:
             _record(delivery, failure)
             if failure:
                 _put_off(delivery, lanes[delivery.pk], failure)
-        if failure is None or failure.only_this:
+        if failure is None or failure.fault != "endpoint":
             start_next(lanes[delivery.pk])
 
 
@@ -102,6 +102,6 @@ def _record(delivery: Delivery, failure: Undelivered | None) -> None:
 
 def _put_off(delivery: Delivery, lane: QuerySet[Delivery], failure: Undelivered) -> None:
     minutes = _RETRY_MINUTES[min(delivery.attempts, len(_RETRY_MINUTES)) - 1]
-    affected = lane.filter(pk=delivery.pk) if failure.only_this else lane
-    affected.update(due_at=timezone.now() + timedelta(minutes=minutes))
+    affected = {"message": Q(pk=delivery.pk), "recipients": Q(channel=delivery.channel_id), "endpoint": Q()}
+    lane.filter(affected[failure.fault]).update(due_at=timezone.now() + timedelta(minutes=minutes))
     logger.warning("Alert %s is not sent yet, and will be tried again. %s", delivery.pk, failure.reason)

@@ -4,6 +4,7 @@ import logging
 import queue
 import threading
 import time
+from typing import Literal
 
 from knugi.messages import Message
 from knugi.models.alerts import Channel, Delivery
@@ -12,14 +13,16 @@ logger = logging.getLogger(__name__)
 
 TIMEOUT_SECONDS = 8.0
 
+Fault = Literal["message", "recipients", "endpoint"]
+
 
 class Undelivered(Exception):
-    """`only_this` when the endpoint works but turned this message down, so that the others need not wait."""
+    """`fault` is how far the trouble reaches, and so which other messages must wait too."""
 
-    def __init__(self, reason: Message, *, only_this: bool = False) -> None:
+    def __init__(self, reason: Message, fault: Fault = "endpoint") -> None:
         super().__init__(str(reason))
         self.reason = reason
-        self.only_this = only_this
+        self.fault = fault
 
 
 Outcome = tuple[Delivery, Undelivered | None]
@@ -58,5 +61,5 @@ class Sender:
         except Exception as error:  # an alert never fails a crawl
             logger.exception("Alert %s could not be made.", delivery.pk)
             reason = Message("Knugi failed while it was sending this alert (%(error)s).", error=type(error).__name__)
-            failure = Undelivered(reason, only_this=True)
+            failure = Undelivered(reason, "message")
         self._outcomes.put((delivery, failure))

@@ -16,12 +16,13 @@ from django.utils import translation
 from django.utils.encoding import punycode
 
 from knugi.alerts.requesting import impatient_client, trouble_with
-from knugi.alerts.sender import Undelivered
+from knugi.alerts.sender import Fault, Undelivered
 from knugi.alerts.wording import as_text, in_words
 from knugi.messages import Message
 from knugi.models.alerts import Channel, Delivery
 
 _STATUSES_ABOUT_THE_BODY = (400, 413, 422)
+_SMTP_FAULTS: dict[type, Fault] = {smtplib.SMTPDataError: "message", smtplib.SMTPRecipientsRefused: "recipients"}
 
 
 def transmit(delivery: Delivery, channel: Channel, timeout: float) -> None:
@@ -44,7 +45,7 @@ def _post(url: str, payload: dict[str, Any], timeout: float) -> None:
     with closing(impatient_client(timeout)) as client:
         fetch = client.post(url, json.dumps(payload, ensure_ascii=False).encode(), {"Content-Type": "application/json"})
     if trouble := trouble_with(fetch):
-        raise Undelivered(trouble, only_this=fetch.final_status in _STATUSES_ABOUT_THE_BODY)
+        raise Undelivered(trouble, "message" if fetch.final_status in _STATUSES_ABOUT_THE_BODY else "endpoint")
 
 
 def _letter(alert: dict[str, Any], delivery: Delivery, channel: Channel) -> EmailMultiAlternatives:
@@ -63,7 +64,7 @@ def _mail(letter: EmailMultiAlternatives, timeout: float) -> None:
     if not settings.KNUGI_MAIL_SERVER:
         raise Undelivered(Message("No mail server is set. Set KNUGI_EMAIL_URL."))
     if not letter.recipients():
-        raise Undelivered(Message("No superuser has an e-mail address."), only_this=True)
+        raise Undelivered(Message("No superuser has an e-mail address."), "recipients")
     backend = EmailBackend(**settings.KNUGI_MAIL_SERVER, timeout=timeout)
     try:
         backend.ssl_context = ssl.create_default_context(cafile=settings.KNUGI_CA_BUNDLE or None)
@@ -73,9 +74,8 @@ def _mail(letter: EmailMultiAlternatives, timeout: float) -> None:
         reason = Message("The mail server refused the user name or password (%(code)s).", code=error.smtp_code)
         raise Undelivered(reason) from None
     except OSError as error:
-        only_this = isinstance(error, smtplib.SMTPRecipientsRefused | smtplib.SMTPDataError)
         reason = Message("The mail server did not take the message: %(error)s", error=ascii(error)[:300])
-        raise Undelivered(reason, only_this=only_this) from None
+        raise Undelivered(reason, _SMTP_FAULTS.get(type(error), "endpoint")) from None
     finally:
         with suppress(OSError):  # a message that was taken is sent, however the farewell goes
             backend.close()

@@ -20,10 +20,9 @@ class Alerting(models.IntegerChoices):
     OVER = 2
 
 
-# Errors that alerts have yet to deal with, and pages that left the source. Each has a small index of its own.
-UNALERTED_ERRORS = Q(severity="error") & (
-    Q(alerting=Alerting.UNTOLD.value) | Q(alerting=Alerting.KNOWN.value, resolved_at__isnull=False)
-)
+# What alerts have yet to deal with: errors, their fixes, and pages that left the source. Each has a small index.
+UNALERTED_ERRORS = Q(severity="error", alerting=Alerting.UNTOLD.value)
+UNALERTED_FIXES = Q(severity="error", alerting=Alerting.KNOWN.value, resolved_at__isnull=False)
 UNALERTED_DEPARTURES = Q(field="source", alerted=False)
 
 
@@ -88,7 +87,9 @@ class Finding(models.Model):
         ]
         indexes = [
             models.Index(fields=["state", "severity", "product", "code", "key"], name="findings_by_cause"),
-            models.Index(fields=["product", "code", "key"], condition=UNALERTED_ERRORS, name="findings_to_alert"),
+            # Without `alerting` among the columns, SQLite would rather walk all of the product's findings.
+            models.Index(fields=["product", "alerting"], condition=UNALERTED_ERRORS, name="errors_to_alert"),
+            models.Index(fields=["product", "alerting"], condition=UNALERTED_FIXES, name="fixes_to_alert"),
         ]
 
     def __str__(self) -> str:

@@ -135,7 +135,14 @@ def test_messages_outlast_a_dead_endpoint_and_arrive_in_order(shop, channel, rec
     assert [news[0][1] for news in receiver.news()] == ["first", "second"]
 
 
-def test_a_message_that_is_turned_down_blocks_no_other(shop, mail_server):
+def test_a_message_that_is_turned_down_blocks_no_other(shop, channel, receiver):
+    receiver.answer(lambda request: text("Bad", 400) if b"Poison" in request.body else text("ok"))
+    notify(shop, "first", "Poison")
+    notify(shop, "second")
+    assert [delivery.sent_at is None for delivery in Delivery.objects.order_by("id")] == [True, False]
+
+
+def test_an_address_that_is_refused_blocks_no_other(shop, mail_server):
     add_channel(shop, "email", "gone@example.com")
     add_channel(shop, "email", "here@example.com")
     notify(shop)

@@ -28,7 +28,9 @@ def crontab(tmp_path, monkeypatch):
     program.parent.mkdir()
     program.write_text(FAKE_CRONTAB)
     program.chmod(0o755)
-    monkeypatch.setenv("PATH", os.pathsep.join([str(program.parent), str(Path(sys.executable).parent), os.defpath]))
+    monkeypatch.setenv(
+        "PATH", os.pathsep.join([str(program.parent), str(Path(sys.executable).parent), os.environ["PATH"]])
+    )
     return program.with_name("table")
 
 

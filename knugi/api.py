@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from django.db.models import QuerySet
@@ -9,15 +10,21 @@ from django.db.models import QuerySet
 from knugi import products
 from knugi.crawl.runs import pages_at, start_run
 from knugi.crawl.summary import Line, preview
+from knugi.exports.exporting import export_table
 from knugi.extract import soup_of
 from knugi.hosts.polite import PoliteFetcher, unfetched
+from knugi.jobs.editing import create_job, delete_job, list_jobs, update_job
+from knugi.jobs.history import job_history
 from knugi.models import Change, Finding, Pass, Product, Result, Run, Schedule
 from knugi.net.urls import normalise
 from knugi.products import add_product
+from knugi.sources.outcome import Outcome
 from knugi.sources.pages import add_pages
+from knugi.sources.starting import ImportRequest
 from knugi.tasks.presence import Presence
 from knugi.workers.foreground import require_success, run_now
 from knugi.workers.tick import make_pass
+from knugi.workers.timekeeper import run_job
 
 if TYPE_CHECKING:
     from bs4 import BeautifulSoup
@@ -27,14 +34,22 @@ __all__ = [
     "add_urls",
     "changes",
     "crawl",
+    "create_job",
+    "delete_job",
+    "export_table",
     "fetch_soup",
     "findings",
+    "import_urls",
+    "job_history",
+    "list_jobs",
     "preview_pass",
     "results",
+    "run_job",
     "run_pass",
     "set_cap",
     "set_days",
     "set_schedule",
+    "update_job",
 ]
 
 ProductRef = Product | str | int
@@ -43,6 +58,12 @@ ProductRef = Product | str | int
 def add_urls(product: ProductRef, urls: Iterable[str]) -> int:
     """Returns how many were new."""
     return add_pages(Product.objects.find(product), [urls] if isinstance(urls, str) else urls)
+
+
+def import_urls(product: ProductRef, source: str | Path, **how: Any) -> Outcome:
+    """From a file, a sitemap, a feed or a site. `how` may hold column, follow_links, keep and dry_run."""
+    request = ImportRequest(Product.objects.find(product), str(source), files=True, **how)
+    return Outcome.of(require_success(run_now(request.start)))
 
 
 def set_schedule(product: ProductRef, **values: Any) -> Schedule:

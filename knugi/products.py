@@ -22,6 +22,7 @@ SCHEDULE_FIELDS = (
     "hours_from",
     "hours_until",
 )
+_WHEN = ("enabled", "days", "timezone", "hours_from", "hours_until")
 _PURGE_BATCH = 500
 
 
@@ -46,7 +47,7 @@ def set_schedule(product: Product, *, days: str | Iterable[int] | None = None, *
         values["days"] = parse_days(days) if isinstance(days, str) else list(days)
     with exclusive():
         schedule = Schedule.objects.get(product=product)
-        if any(values.get(name, (now := getattr(schedule, name))) != now for name in ("enabled", "days")):
+        if any(values.get(name, (now := getattr(schedule, name))) != now for name in _WHEN):
             values["changed_at"] = timezone.now()
         _assign(schedule, values)
     product.schedule = schedule

@@ -5,6 +5,7 @@ from django.conf import settings
 from django.db import migrations, models
 
 import knugi.models.fields
+import knugi.models.jobs
 import knugi.models.pages
 
 
@@ -16,6 +17,40 @@ class Migration(migrations.Migration):
     ]
 
     operations = [
+        migrations.CreateModel(
+            name="Channel",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[("email", "E-mail"), ("slack", "Slack"), ("webhook", "Webhook (JSON)")],
+                        max_length=10,
+                        verbose_name="kind",
+                    ),
+                ),
+                ("target", models.CharField(max_length=2048, verbose_name="destination")),
+                (
+                    "language",
+                    models.CharField(
+                        choices=[("en", "English"), ("ja", "日本語")],
+                        default="en",
+                        max_length=5,
+                        verbose_name="language",
+                    ),
+                ),
+                (
+                    "created_at",
+                    models.DateTimeField(default=django.utils.timezone.now, editable=False, verbose_name="added"),
+                ),
+            ],
+            options={
+                "verbose_name": "alert channel",
+                "verbose_name_plural": "alert channels",
+                "db_table": "alert_channels",
+                "ordering": ["id"],
+            },
+        ),
         migrations.CreateModel(
             name="Facts",
             fields=[
@@ -43,13 +78,6 @@ class Migration(migrations.Migration):
             options={
                 "db_table": "hosts",
             },
-        ),
-        migrations.CreateModel(
-            name="Job",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("name", models.CharField(max_length=128, unique=True)),
-            ],
         ),
         migrations.CreateModel(
             name="Pass",
@@ -115,7 +143,7 @@ class Migration(migrations.Migration):
                         verbose_name="started by",
                     ),
                 ),
-                ("job_name", models.CharField(blank=True, max_length=128, verbose_name="job")),
+                ("job_name", models.CharField(blank=True, db_index=True, max_length=128, verbose_name="job")),
                 ("options", models.JSONField(default=dict)),
                 ("output", models.JSONField(default=dict)),
                 ("error", models.JSONField(null=True, verbose_name="error")),
@@ -128,29 +156,11 @@ class Migration(migrations.Migration):
                 ("done", models.BigIntegerField(default=0, verbose_name="rows")),
                 ("total", models.BigIntegerField(null=True, verbose_name="total")),
                 ("scheduled_at", models.DateTimeField(null=True, verbose_name="scheduled time")),
+                ("last_scheduled_at", models.DateTimeField(null=True, verbose_name="previous scheduled time")),
+                ("by_hand", models.BooleanField(default=False)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now, verbose_name="created")),
                 ("started_at", models.DateTimeField(null=True, verbose_name="started")),
                 ("finished_at", models.DateTimeField(null=True, verbose_name="finished")),
-                (
-                    "job",
-                    models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.SET_NULL,
-                        related_name="tasks",
-                        to="knugi.job",
-                        verbose_name="job",
-                    ),
-                ),
-                (
-                    "owner",
-                    models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.SET_NULL,
-                        related_name="+",
-                        to=settings.AUTH_USER_MODEL,
-                        verbose_name="owner",
-                    ),
-                ),
             ],
             options={
                 "verbose_name": "task",
@@ -229,6 +239,138 @@ class Migration(migrations.Migration):
                         name="settings_within_limits",
                     )
                 ],
+            },
+        ),
+        migrations.CreateModel(
+            name="Job",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "name",
+                    models.CharField(
+                        error_messages={"unique": "A job of this name already exists."},
+                        max_length=128,
+                        unique=True,
+                        validators=[knugi.models.jobs.validate_name],
+                        verbose_name="name",
+                    ),
+                ),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("crawl", "Crawl"),
+                            ("load", "Load"),
+                            ("export", "Export"),
+                            ("query", "Query"),
+                            ("delete", "Deletion"),
+                        ],
+                        max_length=10,
+                        verbose_name="kind",
+                    ),
+                ),
+                ("comment", models.TextField(blank=True, max_length=2000, verbose_name="comment")),
+                ("options", models.JSONField(blank=True, default=dict)),
+                ("confined", models.BooleanField(default=False)),
+                (
+                    "priority",
+                    models.IntegerField(
+                        choices=[(2, "Highest"), (1, "High"), (0, "Normal"), (-1, "Low"), (-2, "Lowest")],
+                        default=0,
+                        verbose_name="priority",
+                    ),
+                ),
+                (
+                    "retries",
+                    models.IntegerField(
+                        default=0,
+                        validators=[
+                            django.core.validators.MinValueValidator(0),
+                            django.core.validators.MaxValueValidator(10),
+                        ],
+                        verbose_name="retries",
+                    ),
+                ),
+                ("schedule", models.CharField(blank=True, max_length=200, verbose_name="schedule")),
+                (
+                    "timezone",
+                    models.CharField(
+                        default=knugi.models.fields.server_zone,
+                        max_length=64,
+                        validators=[
+                            django.core.validators.RegexValidator(
+                                "[\\x00-\\x1f\\x7f]", "Control characters are not allowed.", inverse_match=True
+                            ),
+                            knugi.models.fields.validate_zone,
+                        ],
+                        verbose_name="time zone",
+                    ),
+                ),
+                (
+                    "delay",
+                    models.IntegerField(
+                        default=0,
+                        validators=[
+                            django.core.validators.MinValueValidator(-2678400),
+                            django.core.validators.MaxValueValidator(2678400),
+                        ],
+                        verbose_name="delay (seconds)",
+                    ),
+                ),
+                ("starts_at", models.DateTimeField(blank=True, null=True, verbose_name="start time")),
+                ("ends_at", models.DateTimeField(blank=True, null=True, verbose_name="end time")),
+                ("paused", models.BooleanField(default=False, verbose_name="paused")),
+                ("anchor", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                ("next_at", models.DateTimeField(blank=True, editable=False, null=True, verbose_name="next time")),
+                ("due_at", models.DateTimeField(blank=True, db_index=True, editable=False, null=True)),
+                (
+                    "after",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="followers",
+                        to="knugi.job",
+                        verbose_name="run after",
+                    ),
+                ),
+                (
+                    "owner",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                        verbose_name="owner",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "job",
+                "verbose_name_plural": "jobs",
+                "db_table": "jobs",
+                "ordering": ["name"],
+            },
+        ),
+        migrations.CreateModel(
+            name="ChainedFiring",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("scheduled_at", models.DateTimeField()),
+                ("last_scheduled_at", models.DateTimeField(null=True)),
+                ("by_hand", models.BooleanField()),
+                ("due_at", models.DateTimeField()),
+                (
+                    "job",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="chained_firings", to="knugi.job"
+                    ),
+                ),
+            ],
+            options={
+                "db_table": "chained_firings",
+                "default_permissions": (),
             },
         ),
         migrations.CreateModel(
@@ -363,6 +505,7 @@ class Migration(migrations.Migration):
                 ("memory", models.JSONField(default=dict)),
                 ("title", models.TextField(blank=True, verbose_name="title")),
                 ("indexable_when_read", models.BooleanField(default=False)),
+                ("schema_types", models.TextField(blank=True, db_default="", default="")),
                 (
                     "facts",
                     models.ForeignKey(
@@ -391,6 +534,18 @@ class Migration(migrations.Migration):
                 "db_table": "pages",
             },
         ),
+        migrations.AddField(
+            model_name="job",
+            name="product",
+            field=models.ForeignKey(
+                blank=True,
+                null=True,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="jobs",
+                to="knugi.product",
+                verbose_name="product",
+            ),
+        ),
         migrations.CreateModel(
             name="Finding",
             fields=[
@@ -418,6 +573,7 @@ class Migration(migrations.Migration):
                 ("opened_at", models.DateTimeField(verbose_name="since")),
                 ("resolved_at", models.DateTimeField(null=True, verbose_name="resolved")),
                 ("from_first_crawl", models.BooleanField(default=False)),
+                ("alerting", models.SmallIntegerField(db_default=0, default=0, editable=False)),
                 (
                     "page",
                     models.ForeignKey(
@@ -442,6 +598,93 @@ class Migration(migrations.Migration):
                 "verbose_name": "finding",
                 "verbose_name_plural": "findings",
                 "db_table": "findings",
+            },
+        ),
+        migrations.CreateModel(
+            name="DeployHook",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("token_hash", models.CharField(max_length=64)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("last_used_at", models.DateTimeField(null=True)),
+                (
+                    "product",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="deploy_hook", to="knugi.product"
+                    ),
+                ),
+            ],
+            options={
+                "db_table": "deploy_hooks",
+                "default_permissions": (),
+            },
+        ),
+        migrations.CreateModel(
+            name="Delivery",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("content", models.JSONField()),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("due_at", models.DateTimeField(db_index=True, null=True)),
+                ("leased_until", models.FloatField(default=0)),
+                ("attempts", models.IntegerField(default=0)),
+                ("sent_at", models.DateTimeField(null=True)),
+                ("error", models.JSONField(null=True)),
+                (
+                    "channel",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="deliveries",
+                        to="knugi.channel",
+                    ),
+                ),
+                (
+                    "product",
+                    models.ForeignKey(
+                        null=True, on_delete=django.db.models.deletion.CASCADE, related_name="+", to="knugi.product"
+                    ),
+                ),
+            ],
+            options={
+                "db_table": "alert_deliveries",
+                "default_permissions": (),
+            },
+        ),
+        migrations.AddField(
+            model_name="channel",
+            name="product",
+            field=models.ForeignKey(
+                blank=True,
+                null=True,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="channels",
+                to="knugi.product",
+                verbose_name="product",
+            ),
+        ),
+        migrations.CreateModel(
+            name="AlertedCause",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("day", models.DateField()),
+                ("kind", models.CharField(max_length=20)),
+                ("code", models.CharField(max_length=200)),
+                ("key", models.CharField(blank=True, max_length=300)),
+                (
+                    "product",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="knugi.product",
+                    ),
+                ),
+            ],
+            options={
+                "db_table": "alerted_causes",
+                "default_permissions": (),
             },
         ),
         migrations.CreateModel(
@@ -489,6 +732,111 @@ class Migration(migrations.Migration):
             ],
             options={
                 "db_table": "crawl_queue",
+            },
+        ),
+        migrations.CreateModel(
+            name="Report",
+            fields=[
+                (
+                    "task",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="report",
+                        serialize=False,
+                        to="knugi.task",
+                    ),
+                ),
+                ("columns", models.JSONField()),
+                ("packed_rows", models.BinaryField()),
+            ],
+            options={
+                "db_table": "reports",
+                "default_permissions": (),
+            },
+        ),
+        migrations.CreateModel(
+            name="Run",
+            fields=[
+                (
+                    "task",
+                    models.OneToOneField(
+                        db_column="id",
+                        on_delete=django.db.models.deletion.CASCADE,
+                        parent_link=True,
+                        primary_key=True,
+                        serialize=False,
+                        to="knugi.task",
+                    ),
+                ),
+                ("interval_seconds", models.IntegerField(verbose_name="crawl interval (seconds)")),
+                ("broken", models.IntegerField(default=0, verbose_name="failed pages")),
+                ("postponed", models.IntegerField(default=0, verbose_name="not tried")),
+                ("down_origins", models.JSONField(default=list)),
+            ],
+            options={
+                "verbose_name": "run",
+                "verbose_name_plural": "runs",
+                "db_table": "crawl_runs",
+            },
+            bases=("knugi.task",),
+        ),
+        migrations.AddField(
+            model_name="task",
+            name="job",
+            field=models.ForeignKey(
+                null=True,
+                on_delete=django.db.models.deletion.SET_NULL,
+                related_name="tasks",
+                to="knugi.job",
+                verbose_name="job",
+            ),
+        ),
+        migrations.AddField(
+            model_name="task",
+            name="owner",
+            field=models.ForeignKey(
+                null=True,
+                on_delete=django.db.models.deletion.SET_NULL,
+                related_name="+",
+                to=settings.AUTH_USER_MODEL,
+                verbose_name="owner",
+            ),
+        ),
+        migrations.AddField(
+            model_name="task",
+            name="product",
+            field=models.ForeignKey(
+                null=True,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="tasks",
+                to="knugi.product",
+                verbose_name="product",
+            ),
+        ),
+        migrations.CreateModel(
+            name="Notice",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("cause", models.CharField(max_length=200)),
+                ("message", models.JSONField()),
+                ("created_at", models.DateTimeField(db_index=True, default=django.utils.timezone.now)),
+                ("alerted", models.BooleanField(default=False)),
+                (
+                    "product",
+                    models.ForeignKey(
+                        null=True, on_delete=django.db.models.deletion.CASCADE, related_name="+", to="knugi.product"
+                    ),
+                ),
+                (
+                    "task",
+                    models.ForeignKey(
+                        null=True, on_delete=django.db.models.deletion.SET_NULL, related_name="+", to="knugi.task"
+                    ),
+                ),
+            ],
+            options={
+                "db_table": "notices",
             },
         ),
         migrations.CreateModel(
@@ -559,6 +907,7 @@ class Migration(migrations.Migration):
                 ("field", models.TextField(verbose_name="field")),
                 ("before", models.TextField(blank=True, verbose_name="before")),
                 ("after", models.TextField(blank=True, verbose_name="after")),
+                ("alerted", models.BooleanField(db_default=False, default=False, editable=False)),
                 (
                     "page",
                     models.ForeignKey(
@@ -591,67 +940,6 @@ class Migration(migrations.Migration):
                 "verbose_name": "change",
                 "verbose_name_plural": "changes",
                 "db_table": "changes",
-            },
-        ),
-        migrations.CreateModel(
-            name="Run",
-            fields=[
-                (
-                    "task",
-                    models.OneToOneField(
-                        db_column="id",
-                        on_delete=django.db.models.deletion.CASCADE,
-                        parent_link=True,
-                        primary_key=True,
-                        serialize=False,
-                        to="knugi.task",
-                    ),
-                ),
-                ("interval_seconds", models.IntegerField(verbose_name="crawl interval (seconds)")),
-                ("broken", models.IntegerField(default=0, verbose_name="failed pages")),
-                ("postponed", models.IntegerField(default=0, verbose_name="not tried")),
-                ("down_origins", models.JSONField(default=list)),
-            ],
-            options={
-                "verbose_name": "run",
-                "verbose_name_plural": "runs",
-                "db_table": "crawl_runs",
-            },
-            bases=("knugi.task",),
-        ),
-        migrations.AddField(
-            model_name="task",
-            name="product",
-            field=models.ForeignKey(
-                null=True,
-                on_delete=django.db.models.deletion.CASCADE,
-                related_name="tasks",
-                to="knugi.product",
-                verbose_name="product",
-            ),
-        ),
-        migrations.CreateModel(
-            name="Notice",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("cause", models.CharField(max_length=200)),
-                ("message", models.JSONField()),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-                (
-                    "product",
-                    models.ForeignKey(
-                        null=True, on_delete=django.db.models.deletion.CASCADE, related_name="+", to="knugi.product"
-                    ),
-                ),
-                (
-                    "task",
-                    models.ForeignKey(
-                        null=True, on_delete=django.db.models.deletion.SET_NULL, related_name="+", to="knugi.task"
-                    ),
-                ),
-            ],
-            options={
-                "db_table": "notices",
             },
         ),
         migrations.CreateModel(
@@ -746,6 +1034,60 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Source",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "address",
+                    models.CharField(
+                        blank=True,
+                        max_length=2048,
+                        validators=[
+                            django.core.validators.RegexValidator(
+                                "[\\x00-\\x1f\\x7f]", "Control characters are not allowed.", inverse_match=True
+                            )
+                        ],
+                        verbose_name="source",
+                    ),
+                ),
+                (
+                    "column",
+                    models.CharField(
+                        blank=True,
+                        max_length=200,
+                        validators=[
+                            django.core.validators.RegexValidator(
+                                "[\\x00-\\x1f\\x7f]", "Control characters are not allowed.", inverse_match=True
+                            )
+                        ],
+                        verbose_name="URL column",
+                    ),
+                ),
+                ("follow_links", models.BooleanField(default=False, verbose_name="follow links")),
+                ("include", models.TextField(blank=True, verbose_name="include only")),
+                ("exclude", models.TextField(blank=True, verbose_name="exclude")),
+                ("synced_on", models.DateField(blank=True, editable=False, null=True)),
+                (
+                    "pages",
+                    models.ManyToManyField(db_table="source_pages", editable=False, related_name="+", to="knugi.page"),
+                ),
+                (
+                    "product",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="source",
+                        to="knugi.product",
+                        verbose_name="product",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "source",
+                "verbose_name_plural": "sources",
+                "db_table": "sources",
+            },
+        ),
+        migrations.CreateModel(
             name="TaskLine",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -761,6 +1103,22 @@ class Migration(migrations.Migration):
             options={
                 "db_table": "task_log",
                 "ordering": ["id"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Upload",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("data", models.BinaryField()),
+                (
+                    "task",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="upload", to="knugi.task"
+                    ),
+                ),
+            ],
+            options={
+                "db_table": "uploads",
             },
         ),
         migrations.CreateModel(
@@ -851,6 +1209,22 @@ class Migration(migrations.Migration):
             model_name="finding",
             index=models.Index(fields=["state", "severity", "product", "code", "key"], name="findings_by_cause"),
         ),
+        migrations.AddIndex(
+            model_name="finding",
+            index=models.Index(
+                condition=models.Q(("alerting", 0), ("severity", "error")),
+                fields=["product", "alerting"],
+                name="errors_to_alert",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="finding",
+            index=models.Index(
+                condition=models.Q(("alerting", 1), ("resolved_at__isnull", False), ("severity", "error")),
+                fields=["product", "alerting"],
+                name="fixes_to_alert",
+            ),
+        ),
         migrations.AddConstraint(
             model_name="finding",
             constraint=models.UniqueConstraint(
@@ -866,6 +1240,14 @@ class Migration(migrations.Migration):
                 fields=("product", "key", "code"),
                 name="one_finding_per_host_problem",
             ),
+        ),
+        migrations.AddIndex(
+            model_name="delivery",
+            index=models.Index(condition=models.Q(("due_at", None)), fields=["created_at"], name="deliveries_by_age"),
+        ),
+        migrations.AddIndex(
+            model_name="alertedcause",
+            index=models.Index(fields=["product", "day", "kind", "code", "key"], name="causes_of_the_day"),
         ),
         migrations.AddConstraint(
             model_name="acceptedcode",
@@ -896,6 +1278,14 @@ class Migration(migrations.Migration):
                 db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name="queue", to="knugi.run"
             ),
         ),
+        migrations.AddIndex(
+            model_name="change",
+            index=models.Index(
+                condition=models.Q(("alerted", False), ("field", "source")),
+                fields=["product"],
+                name="departures_to_alert",
+            ),
+        ),
         migrations.AddConstraint(
             model_name="schedule",
             constraint=models.CheckConstraint(
@@ -906,6 +1296,12 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="watchedfield",
             constraint=models.UniqueConstraint(fields=("product", "name"), name="one_watched_field_per_name"),
+        ),
+        migrations.AddConstraint(
+            model_name="task",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("by_hand", False)), fields=("job", "scheduled_at"), name="each_time_fires_once"
+            ),
         ),
         migrations.AddConstraint(
             model_name="result",

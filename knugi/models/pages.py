@@ -70,7 +70,7 @@ class Page(ExclusiveDelete):
     host = models.ForeignKey(Host, models.PROTECT, related_name="+", db_index=False)
     added_at = models.DateTimeField(_("added"), default=timezone.now)
 
-    # Only a page that a sync added can be retired by one.
+    # Not added by hand, so a sync may retire it.
     from_source = models.BooleanField(default=False)
     lastmod = models.DateTimeField(_("last modified"), null=True)
     # It left the product's source: its next result is its last, and then it is retired.

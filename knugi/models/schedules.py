@@ -33,7 +33,7 @@ class Schedule(Validated):
     hours_from = models.IntegerField(_("crawl from (hour)"), null=True, blank=True, validators=between(0, 23))
     hours_until = models.IntegerField(_("crawl until (hour)"), null=True, blank=True, validators=between(0, 23))
     last_triggered_date = models.DateField(_("last triggered date"), null=True, blank=True, editable=False)
-    # When the days or the switch last changed: earlier run days are not held against it.
+    # When it last changed which hours are due: earlier run days are not held against it.
     changed_at = models.DateTimeField(default=current_time, editable=False)
     # The last run day that was checked for having gone without a crawl.
     reviewed_on = models.DateField(null=True, blank=True, editable=False)

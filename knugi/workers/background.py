@@ -1,4 +1,4 @@
-"""The work behind `serve`: tasks that the console starts chains of jobs and, on request, schedules and passes."""
+"""The work behind `serve`: tasks that the console starts, chains of jobs and, on request, schedules and passes."""
 
 import logging
 import sys

@@ -98,11 +98,11 @@ class _Duties:
     def __init__(self, worker: Worker) -> None:
         self._worker = worker
         others = WorkerRow.objects.filter(tasks__in=Task.objects.live()).exclude(pk=worker.presence.id)
-        self._unheard = set(others.values_list("pk", "alive_until"))
+        self._unheard = dict(others.values_list("pk", "alive_until"))
 
     def are_done(self) -> bool:
-        if self._unheard:
-            self._unheard &= set(WorkerRow.objects.values_list("pk", "alive_until"))
+        others = WorkerRow.objects.filter(pk__in=self._unheard).values_list("pk", "alive_until")
+        self._unheard = {worker: until for worker, until in others if until <= self._unheard[worker]}
         soon = Q(not_before=None) | Q(not_before__lte=timezone.now() + timedelta(seconds=LONGEST_WAIT))
         mine = Task.objects.live().filter(soon, Q(worker=self._worker.presence.id) | Q(worker=None))
         return not self._unheard and not mine.exists()

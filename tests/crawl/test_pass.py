@@ -37,6 +37,7 @@ def test_the_cap_is_spent_by_id_and_todays_pages_are_skipped(make_product, sites
     assert (Pass.objects.count(), Run.objects.count()) == (4, 4)
 
 
+@time_machine.travel(datetime.fromisoformat("2030-02-15T11:00+09:00"))
 def test_the_log_has_a_line_for_each_product_and_a_total(make_product, site):
     make_product("first", site.fill(3, "/a/"))
     make_product("late", site.fill(2, "/b/"))

@@ -49,7 +49,9 @@ class ConsoleSite(admin.AdminSite):
         for module in pkgutil.iter_modules(import_module(__package__).__path__):
             import_module(f"{__package__}.{module.name}")
         screens = [path(route, self.admin_view(view), name=name) for route, name, view in _screens]
-        return [path("language/", set_language, name="language"), *screens, *super().get_urls()]
+        # "View on site" would look up any row of any table, for any staff user.
+        stock = [each for each in super().get_urls() if getattr(each, "name", "") != "view_on_site"]
+        return [path("language/", set_language, name="language"), *screens, *stock]
 
     def admin_view(self, view: Any, cacheable: bool = False) -> Any:
         @wraps(view)

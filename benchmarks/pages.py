@@ -8,9 +8,24 @@ from collections.abc import Callable
 from pathlib import Path
 
 MEDIAN_BYTES = 180_000
-_WORDS = (
-    "oak acorn leaf bark root branch forest timber charcoal autumn 木材 どんぐり 送料無料 在庫あり 新着 商品".split()
-)
+_WORDS = [
+    "oak",
+    "acorn",
+    "leaf",
+    "bark",
+    "root",
+    "branch",
+    "forest",
+    "timber",
+    "charcoal",
+    "autumn",
+    "木材",
+    "どんぐり",
+    "送料無料",
+    "在庫あり",
+    "新着",
+    "商品",
+]
 
 PageMaker = Callable[[int], bytes]
 

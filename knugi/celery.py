@@ -7,6 +7,7 @@ from celery import Celery
 from celery.signals import worker_shutting_down
 from django.conf import settings
 from kombu.exceptions import OperationalError
+from redis import RedisError
 
 from knugi.messages import Message
 
@@ -14,9 +15,11 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "knugi.settings")
 if not settings.KNUGI_BROKER_URL:
     raise SystemExit("Set KNUGI_BROKER_URL to use Celery.")
 
+_QUEUE = "knugi"
+
 app = Celery("knugi", broker=settings.KNUGI_BROKER_URL)
 app.conf.update(
-    task_default_queue="knugi",
+    task_default_queue=_QUEUE,
     task_ignore_result=True,
     task_publish_retry=False,
     # A busy process then reserves no call that an idle one could answer.
@@ -48,7 +51,9 @@ def wake_a_worker() -> Message | None:
     impatient = {"socket_timeout": 2, "socket_connect_timeout": 2, "max_retries": 0}
     try:
         with app.connection_for_write(transport_options=impatient) as connection:
-            work.apply_async(connection=connection, expires=60)
-    except OperationalError as error:
+            # One waiting call is enough. Letting calls expire instead would depend on the machines' clocks.
+            if not connection.default_channel.queue_declare(_QUEUE).message_count:
+                work.apply_async(connection=connection)
+    except (OperationalError, RedisError) as error:
         return Message("The broker is down, so Knugi is crawling without Celery: %(error)s", error=str(error))
     return None

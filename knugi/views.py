@@ -7,6 +7,7 @@ from django.conf import settings
 from django.core.exceptions import DisallowedHost
 from django.db import Error as DatabaseError
 from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import render
 from django.utils.translation import gettext
 from django.views import defaults
 from django.views.decorators.cache import never_cache
@@ -76,8 +77,9 @@ def _error(status: int, text: str, headers: dict[str, str] | None = None) -> Jso
 
 def locked_out(request: HttpRequest, *details: object) -> HttpResponse:
     seconds = int(settings.AXES_COOLOFF_TIME.total_seconds())
-    text = gettext("Too many failed logins. Try again in %(minutes)s minutes.") % {"minutes": seconds // 60}
-    return HttpResponse(text, _PLAIN, status=429, headers={"Retry-After": str(seconds)})
+    response = render(request, "knugi/locked_out.html", {"minutes": seconds // 60}, status=429)
+    response["Retry-After"] = str(seconds)
+    return response
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:

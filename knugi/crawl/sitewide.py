@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import timedelta
 
-from django.db.models import Count
+from django.db.models import Count, Exists, OuterRef
 from django.utils import timezone
 
 from knugi.audit import Problem
@@ -11,7 +11,7 @@ from knugi.audit.codes import sentence
 from knugi.crawl.findings import Ledger
 from knugi.crawl.queue import postpone
 from knugi.crawl.visits import Outage, Visit
-from knugi.models import Finding, Page, QueuedPage, Run
+from knugi.models import Finding, Page, QueuedPage, Result, Run
 from knugi.models.bulk import batched
 from knugi.net.urls import origin_of
 
@@ -69,8 +69,10 @@ def review_site(product_id: int) -> None:
     known.exclude(page__in=sharing).update(state=Finding.State.RESOLVED, resolved_at=now)
     for ids in batched(sharing.values_list("pk", flat=True)):
         ledger = Ledger(Finding.objects.filter(page__in=ids, code="title_shared"))
-        for page, title in Page.objects.filter(pk__in=ids).values_list("pk", "title"):
-            ledger.reconcile(product_id, page, [Problem("title_shared", "", {"title": title})], (), now)
+        seen_before = Exists(Result.objects.filter(page=OuterRef("pk"), checked_at__lt=OuterRef("checked_at")))
+        for page, title, is_old in Page.objects.filter(pk__in=ids).values_list("pk", "title", seen_before):
+            problem = Problem("title_shared", "", {"title": title})
+            ledger.reconcile(product_id, page, [problem], (), now, first_crawl=not is_old)
         ledger.save()
 
     for finding in lasting.filter(page=None):

@@ -1207,7 +1207,10 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="finding",
-            index=models.Index(fields=["state", "severity", "product", "code", "key"], name="findings_by_cause"),
+            index=models.Index(
+                fields=["state", "severity", "product", "code", "key", "from_first_crawl", "opened_at", "resolved_at"],
+                name="findings_by_cause",
+            ),
         ),
         migrations.AddIndex(
             model_name="finding",

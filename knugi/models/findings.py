@@ -86,7 +86,10 @@ class Finding(models.Model):
             ),
         ]
         indexes = [
-            models.Index(fields=["state", "severity", "product", "code", "key"], name="findings_by_cause"),
+            models.Index(
+                fields=["state", "severity", "product", "code", "key", "from_first_crawl", "opened_at", "resolved_at"],
+                name="findings_by_cause",
+            ),
             # Without `alerting` among the columns, SQLite would rather walk all of the product's findings.
             models.Index(fields=["product", "alerting"], condition=UNALERTED_ERRORS, name="errors_to_alert"),
             models.Index(fields=["product", "alerting"], condition=UNALERTED_FIXES, name="fixes_to_alert"),

@@ -146,5 +146,5 @@ def test_any_answer_gives_facts_that_a_database_can_store(body, header):
     headers = [HTML, ("Link", header), ("Refresh", header), ("X-Robots-Tag", header)]
     facts = read_facts(URL, headers, body)
     stored = json.dumps(facts, ensure_ascii=False, allow_nan=False).encode()
-    assert b"\\u0000" not in stored
+    assert b"\\u0000" not in stored.replace(b"\\\\", b"")
     assert json.loads(stored) == facts

@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := $(BIN)/python -m pytest -n 4
+CATALOGUE := knugi/locale/ja/LC_MESSAGES/django
 
-.PHONY: demo run test test-postgres lint bench
+.PHONY: demo run test test-postgres lint messages bench
 
 demo: .venv/installed
 	$(BIN)/python manage.py demo
@@ -22,6 +23,11 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/python -m django makemigrations --check --dry-run --settings tests.settings
+
+# Needs GNU gettext. Run it, translate the new entries of the catalogue, and run it again.
+messages: .venv/installed-dev
+	$(BIN)/python -m django makemessages --locale ja --settings tests.settings
+	msgfmt --check-format --statistics -o $(CATALOGUE).mo $(CATALOGUE).po
 
 # make bench ARGS="speed --pages DIR"
 bench: .venv/installed-dev .venv/scrapy/installed

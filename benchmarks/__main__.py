@@ -3,9 +3,12 @@
 import argparse
 import sys
 
-from benchmarks import crawling
+from benchmarks import crawling, scale
 
-ALL = [crawling.speed, crawling.intervals, crawling.memory, crawling.growth, crawling.celery]
+ALL = [
+    *(crawling.speed, crawling.intervals, crawling.memory, crawling.growth, crawling.celery),
+    *(scale.idle, scale.planning, scale.console, scale.transfer),
+]
 BENCHMARKS = {benchmark.__name__: benchmark for benchmark in ALL}
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)

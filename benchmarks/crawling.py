@@ -36,7 +36,7 @@ def speed(options: Namespace) -> None:
 
 
 def intervals(options: Namespace) -> None:
-    for count, each, interval, slack in ((100, 20, 1, 0.05), (1000, 10, 5, 0.10)):
+    for count, each, interval, slack in ((100, 20, 1, 0.05), (1000, 20, 5, 0.10)):
         with Hosts(count) as hosts, Knugi() as knugi:
             knugi.add(hosts.urls(count * each), interval)
             cost = knugi("run_cron")

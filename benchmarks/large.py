@@ -7,20 +7,20 @@ from contextlib import closing, contextmanager
 from benchmarks.harness import Knugi
 from benchmarks.server import Hosts
 
-PRODUCTS = 100
+PAGES_EACH = 10_000
 RUNS_EACH = 100
 
 
 @contextmanager
-def large(pages: int, results: int) -> Iterator[tuple[Knugi, Hosts]]:
-    """100 products, due daily, whose pages were all crawled just now. Every tenth page has a finding."""
-    with Hosts(1) as hosts, Knugi() as knugi:
-        knugi.add(hosts.urls(1))
+def large(pages: int, results: int, **env: str) -> Iterator[Knugi]:
+    """Products of 10,000 pages, due daily, whose pages were all crawled just now. A tenth have an open error."""
+    with Hosts(1) as hosts, Knugi(**env) as knugi:
+        knugi.add([*hosts.urls(1), f"{hosts.origins[0]}/gone"])
         knugi.output("crawl", "site")
         with closing(sqlite3.connect(knugi.database)) as database, database:
             database.execute("PRAGMA cache_size = -8000")
             _grow(database, hosts.origins[0], pages, results)
-        yield knugi, hosts
+        yield knugi
 
 
 def _grow(database: sqlite3.Connection, origin: str, pages: int, results: int) -> None:
@@ -31,16 +31,17 @@ def _grow(database: sqlite3.Connection, origin: str, pages: int, results: int) -
         database.execute(f"DELETE FROM {table} WHERE id > 1")
         database.execute(
             f"WITH RECURSIVE numbers(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM numbers WHERE i + 1 < {count}) "
-            f"INSERT INTO {table} SELECT {chosen} FROM numbers, (SELECT * FROM {table} WHERE id = 1) first"
+            f"INSERT INTO {table} SELECT {chosen} FROM numbers, (SELECT * FROM {table} WHERE id = 1) first "
+            f"WHERE i < {count}"
         )
 
-    each = pages // PRODUCTS
+    products = pages // PAGES_EACH
     page = f"(i % {pages})"
-    of_page = {"page_id": f"{page} + 1", "product_id": f"{page} / {each} + 1"}
-    days_ago = f"datetime('now', -({RUNS_EACH} - 1 - i / {PRODUCTS}) * 0.3 || ' days')"
+    of_page = {"page_id": f"{page} + 1", "product_id": f"{page} / {PAGES_EACH} + 1"}
+    days_ago = f"datetime('now', ((i / {products} + 1 - {RUNS_EACH}) * 0.3) || ' days')"
 
-    copy("products", PRODUCTS, name="'site ' || (i + 1)")
-    copy("cron_schedule", PRODUCTS, product_id="i + 1")
+    copy("products", products, name="'site ' || (i + 1)")
+    copy("cron_schedule", products, product_id="i + 1")
     copy("pages", pages, product_id=of_page["product_id"], url=f"'{origin}/p/' || i", title="'Page ' || i")
     database.execute("DELETE FROM task_log")
     database.execute("DELETE FROM tasks WHERE kind != 'crawl'")
@@ -48,17 +49,11 @@ def _grow(database: sqlite3.Connection, origin: str, pages: int, results: int) -
     database.execute("UPDATE crawl_runs SET id = 1")
     database.execute("UPDATE crawl_results SET run_id = 1")
     times = dict.fromkeys(("created_at", "started_at", "finished_at"), days_ago)
-    copy("tasks", PRODUCTS * RUNS_EACH, product_id=f"i % {PRODUCTS} + 1", done="500", total="500", **times)
-    copy("crawl_runs", PRODUCTS * RUNS_EACH)
-    copy("crawl_results", results, run_id=f"i / {pages} * {PRODUCTS} + {of_page['product_id']}", **of_page)
+    copy("tasks", products * RUNS_EACH, product_id=f"i % {products} + 1", done="500", total="500", **times)
+    copy("crawl_runs", products * RUNS_EACH)
+    copy("crawl_results", results, run_id=f"i / {pages} * {products} + {of_page['product_id']}", **of_page)
 
-    tenth = {"page_id": "i * 10 + 1", "product_id": f"i * 10 / {each} + 1"}
-    database.execute("DELETE FROM findings")
-    names = {"id": "1", "product_id": "1", "page_id": "1", "code": "'title_missing'", "severity": "'warning'"}
-    names |= {"values": "'{}'", "state": "'open'", "opened_at": "datetime('now')"}
-    blank = {
-        row[1]: "''" if "char" in row[2] else "0" for row in database.execute("PRAGMA table_info(findings)") if row[3]
-    }
-    row = blank | names
-    database.execute(f"""INSERT INTO findings ("{'", "'.join(row)}") VALUES ({", ".join(row.values())})""")
-    copy("findings", pages // 10, **tenth)
+    database.execute("DELETE FROM findings WHERE severity != 'error'")
+    database.execute("UPDATE findings SET id = 1, page_id = 1")
+    tenth = {"page_id": "i * 10 + 1", "product_id": f"i * 10 / {PAGES_EACH} + 1"}
+    copy("findings", pages // 10, from_first_crawl="i % 2", key="400 + i % 5", **tenth)

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 MEDIAN_BYTES = 180_000
-_WORDS = [
+_WORDS = (
     "oak",
     "acorn",
     "leaf",
@@ -17,15 +17,11 @@ _WORDS = [
     "branch",
     "forest",
     "timber",
-    "charcoal",
-    "autumn",
     "木材",
     "どんぐり",
     "送料無料",
     "在庫あり",
-    "新着",
-    "商品",
-]
+)
 
 PageMaker = Callable[[int], bytes]
 

@@ -13,7 +13,7 @@ from typing import Any, Self
 
 from benchmarks import pages
 
-_ANSWER = b"HTTP/1.1 200 OK\r\nContent-Type: %b; charset=utf-8\r\nContent-Length: %d\r\n\r\n"
+_ANSWER = b"HTTP/1.1 %d -\r\nContent-Type: %b; charset=utf-8\r\nContent-Length: %d\r\n\r\n"
 _ROBOTS = b"User-agent: *\nDisallow: /cart/\nDisallow: /*?sort=\nAllow: /\n"
 
 
@@ -56,13 +56,15 @@ class _Farm:
         try:
             while True:
                 path = (await reader.readuntil(b"\r\n\r\n")).split(b" ", 2)[1]
-                kind, body = b"text/plain", _ROBOTS
-                if path != b"/robots.txt":
+                status, kind, body = 200, b"text/plain", _ROBOTS
+                if path == b"/gone":
+                    status = 404
+                elif path != b"/robots.txt":
                     self._times[writer.get_extra_info("sockname")[0]].append(time.monotonic())
                     kind, body = b"text/html", self._make_page(int(path.rpartition(b"/")[2]))
                 if self._latency:
                     await asyncio.sleep(self._latency)
-                writer.write(_ANSWER % (kind, len(body)) + body)
+                writer.write(_ANSWER % (status, kind, len(body)) + body)
         except (asyncio.IncompleteReadError, ConnectionError):
             writer.close()
         finally:

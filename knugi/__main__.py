@@ -1,5 +1,6 @@
 """The entry point of `manage.py`, `knugi` and `python -m knugi`."""
 
+import gc
 import os
 import sys
 from contextlib import nullcontext
@@ -13,6 +14,8 @@ def main() -> None:
     if sys.argv[1:] in (["--version"], ["version"]):
         print(__version__)
         return
+    # Starting up and crawling make many objects and few cycles, so the default collects far too often.
+    gc.set_threshold(50_000)
     os.environ["DJANGO_SETTINGS_MODULE"] = "knugi.settings"
     from django.core.management import execute_from_command_line
 

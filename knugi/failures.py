@@ -5,8 +5,9 @@ from django.db import InterfaceError, OperationalError, ProgrammingError
 from django.db.utils import DatabaseError
 
 from knugi.messages import Refusal
+from knugi.tasks.presence import LeaseLost
 
-EXPECTED = (Refusal, ValidationError, DatabaseError, InterfaceError, OSError)
+EXPECTED = (Refusal, LeaseLost, ValidationError, DatabaseError, InterfaceError, OSError)
 
 
 def describe(error: Exception) -> str:

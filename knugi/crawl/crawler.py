@@ -19,14 +19,14 @@ class Crawler:
         self._client = make_client()
         self._needs_quiet = False
 
-    def step(self, *, claim: bool) -> bool:
-        """Record what has come in, let ended turns go and start new ones. False when there was nothing to do."""
+    def step(self, *, claim: bool) -> None:
+        """Record what has come in, let ended turns go and start new ones."""
         ended = [turn for turn in self.turns if turn.ended]  # before draining, so that no report is left behind
         reports = {turn: [turn.reports.popleft() for _ in range(len(turn.reports))] for turn in self.turns}
         busy = len(self.turns) - len(ended)
         room = 0 if not claim or (self._needs_quiet and busy) else self._threads - busy
         if not (ended or any(reports.values()) or (room and self.seconds_to_next() <= 0)):
-            return False
+            return
 
         with self._presence.fenced():
             gone = record([report for batch in reports.values() for report in batch])
@@ -42,7 +42,6 @@ class Crawler:
         self.turns = [turn for turn in self.turns if turn not in ended] + taken.turns
         for turn in taken.turns:
             threading.Thread(target=turn.run, args=[self._wake], daemon=True).start()
-        return True
 
     def seconds_to_next(self) -> float:
         """Until a host can be leased."""

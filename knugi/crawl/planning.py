@@ -94,9 +94,11 @@ class Planner:
         for origin in self._down_origins:
             stretches = [stretch.exclude(url__startswith=f"{origin}/") for stretch in stretches]
         others = QueuedPage.objects.filter(run__product=schedule.product_id).exclude(run__in=self._run_ids)
-        waiting = Counter(dict(others.values_list("host").annotate(Count("pk"))))
+        waiting: Counter[int] | None = None
         full = set(self._paused)
         for page in in_order(stretches, about, skip_hosts=full):
+            if waiting is None:  # most products have nothing due
+                waiting = Counter(dict(others.values_list("host").annotate(Count("pk"))))
             host = page.host_id
             allowance = hourly_allowance(max(schedule.interval_seconds, self._delays.get(host, 0)))
             if self.settings.cap and allowance and waiting[host] + taken[host] >= allowance:

@@ -73,5 +73,5 @@ def settle_runs() -> None:
     for run in emptied:
         with exclusive():
             if emptied.filter(pk=run.pk).exists():
-                review_site(run.product.pk)
+                review_site(run)
                 finish(run, Task.State.SUCCEEDED)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import timedelta
 
-from django.db.models import Count, Exists, OuterRef
+from django.db.models import Count, Exists, OuterRef, Q
 from django.utils import timezone
 
 from knugi.audit import Problem
@@ -57,9 +57,9 @@ def record_outage(outage: Outage, run: Run) -> None:
         ledger.save()
 
 
-def review_site(product_id: int) -> None:
+def review_site(run: Run) -> None:
     """After a run: titles that indexable pages share, and findings about hosts that the product has left."""
-    now = timezone.now()
+    now, product_id = timezone.now(), run.product.pk
     pages = Page.objects.filter(product=product_id).current()
     lasting = Finding.objects.filter(product=product_id).lasting()
 
@@ -67,7 +67,8 @@ def review_site(product_id: int) -> None:
     sharing = titled.filter(title__in=titled.values("title").annotate(n=Count("pk")).filter(n__gt=1).values("title"))
     known = lasting.filter(code="title_shared")
     known.exclude(page__in=sharing).update(state=Finding.State.RESOLVED, resolved_at=now)
-    for ids in batched(sharing.values_list("pk", flat=True)):
+    unreviewed = sharing.filter(Q(checked_at__gte=run.created_at) | ~Q(pk__in=known.values("page")))
+    for ids in batched(unreviewed.values_list("pk", flat=True)):
         ledger = Ledger(Finding.objects.filter(page__in=ids, code="title_shared"))
         seen_before = Exists(Result.objects.filter(page=OuterRef("pk"), checked_at__lt=OuterRef("checked_at")))
         for page, title, is_old in Page.objects.filter(pk__in=ids).values_list("pk", "title", seen_before):

@@ -19,7 +19,8 @@ MAX_CRASHES = 3
 
 
 class LeaseLost(Exception):
-    """This worker was silent for too long, and others have taken over its work."""
+    def __str__(self) -> str:
+        return "This worker was silent for too long, and others have taken over its work."
 
 
 class Presence:

@@ -59,19 +59,20 @@ class Worker:
         while not stop_asked():
             try:
                 self._wake.clear()
-                was_busy = bool(self.crawler.turns)
                 self._beat()
-                ended = self._tasks.collect()
-                if chores_at:
-                    self.crawler.step(claim=self._crawls)
-                if ended or (was_busy and not self.crawler.turns) or time.monotonic() > chores_at:
+                if self._tasks.collect() or time.monotonic() > chores_at:
                     self._chores()
                     if done():
                         return True
                     chores_at = time.monotonic() + _CHORE_SECONDS
-                self._rest()
-            except LeaseLost:
-                logger.warning("This worker was silent for too long and lost its leases. It starts afresh.")
+                was_busy = bool(self.crawler.turns)
+                self.crawler.step(claim=self._crawls)
+                if was_busy and not self.crawler.turns:  # a run may be over
+                    chores_at = 0.0
+                else:
+                    self._rest()
+            except LeaseLost as lost:
+                logger.warning("%s It starts afresh.", lost)
                 self._tasks.stop()
                 self.crawler.close()
                 self._join()

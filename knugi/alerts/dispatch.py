@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 
 from django.conf import settings
-from django.db.models import QuerySet
+from django.db.models import Min, QuerySet
 from django.utils import timezone
 
 from knugi.alerts.news import News
@@ -11,9 +11,8 @@ from knugi.alerts.outbox import post, send_waiting, superuser_addresses
 from knugi.models import Change, Finding, Notice, Product, exclusive
 from knugi.models.alerts import AlertedCause, Channel, Delivery
 from knugi.models.findings import UNALERTED_DEPARTURES, UNALERTED_ERRORS, UNALERTED_FIXES
+from knugi.models.notices import LONGEST_BETWEEN_RUN_DAYS
 
-# The dashboard shows the notice of a missed run day until the next, and one 31st may be 61 days from another.
-NOTICE_LIFE = timedelta(days=62)
 DELIVERY_LIFE = timedelta(days=30)
 # Superusers have no channel whose age would tell news from history.
 _NEWS_FOR_SUPERUSERS = timedelta(days=3)
@@ -44,18 +43,22 @@ def _subjects_with_news() -> set[int | None]:
 
 
 def _gather(product_id: int | None, now: datetime) -> None:
+    product = Product.objects.kept().select_related("schedule").filter(pk=product_id or 0).first()
+    if product_id and not product:
+        return
+    listening = Channel.objects.listening_to(product)
+    since = listening.aggregate(at=Min("created_at"))["at"]
+    if not since and (product or not _superusers_get_mail()):
+        return
+    today = product.schedule.today(now) if product else timezone.localdate(now)
+    news = News(product, since or now - _NEWS_FOR_SUPERUSERS, today)
+    if not news.is_waiting():
+        return
     with exclusive():
-        product = Product.objects.kept().select_related("schedule").filter(pk=product_id or 0).first()
-        if product_id and not product:
-            return
-        channels = list(Channel.objects.listening_to(product))
-        if not channels and (product or not _superusers_get_mail()):
-            return
-        since = min((channel.created_at for channel in channels), default=now - _NEWS_FOR_SUPERUSERS)
-        today = product.schedule.today(now) if product else timezone.localdate(now)
-        if sections := News(product, since, today).take():
-            # A product and the installation may name the same destination.
-            for channel in {channel.target: channel for channel in channels}.values() or [None]:
+        # A product and the installation may name the same destination.
+        channels = {channel.target: channel for channel in listening}.values()
+        if (channels or not since) and (sections := news.take()):  # unless the last channel has just been removed
+            for channel in channels or [None]:
                 post(channel, product, sections)
 
 
@@ -65,7 +68,8 @@ def _superusers_get_mail() -> bool:
 
 def _tidy(now: datetime) -> None:
     for old in (
-        Notice.objects.filter(created_at__lt=now - NOTICE_LIFE),
+        # The dashboard shows the notice of a missed run day until the next.
+        Notice.objects.filter(created_at__lt=now - LONGEST_BETWEEN_RUN_DAYS),
         Delivery.objects.filter(due_at=None, created_at__lt=now - DELIVERY_LIFE),
         AlertedCause.objects.filter(day__lt=now.date() - timedelta(days=2)),
     ):

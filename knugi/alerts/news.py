@@ -1,8 +1,8 @@
-"""What one product has to tell now. Taking news marks it as told, so call these inside `exclusive()`."""
+"""What one product has to tell now."""
 
 from collections.abc import Callable, Iterator
 from datetime import date, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db.models import Count, Exists, F, Min, OuterRef, Q, QuerySet, Value
 
@@ -10,12 +10,24 @@ from knugi.alerts.content import EXAMPLES, MAX_CAUSES, Example, Item, Section
 from knugi.audit.codes import cause_words, sentence, title
 from knugi.audit.codes.fetching import FETCHING
 from knugi.messages import Message
-from knugi.models import Change, Finding, Notice, Product
+from knugi.models import Change, Finding, Notice, Product, Task
 from knugi.models.alerts import AlertedCause
 from knugi.models.findings import UNALERTED_DEPARTURES, UNALERTED_ERRORS, UNALERTED_FIXES, Alerting
 
 # Makes the heading and the examples of one cause from its code, its key and its rows.
 Describer = Callable[[str, str, QuerySet[Any]], tuple[Message, list[Example]]]
+
+
+class _Topic(NamedTuple):
+    """`rows` have a `code` and a `key`, and get the values in `told` when they go into an alert."""
+
+    kind: str
+    rows: QuerySet[Any]
+    describe: Describer
+    told: dict[str, Any]
+
+
+_KNOWN, _OVER, _ALERTED = {"alerting": Alerting.KNOWN}, {"alerting": Alerting.OVER}, {"alerted": True}
 
 
 class News:
@@ -26,57 +38,52 @@ class News:
         self._since = since
         self._today = today
 
+    def is_waiting(self) -> bool:
+        """Whether `take` has anything to do. It only reads, so errors that are held back for hours block no writer."""
+        return any(rows.exists() for rows, _ in self._no_news()) or any(topic.rows.exists() for topic in self._topics())
+
     def take(self) -> list[Section]:
-        sections = [*(self._about_pages(self._product) if self._product else ()), self._notices()]
-        return [section for section in sections if section["items"]]
+        """Marks the news as told, so call it inside `exclusive()`."""
+        for rows, values in self._no_news():
+            rows.update(**values)
+        return [section for topic in self._topics() if (section := self._section(topic))["items"]]
 
-    def _about_pages(self, product: Product) -> Iterator[Section]:
-        opened, closed = product.findings.filter(UNALERTED_ERRORS), product.findings.filter(UNALERTED_FIXES)
-        self._pass_over_errors(opened, product)
-        self._pass_over_fixes(closed, product)
-        known, over = {"alerting": Alerting.KNOWN}, {"alerting": Alerting.OVER}
-        yield self._section("new", opened.filter(from_first_crawl=False), _errors, known)
-
-        departures = Change.objects.filter(UNALERTED_DEPARTURES, product=product)
-        failing = Q(result__final_status__gte=400) | Q(result__outcome__in=("timeout", "error"))
-        departures.exclude(failing & Q(seen_at__gte=self._since)).update(alerted=True)
-        by_cause = departures.annotate(code=F("field"), key=Value(""))
-        yield self._section("left", by_cause, _departures, {"alerted": True})
-
-        yield self._section("first", _fully_crawled(opened.filter(from_first_crawl=True), product), _errors, known)
-        yield self._section("fixed", closed, _fixes, over)
-
-    def _pass_over_errors(self, untold: QuerySet[Finding], product: Product) -> None:
-        history = untold.filter(opened_at__lt=self._since).exclude(code__in=product.accepted_codes.values("code"))
-        history.update(alerting=Alerting.KNOWN)
+    def _no_news(self) -> Iterator[tuple[QuerySet[Any], dict[str, Any]]]:
+        """The rows to pass over, each with the values that say so."""
+        # Whoever asks for a preview of an import is looking at it.
+        preview = Task.objects.filter(pk=OuterRef("task"), kind=Task.Kind.IMPORT, options__dry_run=True)
+        yield self._notices().filter(Q(created_at__lt=self._since) | Exists(preview)), _ALERTED
+        if not (product := self._product):
+            return
+        untold = product.findings.filter(UNALERTED_ERRORS)
+        yield untold.filter(opened_at__lt=self._since).exclude(code__in=product.accepted_codes.values("code")), _KNOWN
         # Accepted from the start, or gone before anyone was told.
-        untold.exclude(state=Finding.State.OPEN).update(alerting=Alerting.OVER)
+        yield untold.exclude(state=Finding.State.OPEN), _OVER
+        yield from ((rows, _OVER) for rows in _not_mended(product, self._since))
+        failing = Q(result__final_status__gte=400) | Q(result__outcome__in=("timeout", "error"))
+        yield product.changes.filter(UNALERTED_DEPARTURES).exclude(failing & Q(seen_at__gte=self._since)), _ALERTED
 
-    def _pass_over_fixes(self, closed: QuerySet[Finding], product: Product) -> None:
-        lasting = Finding.objects.lasting().filter(severity=Finding.Severity.ERROR)
-        on_page = lasting.filter(page=OuterRef("page"))
-        not_mended = (
-            Q(resolved_at__lt=self._since)
-            | Q(page__retired=True)
-            | Exists(on_page.filter(code=OuterRef("code"), key=OuterRef("key")))
-            # A 404 that has turned into a 500 is no fix.
-            | (Q(code__in=FETCHING) & Exists(on_page.filter(code__in=FETCHING)))
-        )
-        closed.filter(not_mended).update(alerting=Alerting.OVER)
-        for origin in set(closed.filter(page=None).values_list("key", flat=True)):
-            still_crawled = product.pages.current().filter(url__startswith=f"{origin}/").exists()
-            if not still_crawled or lasting.filter(product=product, page=None, key=origin).exists():
-                closed.filter(page=None, key=origin).update(alerting=Alerting.OVER)
+    def _topics(self) -> Iterator[_Topic]:
+        if product := self._product:
+            opened = product.findings.filter(UNALERTED_ERRORS)
+            departures = product.changes.filter(UNALERTED_DEPARTURES).annotate(code=F("field"), key=Value(""))
+            yield self._topic("new", opened.filter(from_first_crawl=False), _errors, _KNOWN)
+            yield self._topic("left", departures, _departures, _ALERTED)
+            yield self._topic("first", _fully_crawled(opened.filter(from_first_crawl=True), product), _errors, _KNOWN)
+            yield self._topic("fixed", product.findings.filter(UNALERTED_FIXES), _fixes, _OVER)
+        yield self._topic("notice", self._notices().annotate(code=F("cause"), key=Value("")), _notices, _ALERTED)
 
-    def _notices(self) -> Section:
-        notices = Notice.objects.filter(product=self._product, alerted=False)
-        notices.filter(created_at__lt=self._since).update(alerted=True)
-        return self._section("notice", notices.annotate(code=F("cause"), key=Value("")), _notices, {"alerted": True})
+    def _notices(self) -> QuerySet[Notice]:
+        return Notice.objects.filter(product=self._product, alerted=False)
 
-    def _section(self, kind: str, rows: QuerySet[Any], describe: Describer, told: dict[str, Any]) -> Section:
-        """Rows get the values in `told`. Those of a cause that has had its alert today wait for tomorrow."""
-        scope = {"product": self._product, "day": self._today, "kind": kind}
-        rows = rows.exclude(Exists(AlertedCause.objects.filter(**scope, code=OuterRef("code"), key=OuterRef("key"))))
+    def _topic(self, kind: str, rows: QuerySet[Any], describe: Describer, told: dict[str, Any]) -> _Topic:
+        """The rows of a cause that has had its alert today wait for tomorrow."""
+        today = AlertedCause.objects.filter(product=self._product, day=self._today, kind=kind)
+        fresh = rows.exclude(Exists(today.filter(code=OuterRef("code"), key=OuterRef("key"))))
+        return _Topic(kind, fresh, describe, told)
+
+    def _section(self, topic: _Topic) -> Section:
+        kind, rows, describe, told = topic
         causes = list(rows.values_list("code", "key").annotate(count=Count("pk")).order_by("-count", "code", "key"))
         items = []
         for code, key, count in causes[:MAX_CAUSES]:
@@ -84,8 +91,27 @@ class News:
             items.append(Item(code=code, key=key, title=heading.dump(), count=count, examples=examples))
         if causes:
             rows.update(**told)
+            scope = {"product": self._product, "day": self._today, "kind": kind}
             AlertedCause.objects.bulk_create(AlertedCause(**scope, code=code, key=key) for code, key, _ in causes)
         return Section(kind=kind, causes=len(causes), count=sum(count for *_, count in causes), items=items)
+
+
+def _not_mended(product: Product, since: datetime) -> Iterator[QuerySet[Finding]]:
+    """Resolved errors that are no good news."""
+    closed = product.findings.filter(UNALERTED_FIXES)
+    lasting = Finding.objects.lasting().filter(severity=Finding.Severity.ERROR)
+    on_page = lasting.filter(page=OuterRef("page"))
+    yield closed.filter(
+        Q(resolved_at__lt=since)
+        | Q(page__retired=True)
+        | Exists(on_page.filter(code=OuterRef("code"), key=OuterRef("key")))
+        # A 404 that has turned into a 500 is no fix.
+        | (Q(code__in=FETCHING) & Exists(on_page.filter(code__in=FETCHING)))
+    )
+    for origin in set(closed.filter(page=None).values_list("key", flat=True)):
+        still_crawled = product.pages.current().filter(url__startswith=f"{origin}/").exists()
+        if not still_crawled or lasting.filter(product=product, page=None, key=origin).exists():
+            yield closed.filter(page=None, key=origin)
 
 
 def _fully_crawled(found: QuerySet[Finding], product: Product) -> QuerySet[Finding]:

@@ -10,6 +10,7 @@ from knugi.audit import Problem
 from knugi.audit.codes import CODES
 from knugi.models import AcceptedCode, Finding, exclusive
 from knugi.models.bulk import update_rows
+from knugi.models.findings import Alerting
 
 
 class Ledger:
@@ -69,12 +70,14 @@ class Ledger:
 def accept(findings: QuerySet[Finding]) -> int:
     """Mark open findings as intended. Each stays accepted for as long as its problem lasts."""
     with exclusive():
-        return findings.filter(state=Finding.State.OPEN).update(state=Finding.State.ACCEPTED)
+        # Noted for alerts now, since a resolved finding no longer shows that it was accepted.
+        return findings.filter(state=Finding.State.OPEN).update(state=Finding.State.ACCEPTED, alerting=Alerting.OVER)
 
 
 def reopen(findings: QuerySet[Finding]) -> int:
+    """Whoever reopens an error knows of it, so only its fix will be news."""
     with exclusive():
-        return findings.filter(state=Finding.State.ACCEPTED).update(state=Finding.State.OPEN)
+        return findings.filter(state=Finding.State.ACCEPTED).update(state=Finding.State.OPEN, alerting=Alerting.KNOWN)
 
 
 def accept_code(product_id: int, code: str) -> int:

@@ -1,6 +1,6 @@
 """What is wrong, and what has changed."""
 
-from typing import Any, Self
+from typing import Self
 
 from django.db import models
 from django.db.models import Q
@@ -33,13 +33,6 @@ class FindingQuerySet(ScopedQuerySet["Finding"]):
 
     def open_errors(self) -> Self:
         return self.filter(state=Finding.State.OPEN, severity=Finding.Severity.ERROR)
-
-    def update(self, **values: Any) -> int:
-        """A resolved finding no longer shows that it was accepted, so accepting and reopening are noted here."""
-        noted = {Finding.State.ACCEPTED: Alerting.OVER, Finding.State.OPEN: Alerting.KNOWN}
-        if values.get("state") in noted:
-            values.setdefault("alerting", noted[values["state"]])
-        return super().update(**values)
 
 
 class Finding(models.Model):

@@ -1,9 +1,14 @@
+from datetime import timedelta
+
 from django.db import models
 from django.utils import timezone
 
 from knugi.models.fields import say
 from knugi.models.products import Product
 from knugi.models.tasks import Task
+
+# One 31st may be 61 days from the next.
+LONGEST_BETWEEN_RUN_DAYS = timedelta(days=62)
 
 
 class Notice(models.Model):

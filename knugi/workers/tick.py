@@ -8,6 +8,7 @@ from typing import TextIO
 from django.db.models import Q
 from django.utils import timezone
 
+from knugi.alerts.dispatch import send_alerts
 from knugi.alerts.heartbeat import ping_heartbeat
 from knugi.crawl.missed import report_missed_days
 from knugi.crawl.planning import Planner
@@ -64,6 +65,7 @@ def tick_jobs(log: TextIO) -> None:
     timekeeper.tick()
     tasks = Task.objects.live().exclude(job_name="")  # a dead process may have left some
     if not (due_jobs(timezone.now(), timekeeper.horizon).exists() or tasks.exists()):
+        send_alerts()  # as a worker would when it ends, so that a message that failed need not wait for the hour
         return
     with working(adopts=True) as worker:
         timekeeper.fire(worker)

@@ -248,3 +248,11 @@ def test_a_bad_destination_is_refused(make_product, mail_server, kind, target, c
     with pytest.raises(CommandError, match=complaint):
         call_command("alerts", "add", kind, target, "--product", "shop")
     assert not Channel.objects.exists()
+
+
+def test_a_tick_with_no_job_to_fire_still_tries_a_waiting_message(shop, channel, receiver):
+    receiver.answer(text("Down", 500))
+    notify(shop)
+    receiver.answer(text("ok"))
+    call_command("run_cron", "--jobs-only", stdout=io.StringIO())
+    assert Delivery.objects.get().sent_at

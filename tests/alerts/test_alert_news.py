@@ -5,12 +5,14 @@ from datetime import timedelta
 
 import pytest
 import time_machine
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from knugi import api
 from knugi.alerts.channels import add_channel
 from knugi.alerts.dispatch import send_alerts
-from knugi.crawl.findings import accept, accept_code
+from knugi.crawl.findings import accept, accept_code, reopen_code
 from knugi.messages import Message
 from knugi.models import Finding, Notice, Task
 from knugi.models.alerts import AlertedCause, Delivery
@@ -69,6 +71,30 @@ def test_a_cause_that_had_its_alert_waits_for_tomorrow_and_holds_no_other_back(s
     clock.shift(timedelta(days=1))
     send_alerts()
     assert receiver.news() == [[("new", "http_error", "404", 1)]]
+
+
+def test_errors_that_wait_for_tomorrow_take_no_write_lock(shop, channel, deploy):
+    deploy(shop, GONE, 0)
+    deploy(shop, GONE, 1, 2)
+    with CaptureQueriesContext(connection) as queries:
+        send_alerts()
+    assert {query["sql"].split()[0] for query in queries} == {"SELECT"}
+
+
+def test_a_failed_preview_of_an_import_is_no_alert(shop, channel, receiver):
+    for dry_run, news in [(True, []), (False, [[("notice", "failed:import", "", 1)]])]:
+        task = Task.objects.create(kind="import", product=shop, options={"dry_run": dry_run})
+        finish(task, "failed", Message("The source lists no URL."))
+        send_alerts()
+        assert receiver.news() == news
+
+
+def test_a_reopened_error_is_not_new_but_its_fix_is_news(shop, channel, receiver, deploy):
+    accept_code(shop.pk, "http_error")
+    deploy(shop, GONE, 0)
+    reopen_code(shop.pk, "http_error")
+    deploy(shop, MENDED, 0)
+    assert receiver.news() == [[("fixed", "http_error", "404", 1)]]
 
 
 def test_one_failure_turning_into_another_is_no_fix(shop, channel, receiver, deploy):

@@ -81,6 +81,20 @@ def test_replacing_a_file_keeps_its_permissions(tmp_path):
     assert path.stat().st_mode & 0o777 == 0o600
 
 
+def test_the_draft_of_a_killed_writer_is_cleared_and_that_of_a_slow_one_is_not(tmp_path):
+    with open_for_writing(f"{tmp_path}/slow.csv", tmp_path):
+        (tmp_path / ".knugi-killed.part").touch()
+        for draft in tmp_path.iterdir():
+            os.utime(draft, (0, 0))
+        write(f"{tmp_path}/quick.csv", tmp_path)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["quick.csv", "slow.csv"]
+
+
+def test_a_file_url_is_a_path(tmp_path):
+    assert check_address((tmp_path / "a b.csv").as_uri(), tmp_path) == f"{tmp_path}/a b.csv"
+    assert "inside" in refusal(check_address, (tmp_path / "a.csv").as_uri(), tmp_path, confined=True)
+
+
 def test_a_pipe_is_written_to_and_not_replaced(tmp_path):
     os.mkfifo(pipe := tmp_path / "pipe")
     with os.fdopen(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:

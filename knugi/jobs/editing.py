@@ -91,10 +91,10 @@ def _revised(old: Job, values: dict[str, Any], *, confined: bool) -> Job:
     if any(job.options.get(name) != old.options.get(name) for name in _ADDRESSES):
         job.confined = confined
     # What has broken since it was saved, such as a lost connection, must not keep anyone from pausing the job.
-    if (job.kind, job.options) != (old.kind, old.options):
-        kind_of(job.kind).check(job)
     if (job.kind, job.product, job.owner) != (old.kind, old.product, old.owner) and (why := job.why_owner_may_not()):
         raise ValidationError({"owner": say(why)})
+    if (job.kind, job.options, job.folder) != (old.kind, old.options, old.folder):
+        kind_of(job.kind).check(job)
     _plan(job, old)
     return job
 

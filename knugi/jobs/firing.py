@@ -104,7 +104,7 @@ def _take_chained(job: Job, now: datetime) -> Firing | None:
 
 def _by_hand(job: Job, at: datetime | None) -> Firing:
     at = check_year(at or timezone.now()).replace(microsecond=0)
-    scheduled = next((each for each in (job, *job.leaders()) if each.schedule), None)
+    scheduled = job.clock_setter()
     return Firing(job, at, scheduled.timetable.previous_to(at) if scheduled else None, by_hand=True)
 
 

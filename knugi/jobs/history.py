@@ -34,7 +34,8 @@ def outcome(task: Task) -> Message:
         id=task.pk,
         rows=task.done,
     )
-    for note in filter(None, [task.error, *task.lines.values_list("message", flat=True)[:5]]):
+    # The log of a failure would only say the error again, once for each attempt.
+    for note in filter(None, [task.error, *task.lines.values_list("message", flat=True)[: 1 if task.error else 5]]):
         line = Message("%(line)s %(note)s", line=line, note=Message.load(note))
     return line
 

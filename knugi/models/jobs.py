@@ -124,12 +124,21 @@ class Job(Validated):
             return Message("The job needs a product of which its owner, %(user)s, is an active member.", user=user)
         return None
 
+    @property
+    def folder(self) -> str:
+        """The part of exports/ that it may use. Staff get their product's, or they would reach other teams' files."""
+        return f"product-{self.product_id}" if self.product_id and self.owner and not self.owner.is_superuser else ""
+
     def leaders(self) -> Iterator["Job"]:
         """The job that it runs after, the one that that runs after, and so on."""
         job = self.after
         while job:
             yield job
             job = job.after
+
+    def clock_setter(self) -> "Job | None":
+        """The job whose schedule gives this one its scheduled times: itself, or else the nearest that it runs after."""
+        return next((job for job in (self, *self.leaders()) if job.schedule), None)
 
     @property
     def zone(self) -> ZoneInfo:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import date
 from importlib.util import find_spec
 from pathlib import Path
+from urllib.parse import unquote
 
 from knugi.messages import Refusal
 from knugi.storage.connections import Connection, read_connections
@@ -21,12 +22,13 @@ class Remote:
     path: str  # The whole key in the bucket, or the path on the server.
 
 
-def check_address(address: str, data_dir: Path, *, confined: bool = False) -> str:
+def check_address(address: str, data_dir: Path, *, confined: bool = False, folder: str = "") -> str:
     """Refuse an address that could never work, and return the form to store: a path is made absolute.
 
-    `confined` is for whatever comes from the console: only connections and the data folder's `exports/`.
+    `confined` is for whatever comes from the console: only connections and the data folder's `exports/`, or just
+    one `folder` in it.
     """
-    place = locate(address, data_dir, confined)
+    place = locate(address, data_dir, confined, folder)
     _check_placeholders(address)
     return address.strip() if isinstance(place, Remote) else str(place)
 
@@ -42,8 +44,10 @@ def _check_placeholders(address: str) -> None:
             raise Refusal("%(found)s is not a placeholder. Use {date} or {task}.", found=found)
 
 
-def locate(address: str, data_dir: Path, confined: bool) -> Path | Remote:
+def locate(address: str, data_dir: Path, confined: bool, folder: str = "") -> Path | Remote:
     address = address.strip()
+    if address.lower().startswith("file:///"):
+        address = unquote(address[len("file://") :])
     if re.search(r"[\x00-\x1f\x7f\ud800-\udfff]", address):
         raise Refusal("The address holds a control character.")
     if match := REMOTE.fullmatch(address):
@@ -51,10 +55,11 @@ def locate(address: str, data_dir: Path, confined: bool) -> Path | Remote:
     _check_file_name(address)
     if not confined:
         return Path(os.path.expanduser(address)).absolute()  # noqa: PTH111 (Path's raises on an unknown user)
-    exports = data_dir.absolute() / "exports"
-    path = exports / address.removeprefix("exports/")
-    if Path(os.path.realpath(exports)) not in Path(os.path.realpath(path)).parents or ".." in Path(address).parts:
-        raise Refusal("From the console, a path must lie inside the data folder's exports/.")
+    bounds = Path("exports", folder)
+    root = data_dir.absolute() / bounds
+    path = root / address.removeprefix(f"{bounds}/").removeprefix("exports/")
+    if Path(os.path.realpath(root)) not in Path(os.path.realpath(path)).parents or ".." in Path(address).parts:
+        raise Refusal("From the console, a path must lie inside the data folder's %(folder)s/.", folder=str(bounds))
     return path
 
 

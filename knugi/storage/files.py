@@ -1,11 +1,12 @@
 """Read a whole file, or write one so that it appears whole or not at all."""
 
+import fcntl
 import os
 import secrets
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -58,14 +59,28 @@ def _write_local(path: Path) -> Iterator[BinaryIO]:
     draft = path.with_name(f".knugi-{secrets.token_hex(8)}.part")
     try:
         with draft.open("xb") as file:
+            with suppress(OSError):  # not every file system has locks
+                fcntl.flock(file, fcntl.LOCK_EX)
+                _clear_abandoned(draft)
             if path.exists():
                 shutil.copymode(path, draft)
             yield file
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(path)
+            draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _clear_abandoned(draft: Path) -> None:
+    """A draft that nobody has locked is a killed process's, unless it is so new that its lock is still to come."""
+    just_now = draft.stat().st_mtime - 1
+    for other in draft.parent.glob(".knugi-*.part"):
+        with suppress(OSError):
+            if other.stat().st_mtime < just_now:
+                with other.open("r+b") as file:
+                    fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    other.unlink()
 
 
 @contextmanager

@@ -4,7 +4,7 @@ from zoneinfo import ZoneInfo
 import pytest
 import time_machine
 
-from knugi.exports.moments import parse_moment
+from knugi.exports.moments import before, parse_moment
 from knugi.messages import Refusal
 
 TOKYO = ZoneInfo("Asia/Tokyo")
@@ -26,6 +26,7 @@ TOKYO = ZoneInfo("Asia/Tokyo")
         ("Today", "2026-04-10T00:00:00"),
         ("yesterday", "2026-04-09T00:00:00"),
         ("7 days ago", "2026-04-03T05:00:00"),
+        ("6 months ago", "2025-10-10T05:00:00"),
     ],
 )
 def test_a_moment_is_read_as_it_is_written(text, expected):
@@ -37,3 +38,17 @@ def test_a_moment_is_read_as_it_is_written(text, expected):
 def test_an_ambiguous_or_impossible_moment_is_refused(text):
     with pytest.raises(Refusal, match="Write it like"):
         parse_moment(text, TOKYO)
+
+
+@pytest.mark.parametrize(
+    ("age", "day"),
+    [("365", "2031-04-01"), ("2w", "2032-03-17"), ("1 month", "2032-02-29"), ("１ Year ago", "2031-03-31")],
+)
+def test_ages_follow_the_calendar(age, day):
+    assert before(datetime(2032, 3, 31, tzinfo=UTC), age).date().isoformat() == day
+
+
+@pytest.mark.parametrize("age", ["", "6m", "-1 day", "9999 years", "999999 weeks"])
+def test_an_ambiguous_or_impossible_age_is_refused(age):
+    with pytest.raises(Refusal, match="is not an age"):
+        before(datetime(2032, 3, 31, tzinfo=UTC), age)

@@ -1,9 +1,10 @@
 import csv
 import threading
 import time
-from datetime import UTC, datetime
 
 import pytest
+from django.contrib.auth.models import User
+from django.core.exceptions import ValidationError
 from django.core.management import CommandError
 from django.db import connection
 
@@ -11,9 +12,11 @@ from knugi import api
 from knugi.crawl.runs import start_run
 from knugi.jobs.firing import fire_by_hand
 from knugi.jobs.history import run_again
-from knugi.jobs.kinds.delete import before
-from knugi.models import Change, Facts, Finding, Page, Result, Run, Task, exclusive
+from knugi.jobs.kinds import kind_of
+from knugi.models import Change, Facts, Finding, Page, Pass, Result, Run, Task, exclusive
+from knugi.models.jobs import Job, Report
 from knugi.tasks.ending import cancel
+from tests.support.crawling import in_turn
 from tests.support.remotes import PASSWORD, sftp_server, write_connections
 from tests.support.sites import html, text
 
@@ -38,7 +41,7 @@ def test_a_crawl_takes_matching_pages_even_if_crawled_today_and_as_many_as_the_c
     api.add_urls(shop, site.fill(3, "/key/"))
     api.crawl("shop")
     api.set_cap(2)
-    knugi("sched", "create", "key", "", "--type", "crawl", "--product", "shop", "--pattern", "/key/", "-R", 5)
+    knugi("sched", "create", "key", "", "--type", "crawl", "--product", "shop", "--pattern", "/key/")
     knugi("sched", "run", "key")
     knugi("sched", "update", "key", "--limit", 1)
     knugi("sched", "run", "key")
@@ -52,6 +55,21 @@ def test_a_crawl_with_nothing_to_crawl_fails_with_the_reason_and_makes_no_run(kn
     with pytest.raises(CommandError, match="No page of shop matches"):
         knugi("sched", "run", "key")
     assert Task.objects.get().state == "failed" and not Run.objects.exists()
+
+
+def test_the_retries_of_a_crawl_job_are_those_of_each_page(knugi, shop, site):
+    site.routes["/p/0"] = in_turn(text("Busy", 503), html("Back"))
+    knugi("sched", "create", "key", "", "--type", "crawl", "--product", "shop", "--pattern", "/p/0", "-R", 1)
+    knugi("sched", "run", "key")
+    assert Result.objects.get().status == 200
+
+
+def test_a_dead_host_is_a_finding_that_the_chain_goes_on_to_export(knugi, export_job, shop, site):
+    site.routes["/robots.txt"] = text("Down", 500)
+    knugi("sched", "create", "crawl", "", "--type", "crawl", "--product", "shop")
+    files = export_job("ship", "", "--table", "findings", "--after", "crawl")
+    assert "Pages left for later: 3." in knugi("sched", "run", "crawl")
+    assert files("code") == [["host_down"]]
 
 
 def test_a_list_comes_from_sftp_by_its_date_and_an_export_goes_back(knugi, shop, site, tmp_path):
@@ -140,6 +158,34 @@ def test_a_second_file_of_one_date_keeps_the_rows_of_the_first(knugi, crawl, tmp
     assert [len(path.read_text().splitlines()) for path in sorted(tmp_path.glob("*.jsonl"))] == [6, 3]
 
 
+def test_running_an_earlier_date_again_restores_its_file_and_leaves_the_cursor(knugi, crawl, tmp_path):
+    knugi("sched", "create", "ship", "", "--type", "export", "--incremental", "cursor", "-r", tmp_path / "{date}.jsonl")
+    for day in ("06-01", "06-02"):
+        crawl(f"{day} 10:00")
+        knugi("sched", "run", "ship")
+    first = (tmp_path / "2030-06-01.jsonl").read_text()
+    crawl("06-03 10:00")
+    knugi("sched", "run", "ship", "--at", "2030-06-01 10:00")
+    knugi("sched", "run", "ship")
+    assert (tmp_path / "2030-06-01.jsonl").read_text() == first
+    assert [len(path.read_text().splitlines()) for path in sorted(tmp_path.glob("*.jsonl"))] == [3, 3, 3]
+
+
+@pytest.mark.parametrize(
+    ("schedule", "how", "name", "is_lossy"),
+    [
+        ("@hourly", "window", "{date}", True),
+        ("@daily", "cursor", "latest", True),
+        ("@daily", "window", "{date}", False),
+        ("@hourly", "window", "{date}-{task}", False),
+        ("@hourly", "cursor", "{date}", False),
+    ],
+)
+def test_increments_that_would_replace_each_other_are_pointed_out(knugi, tmp_path, schedule, how, name, is_lossy):
+    knugi("sched", "create", "ship", schedule, "--type", "export", "--incremental", how, "-r", tmp_path / f"{name}.csv")
+    assert bool(kind_of("export").caution(Job.objects.get())) == is_lossy
+
+
 def test_windows_join_end_to_end_over_downtime_and_replay_with_the_same_rows(knugi, export_job, crawl):
     files = export_job("ship", "0 3 * * *", "--incremental", "window")
     crawl("05-31 02:00")
@@ -209,14 +255,60 @@ def test_a_deletion_keeps_to_its_product_and_range_and_never_reckons_from_the_fu
     assert Result.objects.count() == 13 and not Result.objects.filter(pk__in=runs[1]).exists()
 
 
-@pytest.mark.parametrize(
-    ("age", "day"),
-    [("365", "2031-04-01"), ("2w", "2032-03-17"), ("1 month", "2032-02-29"), ("１ Year", "2031-03-31")],
-)
-def test_ages_follow_the_calendar(age, day):
-    assert before(datetime(2032, 3, 31, tzinfo=UTC), age).date().isoformat() == day
+def test_an_age_also_prunes_other_activity_but_not_what_a_cursor_goes_on_from(knugi, export_job, crawl, history):
+    files = export_job("ship", "", "--incremental", "cursor")
+    knugi("sched", "create", "report", "", "--type", "query", "SELECT 1")
+    for day in ("01-01", "01-02", "05-01"):
+        crawl(f"{day} 10:00")
+        knugi("run_cron")
+        for name in ("ship", "report"):
+            knugi("sched", "run", name)
+    knugi("sched", "create", "range", "", "--type", "delete", "--until", "now", at="06-01 10:00")
+    knugi("sched", "run", "range")
+    knugi("sched", "create", "tidy", "", "--type", "delete", "--older-than", "1 day")
+    assert "of that age: 6." in knugi("sched", "run", "tidy", "--dry-run")
+    assert (len(history("ship", "id")), Report.objects.count(), Pass.objects.count()) == (3, 3, 3)
+    assert "of that age: 6." in knugi("sched", "run", "tidy")
+    assert (len(history("ship", "id")), Report.objects.count(), Pass.objects.count()) == (1, 1, 1)
+    knugi("sched", "run", "ship")
+    assert files()[-1] == []
+
+
+def test_a_members_deletion_leaves_the_tasks_that_are_not_theirs_to_see(knugi, export_job, shop, history):
+    shop.members.add(User.objects.create_user("editor", is_staff=True))
+    export_job("own", "", "--product", "shop", "--owner", "editor")
+    export_job("other", "", "--product", "shop")
+    for name in ("own", "other") * 2:
+        knugi("sched", "run", name)
+    tidy = ["--type", "delete", "--older-than", "1 day", "--product", "shop", "--owner", "editor"]
+    knugi("sched", "create", "tidy", "", *tidy)
+    knugi("sched", "run", "tidy", at="07-01 00:00")
+    assert (len(history("own", "id")), len(history("other", "id"))) == (1, 2)
 
 
 def test_running_a_crawl_again_takes_the_same_pages(shop, site):
     again = run_again(api.crawl("shop", site.url("/p/1")))
     assert [queued.page.url for queued in again.queue.all()] == [site.url("/p/1")]
+
+
+def test_a_members_job_reaches_only_its_products_part_of_exports(knugi, shop, make_product, tmp_path):
+    other, editor = make_product("other"), User.objects.create_user("editor", is_staff=True)
+    editor_of = {"product": shop, "owner": editor, "confined": True}
+    shop.members.add(editor)
+    theirs = api.create_job("theirs", "", "export", table="urls", result_url="all.csv", confined=True)
+    api.create_job("ship", "", "export", table="urls", result_url="all.csv", **editor_of)
+    api.create_job("load", "", "load", source="exports/all.csv", **editor_of)
+    api.run_job("theirs")
+    assert [api.run_job(name)[0].state for name in ("load", "ship", "load")] == ["failed", "succeeded", "succeeded"]
+    assert (tmp_path / f"exports/product-{shop.pk}/all.csv").exists()
+
+    other.members.add(editor)
+    for name, change in [
+        ("ship", {"result_url": theirs.options["result_url"]}),
+        ("load", {"source": theirs.options["result_url"]}),
+        ("load", {"source": "exports/../all.csv"}),
+        ("ship", {"product": other}),
+        ("theirs", {"product": shop, "owner": editor}),
+    ]:
+        with pytest.raises(ValidationError, match="must lie inside the data folder's exports/product-"):
+            api.update_job(name, confined=True, **change)

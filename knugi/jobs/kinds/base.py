@@ -1,5 +1,6 @@
 """What a kind of job declares, and the options that several kinds have."""
 
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -9,12 +10,13 @@ from django.core.exceptions import ValidationError
 from django.utils.translation import gettext_lazy as _
 
 from knugi.exports.moments import parse_moment
-from knugi.exports.writers import format_of
+from knugi.exports.writers import format_of, write_rows
 from knugi.messages import Message
 from knugi.models import Task
 from knugi.models.fields import as_validation_error
 from knugi.models.jobs import Job
-from knugi.storage import check_address, fill_address
+from knugi.storage import check_address, fill_address, open_for_writing
+from knugi.tasks.work import Work
 
 
 class Option:
@@ -60,7 +62,7 @@ class Kind:
         """Raise a ValidationError for options that cannot work. It may bring them into the form to store."""
         if address := job.options.get("result_url"):
             with as_validation_error("result_url"):
-                job.options["result_url"] = check_address(address, settings.DATA_DIR, confined=job.confined)
+                job.options["result_url"] = checked(address, job)
                 format_of(address)
         since, until = _moment(job, "since"), _moment(job, "until")
         if since and until and since >= until:
@@ -84,6 +86,20 @@ class Kind:
 
     def prepare(self, job: Job, task: Task) -> None:
         """Settle whatever else a new task must know."""
+
+
+def checked(address: str, job: Job) -> str:
+    return check_address(address, settings.DATA_DIR, confined=job.confined, folder=job.folder)
+
+
+def deliver(work: Work, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Write the rows to the task's destination."""
+    address, confined = work.task.options["result_url"], work.task.options["confined"]
+    with open_for_writing(address, settings.DATA_DIR, confined=confined) as file:
+        count = write_rows(file, format_of(address), columns, rows)
+        with work.transaction():  # a task that was cancelled meanwhile ends here, and leaves no file
+            pass
+    work.log(Message("Rows written to %(address)s: %(count)s.", count=count, address=address))
 
 
 def filled(address: str, task: Task) -> str:

@@ -49,11 +49,13 @@ class Crawl(Kind):
             Patterns(job.options.get("pattern", ""))
 
     def create_task(self, job: Job, **fields: Any) -> Task:
-        """A run's retries are those of each page, which stay the product's."""
+        """A run's retries are those of each page and of its host. Without any of its own, it has the product's."""
         product = Product.objects.find(job.product_id or 0)
         limit = job.options.get("limit", AppSettings.load().cap) or None
         pattern = job.options.get("pattern")
         fields["options"] |= job.options
+        if job.retries:
+            fields["retries"] = job.retries
         return start_run(product, _matching(product, pattern, limit) if pattern else None, limit=limit, **fields)
 
 

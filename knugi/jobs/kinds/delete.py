@@ -1,29 +1,28 @@
-"""Delete old results and runs, in batches."""
+"""Delete old results, runs and other activity, in batches."""
 
-import calendar
-import re
-import unicodedata
 from collections import Counter
-from datetime import datetime, timedelta
+from typing import Any
 
 from django import forms
 from django.core.exceptions import ValidationError
-from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet
+from django.db.models import Count, Exists, F, Max, OuterRef, Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from knugi.exports.batches import id_batches
+from knugi.exports.moments import before
 from knugi.exports.tables import TABLES
 from knugi.jobs.kinds.base import SINCE, UNTIL, Kind, Option, range_of
-from knugi.messages import Message, Refusal
-from knugi.models import Facts, Result, Run, Task
+from knugi.messages import Message
+from knugi.models import Facts, Pass, Result, Task
+from knugi.models.bulk import batched
 from knugi.models.fields import as_validation_error
 from knugi.models.jobs import Job
+from knugi.models.notices import LONGEST_BETWEEN_RUN_DAYS
 from knugi.models.pages import Outcome
 from knugi.models.tasks import LIVE
 from knugi.tasks.work import Work
 
-_AGE = re.compile(r"([0-9]{1,5}) *(h|hours?|d|days?|w|weeks?|months?|y|years?|)")
 _BREATH_SECONDS = 0.02
 
 
@@ -57,50 +56,78 @@ class Delete(Kind):
 KIND = Delete()
 
 
-def before(moment: datetime, age: str) -> datetime:
-    """A bare number counts days."""
-    match = _AGE.fullmatch(unicodedata.normalize("NFKC", age).lower())
-    number, unit = (int(match[1]), match[2][:1] or "d") if match else (0, "")
-    if not unit or number > {"y": 100, "m": 1200, "w": 5200}.get(unit, number):
-        raise Refusal("“%(text)s” is not an age. Write it like 90 days, 6 months or 1 year.", text=age)
-    if unit in "hdw":
-        return moment - timedelta(hours=number * {"h": 1, "d": 24, "w": 168}[unit])
-    year, month = divmod(moment.year * 12 + moment.month - 1 - number * (12 if unit == "y" else 1), 12)
-    return moment.replace(year, month + 1, min(moment.day, calendar.monthrange(year, month + 1)[1]))
-
-
 def perform(work: Work) -> None:
-    task, dry_run = work.task, work.task.options.get("dry_run")
-    spared_by_dry_run: Counter[int] = Counter()
+    task = work.task
+    dry_run = bool(task.options.get("dry_run"))
+    runs = _delete_runs(work, _delete_results(work, dry_run), dry_run)
+    counts = {"results": task.done, "runs": runs}
+    if dry_run:
+        work.log(Message("Dry run. Results that would be deleted: %(results)s. Runs: %(runs)s.", **counts))
+    else:
+        work.log(Message("Results deleted: %(results)s. Runs deleted: %(runs)s.", **counts))
+    # An age is a rule for keeping history. A range alone picks out some crawls, and leaves the record of other work.
+    if "older_than" in task.options:
+        others = sum(_delete_all(work, rows, dry_run) for rows in (_old_tasks(task), _old_passes(task)))
+        if others:
+            work.log(Message("Other tasks and passes of that age: %(count)s.", count=others))
+
+
+def _delete_results(work: Work, dry_run: bool) -> Counter[int]:
+    """Returns how many of each run's results a dry run has left in place."""
+    task = work.task
+    spared: Counter[int] = Counter()
     if dry_run:
         task.done = 0
     for ids in id_batches(TABLES["results"].select(task.product, *range_of(task))):
         with work.transaction():
             going = list(_superseded(Result.objects.filter(pk__in=ids)).values_list("pk", "run", "facts"))
             if dry_run:
-                spared_by_dry_run.update(run for _pk, run, _facts in going)
+                spared.update(run for _pk, run, _facts in going)
             else:
                 Result.objects.filter(pk__in=[pk for pk, _run, _facts in going]).only("pk").delete()
                 Facts.forget(facts for _pk, _run, facts in going)
             task.done += len(going)
         work.sleep(_BREATH_SECONDS)
+    return spared
 
-    runs = 0
-    for ids in id_batches(TABLES["runs"].select(task.product, *range_of(task))):
-        ended = Run.objects.filter(pk__in=ids).exclude(state__in=LIVE)
-        if dry_run:
-            sizes = ended.annotate(size=Count("results")).values_list("pk", "size")
-            runs += sum(size == spared_by_dry_run[run] for run, size in sizes)
-        else:
-            with work.transaction():
-                runs += ended.filter(results=None).delete()[1].get(Run._meta.label, 0)
-        work.sleep(_BREATH_SECONDS)
 
-    counts = {"results": task.done, "runs": runs}
+def _delete_runs(work: Work, spared: Counter[int], dry_run: bool) -> int:
+    """Those that have ended and have no result left."""
+    ended = TABLES["runs"].select(work.task.product, *range_of(work.task)).exclude(state__in=LIVE)
+    count = _delete_all(work, ended.filter(results=None), dry_run)
+    for ids in batched(spared):
+        sizes = ended.filter(pk__in=ids).annotate(size=Count("results")).values_list("pk", "size")
+        count += sum(size == spared[run] for run, size in sizes)
+    return count
+
+
+def _delete_all(work: Work, rows: QuerySet[Any], dry_run: bool) -> int:
     if dry_run:
-        work.log(Message("Dry run. Results that would be deleted: %(results)s. Runs: %(runs)s.", **counts))
-    else:
-        work.log(Message("Results deleted: %(results)s. Runs deleted: %(runs)s.", **counts))
+        return rows.count()
+    count = 0
+    for ids in id_batches(rows):
+        with work.transaction():
+            count += rows.filter(pk__in=ids).delete()[1].get(rows.model._meta.label, 0)
+        work.sleep(_BREATH_SECONDS)
+    return count
+
+
+def _old_tasks(task: Task) -> QuerySet[Task]:
+    """Work other than runs. The latest of each sort stays: an export's cursor and window go on from it."""
+    others = Task.objects.filter(run=None).exclude(state__in=LIVE)
+    sorts = others.values("kind", "job", "product", "state", "by_hand", "options__table", "options__incremental")
+    latest = list(sorts.annotate(latest=Max("pk")).values_list("latest", flat=True))
+    old = TABLES["tasks"].select(task.product, *range_of(task)) & others.exclude(pk__in=latest)
+    return old & Task.objects.visible_to(task.owner) if task.owner else old
+
+
+def _old_passes(task: Task) -> QuerySet[Pass]:
+    """They belong to no product. The recent ones stay, as they explain a run day that was missed."""
+    since, until = range_of(task)
+    if task.product or not until:
+        return Pass.objects.none()
+    old = Pass.objects.filter(started_at__lt=min(until, task.created_at - LONGEST_BETWEEN_RUN_DAYS))
+    return old.filter(started_at__gte=since) if since else old
 
 
 def _superseded(results: QuerySet[Result]) -> QuerySet[Result]:

@@ -5,18 +5,15 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django import forms
-from django.conf import settings
 from django.db.models import Max, Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from knugi.exports.tables import TABLES, Table
-from knugi.exports.writers import format_of, write_rows
-from knugi.jobs.kinds.base import RESULT_URL, SINCE, UNTIL, Kind, Option, range_of
+from knugi.jobs.kinds.base import RESULT_URL, SINCE, UNTIL, Kind, Option, deliver, range_of
 from knugi.messages import Message
 from knugi.models import Run, Task
 from knugi.models.jobs import Job
-from knugi.storage import open_for_writing
 from knugi.tasks.work import Work
 
 # A result is stored a moment after the time that it bears.
@@ -60,13 +57,13 @@ class Export(Kind):
         job.options.setdefault("table", "results")
 
     def caution(self, job: Job) -> Message | None:
-        if job.options.get("incremental") and "{" not in job.options["result_url"]:
+        if _overwrites_its_own(job):
             return Message("Each file replaces the one before. Put {task} in the destination's name to keep them all.")
         return None
 
     def prepare(self, job: Job, task: Task) -> None:
         if task.options.get("incremental") == "cursor":
-            task.options["cursor"] = _cursor_to_start_from(job, task)
+            task.options |= _cursors(job, task)
         elif task.options.get("incremental") == "window" and not task.by_hand:
             task.not_before = task.scheduled_at  # a negative delay must not cut the span short
 
@@ -76,16 +73,14 @@ KIND = Export()
 
 def perform(work: Work) -> None:
     task = work.task
-    table, address = TABLES[task.options["table"]], task.options["result_url"]
+    table = TABLES[task.options["table"]]
     selection = table.select(task.product, *range_of(task))
     if task.options.get("incremental") == "cursor":
         selection = _past_cursor(work, table, selection)
     elif task.options.get("incremental") == "window":
         selection &= _window(work, table)
     work.progress(0, selection.count())
-    with open_for_writing(address, settings.DATA_DIR, confined=task.options["confined"]) as file:
-        count = write_rows(file, format_of(address), table.columns, _counted(work, table.rows(selection)))
-        work.log(Message("Rows to write to %(address)s: %(count)s.", count=count, address=address))
+    deliver(work, table.columns, _counted(work, table.rows(selection)))
 
 
 def _counted(work: Work, rows: Iterator[Sequence[Any]]) -> Iterator[Sequence[Any]]:
@@ -94,16 +89,29 @@ def _counted(work: Work, rows: Iterator[Sequence[Any]]) -> Iterator[Sequence[Any
         yield row
 
 
-def _cursor_to_start_from(job: Job, task: Task) -> dict[str, Any]:
-    """Where the last success ended. So the cursor moves with that success, and never without it."""
+def _overwrites_its_own(job: Job) -> bool:
+    """Whether one increment will take the name of another, whose rows it lacks."""
+    address, how = job.options["result_url"], job.options.get("incremental")
+    if not how or "{task}" in address:
+        return False
+    if "{date}" not in address:
+        return True
+    times = setter.next_times(timezone.now()) if how == "window" and (setter := job.clock_setter()) else []
+    return len({time.astimezone(job.zone).date() for time in times}) < len(times)
+
+
+def _cursors(job: Job, task: Task) -> dict[str, Any]:
+    """It starts where the last success ended. So the cursor moves with that success, and never without it."""
     sent = job.tasks.filter(state=Task.State.SUCCEEDED, product=job.product_id, output__has_key="cursor")
-    last = sent.filter(options__table=task.options["table"]).order_by("id").last()
-    if last is None:
-        return {"id": 0, "live": []}
-    # A second firing on one date replaces that date's file, whose rows must not be lost.
-    if "{date}" in job.options["result_url"] and last.options["result_url"] == task.options["result_url"]:
-        return last.options["cursor"]
-    return last.output["cursor"]
+    sent = sent.filter(options__table=task.options["table"]).order_by("id")
+    if (last := sent.last()) is None:
+        return {"cursor": {"id": 0, "live": []}}
+    is_dated = "{date}" in job.options["result_url"]
+    replaced = sent.filter(options__result_url=task.options["result_url"]).last() if is_dated else None
+    if replaced is None:
+        return {"cursor": last.output["cursor"]}
+    # That date's file must keep its rows. Only the newest file can also take what has come since.
+    return {"cursor": replaced.options["cursor"], "cursor_end": None if replaced == last else replaced.output["cursor"]}
 
 
 def _past_cursor(work: Work, table: Table, selection: QuerySet[Any]) -> QuerySet[Any]:
@@ -111,12 +119,14 @@ def _past_cursor(work: Work, table: Table, selection: QuerySet[Any]) -> QuerySet
 
     A run is sent once, when it has ended. The cursor remembers those that it passed while they were live.
     """
-    start = work.task.options["cursor"]
-    with work.transaction():
-        newest = table.model.objects.aggregate(id=Max("pk", default=start["id"]))["id"]
-        live = list(Run.objects.live().values_list("pk", flat=True)) if table.model is Run else []
-        work.task.output["cursor"] = {"id": newest, "live": live}
-    return selection.filter(Q(pk__gt=start["id"], pk__lte=newest) | Q(pk__in=start["live"])).exclude(pk__in=live)
+    start, end = work.task.options["cursor"], work.task.options.get("cursor_end")
+    if end is None:
+        with work.transaction():
+            newest = table.model.objects.aggregate(id=Max("pk", default=start["id"]))["id"]
+            live = list(Run.objects.live().values_list("pk", flat=True)) if table.model is Run else []
+            end = work.task.output["cursor"] = {"id": newest, "live": live}
+    new = Q(pk__gt=start["id"], pk__lte=end["id"]) | Q(pk__in=start["live"])
+    return selection.filter(new).exclude(pk__in=end["live"])
 
 
 def _window(work: Work, table: Table) -> QuerySet[Any]:

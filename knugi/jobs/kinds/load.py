@@ -1,16 +1,14 @@
 """Add the URLs of a sitemap, feed or list to a product. Its tasks are done by the function behind every import."""
 
 from django import forms
-from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext_lazy as _
 
-from knugi.jobs.kinds.base import Kind, Option, filled
+from knugi.jobs.kinds.base import Kind, Option, checked, filled
 from knugi.models import Task
 from knugi.models.fields import as_validation_error
 from knugi.models.jobs import Job
 from knugi.sources.addresses import check_source, is_web
-from knugi.storage import check_address
 
 
 class Load(Kind):
@@ -37,7 +35,7 @@ class Load(Kind):
         source = job.options["source"]
         with as_validation_error("source"):
             if job.confined and source.startswith(("/", "exports/")):
-                job.options["source"] = check_address(source, settings.DATA_DIR, confined=True)
+                job.options["source"] = checked(source, job)
             else:
                 job.options["source"] = check_source(source, files=not job.confined)
         if job.options.get("follow_links") and not is_web(job.options["source"]):

@@ -9,18 +9,15 @@ from datetime import tzinfo
 from typing import Any
 
 from django import forms
-from django.conf import settings
 from django.db import connection
 from django.utils.module_loading import import_string
 from django.utils.translation import gettext_lazy as _
 
-from knugi.exports.writers import format_of, write_rows
-from knugi.jobs.kinds.base import RESULT_URL, Kind, Option
+from knugi.jobs.kinds.base import RESULT_URL, Kind, Option, deliver
 from knugi.jobs.sql.statement import MAX_BYTES, Statement, in_zone
-from knugi.messages import Message, Refusal
+from knugi.messages import Refusal
 from knugi.models.fields import as_validation_error
 from knugi.models.jobs import Job, Report
-from knugi.storage import open_for_writing
 from knugi.tasks.work import Work
 
 SECONDS, MAX_SECONDS = 30, 3600
@@ -78,10 +75,8 @@ def perform(work: Work) -> None:
         report = Report(task=task, columns=_distinct(columns), packed_rows=_pack(work, rows, most, task.zone))
     with work.transaction():
         report.save()
-    if address := options.get("result_url"):
-        with open_for_writing(address, settings.DATA_DIR, confined=options["confined"]) as file:
-            write_rows(file, format_of(address), report.columns, report.rows())
-            work.log(Message("Rows to write to %(address)s: %(count)s.", count=task.done, address=address))
+    if "result_url" in options:
+        deliver(work, report.columns, report.rows())
 
 
 def _pack(work: Work, rows: Iterable[Sequence[Any]], most: int, zone: tzinfo) -> bytes:

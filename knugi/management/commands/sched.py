@@ -126,7 +126,9 @@ def _add_settings(parser: ArgumentParser, *, is_new: bool) -> None:
     parser.add_argument("-t", "--timezone", metavar="TZ", help="the server's by default")
     parser.add_argument("-D", "--delay", help="seconds, which may be negative, by which the start is shifted")
     parser.add_argument("-P", "--priority", help="-2 to 2")
-    parser.add_argument("-R", "--retry", dest="retries", metavar="RETRY", help="0 to 10; 0 by default")
+    parser.add_argument(
+        "-R", "--retry", dest="retries", metavar="RETRY", help="0 (the default) to 10; for a crawl, of each page"
+    )
     parser.add_argument("--starts", dest="starts_at", metavar="T", help="no scheduled time before this fires")
     parser.add_argument("--ends", dest="ends_at", metavar="T", help="no scheduled time after this fires")
     parser.add_argument("--after", metavar="JOB", help="run whenever that job has succeeded")

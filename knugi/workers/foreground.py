@@ -9,6 +9,7 @@ from tqdm import tqdm
 
 from knugi.messages import Message, Refusal
 from knugi.models import Task, exclusive
+from knugi.models.tasks import TaskQuerySet
 from knugi.workers.signals import stop_on_signals
 from knugi.workers.worker import Worker
 
@@ -36,24 +37,30 @@ def wait(worker: Worker, done: Callable[[], bool], tasks: QuerySet[Task]) -> Non
             raise Refusal("Stopped by a signal. The next pass finishes the work that is left.")
 
 
-def run_now(create: Callable[[], T]) -> T:
-    """Create a task and return it when it has ended, however it ended."""
+def run_now(create: Callable[[], T], sequel: Callable[[T, Worker], bool] | None = None) -> T:
+    """Create a task and return it when it has ended, however it ended.
+
+    `sequel` is for work that follows from the task. It is asked again and again whether some is still to come.
+    """
     with working() as worker:
         with exclusive():
             task = create()
             mine = Task.objects.filter(pk=task.pk)
-            mine.live().update(worker=worker.presence.id)
-
-        def ended() -> bool:
-            if mine.live().filter(worker=None).exists():  # after a lost lease
-                mine.live().filter(worker=None).update(worker=worker.presence.id)
-            return not mine.live().exists()
-
-        wait(worker, ended, mine)
+            hold(worker, mine)
+        in_hand = Task.objects.filter(worker=worker.presence.id)
+        wait(worker, lambda: not (hold(worker, mine) or (sequel and sequel(task, worker))), in_hand)
     if not mine.exists():
         raise Refusal("The product was deleted meanwhile.")
     task.refresh_from_db()
     return task
+
+
+def hold(worker: Worker, tasks: TaskQuerySet[Task]) -> bool:
+    """Take on those that nobody holds, being new or after a lost lease. False when all have ended."""
+    if (unheld := tasks.live().filter(worker=None)).exists():
+        with exclusive():
+            unheld.update(worker=worker.presence.id)
+    return tasks.live().exists()
 
 
 def require_success(task: T) -> T:

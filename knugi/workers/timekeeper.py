@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from datetime import datetime
+from functools import partial
 
 from django.utils import timezone
 
@@ -11,7 +12,8 @@ from knugi.jobs.history import outcome
 from knugi.jobs.ticks import note_tick
 from knugi.models import Task, exclusive
 from knugi.models.jobs import ChainedFiring, Job
-from knugi.workers.foreground import wait, working
+from knugi.models.tasks import TaskQuerySet
+from knugi.workers.foreground import hold, run_now
 from knugi.workers.worker import Worker
 
 
@@ -57,25 +59,26 @@ def run_job(job: Job | str, at: datetime | str | None = None, *, dry_run: bool =
     """Fire a job now, as if scheduled for `at`. Returns its task and those of its chain, however they ended."""
     job = Job.objects.find(job)
     moment = None if at is None else parse_moment(str(at), job.zone)
-    with working() as worker:
-        with exclusive():
-            first = (fire_dry_run if dry_run else fire_by_hand)(job, moment)
-            Task.objects.live().filter(pk=first.pk).update(worker=worker.presence.id)
-        followers = _followers(job) if first.job_id and first.is_live else []
-        same_time = {"by_hand": True, "scheduled_at": first.scheduled_at}
-        chain = Task.objects.filter(pk=first.pk) | Task.objects.filter(job__in=followers, pk__gt=first.pk, **same_time)
-        owed = ChainedFiring.objects.filter(
-            job__in=Job.objects.kept().filter(pk__in=followers, paused=False), **same_time
-        )
+    followers = [] if dry_run else _followers(job)
+    first = run_now(lambda: (fire_dry_run if dry_run else fire_by_hand)(job, moment), partial(_go_on, followers))
+    return [first, *_chain(followers, first).order_by("id")]
 
-        def ended() -> bool:
-            fire_due(None, worker.presence.id, among=Job.objects.filter(pk__in=owed.values("job")))
-            with exclusive():  # between a success and the next firing, one or the other is always there
-                chain.live().filter(worker=None).update(worker=worker.presence.id)
-                return not (chain.live().exists() or owed.exists())
 
-        wait(worker, ended, chain)
-    return list(chain.order_by("id"))
+def _chain(followers: list[int], first: Task) -> TaskQuerySet[Task]:
+    return Task.objects.filter(job__in=followers, pk__gt=first.pk, **_same_firing(first))
+
+
+def _same_firing(first: Task) -> dict[str, object]:
+    return {"by_hand": True, "scheduled_at": first.scheduled_at}
+
+
+def _go_on(followers: list[int], first: Task, worker: Worker) -> bool:
+    """Fire the followers whose turn has come. False when the chain has ended."""
+    able = Job.objects.kept().filter(pk__in=followers, paused=False)
+    owed = ChainedFiring.objects.filter(job__in=able, **_same_firing(first))
+    fire_due(None, worker.presence.id, among=able.filter(pk__in=owed.values("job")))
+    with exclusive():  # between a success and the next firing, one or the other is always there
+        return hold(worker, _chain(followers, first)) or owed.exists()
 
 
 def _followers(job: Job) -> list[int]:

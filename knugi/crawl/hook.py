@@ -84,10 +84,12 @@ def _look_up(product: Product, urls: Sequence[str]) -> tuple[list[int], list[str
     """A deploy also touches files that Knugi does not watch, so those cost the others nothing."""
     if len(urls) > MAX_URLS:
         raise Refusal("A call may name at most %(most)s URLs.", most=MAX_URLS)
+    # A product that was filled from a list has no site address.
+    site = product.address or product.pages.current().order_by("id").values_list("url", flat=True).first()
     spelt: dict[str, str] = {}
     for url in urls:
         with suppress(Refusal):
-            spelt[url] = normalise(url, product.address or None)
+            spelt[url] = normalise(url, site)
     found: dict[str, int] = {}
     for batch in batched(spelt.values()):
         found.update(product.pages.current().filter(url__in=batch).values_list("url", "pk"))

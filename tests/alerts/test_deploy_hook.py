@@ -48,6 +48,11 @@ def test_only_the_products_own_pages_can_be_named(call, site, product, make_prod
     assert [hit.path for hit in site.hits()] == ["/p/1", "/p/4"]
 
 
+def test_a_path_is_found_in_a_product_that_has_no_site_address(call, product):
+    answer = call({"urls": ["/p/3"]}).json()
+    assert (product.address, answer["pages"], answer["ignored"]) == ("", 1, [])
+
+
 def test_calls_join_a_run_only_until_it_starts(call, site):
     first = call({"urls": [site.url("/p/0")]}).json()
     second = call({"urls": [site.url("/p/0"), site.url("/p/1")]}).json()

@@ -59,7 +59,7 @@ def locate(address: str, data_dir: Path, confined: bool, folder: str = "") -> Pa
     root = data_dir.absolute() / bounds
     path = root / address.removeprefix(f"{bounds}/").removeprefix("exports/")
     if Path(os.path.realpath(root)) not in Path(os.path.realpath(path)).parents or ".." in Path(address).parts:
-        raise Refusal("From the console, a path must lie inside the data folder's %(folder)s/.", folder=str(bounds))
+        raise Refusal("From the console, a path must lie inside the data folder's exports/%(folder)s.", folder=folder)
     return path
 
 

@@ -45,7 +45,9 @@ class Timekeeper:
     def fire(self, worker: Worker) -> bool:
         """Hand the worker what is due, and tell how earlier firings have ended. True when something fired."""
         fired = fire_due(self.horizon, worker.presence.id)
-        self._watched.update(task.pk for task in fired)
+        # Also those that it took over, from a dead process or for a late retry.
+        held = Task.objects.live().filter(worker=worker.presence.id).exclude(job_name="")
+        self._watched.update((task.pk for task in fired), held.values_list("pk", flat=True))
         if self._watched:
             tasks = list(Task.objects.filter(pk__in=self._watched).order_by("id"))
             self._watched = {task.pk for task in tasks if task.is_live}

@@ -268,3 +268,9 @@ def test_serve_always_fires_chains_and_fires_schedules_only_with_cron(installati
     installation.start("serve", "--bind", f"127.0.0.1:{free_port()}", *cron)
     eventually(Task.objects.filter(job_name="second", state="succeeded").exists)
     assert Task.objects.filter(job_name="timed").exists() == bool(cron)
+
+
+def test_a_task_that_was_taken_over_is_logged_like_one_that_fired(tick, make_product, site):
+    create_job("left", "", "crawl", product=make_product(urls=site.fill(1)))
+    fire_by_hand("left")
+    assert "Job left, scheduled for 2030-06-01T00:00" in tick("06-01 00:01")

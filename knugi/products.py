@@ -1,4 +1,4 @@
-"""Adding, scheduling and deleting products, and the global settings."""
+"""Adding, scheduling and deleting products, deleting their pages, and the global settings."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from knugi.messages import Refusal
 from knugi.models import AppSettings, Facts, Page, Product, Result, Schedule, Task, exclusive
+from knugi.models.bulk import batched
 from knugi.tasks.ending import cancel
 from knugi.tasks.work import Work
 from knugi.timing.days import parse_days
@@ -24,6 +25,7 @@ SCHEDULE_FIELDS = (
 )
 _WHEN = ("enabled", "days", "timezone", "hours_from", "hours_until")
 _PURGE_BATCH = 500
+_PAGE_BATCH = 50
 
 
 def add_product(name: str, **values: Any) -> Product:
@@ -68,6 +70,17 @@ def _assign(row: Product | Schedule | AppSettings, values: dict[str, Any]) -> No
             raise Refusal("There is no setting “%(name)s”.", name=name)
         setattr(row, name, value)
     row.save()
+
+
+def delete_pages(ids: Iterable[int]) -> None:
+    """With their results, findings and changes. In short transactions, so that a live crawl goes on meanwhile."""
+    for batch in batched(ids, _PAGE_BATCH):
+        with exclusive():
+            pages = Page.objects.filter(pk__in=batch)
+            facts = {*pages.values_list("facts", flat=True), *pages.values_list("results__facts", flat=True)}
+            pages.delete()
+            for some in batched(facts):
+                Facts.forget(some)
 
 
 def delete_product(product: Product, owner: Any = None) -> Task:

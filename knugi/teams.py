@@ -6,8 +6,17 @@ from django.apps import AppConfig
 from django.contrib.auth.management import create_permissions
 from django.contrib.auth.models import Group, Permission
 from django.db.models import Q, QuerySet
+from django.utils.text import capfirst
+from django.utils.translation import pgettext_lazy
 
 VIEWER, EDITOR = "Viewer", "Editor"
+
+_VERBS = {
+    "view": pgettext_lazy("permission", "view"),
+    "add": pgettext_lazy("permission", "add"),
+    "change": pgettext_lazy("permission", "change"),
+    "delete": pgettext_lazy("permission", "delete"),
+}
 
 # Tables that only superusers see, or that no screen shows.
 _UNSHARED = (
@@ -35,6 +44,12 @@ def grantable() -> QuerySet[Permission]:
     """The permissions that a group can make use of."""
     own = Permission.objects.filter(content_type__app_label="knugi")
     return own.exclude(content_type__model__in=_UNSHARED).exclude(_AUTOMATIC)
+
+
+def permission_label(permission: Permission) -> str:
+    """Django stores a permission's name in English only."""
+    verb = _VERBS.get(permission.codename.partition("_")[0], permission.name)
+    return f"{capfirst(permission.content_type.name)}: {verb}"
 
 
 def provide_groups(app_config: AppConfig, **options: Any) -> None:

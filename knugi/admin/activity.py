@@ -8,7 +8,7 @@ from typing import Any
 from django.contrib import admin, messages
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Q
 from django.http import FileResponse, Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.utils.html import format_html
@@ -17,8 +17,8 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
 from knugi.admin.base import ProductFilter, RecordAdmin, parse_id, render_page
-from knugi.admin.cells import NOTHING, admin_url, badge, link, when
-from knugi.admin.progress import may
+from knugi.admin.cells import NOTHING, admin_url, badge, captioned, when
+from knugi.admin.progress import is_open_to, linkable, may_cancel, task_link
 from knugi.admin.site import screen
 from knugi.exports.writers import FORMATS, spool_rows
 from knugi.jobs.history import run_again, why_not_again
@@ -29,7 +29,6 @@ from knugi.models.jobs import Job, Report
 
 _REPORT_ROWS = 200
 _LOG_LINES = 500
-_TWO_LINES = '<div class="wrap">{}</div><div class="muted wrap">{}</div>'
 _BUTTON = '<button class="button small" formaction="{}" name="next" value="{}">{}</button>'
 
 
@@ -61,21 +60,19 @@ class ActivityAdmin(RecordAdmin):
     empty_text = _("Crawls, imports and the tasks of jobs will be listed here.")
 
     def get_queryset(self, request: Any) -> Any:
-        tasks = super().get_queryset(request).annotate(is_run=Exists(Run.objects.filter(pk=OuterRef("pk"))))
+        tasks = linkable(super().get_queryset(request))
         return tasks if request.user.is_superuser else tasks.filter(Q(job_name="") | Q(owner=request.user))
 
     def get_list_display(self, request: Any) -> Any:
         @admin.display(description=_("task"))
         def title(task: Any) -> str:
-            to_run = task.is_run and request.user.has_perm("knugi.view_run")
-            url = admin_url("knugi_run_change" if to_run else "knugi_task_change", task.pk)
             error = Truncator(say(task.error)).chars(160)
-            named = format_html("{} {}", link(url, task), task.job_name or task.get_trigger_display())
-            return format_html(_TWO_LINES, named, error)
+            named = format_html("{} {}", task_link(request.user, task), task.job_name or task.get_trigger_display())
+            return captioned(named, error)
 
         @admin.display(description=_("action"))
         def action(task: Task) -> str:
-            if task.is_live and task.kind != Task.Kind.PURGE and may(request.user, "change", task):
+            if task.is_live and may_cancel(request.user, task):
                 return format_html(_BUTTON, admin_url("task_cancel", task.pk), request.get_full_path(), _("Cancel"))
             if _may_repeat(request.user, task) and not why_not_again(task):
                 return format_html(_BUTTON, admin_url("task_again", task.pk), "", _("Run again"))
@@ -85,11 +82,11 @@ class ActivityAdmin(RecordAdmin):
 
     @admin.display(description=_("product and owner"))
     def whose(self, task: Task) -> str:
-        return format_html(_TWO_LINES, task.product or NOTHING, task.owner or "")
+        return captioned(task.product or NOTHING, task.owner or "")
 
     @admin.display(description=_("time and duration"))
     def timing(self, task: Task) -> str:
-        return format_html(_TWO_LINES, when(task.scheduled_at or task.created_at), _duration(task))
+        return captioned(when(task.scheduled_at or task.created_at), _duration(task))
 
     @admin.display(description=_("state"))
     def outcome(self, task: Task) -> str:
@@ -111,16 +108,13 @@ class ActivityAdmin(RecordAdmin):
             opts=self.opts,
             task=row,
             job=Job.objects.visible_to(request.user).filter(pk=row.job_id).first(),
-            run_id=row.pk
-            if row.is_run
-            else Run.objects.filter(pk=row.output.get("run")).values_list("pk", flat=True).first(),
+            run=Run.objects.filter(pk=row.pk if row.is_run else row.output.get("run")).first(),
             duration=_duration(row),
             may_repeat=_may_repeat(request.user, row) and not why_not_again(row),
             lines=lines[:_LOG_LINES],
             log_is_cut=len(lines) > _LOG_LINES,
             report=report,
             report_rows=report and list(islice(report.rows(), _REPORT_ROWS)),
-            formats=FORMATS,
         )
 
 
@@ -133,7 +127,7 @@ def _may_repeat(user: Any, task: Task) -> bool:
     if user.is_superuser:
         return True
     if task.job_name:
-        return task.owner_id == user.pk and user.has_perm("knugi.change_job")
+        return is_open_to(user, task) and user.has_perm("knugi.change_job")
     needed: dict[str, str] = {Task.Kind.CRAWL: "knugi.add_run", Task.Kind.IMPORT: "knugi.add_page"}
     return task.kind in needed and user.has_perm(needed[task.kind])
 

@@ -14,6 +14,7 @@ from django.shortcuts import get_object_or_404, redirect
 from django.template.response import TemplateResponse
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.utils.text import capfirst
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from knugi.admin.exporting import ExportMixin
@@ -120,6 +121,13 @@ class ListAdmin(ExportMixin, admin.ModelAdmin):
     def get_changelist(self, request: Any, **kwargs: Any) -> Any:
         return QuickList
 
+    def get_list_display(self, request: Any) -> Any:
+        columns = super().get_list_display(request)
+        return [each for each in columns if each != "product"] if request.GET.get("product_id") else columns
+
+    def get_action_choices(self, request: Any, default_choices: Any = None) -> Any:
+        return super().get_action_choices(request, [("", gettext("Choose an action"))])
+
     def get_list_select_related(self, request: Any) -> Any:
         return () if self.list_prefetch else super().get_list_select_related(request)
 
@@ -137,7 +145,7 @@ class ListAdmin(ExportMixin, admin.ModelAdmin):
         return super().formfield_for_foreignkey(db_field, request, **kwargs)
 
     def changelist_view(self, request: Any, extra_context: Any = None) -> Any:
-        context = {"title": capfirst(self.opts.verbose_name_plural), "list_product": named_product(request)}
+        context = {"title": capfirst(self.opts.verbose_name_plural), "product": named_product(request)}
         return super().changelist_view(request, context | (extra_context or {}))
 
 

@@ -1,7 +1,7 @@
 """Findings grouped by cause, and the inbox's trays."""
 
 from datetime import datetime, timedelta
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from django.db.models import Count, Max, Min, Q, QuerySet
 from django.utils import timezone
@@ -24,10 +24,24 @@ class Cause(NamedTuple):
     code: str
     key: str
     severity: str
-    pages: int  # 0 when a host is at fault
+    findings: int
     since: datetime
     until: datetime | None
-    url: str
+    tray: str | None = None
+
+    @classmethod
+    def of(cls, first: Finding, count: int) -> Self:
+        """Of `count` open findings, the oldest of which is `first`."""
+        return cls(first.product, first.code, first.key, first.severity, count, first.opened_at, None)
+
+    @property
+    def pages(self) -> int:
+        return 0 if self.code in _HOST_CODES else self.findings
+
+    @property
+    def url(self) -> str:
+        which = {"tray": self.tray} if self.tray else {"state__exact": Finding.State.OPEN}
+        return admin_url("knugi_finding_changelist", product_id=self.product.pk, code=self.code, key=self.key, **which)
 
     @property
     def title(self) -> str:
@@ -63,12 +77,8 @@ def causes(findings: QuerySet[Finding], *, most: int, skip: int = 0, tray: str |
         rows += counted.filter(severity=level).order_by("-n", "product_id", "code", "key")[: skip + most - len(rows)]
     rows = rows[skip:]
     products = Product.objects.only("name").in_bulk({row[1] for row in rows})
-    which = {"tray": tray} if tray else {"state__exact": Finding.State.OPEN}
     return [
-        Cause(
-            *(products[product], code, key, severity, 0 if code in _HOST_CODES else count, since, until),
-            admin_url("knugi_finding_changelist", product_id=product, code=code, key=key, **which),
-        )
+        Cause(products[product], code, key, severity, count, since, until, tray)
         for severity, product, code, key, count, since, until in rows
         if product in products
     ]

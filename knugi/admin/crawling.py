@@ -61,4 +61,6 @@ def _ask_or_start(request: Any, products: list[Product], pages: QuerySet[Page], 
                 return redirect("admin:knugi_run_change", runs[0].pk)
             return redirect("admin:knugi_run_changelist")
     context = {"form": form, "products": products, "pages": pages.count()}
+    if len(products) == 1:
+        context["product"] = products[0]
     return render_page(request, "knugi/runs/crawl_now.html", _("Crawl now"), **context)

@@ -9,13 +9,12 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from knugi.admin.base import render_page
+from knugi.admin.causes import Cause
 from knugi.admin.cells import admin_url
-from knugi.audit.codes import title
+from knugi.admin.progress import linkable
+from knugi.admin.schedule import crontab
 from knugi.crawl.overview import Standing, Tally, open_errors, standings, trend_dates
-from knugi.crontab.line import crontab_line
-from knugi.messages import Refusal
 from knugi.models import Pass, Product, Task
-from knugi.models.fields import say
 
 CRON_SILENCE = timedelta(hours=2)
 _CAUSES_SHOWN = 6
@@ -50,7 +49,7 @@ def dashboard(request: Any) -> HttpResponse:
         steps=_first_steps(user, rows),
         totals={name: sum(getattr(row, name) for row in rows) for name in ("pages", "recent", "today", "errors")},
         missed=[row for row in rows if row.missed_day],
-        causes=[(say(title(cause.first.code, cause.first.key)), *cause) for cause in causes],
+        causes=[Cause.of(*cause) for cause in causes],
         tasks=tasks[:_TASKS_SHOWN],
         more_tasks=len(tasks) > _TASKS_SHOWN,
         trend=trend,
@@ -64,17 +63,12 @@ def dashboard(request: Any) -> HttpResponse:
 def _cron(user: Any, now: datetime) -> dict[str, Any]:
     last = Pass.objects.filter(started_at__lte=now).order_by("-started_at").first()
     state: dict[str, Any] = {"last_pass": last, "cron_is_alive": last and now - last.started_at < CRON_SILENCE}
-    if user.is_superuser and not state["cron_is_alive"]:
-        try:
-            state["crontab_line"] = crontab_line()
-        except Refusal as refusal:
-            state["crontab_trouble"] = say(refusal.message)
-    return state
+    return state | crontab() if user.is_superuser and not state["cron_is_alive"] else state
 
 
 def _live_tasks(user: Any) -> QuerySet[Task]:
     """Those that are running come before those that are queued."""
-    tasks = Task.objects.visible_to(user).live().select_related("product").order_by("-state", "pk")
+    tasks = linkable(Task.objects.visible_to(user)).live().select_related("product").order_by("-state", "pk")
     if user.has_perm("knugi.view_task"):
         return tasks
     return tasks.filter(kind=Task.Kind.CRAWL) if user.has_perm("knugi.view_run") else tasks.none()

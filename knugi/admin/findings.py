@@ -67,7 +67,6 @@ class FindingAdmin(SearchByPage, RecordAdmin):
         if code in CODES and key is not None and (product := named_product(request)):
             of_cause = product.findings.filter(code=code, key=key, severity=CODES[code].severity)
             cause = {
-                "product": product,
                 "code": code,
                 "key": key,
                 "advice": advice(code),

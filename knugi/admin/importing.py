@@ -49,7 +49,7 @@ class PasteForm(ImportForm):
     column = column_field()
 
     def __init__(self, product: Product, data: Any = None, files: Any = None) -> None:
-        if files and "source" in files:  # sources.js sends a long text this way
+        if files and "source" in files:  # console.js sends a long text this way
             data = data.dict() | {"source": files["source"].read(MAX_BYTES + 1).decode(errors="replace")}
         super().__init__(product, data)
 

@@ -27,13 +27,14 @@ def inbox(request: Any) -> HttpResponse:
     product = named_product(request)
     if product:
         findings, codes = findings.filter(product=product), codes.filter(product=product)
-    tray = request.GET.get("tray") or ("new" if in_tray(findings, "new").exists() else "open")
+    filled = (name for name in ("new", "open") if in_tray(findings, name).exists())
+    tray = request.GET.get("tray") or next(filled, "new")
     page = parse_id(request.GET.get("page", "1"))
     if tray not in TRAYS or not 1 <= page <= _LAST_PAGE:
         raise Http404
 
     found = causes(in_tray(findings, tray), most=_PER_PAGE + 1, skip=(page - 1) * _PER_PAGE, tray=tray)
-    errors = findings.filter(severity=Finding.Severity.ERROR).values("product", "code", "key").distinct()
+    errors = findings.filter(severity=Finding.Severity.ERROR)
     return render_page(
         request,
         "knugi/findings/inbox.html",

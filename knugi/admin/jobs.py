@@ -38,7 +38,6 @@ class JobAdmin(ListAdmin):
     search_fields = ["name", "comment"]
     search_help_text = _("Name or comment")
     actions = None
-    change_list_template = "knugi/jobs/list.html"
 
     def get_queryset(self, request: Any) -> Any:
         last = Task.objects.filter(job=OuterRef("pk")).order_by("-id").values("state")[:1]

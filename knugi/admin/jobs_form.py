@@ -22,7 +22,7 @@ _TIME_HELP = _("Optional. Such as 2026-04-01 09:30, in the job's time zone.")
 class JobForm(forms.Form):
     name = forms.CharField(label=_("Name"), help_text=_("Letters, digits and underscores."))
     kind = forms.ChoiceField(label=_("Kind"))
-    product = forms.ModelChoiceField(Product.objects.none(), label=_("Product"), required=False)
+    product = forms.ModelChoiceField(Product.objects.none(), label=_("Product"), required=False, empty_label="–")
     schedule = forms.CharField(
         label=_("Schedule"),
         required=False,
@@ -35,6 +35,7 @@ class JobForm(forms.Form):
     after = forms.ModelChoiceField(
         Job.objects.none(),
         label=_("Run after"),
+        empty_label="–",
         required=False,
         help_text=_("It runs whenever that job has succeeded, with the same scheduled time."),
     )
@@ -52,6 +53,7 @@ class JobForm(forms.Form):
     owner = forms.ModelChoiceField(
         User.objects.none(),
         label=_("Owner"),
+        empty_label="–",
         required=False,
         help_text=_("Besides superusers, only the owner sees the job."),
     )

@@ -12,6 +12,7 @@ from django.utils.translation import gettext as _
 from knugi.admin.base import render_page
 from knugi.admin.causes import causes
 from knugi.admin.filters import answering
+from knugi.admin.progress import linkable
 from knugi.admin.site import screen
 from knugi.audit.codes.structured import STRUCTURED
 from knugi.models import Finding, Product
@@ -25,7 +26,7 @@ def overview(request: Any, pk: int) -> HttpResponse:
     product = _product(request, pk)
     verdicts = dict(product.pages.current().values_list("verdict").annotate(n=Count("*")).order_by("-n"))
     open_findings = product.findings.filter(state=Finding.State.OPEN)
-    tasks = product.tasks.visible_to(request.user)
+    tasks = linkable(product.tasks.visible_to(request.user))
     return render_page(
         request,
         "knugi/products/overview.html",

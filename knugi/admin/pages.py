@@ -15,8 +15,8 @@ from knugi.admin.base import ProductFilter, RecordAdmin, render_page
 from knugi.admin.crawling import crawl_pages
 from knugi.admin.filters import SchemaTypeFilter, SearchByPage, StatusFilter, VerdictFilter
 from knugi.admin.timeline import timeline
-from knugi.models import Facts, Finding, Page, Result, exclusive
-from knugi.models.bulk import batched
+from knugi.models import Finding, Page, Result
+from knugi.products import delete_pages
 
 # They are deleted while the browser waits, and each may have years of results.
 MOST_DELETED = 5000
@@ -52,7 +52,7 @@ class PageAdmin(SearchByPage, RecordAdmin):
 
     @admin.display(description=_("last checked"), ordering="checked_at")
     def checked(self, page: Page) -> str:
-        return cells.when(page.checked_at)
+        return cells.when(page.checked_at) if page.checked_at else cells.badge(_("Not crawled yet"))
 
     def detail(self, request: Any, row: Page) -> Any:
         order = Finding.Severity.values
@@ -60,6 +60,7 @@ class PageAdmin(SearchByPage, RecordAdmin):
             request,
             "knugi/pages/page.html",
             str(row),
+            product=row.product,
             page=row,
             findings=sorted(
                 row.findings.lasting(), key=lambda each: (each.state != "open", order.index(each.severity))
@@ -96,17 +97,6 @@ class PageAdmin(SearchByPage, RecordAdmin):
         if "confirmed" not in request.POST:
             counts = {"pages": len(ids), "results": Result.objects.filter(page__in=ids).count()}
             return render_page(request, "knugi/pages/delete.html", _("Delete pages"), **counts)
-        _delete(ids)
+        delete_pages(ids)
         messages.success(request, _("Pages deleted: %(count)s.") % {"count": intcomma(len(ids))})
         return None
-
-
-def _delete(ids: list[int]) -> None:
-    """In short transactions, so that a live crawl goes on meanwhile."""
-    for batch in batched(ids, 50):
-        with exclusive():
-            pages = Page.objects.filter(pk__in=batch)
-            facts = {*pages.values_list("facts", flat=True), *pages.values_list("results__facts", flat=True)}
-            pages.delete()
-            for some in batched(facts):
-                Facts.forget(some)

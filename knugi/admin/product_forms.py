@@ -47,6 +47,7 @@ class ProductForm(forms.ModelForm):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
+        self.label_suffix = ""
         self.initial["secret_value"] = ""
         self.fields["secret_value"].strip = False  # type: ignore[attr-defined]
 

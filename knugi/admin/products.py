@@ -38,7 +38,7 @@ class WatchedFields(admin.TabularInline):
 class ProductAdmin(ListAdmin):
     form = ProductForm
     inlines = [WatchedFields]
-    list_display = ["id", "product", "site", "page_count", "open_errors", "run_days", "next_run"]
+    list_display = ["id", "named", "site", "page_count", "open_errors", "run_days", "next_run"]
     list_display_links = None
     list_select_related = ["schedule"]
     search_fields = ["name", "address"]
@@ -51,7 +51,7 @@ class ProductAdmin(ListAdmin):
         return super().get_queryset(request).annotate(**counts)
 
     @admin.display(description=_("name"), ordering="name")
-    def product(self, product: Product) -> str:
+    def named(self, product: Product) -> str:
         return cells.link(cells.admin_url("product", product.pk), product.name)
 
     @admin.display(description=_("site address"))
@@ -113,6 +113,15 @@ class ProductAdmin(ListAdmin):
             return super().change_view(request, object_id, form_url, context)
         with exclusive():
             return super().change_view(request, object_id, form_url, context)
+
+    def render_change_form(self, request: Any, context: Any, *args: Any, **kwargs: Any) -> Any:
+        # The form's own instance holds what was typed, even if that was refused.
+        context["product"] = Product.objects.get(pk=context["original"].pk)
+        return super().render_change_form(request, context, *args, **kwargs)
+
+    def history_view(self, request: Any, object_id: str, extra_context: Any = None) -> Any:
+        context = {"title": _("History"), "product": self.get_object(request, object_id)}
+        return super().history_view(request, object_id, context)
 
     def response_post_save_change(self, request: Any, obj: Any) -> Any:
         return redirect("admin:product", obj.pk)

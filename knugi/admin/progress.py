@@ -1,9 +1,11 @@
-"""Live progress and cancelling, for a task of any kind."""
+"""Live progress, cancelling and linking, for a task of any kind."""
 
+from collections.abc import Callable
 from typing import Any
 
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
+from django.db.models import Exists, OuterRef, QuerySet
 from django.http import HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404
 from django.template.loader import render_to_string
@@ -11,24 +13,23 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from knugi.admin.base import go_back
+from knugi.admin.cells import admin_url, link
 from knugi.admin.site import screen
 from knugi.messages import Message
-from knugi.models import Task
+from knugi.models import Run, Task
 from knugi.tasks.ending import cancel
 
 
 @screen("tasks/<int:pk>/progress/", "task_progress")
 def progress(request: Any, pk: int) -> HttpResponse:
-    task = _task(request, pk, "view")
+    task = _task(request, pk, may_view)
     return JsonResponse({"live": task.is_live, "html": render_to_string("knugi/parts/task_state.html", {"task": task})})
 
 
 @screen("tasks/<int:pk>/cancel/", "task_cancel")
 @require_POST
 def cancel_task(request: Any, pk: int) -> HttpResponse:
-    task = _task(request, pk, "change")
-    if task.kind == Task.Kind.PURGE:  # its product is gone already, and nothing else would clear the rows away
-        raise PermissionDenied
+    task = _task(request, pk, may_cancel)
     if cancel(task, Message("Cancelled by %(user)s.", user=request.user.get_username())):
         messages.success(request, _("Cancelled. What was done so far is kept."))
     else:
@@ -36,13 +37,40 @@ def cancel_task(request: Any, pk: int) -> HttpResponse:
     return go_back(request)
 
 
-def may(user: Any, verb: str, task: Task) -> bool:
+def is_open_to(user: Any, task: Task) -> bool:
+    """Every member sees a job's crawl and its results. The job behind it is its owner's alone."""
+    return user.is_superuser or not task.job_name or task.owner_id == user.pk
+
+
+def may_view(user: Any, task: Task) -> bool:
+    return _may(user, "view", task)
+
+
+def may_cancel(user: Any, task: Task) -> bool:
+    # A purge's product is gone already, and nothing else would clear its rows away.
+    return task.kind != Task.Kind.PURGE and is_open_to(user, task) and _may(user, "change", task)
+
+
+def linkable(tasks: QuerySet[Task]) -> Any:
+    """As `task_link` needs them. A job's crawl that was skipped, or could not start, is no run."""
+    return tasks.annotate(is_run=Exists(Run.objects.filter(pk=OuterRef("pk"))))
+
+
+def task_link(user: Any, task: Any) -> str:
+    if task.is_run and user.has_perm("knugi.view_run"):
+        return link(admin_url("knugi_run_change", task.pk), task)
+    if is_open_to(user, task) and user.has_perm("knugi.view_task"):
+        return link(admin_url("knugi_task_change", task.pk), task)
+    return str(task)
+
+
+def _may(user: Any, verb: str, task: Task) -> bool:
     """The permissions for runs cover crawls, and those for tasks cover every kind."""
     return user.has_perm(f"knugi.{verb}_task") or (task.kind == Task.Kind.CRAWL and user.has_perm(f"knugi.{verb}_run"))
 
 
-def _task(request: Any, pk: int, verb: str) -> Task:
+def _task(request: Any, pk: int, allowed: Callable[[Any, Task], bool]) -> Task:
     task = get_object_or_404(Task.objects.visible_to(request.user), pk=pk)
-    if not may(request.user, verb, task):
+    if not allowed(request.user, task):
         raise PermissionDenied
     return task

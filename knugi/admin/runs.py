@@ -1,5 +1,6 @@
 """Runs with their counts and logs, and results with their facts."""
 
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from django.contrib import admin
@@ -11,7 +12,9 @@ from django.utils.translation import gettext_lazy as _
 from knugi.admin import cells
 from knugi.admin.base import ProductFilter, RecordAdmin, render_page
 from knugi.admin.filters import SearchByPage, StatusFilter, VerdictFilter
+from knugi.admin.progress import is_open_to
 from knugi.audit.codes import cause_words
+from knugi.exports.tables import Table
 from knugi.models import Change, Result, Run
 from knugi.models.pages import Outcome
 
@@ -44,13 +47,23 @@ class RunAdmin(RecordAdmin):
     def created(self, run: Run) -> str:
         return cells.when(run.created_at)
 
+    def export_rows(self, request: Any, table: Table, selection: Any) -> Iterator[Sequence[Any]]:
+        """Like a run's page, the file does not name someone else's job."""
+        for values in table.rows(selection):
+            row = dict(zip(table.columns, values, strict=True))
+            if row["job"] and not request.user.is_superuser and row["owner"] != request.user.get_username():
+                row.update(job="", owner="")
+            yield list(row.values())
+
     def detail(self, request: Any, row: Run) -> Any:
         results = row.results.order_by("-id").prefetch_related("page")
         fine = Q(outcome=Outcome.FETCHED, final_status__range=(200, 299))
         return render_page(
             request,
             "knugi/runs/run.html",
-            _("Run #%(id)s") % {"id": row.pk},
+            str(row),
+            product=row.product,
+            starter=(row.job_name or row.owner) if is_open_to(request.user, row) else None,
             run=row,
             changes=Change.objects.filter(result__run=row).count(),
             lines=list(row.lines.order_by("-id")[:_LOG_LINES])[::-1],
@@ -87,4 +100,4 @@ class ResultAdmin(SearchByPage, RecordAdmin):
 
     def detail(self, request: Any, row: Result) -> Any:
         cause = cause_words(row.cause) if row.cause else None
-        return render_page(request, "knugi/runs/result.html", str(row), result=row, cause=cause)
+        return render_page(request, "knugi/runs/result.html", str(row), product=row.product, result=row, cause=cause)

@@ -54,11 +54,11 @@ def schedule(request: Any) -> HttpResponse:
         zones=_zones(),
         last_pass=Pass.objects.order_by("started_at").last(),
         next_days=product and product.schedule.next_run_days(timezone.now()),
-        **_crontab(),
+        **crontab(),
     )
 
 
-def _crontab() -> dict[str, Any]:
+def crontab() -> dict[str, Any]:
     try:
         return {"crontab_line": crontab_line()}
     except Refusal as refusal:

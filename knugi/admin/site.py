@@ -15,7 +15,7 @@ from django.urls import path
 from django.utils.translation import gettext_lazy as _
 from django.views.i18n import set_language
 
-from knugi.admin.sidebar import sidebar
+from knugi.admin.navigation import sidebar
 from knugi.models import SystemStatus
 from knugi.models.fields import say
 
@@ -66,7 +66,9 @@ class ConsoleSite(admin.AdminSite):
     def each_context(self, request: HttpRequest) -> dict[str, Any]:
         context = super().each_context(request) | {"languages": settings.LANGUAGES}
         if context["has_permission"]:
-            context |= {"sidebar": sidebar(request), "broker_trouble": say(SystemStatus.load().broker_trouble)}
+            context["sidebar"] = sidebar(request)
+            if settings.KNUGI_BROKER_URL:  # without one, nothing would ever clear an old note
+                context["broker_trouble"] = say(SystemStatus.load().broker_trouble)
         return context
 
     def index(self, request: HttpRequest, extra_context: Any = None) -> Any:

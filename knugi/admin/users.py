@@ -7,11 +7,12 @@ from django.contrib import admin
 from django.contrib.auth import admin as stock
 from django.contrib.auth.forms import AdminUserCreationForm, UserChangeForm
 from django.contrib.auth.models import Group, User
+from django.utils.html import format_html_join
 from django.utils.translation import gettext_lazy as _
 
 from knugi.admin.base import SuperusersOnly
 from knugi.models import Product
-from knugi.teams import EDITOR, VIEWER, grantable
+from knugi.teams import EDITOR, VIEWER, grantable, permission_label
 
 admin.site.unregister([User, Group])
 
@@ -34,6 +35,7 @@ class Membership(forms.ModelForm):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
+        self.label_suffix = ""
         if self.instance.pk:
             self.initial["products"] = self.instance.products.all()
 
@@ -44,6 +46,21 @@ class AddForm(Membership, AdminUserCreationForm):
 
 class ChangeForm(Membership, UserChangeForm):
     pass
+
+
+class PermissionsField(forms.ModelMultipleChoiceField):
+    widget = forms.CheckboxSelectMultiple
+
+    def label_from_instance(self, obj: Any) -> str:
+        return permission_label(obj)
+
+
+class GroupForm(forms.ModelForm):
+    permissions = PermissionsField(grantable().select_related("content_type"), label=_("Permissions"), required=False)
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.label_suffix = ""
 
 
 @admin.register(User)
@@ -57,6 +74,7 @@ class UserAdmin(SuperusersOnly, stock.UserAdmin):
     ]
     list_display = ["username", "email", "role", "is_active"]
     list_filter = ["groups", "is_active"]
+    search_help_text = _("Name or e-mail address")
     filter_horizontal = ()
     show_facets = admin.ShowFacets.NEVER
     actions = None
@@ -89,13 +107,18 @@ class UserAdmin(SuperusersOnly, stock.UserAdmin):
 class GroupAdmin(SuperusersOnly, stock.GroupAdmin):
     """The ready-made groups are read-only, since every migration sets their permissions afresh."""
 
+    form = GroupForm
     filter_horizontal = ()
+    search_fields = ()
     actions = None
 
-    def formfield_for_manytomany(self, db_field: Any, request: Any = None, **kwargs: Any) -> Any:
-        return super().formfield_for_manytomany(
-            db_field, request, queryset=grantable(), widget=forms.CheckboxSelectMultiple, **kwargs
-        )
+    def get_fields(self, request: Any, obj: Any = None) -> Any:
+        return ["name", "permissions" if self.has_change_permission(request, obj) else "granted"]
+
+    @admin.display(description=_("Permissions"))
+    def granted(self, group: Group) -> str:
+        labels = map(permission_label, group.permissions.select_related("content_type"))
+        return format_html_join("", "<div>{}</div>", ((label,) for label in labels))
 
     def has_change_permission(self, request: Any, obj: Any = None) -> bool:
         return super().has_change_permission(request, obj) and not (obj and obj.name in (VIEWER, EDITOR))

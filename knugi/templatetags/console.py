@@ -4,15 +4,15 @@ from typing import Any
 
 from django import template
 
-from knugi.admin import cells
+from knugi.admin import cells, progress
 from knugi.admin.history import logged_values
-from knugi.admin.progress import may
+from knugi.admin.navigation import product_choices, product_tabs
 from knugi.models import Product, Task
 from knugi.models.fields import say
 
 register = template.Library()
 
-for _name in ("answer", "badge", "lately", "page_link", "run_days", "url_link", "url_text", "verdict", "when"):
+for _name in ("answer", "badge", "lately", "run_days", "url_link", "url_text", "verdict", "when"):
     register.filter(getattr(cells, _name))
 register.filter(say)
 register.filter(logged_values)
@@ -36,9 +36,18 @@ def copyable(text: str) -> dict[str, Any]:
 
 
 @register.inclusion_tag("knugi/parts/switcher.html", takes_context=True)
-def product_switcher(context: Any, product: Product | None, with_all: bool = False) -> dict[str, Any]:
-    products = Product.objects.visible_to(context["request"].user).order_by("name").only("name")
-    return {"products": products, "product": product, "with_all": with_all, "request": context["request"]}
+def product_switcher(context: Any, product: Product | None) -> dict[str, Any]:
+    return {"product": product, "choices": product_choices(context["request"], product)}
+
+
+@register.inclusion_tag("knugi/parts/product_bar.html", takes_context=True)
+def product_bar(context: Any, product: Product) -> dict[str, Any]:
+    return {"product": product, "tabs": product_tabs(context["request"], product), "request": context["request"]}
+
+
+@register.simple_tag(takes_context=True)
+def task_link(context: Any, task: Task) -> str:
+    return progress.task_link(context["request"].user, task)
 
 
 @register.inclusion_tag("knugi/parts/task_progress.html", takes_context=True)
@@ -47,8 +56,8 @@ def task_progress(context: Any, task: Task, reload: bool = False) -> dict[str, A
     return {
         "task": task,
         "reload": reload,
-        "polls": task.is_live and may(request.user, "view", task),
-        "cancellable": task.is_live and task.kind != Task.Kind.PURGE and may(request.user, "change", task),
+        "polls": task.is_live and progress.may_view(request.user, task),
+        "cancellable": task.is_live and progress.may_cancel(request.user, task),
         "request": request,
     }
 
@@ -57,3 +66,9 @@ def task_progress(context: Any, task: Task, reload: bool = False) -> dict[str, A
 def chosen(choices: list[dict[str, Any]]) -> str:
     """The label of a list filter's choice, unless that is its first, "All"."""
     return next((choice["display"] for choice in choices[1:] if choice["selected"]), "")
+
+
+@register.filter
+def is_narrowed(changelist: Any) -> bool:
+    """By a search or a filter. The product is no filter: it is where the user is."""
+    return bool(changelist.query or changelist.get_filters_params().keys() - {"product_id"})

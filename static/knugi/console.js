@@ -12,10 +12,17 @@
     button.setAttribute("aria-expanded", button.getAttribute("aria-expanded") !== "true");
   });
 
-  // A drop-down closes on Escape, and on a click elsewhere.
-  document.addEventListener("click", (event) => {
-    for (const menu of all(".dropdown[open]")) menu.open = menu.contains(event.target);
-  });
+  // On a phone tabs scroll sideways.
+  for (const tab of all(":is(.product-bar nav, .tabs) [aria-current]")) {
+    tab.parentElement.scrollLeft = tab.offsetLeft - (tab.parentElement.clientWidth - tab.offsetWidth) / 2;
+  }
+
+  // A drop-down closes on Escape, and when a click or the focus goes elsewhere.
+  for (const type of ["click", "keyup"]) {
+    document.addEventListener(type, (event) => {
+      for (const menu of all(".dropdown[open]")) menu.open = menu.contains(event.target);
+    });
+  }
   document.addEventListener("keydown", (event) => {
     if (event.key !== "Escape") return;
     for (const menu of all(".dropdown[open]")) {
@@ -43,18 +50,34 @@
     for (const box of boxes) box.checked = tick;
   });
 
+  // The server sends nothing until the whole file is written.
+  onClick(".downloads a", (link) => {
+    link.closest("details").open = false;
+    link.closest("details").querySelector("summary").focus();
+    for (const notice of all("#preparing")) notice.hidden = false;
+  });
+
+  // The server takes only small form fields, but large files.
+  for (const box of all("textarea[data-as-file]")) {
+    box.form.addEventListener("formdata", ({ formData }) => {
+      if (box.value.length > 500_000) formData.set(box.name, new Blob([box.value]), "pasted.txt");
+    });
+  }
+
   document.addEventListener("submit", (event) => {
     const question = event.target.dataset.confirm;
     if (question && !confirm(question)) event.preventDefault();
   });
 
+  // Null when the server cannot be reached. A redirect would lead to the login page.
+  const get = (address, signal) => fetch(address, { redirect: "manual", signal }).catch(() => null);
   const pause = (seconds) => new Promise((resolve) => setTimeout(resolve, seconds * 1000));
 
   async function follow(task) {
     for (let live = true; live; ) {
       await pause(1);
       if (document.hidden) continue;
-      const answer = await fetch(task.dataset.poll, { redirect: "manual" }).catch(() => null);
+      const answer = await get(task.dataset.poll);
       if (!answer || answer.status >= 500) {
         await pause(5); // the server may be restarting
         continue;
@@ -69,6 +92,68 @@
   }
   all("[data-poll]").forEach(follow);
 
+  // The forecast has a page of its own. The card shows that page's content, or keeps its link if it cannot be had.
+  function embedForecast(card) {
+    const [waiting, link] = card.children;
+
+    async function load(address) {
+      [waiting.hidden, link.hidden] = [false, true];
+      card.prepend(waiting, link);
+      const answer = await get(address);
+      const page = answer?.ok && new DOMParser().parseFromString(await answer.text(), "text/html");
+      [waiting.hidden, link.hidden] = [true, false];
+      card.replaceChildren(page ? page.querySelector(".forecast") : link);
+    }
+
+    card.addEventListener("submit", async (event) => {
+      event.preventDefault();
+      await load(`${event.target.action}?${new URLSearchParams(new FormData(event.target))}`);
+      card.querySelector("[name=cap]")?.focus();
+    });
+    load(card.dataset.forecast);
+  }
+  all("[data-forecast]").forEach(embedForecast);
+
+  // The form shows the options of the chosen kind, and the next times of the schedule as it is typed.
+  function assistJobForm(form) {
+    const times = form.querySelector("#times");
+    const timing = ["schedule", "timezone", "delay", "starts_at", "ends_at"];
+
+    function showOptions() {
+      for (const option of form.querySelectorAll("[data-kinds]")) {
+        option.hidden = !option.dataset.kinds.split(" ").includes(form.elements.kind.value);
+      }
+    }
+    form.elements.kind.addEventListener("change", showOptions);
+    showOptions();
+
+    let timer, request;
+    async function showTimes() {
+      const url = new URL(times.dataset.url, location);
+      for (const name of timing) url.searchParams.set(name, form.elements[name].value);
+      request?.abort(); // a slow answer must not replace a newer one
+      request = new AbortController();
+      const answer = await get(url, request.signal);
+      if (answer?.ok) times.innerHTML = await answer.text();
+    }
+    form.addEventListener("input", (event) => {
+      if (!timing.includes(event.target.name)) return;
+      clearTimeout(timer);
+      timer = setTimeout(showTimes, 400);
+    });
+  }
+  all("form.job").forEach(assistJobForm);
+
+  // On a phone these tables lose their headings, and each cell shows its own.
+  for (const table of all(".stacked, :is(.model-product, .model-run, .model-job, .model-task) #result_list")) {
+    const labels = all("thead th", table).map((heading) => heading.textContent.trim());
+    for (const cell of all("tbody td", table)) cell.dataset.label = labels[cell.cellIndex];
+    table.classList.add("stacked");
+  }
+
   // A table that scrolls sideways must be reachable by keyboard.
-  for (const box of all(".scroll, .results")) if (box.scrollWidth > box.clientWidth) box.tabIndex = 0;
+  const resized = new ResizeObserver((entries) => {
+    for (const { target } of entries) if (target.scrollWidth > target.clientWidth) target.tabIndex = 0;
+  });
+  for (const box of all(".scroll, .results")) resized.observe(box);
 }

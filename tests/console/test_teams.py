@@ -44,8 +44,10 @@ def test_a_superuser_cannot_lock_themselves_out(boss, admin_user):
     assert User.objects.filter(username="root", is_superuser=True, is_staff=True, is_active=True).exists()
 
 
-def test_trouble_with_the_broker_shows_to_those_logged_in(boss):
+def test_trouble_with_the_broker_shows_to_those_logged_in_while_one_is_set(boss, settings):
     SystemStatus.note(broker_trouble=Message("The broker is down.").dump())
+    assert "The broker is down." not in boss.get("/admin/inbox/").text
+    settings.KNUGI_BROKER_URL = "redis://127.0.0.1:1"
     assert "The broker is down." in boss.get("/admin/inbox/").text
     assert "The broker is down." not in Client().get("/admin/login/").text
 

@@ -147,7 +147,7 @@ def test_open_errors_are_grouped_by_cause_and_stay_text(add, admin_client):
     break_pages(product, "http_error", state="accepted")
     break_pages(product, "title_missing", severity="warning")
     response = admin_client.get("/admin/")
-    assert [(first.code, count) for _, first, count in response.context["causes"]] == [("type_unknown", 3)]
+    assert [(cause.code, cause.pages) for cause in response.context["causes"]] == [("type_unknown", 3)]
     assert response.context["totals"]["errors"] == 3
     assert "&lt;script&gt;" in response.text
     assert "<i>" not in response.text

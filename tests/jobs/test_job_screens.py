@@ -65,8 +65,8 @@ def test_a_job_is_added_run_paused_and_deleted_in_a_browser(console, admin_user,
     console.open(ACTIVITY).get_by_role("button", name="Cancel").click()
     page.get_by_role("button", name="Run again").click()
     expect(page.get_by_text("Queued")).to_be_visible()
-    page.on("dialog", lambda dialog: dialog.accept())
-    console.open(f"{JOBS}{job.pk}/change/").get_by_role("button", name="Delete").click()
+    console.open(f"{JOBS}{job.pk}/change/").get_by_role("link", name="Delete").click()
+    page.get_by_role("button", name="Delete").click()
     expect(page.get_by_text("No jobs yet")).to_be_visible()
     assert list(Task.objects.order_by("id").values_list("state", flat=True)) == ["cancelled", "queued"]
 

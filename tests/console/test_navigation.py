@@ -1,0 +1,73 @@
+import re
+
+from django.contrib.auth.models import Group, Permission
+
+from knugi import api
+from knugi.crawl.runs import start_run
+from knugi.models import Task
+
+
+def tabs_of(answer):
+    bar = re.search(r'<div class="product-bar">.*?<nav.*?>(.*?)</nav>', answer.text, re.DOTALL)[1]
+    return re.findall(r'<a href="([^"]*)"( aria-current="page")?>([^<]*)', bar)
+
+
+def test_a_products_tabs_stay_on_each_of_its_screens(boss, shop):
+    tabs = tabs_of(boss.get(f"/admin/knugi/product/{shop.product.pk}/overview/"))
+    assert len(tabs) == 10
+    for address, _current, label in tabs:
+        assert [name for _address, current, name in tabs_of(boss.get(address)) if current] == [label]
+
+
+def test_the_switcher_keeps_the_screen_but_not_another_products_row(boss, shop, make_product):
+    other = make_product("other")
+    assert f'href="/admin/alerts/?product_id={other.pk}"' in boss.get("/admin/alerts/").text
+    of_one_page = boss.get(f"/admin/knugi/page/{shop.page(1).pk}/change/")
+    assert f'href="/admin/knugi/product/{other.pk}/overview/"' in of_one_page.text
+
+
+def test_a_products_empty_list_does_not_blame_a_filter(boss, make_product):
+    address = f"/admin/knugi/run/?product_id={make_product('new').pk}"
+    assert "No runs yet." in boss.get(address).text
+    assert "Nothing matches" in boss.get(f"{address}&state__exact=failed").text
+
+
+def test_a_jobs_crawl_shows_its_job_to_its_owner_alone_who_alone_cancels_it(shop, member):
+    owner, colleague = member("Editor", shop.product), member("Editor", shop.product)
+    run = start_run(shop.product, owner=owner.user)
+    Task.objects.filter(pk=run.pk).update(job_name="quiet_plan", trigger="job")
+    for address in (f"/admin/knugi/run/{run.pk}/change/", "/admin/knugi/run/export/"):
+        assert b"quiet_plan" in owner.get(address).getvalue()
+        seen = colleague.get(address).getvalue()
+        assert b"acorn-shop" in seen
+        assert b"quiet_plan" not in seen
+    cancel = f"/admin/tasks/{run.pk}/cancel/"
+    assert cancel not in colleague.get("/admin/").text
+    assert colleague.post(cancel).status_code == 403
+    assert Task.objects.get(pk=run.pk).is_live
+    owner.post(cancel)
+    assert Task.objects.get(pk=run.pk).state == "cancelled"
+
+
+def test_a_jobs_crawl_that_never_became_a_run_leads_to_its_task(boss, shop):
+    task = Task.objects.create(kind="crawl", product=shop.product, job_name="nightly")
+    overview = boss.get(f"/admin/knugi/product/{shop.product.pk}/overview/")
+    assert f'href="/admin/knugi/task/{task.pk}/change/"' in overview.text
+
+
+def test_a_group_of_ones_own_is_made_from_permissions_in_plain_words(boss):
+    assert "Run: add" in boss.get("/admin/auth/group/add/").text
+    boss.post("/admin/auth/group/add/", {"name": "Crew", "permissions": Permission.objects.get(codename="add_run").pk})
+    assert Group.objects.get(name="Crew").permissions.get().codename == "add_run"
+
+
+def test_the_export_of_a_long_list_says_that_it_is_being_written(console, admin_user, make_product):
+    api.add_urls(make_product("large"), [f"https://shop.example/{n}" for n in range(5001)])
+    console.log_in(admin_user)
+    page = console.open("/admin/knugi/page/")
+    notice = page.get_by_text("The export is being written")
+    assert not notice.is_visible()
+    page.locator("summary", has_text="Export").click()
+    with page.expect_download():
+        page.get_by_role("link", name="CSV").click()
+    assert notice.is_visible()

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from knugi.audit.content import rival_canonical
+from knugi.audit.expiry import unavailable_since
 from knugi.audit.records import Observation, Problem
 from knugi.audit.spelling import same_url
 from knugi.extract import Facts
@@ -68,7 +69,7 @@ def verdict_of(seen: Observation) -> str:
         return "redirect"
     if seen.facts is None:
         return "unknown"
-    if seen.facts["noindex"]:
+    if seen.facts["noindex"] or unavailable_since(seen.facts, seen.checked_at):
         return "noindex"
     if seen.facts["refresh"]:
         return "redirect"

@@ -15,7 +15,7 @@ MAX_DESCRIPTION_WIDTH = 240
 CONTENT_CODES = frozenset((
     "title_missing", "title_repeated", "title_long", "description_missing", "description_repeated",
     "description_long", "h1_missing", "h1_repeated", "canonical_conflict", "canonical_misplaced",
-    "canonical_invalid", "hreflang_invalid", "jsonld_invalid",
+    "canonical_invalid", "hreflang_invalid", "jsonld_invalid", "watch_unread",
 ))  # fmt: skip
 
 
@@ -35,6 +35,8 @@ def content_problems(facts: Facts) -> Iterator[Problem]:
             yield Problem("hreflang_invalid", code, {"url": addresses[0]})
     if facts["jsonld_errors"]:
         yield Problem("jsonld_invalid", "", dict(facts["jsonld_errors"][0]))
+    if "watched" in facts["cut"]:
+        yield Problem("watch_unread", "", {})
 
 
 def _text_problems(name: str, texts: list[str], max_width: int | None = None) -> Iterator[Problem]:

@@ -1,6 +1,7 @@
 """What goes into a review, and what comes out."""
 
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any, NamedTuple
 
 from knugi.extract import Facts
@@ -14,6 +15,7 @@ class Observation:
 
     url: str
     outcome: str
+    checked_at: datetime
     status: int | None = None  # of the first answer
     final_url: str = ""  # the last one reached or refused
     final_status: int | None = None

@@ -13,6 +13,7 @@ from typing import Any
 from knugi.audit.answer import ANSWER_CODES, answer_problems, canonical_elsewhere, redirect_target, verdict_of
 from knugi.audit.changes import answer_changes, fact_changes
 from knugi.audit.content import CONTENT_CODES, content_problems
+from knugi.audit.expiry import unavailable_since
 from knugi.audit.records import MAX_KEY, Observation, Problem, Review
 from knugi.audit.rich_rules import RULES, STAND_INS
 from knugi.audit.spelling import same_page
@@ -24,7 +25,9 @@ MAX_PROBLEMS_OF_CODE = 25
 _PERMANENT = (301, 308)
 _GONE = (404, 410)
 _ROBOTS_CODES = frozenset(("became_blocked", "blocked"))
-_INDEXING_CODES = frozenset(("became_noindex", "noindex", "canonical_moved", "canonical_elsewhere", "meta_refresh"))
+_INDEXING_CODES = frozenset(
+    ("became_noindex", "noindex", "page_expired", "canonical_moved", "canonical_elsewhere", "meta_refresh")
+)
 _PAGE_CODES = CONTENT_CODES | ITEM_CODES | _INDEXING_CODES | {"rich_result_lost"}
 
 
@@ -96,7 +99,7 @@ def _review_content(seen: Observation, facts: Facts, last_facts: Facts | None, r
         memory["rich"] = memory.get("lost", [])
     result.judged |= CONTENT_CODES | _INDEXING_CODES
     _review_indexing(seen, facts, result)
-    _review_structured_data(facts, result)
+    _review_structured_data(seen, facts, result)
     result.problems += content_problems(facts)
 
 
@@ -105,6 +108,8 @@ def _review_indexing(seen: Observation, facts: Facts, result: Review) -> None:
     bars = []
     if facts["noindex"]:
         bars.append(Problem("became_noindex" if was_indexable else "noindex", "", {}))
+    if since := unavailable_since(facts, seen.checked_at):
+        bars.append(Problem("page_expired", "", {"value": since}))
     if canonical_elsewhere(facts, seen.final_url):
         code = "canonical_moved" if was_indexable else "canonical_elsewhere"
         bars.append(Problem(code, "", {"url": facts["canonical"]}))
@@ -115,8 +120,8 @@ def _review_indexing(seen: Observation, facts: Facts, result: Review) -> None:
     result.memory["indexable"] = was_indexable or not (bars or seen.googlebot_blocked)
 
 
-def _review_structured_data(facts: Facts, result: Review) -> None:
-    data, memory = StructuredData(facts), result.memory
+def _review_structured_data(seen: Observation, facts: Facts, result: Review) -> None:
+    data, memory = StructuredData(facts, seen.checked_at), result.memory
     if not data.whole:
         result.problems.append(Problem("structured_data_large", "", {}))
         return

@@ -68,7 +68,7 @@ class RichResults:
         if REVIEWED.applies(node):
             self._check(node, REVIEWED, path if rules else node.label, node)
         for name, applies in RETIRED.items():
-            if name in node.kinds and applies(node):
+            if name.partition(".")[0] in node.kinds and applies(node):
                 self.faults.append(Fault(Problem("rich_result_retired", name, {}), node))
         return found
 

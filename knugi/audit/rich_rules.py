@@ -152,11 +152,14 @@ RULES = {
 # A type that the page had is not lost while one of these gives the same rich result.
 STAND_INS = {"Review": "AggregateRating", "Organization": "LocalBusiness"}
 
-# Still valid schema.org, but Google shows them no more.
+# Still valid schema.org, but Google shows them no more. Each name starts with the type that it is about.
 RETIRED: dict[str, Callable[[Node], bool]] = {
     "FAQPage": lambda node: True,
     "HowTo": lambda node: "Recipe" not in node.kinds,
     "ClaimReview": lambda node: True,
     "SpecialAnnouncement": lambda node: True,
     "Occupation": lambda node: "estimatedSalary" in node.properties,
+    "Course.hasCourseInstance": lambda node: "hasCourseInstance" in node.properties,
+    "LearningResource": lambda node: "VideoObject" in node.kinds,
+    "Car.vehicleIdentificationNumber": lambda node: "vehicleIdentificationNumber" in node.properties,
 }

@@ -18,6 +18,8 @@ _MOMENT = re.compile(r"\d{4}-\d\d-\d\d[T ]\d")
 _DURATION = re.compile(r"P(?:0+Y)?(?:0+M)?(?:(\d+)D)?(?:T(?:(\d+)H)?(?:(\d+)M)?(?:(\d+)(?:\.0+)?S)?)?")
 _WIDE = "[\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef]"
 _SPACE_BY_WIDE = re.compile(f"(?<={_WIDE}) | (?={_WIDE})")
+# Where a line may or may not break. Typesetting tools put these between Japanese phrases.
+_BREAK_HINTS = re.compile("[\xad\u200b\u2060\ufeff]")
 _ADDRESS_STARTS = ("http://", "https://", "/", "./", "../")
 _ADDRESS_PROPERTIES = ("url", "Url", "URL", "image", "logo", "photo", "item", "sameAs", "mainEntityOfPage")
 # Version 1.10 is not version 1.1.
@@ -54,7 +56,7 @@ def is_address_property(name: str) -> bool:
 
 def text_meaning(text: str) -> str:
     """Japanese is written without spaces, so a space beside it comes from how the markup was laid out."""
-    return _SPACE_BY_WIDE.sub("", plain(text))
+    return _SPACE_BY_WIDE.sub("", plain(_BREAK_HINTS.sub("", text)))
 
 
 def value_meaning(name: str, text: str, base: str) -> str:

@@ -1,6 +1,7 @@
 """A page's structured data for display, with its faults in place."""
 
 from dataclasses import dataclass, field
+from datetime import datetime
 
 from knugi.audit.faults import Fault
 from knugi.audit.graph import Graph, Node
@@ -23,9 +24,9 @@ class Row:
     problems: list[Problem] = field(default_factory=list)
 
 
-def tree_rows(facts: Facts) -> list[Row]:
+def tree_rows(facts: Facts, now: datetime | None = None) -> list[Row]:
     """The items as the page wrote them, in order. Blocks that are not JSON are in `facts["jsonld_errors"]`."""
-    data = StructuredData(facts)
+    data = StructuredData(facts, now)
     tree = _Tree(data.graph, data.faults)
     for item in facts["items"]:
         tree.add(item, 0, "", [])

@@ -93,6 +93,7 @@ def _judge(visit: Visit, page: Page, last_facts: Any) -> Review:
     seen = Observation(
         url=page.url,
         outcome=fetch.outcome,
+        checked_at=visit.checked_at,
         status=fetch.status,
         final_url=fetch.final_url,
         final_status=fetch.final_status,

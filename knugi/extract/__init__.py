@@ -22,14 +22,15 @@ def read_facts(url: str, headers: Headers, body: bytes, watched: Sequence[Watch]
 
 
 def soup_of(headers: Headers, body: bytes) -> "BeautifulSoup":
-    """The page as a browser would build it, for users' own selectors."""
-    from knugi.extract import soup
+    """The page as a browser would build it, for users' own selectors. One that is too large is refused."""
+    from knugi.extract.headers import decode
+    from knugi.extract.soup import build_soup
 
-    return soup.soup_of(headers, body)
+    return build_soup(decode(headers, body)[1])
 
 
 def check_selector(selector: str) -> None:
     """Refuse a CSS selector that a watch could not use."""
-    from knugi.extract import soup
+    from knugi.extract import watches
 
-    soup.check_selector(selector)
+    watches.check_selector(selector)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple, NotRequired, TypedDict
 
 # Raise this whenever the same answer would give other facts. Facts of different versions are never compared.
-VERSION = 1
+VERSION = 2
 
 # Of items within items.
 MAX_DEPTH = 16
@@ -73,4 +73,4 @@ class Facts(TypedDict):
     jsonld_invalid: bool
     jsonld_errors: list[JsonError]
     watched: list[Watched]
-    cut: list[str]  # which of "h1s", "canonicals", "hreflang" and "items" reached their bound
+    cut: list[str]  # which of "h1s", "canonicals", "hreflang", "items" and "watched" reached their bound

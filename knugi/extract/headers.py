@@ -7,9 +7,13 @@ from w3lib.encoding import html_to_unicode
 
 from knugi.extract.facts import Headers
 
+XHTML = "application/xhtml+xml"
+
 _LINK = re.compile(r'<([^<>]*)>((?:"(?:[^"\\]|\\.)*+"?|[^,"])*+)')
 _PARAMETER = re.compile(r';\s*+([^\s=;]++)\s*+(?:=\s*+(?:"((?:[^"\\]|\\.)*+)"?|([^;\s]*)))?')
 _MARKUP = re.compile(rb"\xff\xfe|\xfe\xff|(?:\xef\xbb\xbf)?\s*<")
+# To HTML these hold text up to their end tag, which an empty XML element does not have.
+_EMPTY_ELEMENT = re.compile(r"<(script|style|title|textarea|iframe|noscript)(\s[^<>]*+(?<=/)|/)>")
 
 
 def values_of(headers: Headers, name: str) -> list[str]:
@@ -21,16 +25,21 @@ def content_type(headers: Headers) -> str:
     return next(reversed(values_of(headers, "content-type")), "")
 
 
+def _media_type(headers: Headers) -> str:
+    return re.split("[;,]", content_type(headers))[0].strip().lower()
+
+
 def is_html(headers: Headers, body: bytes) -> bool:
-    media_type = re.split("[;,]", content_type(headers))[0].strip().lower()
+    media_type = _media_type(headers)
     if "/" not in media_type:
         return bool(_MARKUP.match(body))
-    return media_type in ("text/html", "application/xhtml+xml")
+    return media_type in ("text/html", XHTML)
 
 
-def decode(headers: Headers, body: bytes) -> tuple[str, str]:
-    """The name of the body's encoding, and its text."""
-    return html_to_unicode(content_type(headers), body)
+def decode(headers: Headers, body: bytes, url: str | None = None) -> tuple[str, str]:
+    """The name of the body's encoding, and its text as HTML. Browsers take a hint from `url`, such as `.jp`."""
+    encoding, text = html_to_unicode(content_type(headers), body, url=url)
+    return encoding, _EMPTY_ELEMENT.sub(r"\g<0></\1>", text) if _media_type(headers) == XHTML else text
 
 
 def header_links(headers: Headers) -> Iterator[dict[str, str]]:

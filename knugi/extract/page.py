@@ -24,8 +24,9 @@ _ROBOTS_METAS = ",".join(f"meta[name~={agent} i]" for agent in AGENTS)
 def read_facts(url: str, headers: Headers, body: bytes, watched: Sequence[Watch]) -> Facts:
     facts, links = _no_facts(), Links()
     base, robots_metas, refreshes = url, [], values_of(headers, "refresh")
+    text = ""
     if is_html(headers, body):
-        encoding, text = decode(headers, body)
+        encoding, text = decode(headers, body, url)
         dom = Dom(text)
         if bases := dom.select_html("base[href]"):
             base = resolve(url, bases[0].attr("href") or "")[:MAX_URL] or url
@@ -35,8 +36,7 @@ def read_facts(url: str, headers: Headers, body: bytes, watched: Sequence[Watch]
         _read_headings(dom, facts)
         read_structured_data(dom, base, facts)
         links.read_page(dom, base, encoding)
-        # Google obeys a robots tag in the body too.
-        robots_metas = _contents(dom, _ROBOTS_METAS)
+        robots_metas = _robots_metas(dom)
         refreshes += _contents(dom, "meta[http-equiv=refresh i]")
     links.read_headers(headers, url)
     links.write(facts)
@@ -44,14 +44,23 @@ def read_facts(url: str, headers: Headers, body: bytes, watched: Sequence[Watch]
     facts["noindex"] = "noindex" in facts["robots"]
     facts["refresh"] = refresh_target(refreshes, url, base)
     if watched:
-        from knugi.extract.soup import read_watched
+        from knugi.extract.watches import read_watched
 
-        facts["watched"] = read_watched(headers, body if facts["html"] else b"", watched)
+        read_watched(text, watched, facts)
     return facts
 
 
 def _contents(dom: Dom, selector: str) -> list[str]:
     return [meta.attr("content") or "" for meta in dom.select(selector)]
+
+
+def _robots_metas(dom: Dom) -> list[str]:
+    """Google obeys one in the body too, and one in <noscript>, which it meets before it runs any script."""
+    contents = _contents(dom, _ROBOTS_METAS)
+    hidden = (element.text for element in dom.select("noscript"))
+    if markup := "".join(text for text in hidden if any(agent in text.lower() for agent in AGENTS)):
+        contents += _contents(Dom(markup), _ROBOTS_METAS)
+    return contents
 
 
 def _read_head(dom: Dom, facts: Facts) -> None:

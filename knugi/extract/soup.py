@@ -1,56 +1,51 @@
 """Beautiful Soup, for users' own selectors. It is slow, so only pages that need it come here."""
 
-from collections.abc import Sequence
+from typing import Any
 
-import soupsieve
-from bs4 import BeautifulSoup, Tag
-from turbohtml import parse
+from bs4 import BeautifulSoup
+from bs4 import Comment as SoupComment
+from bs4 import Doctype as SoupDoctype
+from bs4.builder import HTMLTreeBuilder
+from turbohtml import Comment, Doctype, Element, Node, Text, parse
 
-from knugi.extract.facts import Headers, Watch, Watched
-from knugi.extract.headers import decode
-from knugi.extract.text import plain, tidy
 from knugi.messages import Refusal
 
-MAX_MATCHES = 1000
+MAX_NODES = 200_000
 
 
-def soup_of(headers: Headers, body: bytes) -> BeautifulSoup:
-    # Rebuilt as browsers do it first, so that a selector copied from one matches: they add <tbody>, for example.
-    return BeautifulSoup(parse(decode(headers, body)[1], positions=False).html, "html.parser")
+def build_soup(text: str) -> BeautifulSoup:
+    """Refuses a page of too many nodes."""
+    return BeautifulSoup("", builder=_BrowserTree(parse(text, positions=False)))
 
 
-def check_selector(selector: str) -> None:
-    try:
-        soupsieve.compile(selector)
-    except (soupsieve.SelectorSyntaxError, NotImplementedError, ValueError, RecursionError) as error:
-        reason = str(error).partition("\n")[0]
-        raise Refusal(
-            "“%(selector)s” is not a CSS selector that Knugi can use: %(reason)s", selector=selector, reason=reason
-        ) from error
+class _BrowserTree(HTMLTreeBuilder):
+    """Copies the tree that a browser builds, so that a selector taken from one matches: they add <tbody>, say.
 
+    Beautiful Soup's own parser builds another tree, rejects some markup, and takes quadratic time over `<br>`s.
+    """
 
-def read_watched(headers: Headers, body: bytes, watched: Sequence[Watch]) -> list[Watched]:
-    soup = soup_of(headers, body)
-    return [
-        Watched(name=name, selector=selector, attribute=attribute, value=_value(soup, selector, attribute))
-        for name, selector, attribute in watched
-    ]
+    def __init__(self, document: Node) -> None:
+        super().__init__()
+        self._waiting: list[Node | str] = [document]  # a name stands for its end tag
 
-
-def _value(soup: BeautifulSoup, selector: str, attribute: str) -> str:
-    """All matches as one text. They are sorted, because their order is no change."""
-    matches = soup.select(selector, limit=MAX_MATCHES + 1)
-    if len(matches) > MAX_MATCHES:
-        return f"> {MAX_MATCHES} × {tidy(selector)}"
-    values = {plain(_read(tag, attribute.lower())) for tag in matches}
-    return tidy(" | ".join(sorted(values - {""})))
-
-
-def _read(tag: Tag, attribute: str) -> str:
-    """An empty match is given by its name, so that its removal shows."""
-    if not attribute:
-        return tag.get_text().strip() or f"<{tag.name}>"
-    if not tag.has_attr(attribute):
-        return ""
-    value = tag[attribute]
-    return (value if isinstance(value, str) else " ".join(sorted(value))).strip() or f"[{attribute}]"
+    def feed(self, markup: Any) -> None:
+        soup, count = self.soup, 0
+        assert soup is not None
+        while self._waiting:
+            node = self._waiting.pop()
+            if isinstance(node, str):
+                soup.handle_endtag(node)
+            elif isinstance(node, Text):
+                soup.handle_data(node.text)
+            elif isinstance(node, Comment | Doctype):
+                soup.endData()
+                soup.handle_data(node.data if isinstance(node, Comment) else node.name)
+                soup.endData(SoupComment if isinstance(node, Comment) else SoupDoctype)
+            else:
+                if isinstance(node, Element):
+                    soup.handle_starttag(node.tag, None, None, {name: node.attr(name) or "" for name in node.attrs})
+                    self._waiting.append(node.tag)
+                children = node.children
+                if (count := count + len(children)) > MAX_NODES:
+                    raise Refusal("The page has more than %(limit)s elements and texts.", limit=f"{MAX_NODES:,}")
+                self._waiting += reversed(children)

@@ -1,6 +1,7 @@
 """A page that is crawled again and again, keeping what the crawler would keep."""
 
 import json
+from datetime import UTC, datetime
 
 from knugi.audit import Observation, review
 from knugi.audit.codes import CODES, sentence
@@ -34,9 +35,10 @@ def causes(result, severity=None):
 class Page:
     def __init__(self):
         self.memory, self.facts = {}, None
+        self.now = datetime(2030, 6, 15, tzinfo=UTC)
 
     def sees(self, outcome, **seen):
-        observation = Observation(URL, outcome, **seen)
+        observation = Observation(URL, outcome, self.now, **seen)
         result = review(observation, self.memory, self.facts)
         self.memory = json.loads(json.dumps(result.memory))
         if result.baseline:

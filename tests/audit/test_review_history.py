@@ -1,6 +1,8 @@
 import pytest
 
 from knugi.audit import Change
+from knugi.extract import Watch
+from knugi.extract.soup import MAX_NODES
 from tests.audit.reviewed import HEAD, PRODUCT, URL, Page, causes, html
 
 GOOD = html(PRODUCT)
@@ -155,3 +157,31 @@ def test_items_cut_at_a_bound_raise_no_error_and_no_change(page):
     result = page.serves(html({"@type": "Thing", "name": list(range(11_000))}, PRODUCT))
     assert (causes(result), result.changes) == ({("structured_data_large", "")}, [])
     assert not {"rich_result_lost", "property_missing"} & result.judged
+
+
+@pytest.mark.parametrize("date", ["2030-07-01", "2030-07-01T09:00:00+09:00", "Monday, 01-Jul-30 09:00:00 GMT"])
+def test_a_page_drops_out_of_the_index_once_its_unavailable_after_has_passed(page, date):
+    headers = [("X-Robots-Tag", f"unavailable_after: {date}")]
+    assert page.serves(GOOD, headers).verdict == "indexable"
+    page.now = page.now.replace(month=8)
+    expired = page.serves(GOOD, headers)
+    assert (expired.verdict, causes(expired), expired.changes) == ("noindex", {("page_expired", "")}, [])
+    assert "page_expired" in page.serves(GOOD).judged
+
+
+def test_a_price_expires_by_the_time_of_the_crawl(page):
+    on_sale = html(PRODUCT | {"offers": PRODUCT["offers"] | {"priceValidUntil": "2030-06-30"}})
+    assert not causes(page.serves(on_sale))
+    page.now = page.now.replace(month=7)
+    assert causes(page.serves(on_sale)) == {("price_expired", "")}
+
+
+def test_a_page_too_large_for_its_watch_is_still_checked_and_shows_no_false_change(page):
+    watched = [Watch("Heading", "h1")]
+    page.serves(GOOD, watched=watched)
+    result = page.serves(GOOD + "<br>" * (MAX_NODES + 1), watched=watched)
+    assert (result.verdict, causes(result), result.changes) == ("indexable", {("watch_unread", "")}, [])
+
+
+def test_hints_for_line_breaks_are_no_change(page):
+    assert page.serves(html(PRODUCT, body="<h1>楢の&#x200B;<wbr>机</h1>")).changes == []

@@ -146,3 +146,16 @@ def test_the_tree_marks_each_fault_in_its_place():
 def test_coverage_counts_nested_rich_results_but_not_mentions():
     page = {"@type": "WebPage", "mainEntity": PRODUCT, "publisher": BARE_SHOP}
     assert coverage_types(facts_of(html(page, EVENT))) == ["MusicEvent", "Product", "WebPage"]
+
+
+@pytest.mark.parametrize(
+    ("plain", "extra"),
+    [
+        ({"@type": "Course"}, {"hasCourseInstance": {"@type": "CourseInstance", "courseMode": "Online"}}),
+        ({"@type": "VideoObject"}, {"@type": ["VideoObject", "LearningResource"]}),
+        ({"@type": "Car"}, {"vehicleIdentificationNumber": "KNUG1000000000001"}),
+    ],
+)
+def test_a_retired_variant_of_a_living_rich_result_is_told_from_it(plain, extra):
+    assert "rich_result_retired" not in dict(found(plain))
+    assert "rich_result_retired" in dict(found(plain | extra))

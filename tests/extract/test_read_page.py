@@ -148,3 +148,21 @@ def test_any_answer_gives_facts_that_a_database_can_store(body, header):
     stored = json.dumps(facts, ensure_ascii=False, allow_nan=False).encode()
     assert b"\\u0000" not in stored.replace(b"\\\\", b"")
     assert json.loads(stored) == facts
+
+
+def test_a_robots_tag_in_noscript_counts():
+    assert read("<noscript><img src=p.gif></noscript><noscript><META NAME=ROBOTS CONTENT=noindex></noscript>")[
+        "noindex"
+    ]
+    assert not read("<noscript>robots: noindex<!-- <meta name=robots content=noindex> --></noscript>")["noindex"]
+
+
+def test_an_empty_element_swallows_the_rest_only_in_html():
+    body = b'<html><head><script src="/js/a.js" /><style/><title>Oak</title></head></html>'
+    assert read_facts(URL, [("Content-Type", "application/xhtml+xml")], body)["title"] == "Oak"
+    assert read_facts(URL, [HTML], body)["title"] == ""
+
+
+def test_a_jp_address_settles_an_undeclared_encoding():
+    body = "<title>地図</title>".encode("euc_jp")
+    assert read_facts("https://shop.example.jp/", [("Content-Type", "text/html")], body)["title"] == "地図"

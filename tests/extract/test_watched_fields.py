@@ -43,3 +43,19 @@ def test_a_page_without_watches_loads_neither_beautiful_soup_nor_django():
         "print({'bs4', 'django'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_the_soup_holds_the_whole_page():
+    page = (
+        '<!DOCTYPE html>\n<html><head><template><b>x</b></template></head><body class="a b"><!-- c -->'
+        '<svg viewBox="0 0 1 1"><a></a></svg><p hidden="">1 &lt; 2<br/></p><script>1<2</script></body></html>'
+    )
+    assert str(soup_of(HEADERS, page.replace("\n", "").encode())) == page
+
+
+@pytest.mark.parametrize("before", ["<xmp><![odd[</xmp>", "<div>" * 3000, "<br>" * 3000], ids=["odd", "deep", "long"])
+def test_no_markup_keeps_a_watch_from_its_value(before):
+    facts = read_facts(
+        "https://shop.test/", HEADERS, f"{before}<em id=price title=980>".encode(), [Watch("w", "body em", "title")]
+    )
+    assert facts["watched"][0]["value"] == "980"

@@ -33,6 +33,12 @@ INDEXING = {
         Message("robots.txt bars Googlebot from the page, and Knugi has never seen it indexable."),
         Message("If the page should be found in search, remove the Disallow rule that matches it."),
     ),
+    "page_expired": Code(
+        WARNING,
+        Message("The page has expired from search"),
+        Message("unavailable_after is %(value)s, which has passed."),
+        Message("Google treats the page as noindex. If it should still be found, update or remove the date."),
+    ),
     "canonical_moved": Code(
         WARNING,
         Message("The canonical now points elsewhere"),

@@ -58,4 +58,10 @@ TEXTS = {
         Message("The page has the h1 “%(first)s” and also “%(second)s”."),
         Message("Keep <h1> for the main heading, and use <h2> for the others."),
     ),
+    "watch_unread": Code(
+        WARNING,
+        Message("A watched field could not be read"),
+        Message("The page, or what a selector matches in it, is too large, so a watched field was not compared."),
+        Message("Make the selector match only the value, or make the page smaller."),
+    ),
 }

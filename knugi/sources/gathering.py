@@ -20,6 +20,7 @@ class Origin:
     """`follow_links` is as for `WebSource`."""
 
     address: str = ""
+    name: str = ""  # of the file that `data` came from
     data: bytes | None = None
     column: str = ""
     follow_links: bool | None = None
@@ -42,7 +43,8 @@ def gather(reading: Reading, product: Product, origin: Origin) -> Refusal | None
             if is_web(origin.address):
                 web.read(normalise(origin.address), children, origin.column)
             else:
-                reading.document(_content(origin), children, column=origin.column)
+                media_type = "text/csv" if (origin.name or origin.address).lower().endswith(".csv") else ""
+                reading.document(_content(origin), children, column=origin.column, content_type=media_type)
         except Refusal as refusal:
             if isinstance(refusal, TooMany) or not (reading.listing or children):
                 raise

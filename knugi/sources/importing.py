@@ -41,7 +41,8 @@ class _Import:
         self.dry_run = bool(self.options.get("dry_run"))
         self.upload = Upload.objects.filter(task=self.task)
         hurry = HURRY_SECONDS if self.options.get("first_crawl") else None
-        self.reading = Reading(work, listing, Patterns(self.source.include, self.source.exclude), hurry)
+        routine = "day" in self.options and self.product.pages.filter(from_source=True).exists()
+        self.reading = Reading(work, listing, Patterns(self.source.include, self.source.exclude), hurry, routine)
 
     def run(self) -> None:
         if self.task.output.get("concluded"):  # started again after a crash, with nothing left to do
@@ -70,7 +71,7 @@ class _Import:
         if "file" in self.options:
             if not (upload := self.upload.first()):
                 raise Refusal("The file is not kept after its import. Import it again.")
-            return Origin(data=zlib.decompress(upload.data), column=column)
+            return Origin(name=self.options["file"], data=zlib.decompress(upload.data), column=column)
         if not self.options.get("sync"):
             links, confined = self.options.get("follow_links") or None, self.options.get("confined", True)
             return Origin(self._address(self.options["source"]), column=column, follow_links=links, confined=confined)

@@ -17,6 +17,9 @@ from knugi.sources.reading import Reading
 MAX_READ = 1000
 MAX_FOUND = 10_000
 MAX_MINUTES = 30
+# A pass waits for a routine reading. It looks only near the front page, which is where new pages are announced.
+ROUTINE_READ = 100
+ROUTINE_MINUTES = 2
 
 _FILE = re.compile(
     r"[^?]*\.(?:jpe?g|png|gif|webp|avif|svg|ico|bmp|tiff?|css|js|json|xml|rss|txt|csv|ics|pdf|docx?|xlsx?|pptx?"
@@ -42,9 +45,10 @@ class LinkWalk:
         self._waiting: deque[str] = deque()
 
     def run(self) -> None:
-        end, read = time.monotonic() + 60 * MAX_MINUTES, 1
+        pages, minutes = (ROUTINE_READ, ROUTINE_MINUTES) if self._reading.routine else (MAX_READ, MAX_MINUTES)
+        end, read = time.monotonic() + 60 * minutes, 1
         self._visit(self._start)
-        while self._waiting and read < MAX_READ and time.monotonic() < end and not self._reading.out_of_time():
+        while self._waiting and read < pages and time.monotonic() < end and not self._reading.out_of_time():
             try:
                 fetch = self._fetcher.get_page(self._waiting[0])
             except Refusal as refusal:  # the host has asked for a pause, or is down
@@ -62,9 +66,9 @@ class LinkWalk:
                     "Links were followed on %(read)s pages, and the site may have more. "
                     "The limits are %(pages)s pages read, %(urls)s URLs found and %(minutes)s minutes.",
                     read=read,
-                    pages=f"{MAX_READ:,}",
+                    pages=f"{pages:,}",
                     urls=f"{MAX_FOUND:,}",
-                    minutes=MAX_MINUTES,
+                    minutes=minutes,
                 )
             )
 
@@ -101,7 +105,10 @@ def _site_of(url: str) -> str:
 
 
 def _links(page: Fetch) -> Iterator[str]:
-    soup, base = soup_of(page.headers, page.body), page.final_url
+    try:
+        soup, base = soup_of(page.headers, page.body), page.final_url
+    except Refusal:  # too large
+        return
     if tag := soup.select_one("base[href]"):
         with suppress(Refusal):
             base = normalise(str(tag["href"]), base)

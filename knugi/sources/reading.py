@@ -22,12 +22,13 @@ class TooMany(Refusal):
 
 
 class Reading:
-    """`hurry` is the seconds after which it settles for what it has."""
+    """`hurry` is the seconds after which it settles for what it has. A `routine` one is a run day's repeat."""
 
-    def __init__(self, work: Work, listing: Listing, patterns: Patterns, hurry: float | None = None) -> None:
+    def __init__(self, work: Work, listing: Listing, patterns: Patterns, hurry: float | None, routine: bool) -> None:
         self.work = work
         self.listing = listing
         self.patterns = patterns
+        self.routine = routine
         self.outcome = Outcome()
         self.folder = "/"  # the part of the site that is wanted
         self.hurried = False
@@ -54,7 +55,9 @@ class Reading:
             self.outcome.count("excluded", [found.url])
         self._check_count(len(self.listing) > MAX_URLS)
 
-    def document(self, data: bytes, children: list[str], *, column: str = "", url: str | None = None) -> None:
+    def document(
+        self, data: bytes, children: list[str], *, column: str = "", url: str | None = None, content_type: str = ""
+    ) -> None:
         """Take a document's pages, and append the sitemaps that it names to `children`.
 
         What was taken before a `Refusal` stays.
@@ -62,7 +65,7 @@ class Reading:
         root = _root_of(data)
         exhaustive, count, refused = root not in ("rss", "rdf", "feed"), 0, 0
         try:
-            for entry in read_document(data, column=column or None, base=url):
+            for entry in read_document(data, column=column or None, base=url, content_type=content_type):
                 count += 1
                 if isinstance(entry, Listed):
                     self.take(Found(entry.url, entry.lastmod, exhaustive))

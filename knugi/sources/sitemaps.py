@@ -37,8 +37,9 @@ class Sitemaps:
         if not fetch.ok:
             raise unfetched(fetch)
         self.seen.add(fetch.final_url)
+        content_type = next((value for name, value in fetch.headers if name.lower() == "content-type"), "")
         try:
-            self._reading.document(fetch.body, children, column=column, url=fetch.final_url)
+            self._reading.document(fetch.body, children, column=column, url=fetch.final_url, content_type=content_type)
         except TooMany:
             raise
         except Refusal as refusal:

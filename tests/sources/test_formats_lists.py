@@ -88,6 +88,10 @@ def test_a_plain_list_is_never_split(above, urls):
         f'"{A}"\n[About]({B})',
         f"{A} # home, mostly\n\u200b{B}\xa0",
         f"{A} {B}",
+        f"{A}, {B}",
+        f"{A}、{B}",
+        "ｈｔｔｐｓ：／／ｅｘａｍｐｌｅ．ｃｏｍ／ａ\nhttps：//example.com/b",
+        f'URL\n"=HYPERLINK(""{A}"",""x"")"\n{B}',
         f'Link,Name\n"=HYPERLINK(""{A}"",""x"")",x\n{B},y',
         f'{{"product": "p", "url": "{A}"}}\r\n\r\n{{"URL": "{B}"}}',
     ],
@@ -104,7 +108,6 @@ def test_lists_as_people_keep_them_give_their_pages_and_no_bad_rows(text):
         "www.example.com",
         "/x",
         "https://",
-        "ｈｔｔｐｓ：／／example.com",
         f"{A}　題",
     ],
 )
@@ -198,3 +201,23 @@ def test_json_lines_report_bad_lines_and_refuse_a_cut_end():
 def test_what_cannot_be_read_is_refused_before_any_entry(make, cause):
     with pytest.raises(Refusal, match=cause):
         next(read_document(make()))
+
+
+@pytest.mark.parametrize("text", [f"{A},home\n{B},shop", f"{A};1\n{B};2", f"{A},top,3\n{B},news,4"])
+def test_even_rows_are_columns_only_in_a_file_that_is_said_to_be_csv(text):
+    assert read(text, content_type="text/csv") == ([A, B], [])
+    assert read(text) == (text.split(), [])
+
+
+@pytest.mark.parametrize(
+    "urls",
+    [
+        [MAP, f"{B}/36,140"],
+        [f"{A},b", B],
+        [f"{A}?t=x,y", f"{B}?t=y,z"],
+        [f"{A};s=1", f"{B};s=2"],
+        [f"{A},w/1", f"{B},w/2"],
+    ],
+)
+def test_a_plain_list_stays_whole_when_it_is_saved_as_csv(urls):
+    assert read("\n".join(urls), content_type="text/csv") == (urls, [])

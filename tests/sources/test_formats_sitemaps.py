@@ -150,3 +150,38 @@ def test_a_web_page_is_told_apart(text):
 def test_other_xml_is_refused(text, cause):
     with pytest.raises(Refusal, match=cause):
         read(text)
+
+
+@pytest.mark.parametrize("flaw", ["<t>1 < 2</t>", "<t>棚<br>板</t>", "<t a=b/>", "</t>"])
+def test_a_broken_entry_loses_no_other_and_leaves_the_reading_partial(flaw):
+    bad = f"<item>{flaw}<link>{SITE}/lost</link></item>"
+    items = [f"<item><link>{A}</link></item>", bad, "<item><link>b.html</link></item>", bad]
+    found = []
+    with pytest.raises(Refusal, match="broken: 2"):
+        found.extend(
+            read_document("\n".join([f"<rss xml:base='{SITE}'><channel>", *items, "</channel></rss>"]).encode())
+        )
+    assert [(e.line, getattr(e, "url", None)) for e in found] == [
+        ("2", A),
+        ("3", None),
+        ("4", f"{B}.html"),
+        ("5", None),
+    ]
+
+
+def test_an_index_that_calls_its_children_urls_still_yields_children():
+    assert read(urlset(f"{A}.xml").replace("urlset", "sitemapindex")) == [Child(f"{A}.xml")]
+    assert urls(urlset(f"{A}.xml")) == [f"{A}.xml"]
+
+
+@pytest.mark.parametrize(("declaration", "saved"), [("", "euc_jp"), (DECLARATION, "utf-8")])
+def test_the_servers_charset_counts_where_the_file_declares_none(declaration, saved):
+    [page] = read_document((declaration + urlset(f"{SITE}/棚")).encode(saved), content_type="text/xml; charset=EUC-JP")
+    assert page.url == f"{SITE}/%E6%A3%9A"
+
+
+def test_an_entry_that_breaks_after_its_address_keeps_it():
+    found = []
+    with pytest.raises(Refusal, match="broken: 1"):
+        found.extend(read_document(urlset(f"<loc>{A}</loc><image:title><新作</image:title>", B).encode()))
+    assert [entry.url for entry in found] == [A, B]

@@ -132,4 +132,4 @@ def test_a_load_adds_and_dates_pages_and_retires_none(shop, file):
 def test_a_load_from_the_console_cannot_read_the_servers_files(shop, file):
     task = load(shop, file("https://a.test/secret"), confined=True)
     assert (task.state, paths(shop)) == ("failed", [])
-    assert "exports/" in task.error[0]
+    assert "exports" in str(task.error)

@@ -184,3 +184,23 @@ def test_lastmod_follows_the_sitemap_and_a_feed_cannot_turn_it_back(shop, site):
     site.routes["/sitemap.xml"] = sitemap(site, "/a", "/b")
     import_urls("shop", "--sync")
     assert paths(shop, lastmod=None) == ["/a", "/b"]
+
+
+def test_a_run_day_follows_links_only_near_the_front_page(make_product, site, monkeypatch):
+    monkeypatch.setattr("knugi.sources.links.ROUTINE_READ", 2)
+    product = make_product()
+    site.routes = {"/": links("/a"), "/a": links("/b"), "/b": links("/c"), "/c": html()}
+    import_urls("shop", site.url("/"), "--keep")
+    site.routes |= {"/a": links("/b", "/near"), "/c": links("/far")}
+    pass_in(1)
+    assert paths(product) == ["/", "/a", "/b", "/c", "/near"]
+    import_urls("shop", "--sync")
+    assert paths(product)[-1] == "/far"
+
+
+def test_a_csv_file_without_a_header_gives_its_first_column_also_when_kept(make_product, tmp_path):
+    product = make_product()
+    (file := tmp_path / "pages.CSV").write_text("https://a.test/top,home\nhttps://a.test/faq,help\n")
+    import_urls("shop", file)
+    import_urls("shop", file, "--keep")
+    assert paths(product) == ["/top", "/faq"]

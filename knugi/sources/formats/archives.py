@@ -47,5 +47,6 @@ def _text_tables(archive: ZipFile, column: str | None) -> list[Table]:
     tables = []
     for part in parts:
         with archive.open(part) as file:
-            tables.append(text_table(part.filename, decode(file.read(part.file_size)), column))
+            text = decode(file.read(part.file_size))
+        tables.append(text_table(part.filename, text, column, is_csv=part.filename.lower().endswith(".csv")))
     return tables

@@ -16,6 +16,8 @@ WRAPPED = re.compile(
 ATTEMPT = re.compile(
     r"(?:[a-z]+[:;]?//|h?t+ps?[:;/]|www\.|[a-z\d.-]+\.[a-z]{2,}[/:]|/\w|(?:mailto|javascript|tel):)", re.I
 )
+WIDE_URL = re.compile("[hｈ][tｔ]{2}[pｐ][sｓ]?[:：][/／]{2}", re.I)
+NARROW = {code: code - ord("！") + ord("!") for code in range(ord("！"), ord("～") + 1)}
 COMMENT = re.compile(r"#|//\s|;\s")
 
 URL_NAMES = re.compile(r"(?:page|full|ページ|対象)?(?:urls?|uri)|address|loc|アドレス|adresse|dirección")
@@ -38,7 +40,11 @@ class Rank(IntEnum):
 def unwrap(cell: str) -> str:
     """The URL in a cell without the padding, quotes, bullet or link syntax around it. Other text is only trimmed."""
     cell = cell.strip(PADDING)
-    if not URL.match(cell) and (match := WRAPPED.fullmatch(cell)):
+    if URL.match(cell):
+        return cell
+    if WIDE_URL.match(cell):  # typed with a Japanese input method left on
+        return cell.translate(NARROW)
+    if match := WRAPPED.fullmatch(cell):
         inner = match[match.lastindex or 0].strip(PADDING)
         if URL.match(inner):
             return inner

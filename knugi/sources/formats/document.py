@@ -17,11 +17,14 @@ from knugi.sources.formats.text import decode, text_table
 GZIP, ZIP, OLD_OFFICE = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
 
-def read_document(data: bytes, *, column: str | None = None, base: str | None = None) -> Iterator[Entry]:
+def read_document(
+    data: bytes, *, column: str | None = None, base: str | None = None, content_type: str = ""
+) -> Iterator[Entry]:
     """Yield a document's pages, child sitemaps and bad rows, in order and with any repeats.
 
-    `column` is a header, a letter or a number from 1; `base` is the document's own address. A `Refusal` raised after
-    the first entry means that the reading is partial. A sound document that lists nothing yields nothing.
+    `column` is a header, a letter or a number from 1; `base` is the document's own address; `content_type` is what it
+    is said to be, which only settles what its content leaves open. A `Refusal` raised after the first entry means that
+    the reading is partial. A sound document that lists nothing yields nothing.
     """
     check_size(len(data))
     whole = True
@@ -29,14 +32,14 @@ def read_document(data: bytes, *, column: str | None = None, base: str | None = 
         if data.startswith(GZIP):
             data, complete = _gunzip(data)
             whole &= complete
-    for count, entry in enumerate(_read(data, whole, column, base), 1):
+    for count, entry in enumerate(_read(data, whole, column, base, content_type), 1):
         check_count(count)
         yield entry
     if not whole:
         raise Refusal("The gzip file is cut short, so only its first part was read.")
 
 
-def _read(data: bytes, whole: bool, column: str | None, base: str | None) -> Iterator[Entry]:
+def _read(data: bytes, whole: bool, column: str | None, base: str | None, content_type: str) -> Iterator[Entry]:
     if not data:
         raise Refusal("The file is empty.")
     if data.startswith(OLD_OFFICE):
@@ -44,11 +47,11 @@ def _read(data: bytes, whole: bool, column: str | None, base: str | None) -> Ite
     if data.startswith(ZIP):
         return read_archive(data, column, base)
     if is_markup(data):
-        return read_markup(data, base)
+        return read_markup(data, base, content_type)
     text = decode(data if whole else _whole_lines(data))
     if is_json(text):
         return read_json_lines(text, column)
-    return read_tables([text_table("", text, column)], column, base)
+    return read_tables([text_table("", text, column, is_csv=content_type.startswith("text/csv"))], column, base)
 
 
 def _gunzip(data: bytes) -> tuple[bytes, bool]:

@@ -10,7 +10,10 @@ from knugi.messages import Message, Refusal
 from knugi.sources.formats.entries import UNREADABLE, Child, Entry, Listed, Rejected, WebPage, check_count, entry
 
 HEAD = 2**16
+DECLARATION = 200
 MAX_DEPTH = 100
+MAX_NAMES = 200  # Characters in the names of the elements around a record.
+MAX_BREAKS = 50_000
 ROOTS = "urlset|sitemapindex|rss|feed|rdf"
 # Each alternative that can be long also ends at the end of the text, or an unclosed one would take quadratic time.
 COMMENT = r"<!--.*?(?:-->|\Z)"
@@ -43,10 +46,11 @@ def is_markup(data: bytes) -> bool:
     return bool(TAG.match(head) or (opening and "://" not in head[: opening.start()]))
 
 
-def read_markup(data: bytes, base: str | None) -> Iterator[Entry]:
+def read_markup(data: bytes, base: str | None, content_type: str) -> Iterator[Entry]:
     from w3lib.encoding import html_to_unicode
 
-    text = html_to_unicode(None, data)[1]
+    # A file's own declaration is more often right than a server's default.
+    text = html_to_unicode(None if b"encoding" in data[:DECLARATION] else content_type, data)[1]
     opening = _opening(text[:HEAD])
     if opening is None and text.lstrip().startswith("<?xml"):
         raise Refusal("This XML file is not a sitemap, an RSS feed or an Atom feed.")
@@ -54,10 +58,10 @@ def read_markup(data: bytes, base: str | None) -> Iterator[Entry]:
         raise WebPage("This is a web page, not a sitemap, a feed or a list of URLs.")
     check_count(text.count("</url>"))
     # What lies outside the root is left out, a DOCTYPE included, so no entity is ever defined.
-    skipped = "\n" * text.count("\n", 0, opening.start())
+    first_line = 1 + text.count("\n", 0, opening.start())
     text = text[opening.start() : _end(text, opening["root"])]
     text = FLAW.sub(_mend, CONTROL.sub(UNREADABLE, text))
-    return _Reader(base).read(skipped, text)
+    return _Reader(base).read(text.encode(), first_line)
 
 
 def _opening(head: str) -> re.Match[str] | None:
@@ -94,32 +98,66 @@ class _Reader:
     """
 
     def __init__(self, base: str | None) -> None:
-        self.parser = expat.ParserCreate()
-        self.parser.StartElementHandler = self.start
-        self.parser.EndElementHandler = self.end
         self.bases = [base]  # One for each open element: xml:base is inherited.
         self.found: list[Entry] = []
         self.record = self.prefix = self.field = self.line = ""
-        self.records: tuple[str, ...] = ()
+        self.root = ""
+        self.around: list[str] = []  # The elements that are open, outside any record.
+        self.first_line, self.chunk_at = 1, 0
         self.record_depth = 0
         self.fields: dict[str, tuple[str, str | None]] = {}
         self.text: list[str] = []
 
-    def read(self, skipped: str, text: str) -> Iterator[Entry]:
-        try:
-            # A wrapper of our own lets several documents follow one another, as joined files do.
-            self.parser.Parse(f"<file>{skipped}")
-            for start in range(0, len(text), HEAD):
-                self.parser.Parse(text[start : start + HEAD])
+    def read(self, data: bytes, first_line: int) -> Iterator[Entry]:
+        """A record that is not well formed counts as far as it was read, and the reading goes on at the next."""
+        # A wrapper of our own lets several documents follow one another, as joined files do.
+        opening, position, breaks = b"<file>", 0, 0
+        self.first_line = first_line
+        while True:
+            try:
+                yield from self.parse(opening, data, position)
+                break
+            except expat.ExpatError as error:
                 yield from self.found
-                self.found.clear()
-            self.parser.Parse("</file>", True)
-        except expat.ExpatError as error:
+                line = self.first_line + error.lineno - 1
+                broken_at = position + self.parser.ErrorByteIndex - len(opening)
+                # An unclosed construct fails only at the end of the file, which must not be gone over again.
+                resumed = self.next_record(data, max(broken_at, self.chunk_at + 1))
+                if resumed is None or (breaks := breaks + 1) > MAX_BREAKS:
+                    raise Refusal(
+                        "The XML is cut short or broken at line %(line)s, so nothing after that was read.", line=line
+                    ) from error
+            if self.record_depth and self.fields.keys() & {"loc", "link"}:
+                yield self.finish()
+            else:
+                yield Rejected(str(line), f"<{self.record}>", Message("The XML of this entry is broken."))
+            self.first_line += data.count(b"\n", position, resumed)
+            opening, position = "".join(f"<{name}>" for name in self.around).encode(), resumed
+            self.bases = [self.bases[len(self.around)]]
+            self.around, self.found, self.record_depth, self.field = [], [], 0, ""
+        if breaks:
+            raise Refusal("Entries whose XML is broken: %(count)s. The others were read.", count=breaks)
+
+    def parse(self, opening: bytes, data: bytes, position: int) -> Iterator[Entry]:
+        self.parser = expat.ParserCreate("utf-8")
+        self.parser.StartElementHandler = self.start
+        self.parser.EndElementHandler = self.end
+        self.parser.Parse(opening)
+        for start in range(position, len(data), HEAD):
+            self.chunk_at = start
+            self.parser.Parse(data[start : start + HEAD])
             yield from self.found
-            raise Refusal(
-                "The XML is cut short or broken at line %(line)s, so nothing after that was read.", line=error.lineno
-            ) from error
+            self.found.clear()
+        self.parser.Parse(b"</file>", True)
         yield from self.found
+
+    def next_record(self, data: bytes, position: int) -> int | None:
+        """Where the next one starts, or else the end tag of the element that holds them."""
+        if not self.record or not 0 < sum(map(len, self.around)) < MAX_NAMES:
+            return None
+        record, holder = re.escape(self.prefix + self.record), re.escape(self.around[-1])
+        found = re.compile(rf"<{record}[\s>]|</{holder}>".encode(), re.I).search(data, position)
+        return found.start() if found else None
 
     def start(self, name: str, attributes: dict[str, str]) -> None:
         base = self.bases[-1]
@@ -132,11 +170,12 @@ class _Reader:
             raise Refusal("The XML is nested more than %(limit)s levels deep.", limit=MAX_DEPTH)
         if not self.record_depth:
             prefix, colon, local = name.lower().rpartition(":")
-            if local in self.records:
+            if local in RECORDS.get(self.root, ()):
                 self.record, self.record_depth, self.prefix, self.fields = local, depth, prefix + colon, {}
-                self.line = str(self.parser.CurrentLineNumber)
-            elif local in RECORDS:
-                self.records = RECORDS[local]
+                self.line = str(self.first_line + self.parser.CurrentLineNumber - 1)
+            else:
+                self.around.append(name)
+                self.root = local if local in RECORDS else self.root
         elif depth == self.record_depth + 1:
             self.start_field(name.lower().removeprefix(self.prefix), attributes)
 
@@ -164,6 +203,8 @@ class _Reader:
         elif depth == self.record_depth:
             self.record_depth = 0
             self.found.append(self.finish())
+        elif not self.record_depth:
+            self.around.pop()
 
     def finish(self) -> Entry:
         address = next((self.fields[name] for name in ADDRESSES if name in self.fields), None)
@@ -172,4 +213,5 @@ class _Reader:
         text, base = address
         lastmod = next((self.fields[name][0] for name in DATES if name in self.fields), "")
         found = entry(self.line, text, lastmod, base if self.record == "entry" or RELATIVE.match(text) else None)
-        return Child(found.url) if self.record == "sitemap" and isinstance(found, Listed) else found
+        is_child = self.record == "sitemap" or (self.root == "sitemapindex" and text.endswith((".xml", ".gz")))
+        return Child(found.url) if is_child and isinstance(found, Listed) else found

@@ -8,8 +8,8 @@ from knugi.sources.formats.cells import URL, Rank, is_attempt, is_url, plain_nam
 from knugi.sources.formats.columns import Row, Survey, Table
 from knugi.sources.formats.entries import Entry, entry, rejected
 
-SPACE = re.compile(r"\s")
-BETWEEN_URLS = re.compile(r"[\r\n]+|(?<=\S)[,;]?\s+(?=https?://)", re.I)
+GAP = re.compile(r"[\s、]")
+BETWEEN_URLS = re.compile(r"[\r\n]+|(?<=\S)(?:[,;]?\s+|、\s*)(?=https?://)", re.I)
 END_COMMENT = re.compile(r"\s#")
 # One space may be part of a file's name, but these set a title apart.
 TITLE_GAP = re.compile(r"\s\s|[\t\u3000]|/ |\.html? | [-|:] |[,;][^\s,;]* ")
@@ -72,7 +72,7 @@ def _pages(survey: Survey, index: int, base: str | None) -> Iterator[Entry]:
 
 def _cell_entries(line: str, cell: str, lastmod: str, base: str | None) -> Iterator[Entry]:
     """A cell may hold several URLs, or a remark after one."""
-    if cell[0] != "/" and not SPACE.search(cell):
+    if cell[0] != "/" and not GAP.search(cell):
         yield entry(line, cell, lastmod)
         return
     for part in BETWEEN_URLS.split(cell):

@@ -17,9 +17,11 @@ MAX_LINES = 5 * MAX_URLS
 MAX_LINE_LENGTH = 1_000_000
 LINE = re.compile(r"[^\r\n]*(?:\r{0,2}\n|\r)|[^\r\n]+")
 LINE_WITH_URL = re.compile(r"://[^\r\n]*")
+QUOTED = re.compile(r'"(?:[^"]|"")*+"\s*')
 CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
 # A date, a status or several numbers. One other number may be an article's id.
 FIGURES = re.compile(r"\d{4}[-/]\d\d?[-/]\d.*|(?:200|30[12]|404)(?: .*)?|[\d.]+(?: [\d.%]+)+")
+URL_TAIL = re.compile(r"^_|[=/%]|\.[a-z]+$")
 
 
 def decode(data: bytes) -> str:
@@ -52,9 +54,9 @@ def lines(text: str) -> Iterator[str]:
         yield match[0]
 
 
-def text_table(name: str, text: str, column: str | None) -> Table:
+def text_table(name: str, text: str, column: str | None, *, is_csv: bool) -> Table:
     sample = list(islice((line[:SAMPLE_WIDTH] for line in lines(text) if line.strip()), SAMPLE_LINES))
-    evidence = {delimiter: _evidence(sample, delimiter, bool(column)) for delimiter in DELIMITERS}
+    evidence = {delimiter: _evidence(sample, delimiter, bool(column), is_csv) for delimiter in DELIMITERS}
     delimiter = max(evidence, key=evidence.__getitem__)
 
     def rows() -> Iterator[Row]:
@@ -67,7 +69,9 @@ def text_table(name: str, text: str, column: str | None) -> Table:
 
 
 def _unsplit(source: Iterable[str]) -> Iterator[tuple[int, list[str]]]:
-    return ((number, [line]) for number, line in enumerate(source, 1))
+    """A spreadsheet quotes the cells of a single column too, and doubles the quotes within them."""
+    for number, line in enumerate(source, 1):
+        yield number, [line.strip()[1:-1].replace('""', '"') if QUOTED.fullmatch(line) else line]
 
 
 def _records(source: Iterable[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
@@ -99,7 +103,7 @@ def _split(line: str, delimiter: str) -> list[str]:
     return [cell.strip(PADDING).strip('"') for cell in line.split(delimiter)]
 
 
-def _evidence(sample: list[str], delimiter: str, column_given: bool) -> int:
+def _evidence(sample: list[str], delimiter: str, column_given: bool, is_csv: bool) -> int:
     """How strongly the lines show that this character separates cells. At 0 it may as well be part of the URLs."""
     sample = _without_prose(sample, delimiter)
     records = [cells for _, cells in _records(sample, delimiter) if cells]
@@ -108,8 +112,8 @@ def _evidence(sample: list[str], delimiter: str, column_given: bool) -> int:
         return 4
     rows = [cells for cells in records[start:] if any(map(is_url, cells))]
     split = [cells for cells in rows if len(cells) > 1]
-    if not split:
-        return 0
+    if not split or (len(records) == 1 and f"{delimiter} http" in sample[0] and all(map(is_url, split[0]))):
+        return 0  # The latter is URLs run on as in a sentence.
     opens_with_url = sum(is_url(cells[0]) for cells in rows)
     quoted = any(re.match(f'"[^"]*"{re.escape(delimiter)}', line) for line in sample)
     if 2 * opens_with_url <= len(rows) or quoted:
@@ -119,6 +123,8 @@ def _evidence(sample: list[str], delimiter: str, column_given: bool) -> int:
         if len(above) == len(split[0]):
             return 2
         if column_given or any(_is_label(cells[0], cells[1:], len(rows) > 1) for cells in split):
+            return 1
+        if is_csv and len(split) > 1 and len(set(map(len, split))) == 1 and not all(map(_may_be_one_url, split)):
             return 1
     return int(delimiter == "\t")  # Never part of a URL.
 
@@ -134,6 +140,12 @@ def _without_prose(sample: list[str], delimiter: str) -> list[str]:
         return min(map(rank, line.split(delimiter))) > Rank.URL or not all(delimiter in row for row in rows)
 
     return [line for line in sample if not is_prose(line)]
+
+
+def _may_be_one_url(cells: list[str]) -> bool:
+    """Whether a line was split where URLs often have a delimiter: in a query, in a number or before a parameter."""
+    url, after = cells[:2]
+    return "?" in url or (url[-1:] + after[:1]).isdigit() or bool(URL_TAIL.search(after))
 
 
 def _is_label(url: str, rest: list[str], repeated: bool) -> bool:

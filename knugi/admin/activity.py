@@ -67,7 +67,7 @@ class ActivityAdmin(RecordAdmin):
         @admin.display(description=_("task"))
         def title(task: Any) -> str:
             error = Truncator(say(task.error)).chars(160)
-            named = format_html("{} {}", task_link(request.user, task), task.job_name or task.get_trigger_display())
+            named = captioned(task_link(request.user, task), task.job_name or task.get_trigger_display())
             return captioned(named, error)
 
         @admin.display(description=_("action"))

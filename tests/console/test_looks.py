@@ -82,7 +82,8 @@ def test_every_screen_with_data(console, boss, admin_user, busy, member):
     console.log_in(admin_user)
     # Django gives every model a history page, and they are all one template.
     chosen = [address for name, address in found.items() if not name.endswith("_history") or "product" in name]
-    assert faults_of(console, chosen) == []
+    faults = faults_of(console, chosen)
+    assert not faults, faults
 
 
 def test_every_screen_of_an_empty_installation_in_japanese(console, boss, admin_user):

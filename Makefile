@@ -22,6 +22,7 @@ lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache --no-logo
 	$(BIN)/python -m django makemigrations --check --dry-run --settings tests.settings
 
 # Needs GNU gettext. Run it, translate the new entries of the catalogue, and run it again.

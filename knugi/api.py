@@ -22,9 +22,9 @@ from knugi.sources.outcome import Outcome
 from knugi.sources.pages import add_pages
 from knugi.sources.starting import ImportRequest
 from knugi.tasks.presence import Presence
+from knugi.workers.by_hand import run_job
 from knugi.workers.foreground import require_success, run_now
 from knugi.workers.tick import make_pass
-from knugi.workers.timekeeper import run_job
 
 if TYPE_CHECKING:
     from bs4 import BeautifulSoup

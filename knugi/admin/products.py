@@ -16,8 +16,8 @@ from knugi.admin import cells
 from knugi.admin.base import ListAdmin, render_page
 from knugi.admin.product_forms import AddProductForm, ProductForm
 from knugi.models import Finding, Page, Product, WatchedField, exclusive
+from knugi.onboarding import add_site
 from knugi.products import delete_product
-from knugi.sources.onboarding import add_site
 
 
 def _count(rows: QuerySet[Any]) -> Subquery:

@@ -18,7 +18,6 @@ from knugi.sources.addresses import is_web, shown
 from knugi.sources.gathering import Origin, gather
 from knugi.sources.leaving import Roll
 from knugi.sources.listing import Listing
-from knugi.sources.onboarding import HURRY_SECONDS, start_first_crawl
 from knugi.sources.outcome import Outcome
 from knugi.sources.pages import BATCH, Batch
 from knugi.sources.patterns import Patterns
@@ -26,6 +25,9 @@ from knugi.sources.reading import Reading
 from knugi.sources.syncing import keep_source
 from knugi.storage import fill_address
 from knugi.tasks.work import Work
+
+# Somebody waits for a new site's first crawl, so its first reading settles for what it finds in this time.
+HURRY_SECONDS = 15
 
 
 def perform(work: Work) -> None:
@@ -130,8 +132,6 @@ class _Import:
                 self.task.log(line)
             if "day" in self.options and not broken:
                 self._close_day(date.fromisoformat(self.options["day"]))
-            if self.options.get("first_crawl") and self.reading.listing:
-                outcome.run = start_first_crawl(self.task, self.product, hurried=self.reading.hurried)
             self.task.output = outcome.dump()
 
     def _close_day(self, day: date) -> None:

@@ -21,6 +21,7 @@ class Outcome:
     retired: int = 0
     # Something was not read, so a page that is missing may not have left.
     partial: bool = False
+    hurried: bool = False  # it settled for what it had found in a short time
     # The first few URLs behind `added`, `known` and `excluded`.
     samples: dict[str, list[str]] = field(default_factory=dict)
     run: int | None = None  # a new product's first crawl

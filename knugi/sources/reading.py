@@ -31,7 +31,6 @@ class Reading:
         self.routine = routine
         self.outcome = Outcome()
         self.folder = "/"  # the part of the site that is wanted
-        self.hurried = False
         self._deadline = None if hurry is None else time.monotonic() + hurry
         self._notes: list[Message] = []
         self._noted = 0
@@ -42,8 +41,8 @@ class Reading:
 
     def out_of_time(self) -> bool:
         if self._deadline and self.listing and time.monotonic() > self._deadline:
-            self.hurried = self.outcome.partial = True
-        return self.hurried
+            self.outcome.hurried = self.outcome.partial = True
+        return self.outcome.hurried
 
     def in_folder(self, url: str) -> bool:
         return self.folder == "/" or target_of(url).startswith(self.folder)

@@ -19,7 +19,7 @@ logger = logging.getLogger(__name__)
 
 # Named rather than imported, so that a pass loads only the libraries that it needs. Each takes a `Work`.
 FUNCTIONS: dict[str, str] = {
-    Task.Kind.IMPORT: "knugi.sources.importing.perform",
+    Task.Kind.IMPORT: "knugi.onboarding.import_then_crawl",
     Task.Kind.LOAD: "knugi.sources.importing.perform",
     Task.Kind.EXPORT: "knugi.jobs.kinds.export.perform",
     Task.Kind.QUERY: "knugi.jobs.kinds.query.perform",

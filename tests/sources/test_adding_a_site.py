@@ -3,8 +3,8 @@ from django.core.exceptions import ValidationError
 
 from knugi import api
 from knugi.models import Product, Run, Task
+from knugi.onboarding import add_site
 from knugi.sources import importing
-from knugi.sources.onboarding import add_site
 from knugi.workers.foreground import run_now
 from tests.sources.helpers import links, paths, sitemap
 

@@ -12,11 +12,11 @@ from knugi.models import AppSettings, Product, Task, exclusive
 from knugi.models.fields import as_validation_error
 from knugi.net.urls import origin_of
 from knugi.products import add_product
+from knugi.sources import importing
 from knugi.sources.addresses import check_source, is_web, names_document
+from knugi.sources.outcome import Outcome
 from knugi.sources.syncing import keep_source, start_sync
-
-# Somebody is watching, so the first reading settles for what it finds in this time.
-HURRY_SECONDS = 15
+from knugi.tasks.work import Work
 
 
 def add_site(
@@ -40,17 +40,31 @@ def add_site(
         return product, start_sync(product, owner=owner, options={"first_crawl": crawl})
 
 
-def start_first_crawl(task: Task, product: Product, *, hurried: bool) -> int:
-    """Call this inside `exclusive()`. A reading that was cut short for it is repeated in full when it is over."""
-    run = start_run(product, limit=AppSettings.load().cap, owner=task.owner)
-    task.log(Message("The first crawl has started, with %(count)s pages.", count=run.total))
-    if hurried:
-        task.log(Message("The rest of the source will be read after it."))
-        Task.objects.create(
-            kind=task.kind,
-            product=product,
-            owner=task.owner,
-            options=task.options | {"first_crawl": False},
-            not_before=timezone.now() + timedelta(seconds=(run.total or 0) * run.interval_seconds),
-        )
-    return run.pk
+def import_then_crawl(work: Work) -> None:
+    """The function of every import. That of a new site goes on to its first crawl, of whatever it could read."""
+    try:
+        importing.perform(work)
+    except Refusal:
+        _start_first_crawl(work)
+        raise
+    _start_first_crawl(work)
+
+
+def _start_first_crawl(work: Work) -> None:
+    """A reading that was cut short for it is repeated in full when it is over."""
+    task, outcome = work.task, Outcome.of(work.task)
+    if not task.options.get("first_crawl") or outcome.run or not (outcome.added or outcome.known):
+        return
+    with work.transaction():
+        run = start_run(Product.objects.find(task.product_id or 0), limit=AppSettings.load().cap, owner=task.owner)
+        task.output["run"] = run.pk
+        task.log(Message("The first crawl has started, with %(count)s pages.", count=run.total))
+        if outcome.hurried:
+            task.log(Message("The rest of the source will be read after it."))
+            Task.objects.create(
+                kind=task.kind,
+                product=run.product,
+                owner=task.owner,
+                options=task.options | {"first_crawl": False},
+                not_before=timezone.now() + timedelta(seconds=(run.total or 0) * run.interval_seconds),
+            )

@@ -1,6 +1,5 @@
 """The export button of every list."""
 
-from collections.abc import Iterator, Sequence
 from typing import Any
 
 from django.contrib import admin
@@ -10,7 +9,7 @@ from django.http import FileResponse
 from django.urls import path
 from django.utils import timezone
 
-from knugi.exports.tables import TABLES, Table
+from knugi.exports.tables import TABLES
 from knugi.exports.writers import FORMATS, spool_rows
 
 
@@ -39,9 +38,6 @@ class ExportMixin(admin.ModelAdmin):
         except IncorrectLookupParameters as error:
             raise BadRequest("Unknown filter") from error
         table = TABLES[str(self.export_name)]
-        file = spool_rows(format, table.columns, self.export_rows(request, table, selection))
+        file = spool_rows(format, table.columns, table.rows(selection))
         name = f"knugi-{self.export_name}-{timezone.localtime():%Y%m%d-%H%M}.{format}"
         return FileResponse(file, as_attachment=True, filename=name)
-
-    def export_rows(self, request: Any, table: Table, selection: Any) -> Iterator[Sequence[Any]]:
-        return table.rows(selection)

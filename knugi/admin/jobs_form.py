@@ -48,7 +48,9 @@ class JobForm(forms.Form):
     ends_at = forms.CharField(label=_("End time"), required=False, help_text=_TIME_HELP)
     priority = forms.TypedChoiceField(label=_("Priority"), choices=PRIORITIES, coerce=int, required=False)
     retries = WholeNumber(
-        label=_("Retries"), required=False, help_text=_("0 to 10. A crawl retries each page as its product says.")
+        label=_("Retries"),
+        required=False,
+        help_text=_("0 to 10. For a crawl they are those of each page, and 0 leaves the product's."),
     )
     owner = forms.ModelChoiceField(
         User.objects.none(),

@@ -5,9 +5,7 @@ from typing import Any
 from django.contrib import admin, messages
 from django.contrib.humanize.templatetags.humanize import intcomma
 from django.core.exceptions import PermissionDenied, ValidationError
-from django.db.models import Func, IntegerField, OuterRef, QuerySet, Subquery
 from django.shortcuts import redirect
-from django.utils import timezone
 from django.utils.decorators import method_decorator
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.debug import sensitive_post_parameters
@@ -18,11 +16,6 @@ from knugi.admin.product_forms import AddProductForm, ProductForm
 from knugi.models import Finding, Page, Product, WatchedField, exclusive
 from knugi.onboarding import add_site
 from knugi.products import delete_product
-
-
-def _count(rows: QuerySet[Any]) -> Subquery:
-    own = rows.filter(product=OuterRef("pk")).order_by()
-    return Subquery(own.values(n=Func(template="COUNT(*)", output_field=IntegerField())))
 
 
 class WatchedFields(admin.TabularInline):
@@ -38,7 +31,7 @@ class WatchedFields(admin.TabularInline):
 class ProductAdmin(ListAdmin):
     form = ProductForm
     inlines = [WatchedFields]
-    list_display = ["id", "named", "site", "page_count", "open_errors", "run_days", "next_run"]
+    list_display = ["id", "named", "site", "page_count", "open_errors", "run_days", "last_run"]
     list_display_links = None
     list_select_related = ["schedule"]
     search_fields = ["name", "address"]
@@ -47,8 +40,12 @@ class ProductAdmin(ListAdmin):
     empty_text = _("A product is one website and its list of URLs. There is none yet.")
 
     def get_queryset(self, request: Any) -> Any:
-        counts = {"pages_n": _count(Page.objects.current()), "errors_n": _count(Finding.objects.open_errors())}
-        return super().get_queryset(request).annotate(**counts)
+        pages, errors = Page.objects.current(), Finding.objects.open_errors()
+        return (
+            super()
+            .get_queryset(request)
+            .annotate(pages_n=pages.count_per_product(), errors_n=errors.count_per_product())
+        )
 
     @admin.display(description=_("name"), ordering="name")
     def named(self, product: Product) -> str:
@@ -74,9 +71,9 @@ class ProductAdmin(ListAdmin):
     def run_days(self, product: Product) -> str:
         return cells.run_days(product.schedule)
 
-    @admin.display(description=_("next run day"))
-    def next_run(self, product: Product) -> str:
-        return next(map(str, product.schedule.next_run_days(timezone.now(), 1)), cells.NOTHING)
+    @admin.display(description=_("last triggered date"))
+    def last_run(self, product: Product) -> str:
+        return str(product.schedule.last_triggered_date or cells.NOTHING)
 
     def add_view(self, request: Any, form_url: str = "", extra_context: Any = None) -> Any:
         if not self.has_add_permission(request):

@@ -1,6 +1,5 @@
 """Runs with their counts and logs, and results with their facts."""
 
-from collections.abc import Iterator, Sequence
 from typing import Any
 
 from django.contrib import admin
@@ -14,7 +13,6 @@ from knugi.admin.base import ProductFilter, RecordAdmin, render_page
 from knugi.admin.filters import SearchByPage, StatusFilter, VerdictFilter
 from knugi.admin.progress import is_open_to
 from knugi.audit.codes import cause_words
-from knugi.exports.tables import Table
 from knugi.models import Change, Result, Run
 from knugi.models.pages import Outcome
 
@@ -46,14 +44,6 @@ class RunAdmin(RecordAdmin):
     @admin.display(description=_("created"))
     def created(self, run: Run) -> str:
         return cells.when(run.created_at)
-
-    def export_rows(self, request: Any, table: Table, selection: Any) -> Iterator[Sequence[Any]]:
-        """Like a run's page, the file does not name someone else's job."""
-        for values in table.rows(selection):
-            row = dict(zip(table.columns, values, strict=True))
-            if row["job"] and not request.user.is_superuser and row["owner"] != request.user.get_username():
-                row.update(job="", owner="")
-            yield list(row.values())
 
     def detail(self, request: Any, row: Run) -> Any:
         results = row.results.order_by("-id").prefetch_related("page")

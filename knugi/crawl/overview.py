@@ -3,21 +3,9 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from django.db.models import (
-    Case,
-    Count,
-    Func,
-    IntegerField,
-    Min,
-    OuterRef,
-    QuerySet,
-    Subquery,
-    Sum,
-    Value,
-    When,
-)
+from django.db.models import Case, Count, Min, OuterRef, QuerySet, Subquery, Sum, Value, When
 from django.utils import timezone
 
 from knugi.crawl.missed import MISSED, expected_passes, last_run_day
@@ -89,16 +77,16 @@ def _count_pages(products: QuerySet[Product], now: datetime) -> list[Standing]:
         When(schedule__timezone=name, then=Value(day_span(s.today(now), s.zone)[0])) for name, s in zones.items()
     ]
     since = now - timedelta(days=TREND_DAYS)
-    pages = Page.objects.filter(product=OuterRef("pk")).current()
-    never, checked = pages.filter(checked_at=None), pages.filter(checked_at__isnull=False)
+    pages = Page.objects.current()
+    own = pages.filter(product=OuterRef("pk"))
     rows = products.select_related("schedule").alias(midnight=Case(*midnights, default=Value(now)))
     counted = rows.annotate(
-        unchecked=_count(never),
-        stale=_count(pages.filter(checked_at__lt=since)),
-        earlier=_count(pages.filter(checked_at__gte=since, checked_at__lt=OuterRef("midnight"))),
-        today=_count(pages.filter(checked_at__gte=OuterRef("midnight"))),
-        oldest=Subquery(checked.order_by("checked_at").values("checked_at")[:1]),
-        waiting_since=Subquery(never.order_by("checked_at", "pk").values("added_at")[:1]),
+        unchecked=pages.filter(checked_at=None).count_per_product(),
+        stale=pages.filter(checked_at__lt=since).count_per_product(),
+        earlier=pages.filter(checked_at__gte=since, checked_at__lt=OuterRef("midnight")).count_per_product(),
+        today=pages.filter(checked_at__gte=OuterRef("midnight")).count_per_product(),
+        oldest=Subquery(own.filter(checked_at__isnull=False).order_by("checked_at").values("checked_at")[:1]),
+        waiting_since=Subquery(own.filter(checked_at=None).order_by("checked_at", "pk").values("added_at")[:1]),
     )
     return [
         Standing(
@@ -112,10 +100,6 @@ def _count_pages(products: QuerySet[Product], now: datetime) -> list[Standing]:
         )
         for row in counted
     ]
-
-
-def _count(rows: QuerySet[Any]) -> Subquery:
-    return Subquery(rows.values(n=Func(template="COUNT(*)", output_field=IntegerField())))
 
 
 def trend_dates(now: datetime) -> list[date]:

@@ -82,6 +82,11 @@ def _complete_findings(rows: list[Row]) -> None:
         row["detail"] = say(sentence(row["code"], row["key"], row["values"]))
 
 
+def _complete_runs(rows: list[Row]) -> None:
+    for row in rows:
+        row["error"] = say(row["error"])
+
+
 def _complete_tasks(rows: list[Row]) -> None:
     for row in rows:
         row.update(product=row["product"] or "", owner=row["owner"] or "", error=say(row["error"]))
@@ -100,9 +105,9 @@ TABLES = {
         "created_at",
         (
             *("id", "product", "trigger", "state", "created_at", "started_at", "finished_at"),
-            *("total", "done", "broken", "postponed", "interval_seconds", "job", "owner", "error"),
+            *("total", "done", "broken", "postponed", "interval_seconds", "error"),
         ),
-        complete=_complete_tasks,
+        complete=_complete_runs,
     ),
     "results": Table(
         Result,

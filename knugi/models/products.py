@@ -64,6 +64,11 @@ class ScopedQuerySet(ExclusiveQuerySet[M]):
             return self.kept()
         return self.filter(product__in=Product.objects.visible_to(user))
 
+    def count_per_product(self) -> models.Subquery:
+        """For annotating products with how many of these rows each has."""
+        own = self.filter(product=models.OuterRef("pk")).order_by()
+        return models.Subquery(own.values(n=models.Func(template="COUNT(*)", output_field=models.IntegerField())))
+
 
 class Product(Validated, ExclusiveDelete):
     class Secret(models.TextChoices):

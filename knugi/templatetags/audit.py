@@ -3,6 +3,7 @@
 from typing import Any
 
 from django import template
+from django.utils import timezone
 
 from knugi.audit import codes
 from knugi.audit.records import Problem
@@ -37,7 +38,7 @@ def as_finding(problem: Problem) -> Finding:
 
 @register.inclusion_tag("knugi/pages/tree.html")
 def structured_data(facts: Facts) -> dict[str, Any]:
-    return {"rows": tree_rows(facts), "facts": facts}
+    return {"rows": tree_rows(facts, timezone.now()), "facts": facts}
 
 
 @register.filter

@@ -36,8 +36,9 @@ def test_a_jobs_crawl_shows_its_job_to_its_owner_alone_who_alone_cancels_it(shop
     owner, colleague = member("Editor", shop.product), member("Editor", shop.product)
     run = start_run(shop.product, owner=owner.user)
     Task.objects.filter(pk=run.pk).update(job_name="quiet_plan", trigger="job")
-    for address in (f"/admin/knugi/run/{run.pk}/change/", "/admin/knugi/run/export/"):
-        assert b"quiet_plan" in owner.get(address).getvalue()
+    page = f"/admin/knugi/run/{run.pk}/change/"
+    assert "quiet_plan" in owner.get(page).text
+    for address in (page, "/admin/knugi/run/export/"):
         seen = colleague.get(address).getvalue()
         assert b"acorn-shop" in seen
         assert b"quiet_plan" not in seen

@@ -46,8 +46,8 @@ class Claim:
         self._now = presence.clock.now()
         self._terms: dict[int, Terms] = {}
 
-    def take(self, room: int) -> None:
-        due = free_hosts(self._now).filter(due_at__lte=self._now + LEAD_SECONDS)
+    def take(self, free: QuerySet[Host], room: int) -> None:
+        due = free.filter(due_at__lte=self._now + LEAD_SECONDS)
         while (left := room - len(self.turns)) and not self.needs_quiet and (hosts := list(due[:left])):
             for host in hosts:
                 if not self.needs_quiet:

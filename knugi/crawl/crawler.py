@@ -2,22 +2,26 @@
 
 import threading
 
+from django.db.models import Exists, OuterRef, QuerySet
+
 from knugi.crawl.claiming import Claim, free_hosts
 from knugi.crawl.recording import record
 from knugi.crawl.turn import LEAD_SECONDS, Turn
 from knugi.hosts.client import make_client
 from knugi.hosts.leases import release
+from knugi.models import Host, QueuedPage
 from knugi.tasks.presence import Presence
 
 
 class Crawler:
-    def __init__(self, presence: Presence, threads: int, wake: threading.Event) -> None:
+    def __init__(self, presence: Presence, threads: int, wake: threading.Event, *, own_only: bool) -> None:
         self.turns: list[Turn] = []
         self._presence = presence
         self._threads = threads
         self._wake = wake
         self._client = make_client()
         self._needs_quiet = False
+        self._own_only = own_only
 
     def step(self, *, claim: bool) -> None:
         """Record what has come in, let ended turns go and start new ones."""
@@ -32,7 +36,7 @@ class Crawler:
             gone = record([report for batch in reports.values() for report in batch])
             release([turn.host for turn in ended])
             taken = Claim(self._presence, self._client, idle=not busy)
-            taken.take(room)
+            taken.take(self._hosts(), room)
 
         for turn, batch in reports.items():
             if any(report.page.id in gone for report in batch):  # cancelled or deleted
@@ -45,9 +49,14 @@ class Crawler:
 
     def seconds_to_next(self) -> float:
         """Until a host can be leased."""
-        now = self._presence.clock.now()
-        due_at = free_hosts(now).values_list("due_at", flat=True).first()
-        return float("inf") if due_at is None else due_at - now - LEAD_SECONDS
+        due_at = self._hosts().values_list("due_at", flat=True).first()
+        return float("inf") if due_at is None else due_at - self._presence.clock.now() - LEAD_SECONDS
+
+    def _hosts(self) -> QuerySet[Host]:
+        hosts = free_hosts(self._presence.clock.now())
+        if not self._own_only:
+            return hosts
+        return hosts.filter(Exists(QueuedPage.objects.filter(host=OuterRef("pk"), run__worker=self._presence.id)))
 
     def stop(self) -> None:
         """End every turn after the page in flight."""

@@ -15,6 +15,7 @@ _BATCH = 1000
 class Candidate(NamedTuple):
     page_id: int
     host_id: int
+    url: str
 
 
 def wanted_pages(schedule: Schedule, now: datetime) -> QuerySet[Page]:
@@ -62,11 +63,11 @@ def in_order(
         rest = stretch
         while True:
             ordered = rest.exclude(host__in=skip_hosts).order_by("checked_at", "id")
-            rows = list(ordered.values_list("id", "host", "checked_at")[:size])
-            yield from (Candidate(page, host) for page, host, _ in rows if host not in skip_hosts)
+            rows = list(ordered.values_list("id", "host", "url", "checked_at")[:size])
+            yield from (Candidate(page, host, url) for page, host, url, _ in rows if host not in skip_hosts)
             if len(rows) < size:
                 break
-            last, _, checked_at = rows[-1]
+            size, (last, _, _, checked_at) = _BATCH, rows[-1]
             if checked_at is None:
                 rest = stretch.filter(pk__gt=last)
             else:

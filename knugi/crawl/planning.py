@@ -2,8 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from datetime import datetime
-from itertools import islice
+from datetime import datetime, timedelta
+from itertools import chain, islice
 
 from django.db.models import Count, Q
 from django.utils import timezone
@@ -12,10 +12,13 @@ from knugi.crawl.due import Candidate, due_pages, in_order
 from knugi.crawl.queue import enqueue
 from knugi.crawl.runs import new_run
 from knugi.hosts.leases import is_paused_long
-from knugi.models import AppSettings, Host, Pass, QueuedPage, Schedule, Task
+from knugi.models import AppSettings, Host, Pass, QueuedPage, Result, Schedule, Task
+from knugi.net.urls import origin_of
 from knugi.tasks.clock import Clock
 from knugi.tasks.presence import Presence
 from knugi.timing.shares import HOUR, hourly_allowance, share_out
+
+_LAGGING = timedelta(hours=2)
 
 
 def due_schedules(now: datetime) -> list[Schedule]:
@@ -28,7 +31,7 @@ class Planner:
 
     def __init__(self, settings: AppSettings) -> None:
         self.settings = settings
-        self._run_ids: set[int] = set()
+        self._runs: dict[int, int] = {}  # by product
         self._taken: defaultdict[int, Counter[int]] = defaultdict(Counter)  # by product, then host
         self._down_origins: set[str] = set()
         self._refunded = 0
@@ -41,7 +44,9 @@ class Planner:
         hosts = list(Host.objects.filter(Q(crawl_delay__gt=0) | Q(paused_until__gt=moment)))
         self._delays = {host.pk: host.crawl_delay for host in hosts}
         self._paused = {host.pk for host in hosts if is_paused_long(host, moment)}
-        due = {schedule.product_id: schedule for schedule in due_schedules(now)}
+        cancelled = Task.objects.filter(pk__in=self._runs.values(), state=Task.State.CANCELLED)
+        stopped = set(cancelled.values_list("product", flat=True))
+        due = {each.product_id: each for each in due_schedules(now) if each.product_id not in stopped}
         spent = sum(taken.total() for taken in self._taken.values()) - self._refunded
         shares = share_out(
             self.settings.cap and self.settings.cap - spent,
@@ -74,7 +79,8 @@ class Planner:
 
     def _queue(self, schedule: Schedule, share: int, now: datetime, cron_pass: Pass, presence: Presence) -> int:
         product = schedule.product_id
-        if next(self._pages(schedule, now, 1, self._taken[product].copy()), None) is None:
+        pages = self._pages(schedule, now, share, self._taken[product])
+        if (first := next(pages, None)) is None:
             return 0
         # A product has one run per pass, which a refund may have to reopen.
         run = cron_pass.runs.filter(product=product).exclude(state=Task.State.CANCELLED).first()
@@ -82,8 +88,11 @@ class Planner:
             run = new_run(schedule, trigger=Task.Trigger.CRON, cron_pass=cron_pass, worker_id=presence.id)
         elif not run.is_live:
             Task.objects.filter(pk=run.pk).update(state=Task.State.RUNNING, finished_at=None, worker=presence.id)
-        self._run_ids.add(run.pk)
-        return enqueue(run, self._pages(schedule, now, share, self._taken[product]))
+        self._runs[product] = run.pk
+        # This pass waits behind them anyway. Their own may end, so that processes do not pile up behind a slow host.
+        lagging = Task.objects.live().filter(product=product, kind=Task.Kind.CRAWL, trigger=Task.Trigger.CRON)
+        lagging.filter(created_at__lt=now - _LAGGING).update(worker=presence.id)
+        return enqueue(run, chain([first], pages))
 
     def _pages(self, schedule: Schedule, now: datetime, limit: int | None, taken: Counter[int]) -> Iterator[Candidate]:
         return islice(self._walk(schedule, now, limit, taken), limit)
@@ -91,14 +100,18 @@ class Planner:
     def _walk(self, schedule: Schedule, now: datetime, about: int | None, taken: Counter[int]) -> Iterator[Candidate]:
         """Due pages, counted in `taken`. Under a cap each host gives no more than it lets through in an hour."""
         stretches = due_pages(schedule, now)
-        for origin in self._down_origins:
-            stretches = [stretch.exclude(url__startswith=f"{origin}/") for stretch in stretches]
-        others = QueuedPage.objects.filter(run__product=schedule.product_id).exclude(run__in=self._run_ids)
+        others = QueuedPage.objects.filter(run__product=schedule.product_id)
+        if run := self._runs.get(schedule.product_id):
+            others = others.exclude(run=run)
+            # After midnight, what the run has recorded is due again.
+            stretches = [each.exclude(pk__in=Result.objects.filter(run=run).values("page")) for each in stretches]
         waiting: Counter[int] | None = None
         full = set(self._paused)
         for page in in_order(stretches, about, skip_hosts=full):
             if waiting is None:  # most products have nothing due
                 waiting = Counter(dict(others.values_list("host").annotate(Count("pk"))))
+            if self._down_origins and origin_of(page.url) in self._down_origins:
+                continue
             host = page.host_id
             allowance = hourly_allowance(max(schedule.interval_seconds, self._delays.get(host, 0)))
             if self.settings.cap and allowance and waiting[host] + taken[host] >= allowance:

@@ -3,17 +3,20 @@
 import logging
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 from uuid import UUID
 
+from django.db import InterfaceError, OperationalError, ProgrammingError, transaction
 from django.db.models import F
 
+from knugi.audit import Change as Difference
 from knugi.audit import Observation, Review, review
 from knugi.audit.tree import coverage_types
 from knugi.crawl.findings import Ledger
+from knugi.crawl.queue import postpone
 from knugi.crawl.sitewide import record_outage, review_hosts
 from knugi.crawl.visits import Outage, Report, Retry, Visit
+from knugi.messages import Message
 from knugi.models import Change, Facts, Finding, Page, QueuedPage, Result, Run, Schedule, Task
 from knugi.models.bulk import batched, update_rows
 
@@ -32,18 +35,37 @@ def record(reports: Sequence[Report]) -> set[int]:
         ids = {report.page.id for report in batch}
         gone |= ids - set(QueuedPage.objects.filter(pk__in=ids).values_list("pk", flat=True))
         live = [report for report in batch if report.page.id not in gone]
-        runs = Run.objects.select_related("product").in_bulk({report.page.run_id for report in live})
         if visits := [report for report in live if isinstance(report, Visit)]:
-            _record_visits(visits)
-            review_hosts(visits, runs)
-            _count(visits, runs)
+            _record_whatever_happens(visits)
         for report in live:
             if isinstance(report, Retry):
                 waiting = QueuedPage.objects.filter(pk=report.page.id)
                 waiting.update(failures=F("failures") + 1, not_before=report.not_before)
             elif isinstance(report, Outage):
-                record_outage(report, runs[report.page.run_id])
+                record_outage(report)
     return gone
+
+
+def _record_whatever_happens(visits: list[Visit]) -> None:
+    """A page that cannot be checked or stored is recorded as crashed, and costs the others nothing."""
+    try:
+        with transaction.atomic():
+            runs = Run.objects.select_related("product").in_bulk({visit.page.run_id for visit in visits})
+            _record_visits(visits)
+            review_hosts(visits, runs)
+            _count(visits, runs)
+    except (OperationalError, InterfaceError, ProgrammingError):
+        raise
+    except Exception as error:
+        page = visits[0].page
+        if len(visits) > 1:
+            for visit in visits:
+                _record_whatever_happens([visit])
+        elif visits[0].fetch.cause != "crashed":
+            logger.exception("Could not record %s", page.url)
+            _record_whatever_happens([Visit.crashed(page, type(error).__name__)])
+        else:
+            postpone(QueuedPage.objects.filter(pk=page.id), Message("%(url)s could not be recorded.", url=page.url))
 
 
 def _record_visits(visits: list[Visit]) -> None:
@@ -56,12 +78,11 @@ def _record_visits(visits: list[Visit]) -> None:
         judgement = _judge(visit, page, facts.get(page.facts_id))
         result = _result(visit, page, judgement)
         results.append(result)
-        differences = [(change.field, change.before, change.after) for change in judgement.changes]
         if page.leaving:
-            differences.append(("source", "listed", str(result.status or result.outcome)))
+            judgement.changes.append(Difference("source", "listed", str(result.status or result.outcome)))
         changes += [
-            Change(product_id=page.product_id, page=page, result=result, seen_at=result.checked_at, **values)
-            for values in (dict(zip(("field", "before", "after"), each, strict=True)) for each in differences)
+            Change(product_id=page.product_id, page=page, result=result, seen_at=result.checked_at, **change._asdict())
+            for change in judgement.changes
         ]
         first_crawl = page.checked_at is None
         ledger.reconcile(
@@ -103,13 +124,7 @@ def _judge(visit: Visit, page: Page, last_facts: Any) -> Review:
         facts=visit.facts,
         googlebot_blocked=visit.googlebot_blocked,
     )
-    try:
-        return review(seen, page.memory, last_facts)
-    except Exception as error:  # whatever one page does, the run goes on
-        logger.exception("Could not check %s", page.url)
-        fetch.outcome, fetch.cause, fetch.detail = "error", "crashed", type(error).__name__
-        failed = replace(seen, outcome=fetch.outcome, cause=fetch.cause, detail=fetch.detail, facts=None)
-        return review(failed, page.memory, None)
+    return review(seen, page.memory, last_facts)
 
 
 def _result(visit: Visit, page: Page, judgement: Review) -> Result:

@@ -13,7 +13,7 @@ from knugi.crawl.queue import postpone
 from knugi.crawl.visits import Outage, Visit
 from knugi.models import Finding, Page, QueuedPage, Result, Run
 from knugi.models.bulk import batched
-from knugi.net.urls import origin_of
+from knugi.net.urls import host_of, origin_of
 
 CERTIFICATE_NOTICE = timedelta(days=14)
 
@@ -42,13 +42,16 @@ def review_hosts(visits: Sequence[Visit], runs: dict[int, Run]) -> None:
     ledger.save()
 
 
-def record_outage(outage: Outage, run: Run) -> None:
+def record_outage(outage: Outage) -> None:
     """Leave the origin alone for the rest of the run's pass. Its pages get no result, and stay due."""
     origin, fetch = origin_of(outage.page.url), outage.fetch
     code = "host_certificate" if fetch.cause == "certificate" else "host_down"
     problem = Problem(code, origin, {"cause": fetch.cause, "detail": fetch.detail, "status": fetch.final_status})
+    run = Run.objects.get(pk=outage.page.run_id)
     runs = Run.objects.filter(cron_pass=run.cron_pass_id) if run.cron_pass_id else Run.objects.filter(pk=run.pk)
-    waiting = QueuedPage.objects.filter(run__in=runs, page__url__startswith=f"{origin}/")
+    waiting = QueuedPage.objects.filter(
+        run__in=runs, host__name=host_of(outage.page.url), page__url__startswith=f"{origin}/"
+    )
     for affected in postpone(waiting, sentence(code, origin, problem.values)):
         affected.down_origins.append(origin)
         affected.save(update_fields=["down_origins"])

@@ -17,5 +17,8 @@ class Terms:
         self._identity = product.identity()
         self.robots = RobotsReader((run.pk, run.created_at), client, self._identity)
 
-    def get(self, url: str) -> Fetch:
-        return self._client.get(url, self._identity) if self.ignore_robots else self.robots.get(url)
+    def get(self, url: str, *, is_retry: bool) -> Fetch:
+        """Exactly one request for the page: any other waits for the interval."""
+        if self.ignore_robots:
+            return self._client.get(url, self._identity, reuse=not is_retry, resend=False)
+        return self.robots.get(url, reuse=not is_retry, resend=False)

@@ -10,7 +10,7 @@ from django.utils import timezone
 from knugi.crawl.terms import Terms
 from knugi.crawl.visits import Outage, Report, Retry, Visit, Waiting
 from knugi.extract import read_facts
-from knugi.hosts.leases import LONGEST_WAIT, is_paused_long, next_start, note_answer
+from knugi.hosts.leases import back_off, is_paused_long, next_start, note_answer
 from knugi.models import Facts, Host
 from knugi.net.fetch import Fetch
 from knugi.net.robots import Robots
@@ -59,7 +59,7 @@ class Turn:
 
     def _attempt(self, page: Waiting) -> Report:
         if page.crashes >= MAX_CRASHES:
-            return _crashed(page, f"{page.crashes} workers died while on this page")
+            return Visit.crashed(page, f"{page.crashes} workers died while on this page")
         self._wait_for(max(next_start(self.host, self.terms.run.interval_seconds), page.not_before))
         try:
             return self._visit(page)
@@ -68,7 +68,7 @@ class Turn:
         except Exception as error:  # whatever one page does, the run goes on
             logger.exception("Could not read %s", page.url)
             self.host.free_at = self._clock.now()
-            return _crashed(page, type(error).__name__)
+            return Visit.crashed(page, type(error).__name__)
 
     def _wait_for(self, moment: float) -> None:
         if self.stopping.wait(max(0.0, self._clock.until(moment))) or not self._presence.is_certain:
@@ -84,26 +84,32 @@ class Turn:
         if not (self.terms.ignore_robots or robots.allows(page.url)):
             return Visit(page, Fetch(page.url, "robots_blocked"), timezone.now(), barred)
 
-        fetch = self.terms.get(page.url)
+        fetch = self.terms.get(page.url, is_retry=page.failures > 0)
         note_answer(self.host, fetch, self._clock.now())
         visit = Visit(page, fetch, timezone.now(), barred)
         if fetch.ok:
             visit.facts = read_facts(fetch.final_url, fetch.headers, fetch.body, self.terms.watched)
             visit.facts_id = Facts.id_of(visit.facts)
         fetch.body = b""
+        return self._retry(page, fetch) or visit
+
+    def _retry(self, page: Waiting, fetch: Fetch) -> Retry | None:
+        """None when this answer is the page's result. Ends the turn when it is the host that is at fault."""
+        caused_last_pause = self.host.paused_by == page.page_id
+        if caused_last_pause:
+            self.host.paused_by = None
         if is_paused_long(self.host, self._clock.now()):
             # The page stays due. If it does the same next time, it is recorded, or it would bar the others for good.
-            if self.host.paused_by != page.page_id:
-                self.host.paused_by = page.page_id
-                raise _Over
-            self.host.paused_by = None
-            return visit
-        if fetch.status is None or fetch.final_status == 503:
+            if caused_last_pause:
+                return None
+            self.host.paused_by = page.page_id
+            raise _Over
+        if not fetch.stale and (fetch.final_status == 503 or (fetch.cause and fetch.final_status is None)):
             self._wait_for(self.host.paused_until)
             self._ask_for_robots(page)
-        if fetch.transient and page.failures < self.terms.run.retries:
-            return Retry(page, self._clock.now() + _back_off(page))
-        return visit
+        if fetch.stale or (fetch.transient and page.failures < self.terms.run.retries):
+            return Retry(page, self._clock.now() + back_off(page.failures))
+        return None
 
     def _ask_for_robots(self, page: Waiting) -> Robots | Fetch:
         """The rules, or the fetch that the address guard refused. Ends the turn when the host does not answer."""
@@ -115,14 +121,6 @@ class Turn:
         if robots:
             return robots
         if fetch.transient and page.failures < self.terms.run.retries and not is_paused_long(self.host, now):
-            self.host.paused_until = max(self.host.paused_until, now + _back_off(page))
+            self.host.paused_until = max(self.host.paused_until, now + back_off(page.failures))
             raise _Over(Retry(page, 0))
         raise _Over(Outage(page, fetch))
-
-
-def _back_off(page: Waiting) -> float:
-    return min(2.0**page.failures, LONGEST_WAIT / 2)
-
-
-def _crashed(page: Waiting, detail: str) -> Visit:
-    return Visit(page, Fetch(page.url, "error", cause="crashed", detail=detail), timezone.now())

@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import NamedTuple
+from typing import NamedTuple, Self
 from uuid import UUID
+
+from django.utils import timezone
 
 from knugi.extract import Facts
 from knugi.net.fetch import Fetch
@@ -31,6 +33,10 @@ class Visit:
     googlebot_blocked: bool = False
     facts: Facts | None = None
     facts_id: UUID | None = None
+
+    @classmethod
+    def crashed(cls, page: Waiting, detail: str) -> Self:
+        return cls(page, Fetch(page.url, "error", cause="crashed", detail=detail), timezone.now())
 
 
 @dataclass

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from knugi.models import Host
 from knugi.models.bulk import batched, update_rows
 from knugi.net.fetch import Fetch
+from knugi.net.urls import host_of
 
 # A pause up to this long is waited out. After a longer one, the host's pages are left for a later pass.
 LONGEST_WAIT = 60.0
@@ -24,6 +25,10 @@ def next_start(host: Host, interval: float) -> float:
     return max(host.free_at + max(interval, host.crawl_delay), host.paused_until)
 
 
+def back_off(failures: int) -> float:
+    return min(2.0 ** min(failures, 10), LONGEST_WAIT / 2)
+
+
 def is_paused_long(host: Host, now: float) -> bool:
     return host.paused_until > now + LONGEST_WAIT
 
@@ -37,14 +42,16 @@ def note_answer(host: Host, fetch: Fetch, now: float) -> None:
         pause = pause or 2.0 ** min(host.refusals, 12)
     elif not fetch.url.endswith("/robots.txt"):
         host.refusals = 0
-    if pause:
+    # Another site, reached by a redirect, may slow this one down but not stop it.
+    is_own = host_of(fetch.final_url).removeprefix("www.") == host.name.removeprefix("www.")
+    if pause and (is_own or pause <= LONGEST_WAIT):
         host.paused_until = max(host.paused_until, now + min(pause, LONGEST_PAUSE))
 
 
 def release(hosts: Sequence[Host]) -> None:
     for host in hosts:
         host.worker_id, host.in_hand = None, []
-        host.due_at = host.free_at  # the next claim works out the real time
+        host.due_at = host.free_at  # the next claim works out the real time, or that nothing waits
     update_rows(
         hosts, ["worker", "in_hand", "due_at", "free_at", "crawl_delay", "paused_until", "paused_by", "refusals"]
     )

@@ -1,17 +1,28 @@
 """robots.txt, read afresh by each task and again every hour of a long one."""
 
 import threading
+import time
 from collections.abc import Hashable
+from typing import Any, NamedTuple
 
 from cachetools import TTLCache
 
+from knugi.hosts.leases import back_off
 from knugi.net.client import Client
 from knugi.net.fetch import Fetch
 from knugi.net.identity import Identity
 from knugi.net.robots import Robots, read_robots
 from knugi.net.urls import origin_of
 
+
+class _Trouble(NamedTuple):
+    fetch: Fetch
+    failures: int
+    until: float
+
+
 _known: TTLCache[tuple[Hashable, str], Robots] = TTLCache(maxsize=10_000, ttl=3600)
+_troubled: TTLCache[tuple[Hashable, str], _Trouble] = TTLCache(maxsize=10_000, ttl=3600)
 _lock = threading.Lock()
 
 
@@ -35,21 +46,41 @@ class RobotsReader:
                 _known[self._task, origin] = robots
         return robots, fetch
 
-    def get(self, url: str) -> Fetch:
+    def get(self, url: str, **how: Any) -> Fetch:
         """Fetch a URL, following only the redirects that their target's robots.txt allows."""
         unanswered: list[Fetch] = []
 
         def allow(target: str) -> bool:
-            robots = self.known(origin_of(target))
-            if not robots:
-                robots, probe = self.read(origin_of(target))
-                if not robots:
-                    unanswered.append(probe)
-            return bool(robots and robots.allows(target))
+            robots = self._of_target(origin_of(target))
+            if isinstance(robots, Fetch):
+                unanswered.append(robots)
+            return isinstance(robots, Robots) and robots.allows(target)
 
-        fetch = self._client.get(url, self._identity, allow=allow)
+        fetch = self._client.get(url, self._identity, allow=allow, **how)
         for probe in unanswered:  # the target is not barred but out of reach
             fetch.outcome = probe.outcome if probe.cause else "error"
             fetch.cause = probe.cause or "no_answer"
             fetch.detail = probe.detail or f"{probe.url}: HTTP {probe.final_status}"
+        if fetch.retry_after and origin_of(fetch.final_url) != origin_of(url):
+            self._leave_alone(origin_of(fetch.final_url), fetch)
         return fetch
+
+    def _of_target(self, origin: str) -> Robots | Fetch:
+        """The rules of a redirect's target, or the fetch that shows it to be out of reach."""
+        with _lock:
+            trouble = _troubled.get((self._task, origin))
+        if trouble and time.monotonic() < trouble.until:
+            return trouble.fetch
+        if robots := self.known(origin):
+            return robots
+        robots, probe = self.read(origin)
+        if not robots:
+            self._leave_alone(origin, probe)
+        return robots or probe
+
+    def _leave_alone(self, origin: str, fetch: Fetch) -> None:
+        """A target's host is not leased, so its back-off is kept here."""
+        with _lock:
+            failures = earlier.failures if (earlier := _troubled.get((self._task, origin))) else 0
+            until = time.monotonic() + (fetch.retry_after or back_off(failures))
+            _troubled[self._task, origin] = _Trouble(fetch, failures + 1, until)

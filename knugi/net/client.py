@@ -44,11 +44,15 @@ class Client:
         allow: Callable[[str], bool] | None = None,
         max_bytes: int = MAX_BODY,
         truncate: bool = False,
+        reuse: bool = True,
+        resend: bool = True,
     ) -> Fetch:
         """Fetch a URL and follow its redirects. Cookies last for this one chain.
 
         `allow` is asked about each redirect target first. It may have a robots.txt to fetch, so its time is not
         held against the page. With `truncate`, a body past `max_bytes` is cut there instead of failing.
+        A request that fails on a kept connection is sent again at once. A caller that keeps an interval turns
+        `resend` off, and tries a `stale` fetch again without `reuse`.
         """
         with self._attempt(url) as (fetch, deadline):
             cookies = RequestsCookieJar()
@@ -56,7 +60,8 @@ class Client:
             request = _request("GET", fetch.url, identity.headers_for(fetch.url), cookies)
             while True:
                 visits.append((fetch.final_url, request.headers.get("Cookie")))
-                with self._answer(fetch, Exchange(request, deadline, may_reuse=True)) as response:
+                exchange = Exchange(request, deadline, may_reuse=reuse, may_resend=resend or bool(fetch.redirects))
+                with self._answer(fetch, exchange) as response:
                     location = next(filter(None, response.raw.headers.getlist("Location")), None)
                     if response.status_code not in REDIRECT_STATUSES or not location:
                         _keep_body(fetch, read_body(response.raw, deadline, max_bytes, truncate))
@@ -108,14 +113,17 @@ class Client:
     @contextmanager
     def _answer(self, fetch: Fetch, exchange: Exchange) -> Iterator[requests.Response]:
         """Make one request and note the head of its answer. The connection is kept only if the body gets read."""
-        response = self._transport.perform(exchange)
+        try:
+            response = self._transport.perform(exchange)
+        finally:
+            fetch.stale = exchange.stale
         with response:
             headers = response.raw.headers
             fetch.status = fetch.status or response.status_code
             fetch.final_status = response.status_code
             fetch.headers = list(headers.iteritems())
             fetch.content_type = media_type(headers.getlist("Content-Type"))
-            if response.status_code in (429, 503) and "Retry-After" in headers:
+            if response.status_code >= 400 and "Retry-After" in headers:
                 fetch.retry_after = retry_after(headers.getlist("Retry-After")[0], headers.get("Date", ""))
             if origin_of(fetch.final_url) == origin_of(fetch.url):
                 fetch.certificate_expires = exchange.certificate_expires

@@ -29,6 +29,8 @@ class Fetch:
     elapsed: float = 0.0
     cause: str = ""
     detail: str = ""
+    # It failed on a kept connection, which may have been the fault, and was not sent again.
+    stale: bool = False
     retry_after: float | None = None
     certificate_expires: datetime | None = None
 

@@ -41,6 +41,8 @@ class Exchange:
     request: requests.PreparedRequest
     deadline: Deadline
     may_reuse: bool
+    may_resend: bool = True
+    stale: bool = False
     reused: bool = False
     certificate_expires: datetime | None = None
 
@@ -116,9 +118,10 @@ class Transport(HTTPAdapter):
             return self._send_once(exchange)
         except Failure as failure:
             # The server may have closed the idle connection just then, or left stray bytes in it.
-            if not exchange.reused or failure.cause == "timeout":
+            exchange.stale = exchange.reused and failure.cause != "timeout"
+            if not (exchange.stale and exchange.may_resend):
                 raise
-        exchange.may_reuse = False
+        exchange.may_reuse = exchange.stale = False
         return self._send_once(exchange)
 
     def _send_once(self, exchange: Exchange) -> requests.Response:

@@ -10,6 +10,7 @@ from django.db.models import F
 
 from knugi.messages import Message
 from knugi.models import QueuedPage, Task, Worker, exclusive
+from knugi.models.tasks import TaskQuerySet
 from knugi.tasks.clock import Clock
 
 LEASE_SECONDS = 30.0
@@ -58,6 +59,12 @@ class Presence:
         with self.fenced():
             for worker in Worker.objects.filter(alive_until__lt=self.clock.now()):
                 _bury(worker)
+
+    def take_on(self, tasks: TaskQuerySet[Task]) -> None:
+        """Those of these live tasks that nobody holds."""
+        if (unheld := tasks.live().filter(worker=None)).exists():
+            with self.fenced():
+                unheld.update(worker=self.id)
 
     def leave(self) -> None:
         with exclusive():

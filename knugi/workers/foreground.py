@@ -57,9 +57,7 @@ def run_now(create: Callable[[], T], sequel: Callable[[T, Worker], bool] | None 
 
 def hold(worker: Worker, tasks: TaskQuerySet[Task]) -> bool:
     """Take on those that nobody holds, being new or after a lost lease. False when all have ended."""
-    if (unheld := tasks.live().filter(worker=None)).exists():
-        with exclusive():
-            unheld.update(worker=worker.presence.id)
+    worker.presence.take_on(tasks)
     return tasks.live().exists()
 
 

@@ -1,4 +1,4 @@
-"""The tasks that a worker holds: taking them on, and giving each that is not a crawl a thread."""
+"""A thread for each task that a worker holds, crawls aside."""
 
 import threading
 from concurrent.futures import Future
@@ -19,13 +19,6 @@ class TaskRunner:
         self.running: dict[Work, Future[None]] = {}
         self._presence = presence
         self._wake = wake
-
-    def adopt(self) -> None:
-        """Take on the tasks that nobody holds."""
-        unheld = Task.objects.live().filter(worker=None)
-        if unheld.exists():
-            with self._presence.fenced():
-                unheld.update(worker=self._presence.id)
 
     def start_due(self) -> None:
         now = timezone.now()

@@ -10,6 +10,7 @@ from django.conf import settings
 
 from knugi.crawl.crawler import Crawler
 from knugi.crawl.runs import settle_runs
+from knugi.models import Task
 from knugi.tasks.presence import BEAT_SECONDS, LeaseLost, Presence
 from knugi.workers.courier import Courier
 from knugi.workers.handover import Handover
@@ -27,7 +28,8 @@ _CHORE_SECONDS = 0.5
 class Worker:
     """Use it as a context manager: leaving records the pages in flight and lets every lease go.
 
-    It serves the one queue, whoever filled it. With `adopts`, it also takes on the tasks that nobody holds.
+    With `adopts`, it takes on the tasks that nobody holds and serves the whole queue, as a Celery worker does.
+    Otherwise it keeps to the hosts of its own runs, so that another's slow page does not hold up its end.
     """
 
     def __init__(self, *, adopts: bool = False, is_celery: bool = False) -> None:
@@ -80,7 +82,8 @@ class Worker:
 
     def _join(self) -> None:
         self.presence = Presence(is_celery=self._is_celery)
-        self.crawler = Crawler(self.presence, settings.KNUGI_THREADS, self._wake)
+        own_only = not (self._adopts or self._is_celery)
+        self.crawler = Crawler(self.presence, settings.KNUGI_THREADS, self._wake, own_only=own_only)
         self._tasks = TaskRunner(self.presence, self._wake)
         self._beaten = 0.0
 
@@ -92,7 +95,7 @@ class Worker:
     def _chores(self) -> None:
         settle_runs()
         if self._adopts:
-            self._tasks.adopt()
+            self.presence.take_on(Task.objects.all())
         self._tasks.start_due()
         self._courier.keep_going()
         if self._handover:

@@ -7,9 +7,12 @@ import time_machine
 from django.utils import timezone
 
 from knugi import api
+from knugi.crawl.planning import Planner
 from knugi.crawl.runs import start_run
-from knugi.models import Host, Page, Pass, QueuedPage, Result, Run, Schedule
+from knugi.models import AppSettings, Host, Page, Pass, QueuedPage, Result, Run, Schedule, Task
 from knugi.products import change_product, change_settings
+from knugi.tasks.presence import Presence
+from knugi.workers.foreground import working
 from knugi.workers.tick import make_pass
 from tests.support.sites import text
 
@@ -144,6 +147,47 @@ def test_what_a_down_host_leaves_goes_to_the_next_product_in_one_run(make_produc
     assert crawled() == {"down": 6, "up": 14}
     assert not api.findings("down").open_errors().exists()
     assert not QueuedPage.objects.exists()
+
+
+def plan_then_refund(between):
+    """The first product's pages are recorded, `between` happens, and then the second's host turns out to be down."""
+    planner, cron_pass = Planner(AppSettings.load()), Pass.objects.create(cap=500)
+    with working() as worker:
+        planner.spend(cron_pass, worker.presence)
+        worker.run_until(lambda: not Run.objects.live().exists())
+        between()
+        assert planner.spend_refunds(cron_pass, worker.presence)
+        worker.run_until(lambda: not Run.objects.live().exists())
+
+
+@pytest.fixture
+def beside_a_dead_host(make_product, sites):
+    dead = sites(2)
+    dead.close()
+    make_product("dead", dead.fill(2))
+    make_product("live", sites(1).fill(3))
+    api.set_cap(4)
+
+
+def test_a_refund_after_midnight_does_not_repeat_a_runs_pages(beside_a_dead_host):
+    with time_machine.travel(datetime.fromisoformat("2030-05-01T23:50+09:00")) as clock:
+        plan_then_refund(lambda: clock.shift(timedelta(minutes=20)))
+    assert Run.objects.filter(product__name="live").values_list("total", "done").get() == (3, 3)
+
+
+def test_a_refund_does_not_undo_a_cancellation(beside_a_dead_host):
+    plan_then_refund(lambda: Task.objects.filter(product__name="live").update(state="cancelled"))
+    assert crawled() == {"live": 2}
+
+
+def test_a_pass_takes_over_the_lagging_runs_that_it_queues_behind(make_product):
+    make_product(urls=[f"http://127.0.0.1/{page}" for page in range(3)])
+    api.set_cap(1)
+    for hour in (1, 3, 4):
+        with time_machine.travel(datetime.fromisoformat(f"2030-05-01T0{hour}:00+09:00"), tick=False):
+            latest = Presence()
+            Planner(AppSettings.load()).spend(Pass.objects.create(cap=1), latest)
+    assert [run.worker_id == latest.id for run in Run.objects.order_by("id")] == [True, False, True]
 
 
 def test_incremental_crawling_takes_only_what_may_have_changed(make_product, site):

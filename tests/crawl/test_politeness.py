@@ -1,6 +1,8 @@
 import base64
 import io
 
+import pytest
+
 from knugi import api
 from knugi.crawl.runs import start_run
 from knugi.models import Host, Result, Task
@@ -143,6 +145,36 @@ def test_a_page_that_gives_no_answer_on_a_live_host_is_at_fault(make_product, si
     site.routes["/p/0"] = hang_up
     api.crawl(make_product(urls=urls))
     assert outcomes() == [("error", None), ("fetched", 200)]
+
+
+@pytest.mark.parametrize(("retries", "attempts"), [(0, 2), (2, 3)])
+def test_a_dropped_connection_is_tried_again_only_after_the_interval(make_product, site, retries, attempts):
+    site.routes["/"] = hang_up
+    api.crawl(make_product(urls=[site.url("/")], retries=retries, interval_seconds=1))
+    assert len(site.hits()) == attempts
+    assert min(gaps(site.hits())) >= 1
+
+
+def test_a_kept_connection_that_went_stale_costs_no_page_even_without_retries(make_product, site):
+    site.routes["/"] = in_turn(hang_up, html())
+    api.crawl(make_product(urls=[site.url("/")]))
+    assert outcomes() == [("fetched", 200)]
+
+
+def test_a_redirects_target_is_left_alone_when_down_or_busy_and_stops_no_other_page(make_product, sites):
+    here, down, busy = sites(1), sites(2), sites(3)
+    down.routes["/robots.txt"] = slow_down(503, 60)
+    busy.routes["/"] = slow_down(429, 3600)
+    here.routes |= {f"/{n}": redirect(target.url("/")) for n, target in enumerate([down, busy] * 3)}
+    run = api.crawl(make_product(urls=[here.url(f"/{n}") for n in range(6)] + here.fill(1)))
+    assert (run.done, run.broken, len(down.log), len(busy.hits())) == (7, 6, 1, 1)
+
+
+def test_a_command_leaves_other_hosts_pages_to_the_next_pass(make_product, sites):
+    other = sites(2)
+    start_run(make_product("other", other.fill(1)))
+    api.crawl(make_product(urls=sites(1).fill(1)))
+    assert not other.log
 
 
 def test_a_host_that_goes_down_midway_costs_no_page(make_product, site):

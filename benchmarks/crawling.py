@@ -30,7 +30,8 @@ def speed(options: Namespace) -> None:
     memory = {name: median(cost.megabytes for cost in runs) for name, runs in costs.items()}
     for name, runs in costs.items():
         times = ", ".join(f"{cost.seconds:.1f}" for cost in runs)
-        report(name, f"{rate[name]:.0f} pages/s in {memory[name]:.0f} MB ({times} s)")
+        cpu = median(cost.cpu_seconds for cost in runs)
+        report(name, f"{rate[name]:.0f} pages/s in {memory[name]:.0f} MB and {cpu:.1f} s of CPU ({times} s)")
     faster, larger = rate["Knugi"] / rate["Scrapy"], memory["Knugi"] / memory["Scrapy"]
     report("speed", f"{faster:.2f} times Scrapy's, in {larger:.2f} times its memory", faster >= 2 and larger <= 1)
 

@@ -1,6 +1,7 @@
 """Running Knugi as an operator does, and measuring a process."""
 
 import os
+import re
 import sqlite3
 import subprocess
 import sys
@@ -23,19 +24,36 @@ class Cost(NamedTuple):
 
 
 def measure(command: Sequence[object], env: Mapping[str, str] | None = None) -> Cost:
-    """Wall time from start-up to exit, peak resident memory and the most threads. Linux only."""
+    """From start-up to exit. The memory is the sum of the peaks of the process and its children. Linux only."""
     started, threads = time.perf_counter(), 0
+    peaks: dict[int, int] = {}
+    looked = started
     process = subprocess.Popen(list(map(str, command)), env=env, stdout=subprocess.DEVNULL)
     while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
-        with suppress(OSError):
-            threads = max(threads, Path(f"/proc/{process.pid}/task").stat().st_nlink - 2)
+        if time.perf_counter() - looked > 0.1:
+            looked = time.perf_counter()
+            threads = max(threads, _look_at(process.pid, peaks))
         if time.perf_counter() - started > _LONGEST_RUN:
             process.kill()
         time.sleep(0.01)
     process.returncode, usage = os.waitstatus_to_exitcode(ended[1]), ended[2]
     if process.returncode:
         raise SystemExit(f"{command} ended with status {process.returncode}")
-    return Cost(time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, threads)
+    return Cost(time.perf_counter() - started, usage.ru_utime + usage.ru_stime, sum(peaks.values()) / 1024, threads)
+
+
+def _look_at(pid: int, peaks: dict[int, int]) -> int:
+    """Note the peak kilobytes of a process and its children. Returns its number of threads."""
+    threads = list(Path(f"/proc/{pid}/task").iterdir())
+    family = {pid}
+    for thread in threads:
+        with suppress(OSError):
+            family.update(map(int, (thread / "children").read_text().split()))
+    for member in family:
+        with suppress(OSError):
+            if peak := re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{member}/status").read_text()):
+                peaks[member] = int(peak[1])
+    return len(threads)
 
 
 def report(name: str, text: str, met: bool | None = None) -> None:

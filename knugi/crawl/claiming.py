@@ -1,5 +1,8 @@
 """Choosing the hosts whose time has come, and the pages for their turns."""
 
+from collections.abc import Callable
+from functools import cache
+
 from django.db import connection
 from django.db.models import Min, QuerySet
 from django.utils import timezone
@@ -10,9 +13,8 @@ from knugi.crawl.turn import LEAD_SECONDS, Turn
 from knugi.crawl.visits import Waiting
 from knugi.hosts.leases import is_paused_long, next_start
 from knugi.messages import Message
-from knugi.models import Host, Run, Task
+from knugi.models import Host, Task
 from knugi.models.bulk import update_rows
-from knugi.net.client import Client
 from knugi.tasks.presence import MAX_CRASHES, Presence
 
 PAGES_PER_TURN = 50
@@ -37,14 +39,13 @@ class Claim:
     itself. So the page that kills workers is given up, and none of its neighbours.
     """
 
-    def __init__(self, presence: Presence, client: Client, *, idle: bool) -> None:
+    def __init__(self, presence: Presence, terms_of: Callable[[int], Terms], *, idle: bool) -> None:
         self.turns: list[Turn] = []
         self.needs_quiet = False
         self._presence = presence
-        self._client = client
         self._idle = idle
         self._now = presence.clock.now()
-        self._terms: dict[int, Terms] = {}
+        self._terms_of = cache(terms_of)
 
     def take(self, free: QuerySet[Host], room: int) -> None:
         due = free.filter(due_at__lte=self._now + LEAD_SECONDS)
@@ -87,8 +88,3 @@ class Claim:
         with connection.cursor() as cursor:
             cursor.execute(_FRONT, [host.pk, self._now + LEAD_SECONDS, count])
             return [Waiting(*row) for row in cursor.fetchall()]
-
-    def _terms_of(self, run_id: int) -> Terms:
-        if run_id not in self._terms:
-            self._terms[run_id] = Terms(Run.objects.select_related("product").get(pk=run_id), self._client)
-        return self._terms[run_id]

@@ -6,10 +6,12 @@ from django.db.models import Exists, OuterRef, QuerySet
 
 from knugi.crawl.claiming import Claim, free_hosts
 from knugi.crawl.recording import record
+from knugi.crawl.terms import Terms
 from knugi.crawl.turn import LEAD_SECONDS, Turn
+from knugi.extract.apart import Reader
 from knugi.hosts.client import make_client
 from knugi.hosts.leases import release
-from knugi.models import Host, QueuedPage
+from knugi.models import Host, QueuedPage, Run
 from knugi.tasks.presence import Presence
 
 
@@ -20,6 +22,7 @@ class Crawler:
         self._threads = threads
         self._wake = wake
         self._client = make_client()
+        self._reader = Reader()
         self._needs_quiet = False
         self._own_only = own_only
 
@@ -35,7 +38,7 @@ class Crawler:
         with self._presence.fenced():
             gone = record([report for batch in reports.values() for report in batch])
             release([turn.host for turn in ended])
-            taken = Claim(self._presence, self._client, idle=not busy)
+            taken = Claim(self._presence, self._terms_of, idle=not busy)
             taken.take(self._hosts(), room)
 
         for turn, batch in reports.items():
@@ -58,6 +61,9 @@ class Crawler:
             return hosts
         return hosts.filter(Exists(QueuedPage.objects.filter(host=OuterRef("pk"), run__worker=self._presence.id)))
 
+    def _terms_of(self, run_id: int) -> Terms:
+        return Terms(Run.objects.select_related("product").get(pk=run_id), self._client, self._reader)
+
     def stop(self) -> None:
         """End every turn after the page in flight."""
         for turn in self.turns:
@@ -66,3 +72,4 @@ class Crawler:
     def close(self) -> None:
         self.stop()
         self._client.close()
+        self._reader.close()

@@ -1,4 +1,5 @@
-from knugi.extract import Watch
+from knugi.extract import Facts, Watch
+from knugi.extract.apart import Reader
 from knugi.hosts.robots import RobotsReader
 from knugi.models import Run
 from knugi.net.client import Client
@@ -8,11 +9,12 @@ from knugi.net.fetch import Fetch
 class Terms:
     """How a run's pages are fetched and read. It is loaded beforehand, since fetching threads have no database."""
 
-    def __init__(self, run: Run, client: Client) -> None:
+    def __init__(self, run: Run, client: Client, reader: Reader) -> None:
         product = run.product
         self.run = run
         self.ignore_robots = product.ignore_robots
-        self.watched = [Watch(f.name, f.selector, f.attribute) for f in product.watched_fields.all()]
+        self._reader = reader
+        self._watched = [Watch(f.name, f.selector, f.attribute) for f in product.watched_fields.all()]
         self._client = client
         self._identity = product.identity()
         self.robots = RobotsReader((run.pk, run.created_at), client, self._identity)
@@ -22,3 +24,6 @@ class Terms:
         if self.ignore_robots:
             return self._client.get(url, self._identity, reuse=not is_retry, resend=False)
         return self.robots.get(url, reuse=not is_retry, resend=False)
+
+    def read(self, fetch: Fetch) -> Facts:
+        return self._reader.read(fetch.final_url, fetch.headers, fetch.body, self._watched)

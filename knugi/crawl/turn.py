@@ -9,7 +9,6 @@ from django.utils import timezone
 
 from knugi.crawl.terms import Terms
 from knugi.crawl.visits import Outage, Report, Retry, Visit, Waiting
-from knugi.extract import read_facts
 from knugi.hosts.leases import back_off, is_paused_long, next_start, note_answer
 from knugi.models import Facts, Host
 from knugi.net.fetch import Fetch
@@ -88,7 +87,7 @@ class Turn:
         note_answer(self.host, fetch, self._clock.now())
         visit = Visit(page, fetch, timezone.now(), barred)
         if fetch.ok:
-            visit.facts = read_facts(fetch.final_url, fetch.headers, fetch.body, self.terms.watched)
+            visit.facts = self.terms.read(fetch)
             visit.facts_id = Facts.id_of(visit.facts)
         fetch.body = b""
         return self._retry(page, fetch) or visit

@@ -1,5 +1,6 @@
 """The entry point of `manage.py`, `knugi` and `python -m knugi`."""
 
+import atexit
 import gc
 import os
 import sys
@@ -16,6 +17,7 @@ def main() -> None:
         return
     # Starting up and crawling make many objects and few cycles, so the default collects far too often.
     gc.set_threshold(50_000)
+    atexit.register(gc.freeze)  # nor need it collect at all on the way out
     os.environ["DJANGO_SETTINGS_MODULE"] = "knugi.settings"
     from django.core.management import execute_from_command_line
 

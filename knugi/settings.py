@@ -24,7 +24,7 @@ KNUGI_CA_BUNDLE = _config.get("KNUGI_CA_BUNDLE", _config.existing_file, "")
 KNUGI_EMAIL_FROM = _config.get("KNUGI_EMAIL_FROM", config.mailbox, "")
 KNUGI_MAIL_SERVER: dict[str, Any] = _config.get("KNUGI_EMAIL_URL", config.mail_server, {})
 KNUGI_FETCH_TIMEOUT = _config.get("KNUGI_FETCH_TIMEOUT", config.seconds, 30.0)
-KNUGI_THREADS = _config.get("KNUGI_THREADS", config.thread_count, 64)
+KNUGI_THREADS = _config.get("KNUGI_THREADS", config.thread_count, 128)
 KNUGI_TRUSTED_PROXY = _config.get("KNUGI_TRUSTED_PROXY", config.proxy, "")
 
 # Database

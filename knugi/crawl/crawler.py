@@ -1,5 +1,6 @@
 """Working the queue. One thread talks to the database, in batches; each leased host gets a thread that fetches."""
 
+import resource
 import threading
 
 from django.db.models import Exists, OuterRef, QuerySet
@@ -17,6 +18,7 @@ from knugi.tasks.presence import Presence
 
 class Crawler:
     def __init__(self, presence: Presence, threads: int, wake: threading.Event, *, own_only: bool) -> None:
+        _allow_open_files(2 * threads + 512)
         self.turns: list[Turn] = []
         self._presence = presence
         self._threads = threads
@@ -73,3 +75,10 @@ class Crawler:
         self.stop()
         self._client.close()
         self._reader.close()
+
+
+def _allow_open_files(count: int) -> None:
+    """macOS starts a process with 256. Running out of sockets would make healthy hosts look down."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < count:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (count if hard < 0 else min(count, hard), hard))

@@ -20,7 +20,7 @@ from knugi.workers.signals import stop_asked
 logger = logging.getLogger(__name__)
 
 # A round's fixed costs are shared by all that came in since the last one.
-_SHORTEST_ROUND = 0.04
+_SHORTEST_ROUND = 0.03
 _LONGEST_ROUND = 0.25
 _CHORE_SECONDS = 0.5
 

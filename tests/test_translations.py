@@ -27,8 +27,6 @@ CATALOGUE = Path("knugi/locale/ja/LC_MESSAGES/django.po")
 # Two words in a row, the second not a name. Examples of what to type are the only English that belongs.
 ENGLISH = re.compile(r"\b[A-Za-z]+ [a-z]{2,}\b")
 TO_TYPE = re.compile(r"\d+ days ago")
-# Django's own form, whose help text is built in a way that no catalogue can reach.
-DJANGO_ENGLISH = "auth_user_password_change"
 
 
 def gettext_tool(name, *args):
@@ -137,7 +135,7 @@ def test_no_screen_shows_english_to_a_japanese_browser(shop, site, japanese, adm
     break_and_crawl(site, shop)
     Job.objects.create(name="毎晩", kind="crawl", product=shop, owner=admin_user, schedule="0 3 * * *")
     add_channel(shop, "webhook", site.url("/hook"), "ja")
-    answers = {address: japanese.get(address) for name, address in addresses() if name != DJANGO_ENGLISH}
+    answers = {address: japanese.get(address) for _, address in addresses()}
     screens = {
         address: answer.text
         for address, answer in answers.items()
@@ -152,7 +150,7 @@ def test_the_schedule_page_uses_the_terms_that_japanese_teams_know(shop, japanes
     words = " ".join(what_is_read(japanese.get("/admin/schedule/").text))
     terms = ["プロダクト管理", "Cron スケジュール", "毎月の実行日", "全日選択 / 解除", "列 1", "クロール間隔（秒）"]
     terms += ["自動実行", "cron 1 回あたりの URL 上限", "Cron 設定の例", "最終起動日"]
-    assert [term for term in terms if term.lower() not in words.lower()] == []
+    assert [term for term in terms if term not in words] == []
     assert "手動実行" in japanese.get("/admin/knugi/run/").text
 
 

@@ -79,6 +79,8 @@ class CapForm(KeepingForm):
         model = AppSettings
         fields = ["cron_max_urls_per_run", "share_order"]
         field_classes = dict.fromkeys(("cron_max_urls_per_run", "max_live_tasks"), WholeNumber)
+        # Django would capitalise the "cron" that the Japanese label starts with.
+        labels = {"cron_max_urls_per_run": _("URL cap per cron run")}
         help_texts = {
             "cron_max_urls_per_run": _(
                 "For all products together: 1 to 100,000, and 500 by default. 0 means no cap, which can make one pass "

@@ -5,7 +5,7 @@ from typing import Any
 from django import forms
 from django.contrib import admin
 from django.contrib.auth import admin as stock
-from django.contrib.auth.forms import AdminUserCreationForm, UserChangeForm
+from django.contrib.auth.forms import AdminPasswordChangeForm, AdminUserCreationForm, UserChangeForm
 from django.contrib.auth.models import Group, User
 from django.utils.html import format_html_join
 from django.utils.translation import gettext_lazy as _
@@ -48,6 +48,11 @@ class ChangeForm(Membership, UserChangeForm):
     pass
 
 
+class PasswordForm(AdminPasswordChangeForm):
+    # Django builds this text in a way that no translation reaches.
+    usable_password_help_text = ""
+
+
 class PermissionsField(forms.ModelMultipleChoiceField):
     widget = forms.CheckboxSelectMultiple
 
@@ -67,6 +72,7 @@ class GroupForm(forms.ModelForm):
 class UserAdmin(SuperusersOnly, stock.UserAdmin):
     form, add_form = ChangeForm, AddForm
     add_form_template = None
+    change_password_form = PasswordForm
     add_fieldsets = [(None, {"fields": ["username", "password1", "password2", "groups", "products"]})]
     fieldsets = [
         (None, {"fields": ["username", "password", "email"]}),

@@ -120,7 +120,9 @@ class SearchByPage(admin.ModelAdmin):
             return queryset, False
         path = "" if self.model is Page else "page__"
         product = named_product(request)
-        pages = product.pages if product else Page.objects.visible_to(request.user)
+        # The list itself leaves out deleted products, which spares a superuser's search that test on every page.
+        own = Page.objects.all() if request.user.is_superuser else Page.objects.visible_to(request.user)
+        pages = product.pages if product else own
         # A rare term is found soonest among the pages, and a common one among the list's own first rows.
         ids = list(pages.filter(_holding(term)).values_list("pk", flat=True)[:_FEW])
         return queryset.filter(Q(**{f"{path}pk__in": ids}) if len(ids) < _FEW else _holding(term, path)), False

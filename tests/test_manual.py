@@ -1,0 +1,84 @@
+import re
+from urllib.parse import unquote, urlsplit
+
+import pytest
+from django.core.management import get_commands
+
+from tests.support.installation import ROOT
+
+READMES = [ROOT / "README.md", ROOT / "README.ja.md"]
+DOCS = sorted((ROOT / "docs").glob("*.md"))
+PAGES = [*READMES, ROOT / "CHANGELOG.md", *DOCS]
+
+FENCED = re.compile(r"^```.*?^```$", re.DOTALL | re.MULTILINE)
+
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+def text_of(page):
+    return page.read_text(encoding="utf-8")
+
+
+def prose_of(page):
+    return FENCED.sub("", text_of(page))
+
+
+def links_of(page):
+    """The file and the anchor of each relative link and image."""
+    targets = map(urlsplit, re.findall(r"\]\(([^)\s]+)\)", prose_of(page)))
+    return [
+        ((page.parent / unquote(target.path or page.name)).resolve(), unquote(target.fragment))
+        for target in targets
+        if not target.scheme
+    ]
+
+
+def anchors_of(page):
+    """As GitHub makes them from headings."""
+    headings = re.findall(r"^#+ (.+)", prose_of(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@each_page
+def test_every_link_leads_to_a_file_and_a_heading_that_exist(page):
+    broken = [
+        f"{file}#{anchor}"
+        for file, anchor in links_of(page)
+        if not file.is_file() or (anchor and anchor not in anchors_of(file))
+    ]
+    assert broken == []
+
+
+@pytest.mark.parametrize("readme", READMES, ids=lambda page: page.name)
+def test_a_readme_leads_to_every_page_of_the_manual(readme):
+    assert set(DOCS) - {file for file, _ in links_of(readme)} == set()
+
+
+def test_every_image_is_shown():
+    linked = {file for page in PAGES for file, _ in links_of(page)}
+    assert set((ROOT / "docs/images").iterdir()) - linked == set()
+
+
+def test_the_two_readmes_give_the_same_commands():
+    english, japanese = (re.sub(r" +#.*", "", "".join(FENCED.findall(text_of(page)))) for page in READMES)
+    assert "make run" in english
+    assert japanese == english
+
+
+def test_the_table_of_variables_holds_those_that_knugi_reads():
+    source = "".join(text_of(module) for module in (ROOT / "knugi").rglob("*.py"))
+    documented = re.findall(r"^\| `(KNUGI_\w+)` \|", text_of(ROOT / "docs/configuration.md"), re.MULTILINE)
+    assert set(documented) == set(re.findall(r'"(KNUGI_\w+)"', source))
+
+
+def test_the_table_of_commands_holds_all_of_knugis():
+    own = {name for name, app in get_commands().items() if app == "knugi"}
+    documented = re.findall(r"^\| `(\w+)", text_of(ROOT / "docs/commands.md"), re.MULTILINE)
+    assert "run_cron" in own
+    assert own - set(documented) == set()
+
+
+@each_page
+def test_every_command_in_an_example_exists(page):
+    named = re.findall(r"(?:manage\.py|^knugi|`knugi) ([a-z_]+)\b", text_of(page), re.MULTILINE)
+    assert set(named) - set(get_commands()) == set()

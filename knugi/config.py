@@ -177,12 +177,13 @@ def time_zone(name: str) -> str:
 
 
 def seconds(text: str) -> float:
-    if not 0 < float(text) < math.inf:
-        raise ValueError("expected a number of seconds above 0")
-    return float(text)
+    with suppress(ValueError):
+        if 0 < float(text) < math.inf:
+            return float(text)
+    raise ValueError("expected a number of seconds above 0")
 
 
 def thread_count(text: str) -> int:
-    if not 1 <= int(text) <= 512:
+    if not (text.isdecimal() and 1 <= int(text) <= 512):
         raise ValueError("expected 1 to 512")
     return int(text)

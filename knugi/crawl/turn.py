@@ -83,6 +83,7 @@ class Turn:
         if not (self.terms.ignore_robots or robots.allows(page.url)):
             return Visit(page, Fetch(page.url, "robots_blocked"), timezone.now(), barred)
 
+        self._wait_for(0)  # robots.txt may have taken long enough for a stop, or for the lease to lapse
         fetch = self.terms.get(page.url, is_retry=page.failures > 0)
         note_answer(self.host, fetch, self._clock.now())
         visit = Visit(page, fetch, timezone.now(), barred)

@@ -1,3 +1,5 @@
+import os
+import sys
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
@@ -17,6 +19,8 @@ class KnugiCommand(BaseCommand):
     def execute(self, *args: Any, **options: Any) -> Any:
         try:
             return super().execute(*args, **options)
+        except BrokenPipeError:  # `head` has had enough, and Python's last flush must not complain either
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         except EXPECTED as error:
             raise CommandError(describe(error)) from error
 

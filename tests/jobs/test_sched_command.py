@@ -120,7 +120,7 @@ def test_the_three_examples_work_as_the_manual_writes_them(knugi, history, make_
     make_product(days="none")
 
     def follow(example):
-        return "".join(knugi(*shlex.split(line)[1:]) for line in example.splitlines())
+        return "".join(knugi(*shlex.split(line)[2:]) for line in example.splitlines())
 
     with s3_server() as s3:
         write_connections(tmp_path, reports=s3.connection)

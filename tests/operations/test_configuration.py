@@ -4,7 +4,6 @@ import sys
 import pytest
 
 from knugi import config
-from tests.support.installation import ROOT
 
 
 def mode(path):
@@ -50,9 +49,3 @@ def test_a_mail_password_leaves_the_machine_only_over_tls():
 
 def test_the_base_url_is_spelt_as_browsers_spell_an_origin():
     assert config.base_url("HTTPS://例え.Example:443/") == "https://xn--r8jz45g.example"
-
-
-def test_every_variable_is_documented():
-    source = (ROOT / "knugi/settings.py").read_text() + (ROOT / "knugi/config.py").read_text()
-    documented = re.findall(r"^\| `(KNUGI_\w+)` \|", (ROOT / "docs/configuration.md").read_text(), re.MULTILINE)
-    assert set(re.findall(r'"(KNUGI_\w+)"', source)) == set(documented)

@@ -1,6 +1,4 @@
 import io
-import os
-import sys
 from argparse import ArgumentParser
 from typing import Any
 
@@ -34,8 +32,5 @@ class Command(KnugiCommand):
         if not hasattr(self.stdout, "buffer"):  # call_command was given a stream of text
             export_table(table, content := io.BytesIO(), **choice)
             return self.stdout.write(content.getvalue().decode(), ending="")
-        try:
-            export_table(table, self.stdout.buffer, **choice)
-        except BrokenPipeError:  # `head` has had enough, and Python's last flush must not complain either
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        export_table(table, self.stdout.buffer, **choice)
         return None

@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import nullcontext
 from functools import cached_property
 from typing import Any
 
 from django.contrib import admin
+from django.contrib.admin.helpers import ACTION_CHECKBOX_NAME
+from django.contrib.admin.options import IncorrectLookupParameters
 from django.contrib.admin.views.main import ChangeList
 from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
@@ -18,7 +21,7 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from knugi.admin.exporting import ExportMixin
-from knugi.models import Product
+from knugi.models import Product, exclusive
 
 _FEW = 500
 
@@ -41,8 +44,8 @@ def parse_id(text: str) -> int:
 
 
 def named_product(request: Any) -> Product | None:
-    """The product of `?product_id=`, if there is that parameter. Someone else's is not found."""
-    if text := request.GET.get("product_id"):
+    """The product of `product_id`, in the address or else in the form. Someone else's is not found."""
+    if text := request.GET.get("product_id") or request.POST.get("product_id"):
         return get_object_or_404(Product.objects.visible_to(request.user), pk=parse_id(text))
     return None
 
@@ -100,7 +103,41 @@ class SuperusersOnly:
     has_change_permission = has_delete_permission = has_view_permission
 
 
-class ListAdmin(ExportMixin, admin.ModelAdmin):
+class StrictAdmin(admin.ModelAdmin):
+    """Checks what Django's lists and forms would hand to the database as they come."""
+
+    # What links may filter by, beyond `list_filter`.
+    url_lookups: tuple[str, ...] = ()
+
+    def lookup_allowed(self, lookup: str, value: str, request: Any = None) -> bool:
+        """Django allows any lookup on a model's own columns, by which a secret could be read letter by letter."""
+        offered = {
+            getattr(each, "parameter_name", None) or (each[0] if isinstance(each, tuple | list) else each)
+            for each in self.get_list_filter(request)
+        }
+        return re.sub(r"__(id__exact|exact|isnull|gte|lt)$", "", lookup) in {*offered, *self.url_lookups}
+
+    def get_changelist_instance(self, request: Any) -> Any:
+        try:
+            return super().get_changelist_instance(request)
+        except OverflowError as error:  # a number or a time that SQLite cannot hold
+            raise IncorrectLookupParameters from error
+
+    def response_action(self, request: Any, *args: Any, **kwargs: Any) -> Any:
+        for text in request.POST.getlist(ACTION_CHECKBOX_NAME):
+            parse_id(text)
+        return super().response_action(request, *args, **kwargs)
+
+    def get_object(self, request: Any, object_id: str, from_field: Any = None) -> Any:
+        return super().get_object(request, object_id, from_field or None)
+
+    def changeform_view(self, request: Any, *args: Any, **kwargs: Any) -> Any:
+        # Or a double click could pass the check for a unique name twice.
+        with exclusive() if request.method == "POST" else nullcontext():
+            return super().changeform_view(request, *args, **kwargs)
+
+
+class ListAdmin(ExportMixin, StrictAdmin):
     """For a model whose manager has `visible_to`."""
 
     paginator = BoundedPaginator
@@ -109,8 +146,6 @@ class ListAdmin(ExportMixin, admin.ModelAdmin):
     show_facets = admin.ShowFacets.NEVER
     # What an empty list says.
     empty_text: Any = _("Nothing here yet.")
-    # What links may filter by, beyond `list_filter`.
-    url_lookups: tuple[str, ...] = ()
     # Relations that are fetched for the rows on show only. A join would be made for every row before the sort.
     list_prefetch: tuple[str, ...] = ()
 
@@ -130,14 +165,6 @@ class ListAdmin(ExportMixin, admin.ModelAdmin):
 
     def get_list_select_related(self, request: Any) -> Any:
         return () if self.list_prefetch else super().get_list_select_related(request)
-
-    def lookup_allowed(self, lookup: str, value: str, request: Any = None) -> bool:
-        """Django allows any lookup on a model's own columns, by which a secret could be read letter by letter."""
-        offered = {
-            getattr(each, "parameter_name", None) or (each[0] if isinstance(each, tuple | list) else each)
-            for each in self.get_list_filter(request)
-        }
-        return re.sub(r"__(id__exact|exact|isnull|gte|lt)$", "", lookup) in {*offered, *self.url_lookups}
 
     def formfield_for_foreignkey(self, db_field: Any, request: Any, **kwargs: Any) -> Any:
         if db_field.related_model is Product:

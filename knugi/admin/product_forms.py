@@ -5,7 +5,9 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
+from knugi.admin.fields import TickedRows
 from knugi.admin.schedule_forms import days_field
+from knugi.models import WatchedField
 from knugi.models.fields import as_validation_error
 from knugi.net.urls import normalise, origin_of
 
@@ -33,6 +35,7 @@ class ProductForm(forms.ModelForm):
     """The stored secret is never sent to the browser."""
 
     class Meta:
+        field_classes = {"members": TickedRows}
         widgets = {
             "members": forms.CheckboxSelectMultiple,
             "secret_value": forms.PasswordInput(attrs={"autocomplete": "new-password"}),
@@ -65,3 +68,14 @@ class ProductForm(forms.ModelForm):
             # Otherwise whoever may edit the product could have the secret sent to a server of their own.
             if typed.get("address") and origin_of(typed["address"]) != origin_of(stored.address):
                 self.add_error("secret_value", _("The address is now another site’s. Enter the secret again."))
+
+
+class WatchedFieldSet(forms.BaseInlineFormSet):
+    def clean(self) -> None:
+        """Django compares the posted rows with each other only. They are saved in turn, among the stored ones."""
+        super().clean()
+        holders = dict(self.get_queryset().values_list("name", "pk"))
+        for form in self.forms:
+            holders = {name: pk for name, pk in holders.items() if pk != form.instance.pk}
+            if form.cleaned_data.get("name") in holders and not form.cleaned_data.get("DELETE"):
+                form.add_error("name", form.instance.unique_error_message(WatchedField, ["name"]))

@@ -12,14 +12,15 @@ from django.views.decorators.debug import sensitive_post_parameters
 
 from knugi.admin import cells
 from knugi.admin.base import ListAdmin, render_page
-from knugi.admin.product_forms import AddProductForm, ProductForm
-from knugi.models import Finding, Page, Product, WatchedField, exclusive
+from knugi.admin.product_forms import AddProductForm, ProductForm, WatchedFieldSet
+from knugi.models import Finding, Page, Product, WatchedField
 from knugi.onboarding import add_site
 from knugi.products import delete_product
 
 
 class WatchedFields(admin.TabularInline):
     model = WatchedField
+    formset = WatchedFieldSet
     template = "knugi/products/watched_fields.html"
     extra = 1
 
@@ -105,11 +106,7 @@ class ProductAdmin(ListAdmin):
     def change_view(self, request: Any, object_id: str, form_url: str = "", extra_context: Any = None) -> Any:
         if not self.has_change_permission(request):  # Django's read-only form would print the secret
             raise PermissionDenied
-        context = {"title": _("Edit the product")}
-        if request.method != "POST":
-            return super().change_view(request, object_id, form_url, context)
-        with exclusive():
-            return super().change_view(request, object_id, form_url, context)
+        return super().change_view(request, object_id, form_url, {"title": _("Edit the product")})
 
     def render_change_form(self, request: Any, context: Any, *args: Any, **kwargs: Any) -> Any:
         # The form's own instance holds what was typed, even if that was refused.

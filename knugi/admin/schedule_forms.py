@@ -7,7 +7,7 @@ from django import forms
 from django.http import QueryDict
 from django.utils.translation import gettext_lazy as _
 
-from knugi.admin.fields import WholeNumber
+from knugi.admin.fields import Switch, WholeNumber, half_width
 from knugi.admin.history import log_values
 from knugi.models import AppSettings, Schedule, exclusive
 from knugi.products import SCHEDULE_FIELDS, change_settings, set_schedule
@@ -48,7 +48,7 @@ class ScheduleForm(KeepingForm):
         model = Schedule
         fields = SCHEDULE_FIELDS
         field_classes = dict.fromkeys(("interval_seconds", "retries", "hours_from", "hours_until"), WholeNumber)
-        widgets = {"timezone": forms.TextInput(attrs={"list": "zones"})}
+        widgets = {"enabled": Switch, "timezone": forms.TextInput(attrs={"list": "zones"})}
         help_texts = {
             "enabled": _("Switching this off keeps the ticked days."),
             "interval_seconds": _(
@@ -60,6 +60,13 @@ class ScheduleForm(KeepingForm):
             "retries": _("How often a page is tried again after a passing failure, 0 to 10."),
             "hours_until": _("From 22 until 6 crawls at night only. Leave both empty to crawl all day."),
         }
+
+    def __init__(self, data: QueryDict | None, instance: Schedule) -> None:
+        if data is not None:
+            data = data.copy()
+            for name in {"days", "priority"} & data.keys():
+                data.setlist(name, [half_width(value) for value in data.getlist(name)])
+        super().__init__(data, instance)
 
     @property
     def has_folded_errors(self) -> bool:

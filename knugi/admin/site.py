@@ -21,6 +21,9 @@ from knugi.models.fields import say
 
 View = Callable[..., Any]
 
+# SQLite limits the length of a pattern and the depth of a condition, to which each word adds.
+_SEARCH_LENGTH, _SEARCH_WORDS = 8192, 200
+
 _screens: list[tuple[str, str, View]] = []
 
 
@@ -40,6 +43,15 @@ def screen(route: str, name: str, *, perm: str | None = None, superuser: bool = 
     return register
 
 
+def _check_address(request: HttpRequest) -> None:
+    """Refuse what a database would raise on."""
+    if "%00" in request.get_full_path():  # PostgreSQL takes none in a value
+        raise BadRequest("NUL in the address")
+    for search in (request.GET.get("q", ""), request.GET.get("term", "")):
+        if len(search) > _SEARCH_LENGTH or len(search.split()) > _SEARCH_WORDS:
+            raise BadRequest("The search is too long")
+
+
 class ConsoleSite(admin.AdminSite):
     site_title = site_header = "Knugi"
     index_title = _("Dashboard")
@@ -56,9 +68,7 @@ class ConsoleSite(admin.AdminSite):
     def admin_view(self, view: Any, cacheable: bool = False) -> Any:
         @wraps(view)
         def checked(request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
-            # PostgreSQL raises on a NUL in any query's value.
-            if "%00" in request.get_full_path():
-                raise BadRequest("NUL in the address")
+            _check_address(request)
             return view(request, *args, **kwargs)
 
         return super().admin_view(checked, cacheable)

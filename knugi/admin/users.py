@@ -10,7 +10,8 @@ from django.contrib.auth.models import Group, User
 from django.utils.html import format_html_join
 from django.utils.translation import gettext_lazy as _
 
-from knugi.admin.base import SuperusersOnly
+from knugi.admin.base import StrictAdmin, SuperusersOnly
+from knugi.admin.fields import TickedRows
 from knugi.models import Product
 from knugi.teams import EDITOR, VIEWER, grantable, permission_label
 
@@ -18,18 +19,16 @@ admin.site.unregister([User, Group])
 
 
 class Membership(forms.ModelForm):
-    groups = forms.ModelMultipleChoiceField(
+    groups = TickedRows(
         Group.objects.order_by("name"),
         label=_("Groups"),
         required=False,
-        widget=forms.CheckboxSelectMultiple,
         help_text=_("A Viewer reads and exports. An Editor also adds URLs, crawls and accepts findings."),
     )
-    products = forms.ModelMultipleChoiceField(
+    products = TickedRows(
         Product.objects.kept().order_by("name"),
         label=_("Member of"),
         required=False,
-        widget=forms.CheckboxSelectMultiple,
         help_text=_("The user sees only these products. A superuser sees all."),
     )
 
@@ -53,9 +52,7 @@ class PasswordForm(AdminPasswordChangeForm):
     usable_password_help_text = ""
 
 
-class PermissionsField(forms.ModelMultipleChoiceField):
-    widget = forms.CheckboxSelectMultiple
-
+class PermissionsField(TickedRows):
     def label_from_instance(self, obj: Any) -> str:
         return permission_label(obj)
 
@@ -69,7 +66,7 @@ class GroupForm(forms.ModelForm):
 
 
 @admin.register(User)
-class UserAdmin(SuperusersOnly, stock.UserAdmin):
+class UserAdmin(SuperusersOnly, StrictAdmin, stock.UserAdmin):
     form, add_form = ChangeForm, AddForm
     add_form_template = None
     change_password_form = PasswordForm
@@ -110,7 +107,7 @@ class UserAdmin(SuperusersOnly, stock.UserAdmin):
 
 
 @admin.register(Group)
-class GroupAdmin(SuperusersOnly, stock.GroupAdmin):
+class GroupAdmin(SuperusersOnly, StrictAdmin, stock.GroupAdmin):
     """The ready-made groups are read-only, since every migration sets their permissions afresh."""
 
     form = GroupForm

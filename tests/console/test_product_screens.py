@@ -83,6 +83,38 @@ def test_a_bad_selector_is_refused_in_the_form(member, make_product):
     assert WatchedField.objects.get().selector == ".price"
 
 
+def watched(*rows):
+    """The posted form of watched fields. Those that have an id come first."""
+    counts = {"watched_fields-TOTAL_FORMS": len(rows), "watched_fields-INITIAL_FORMS": sum("id" in row for row in rows)}
+    rows = [{"selector": "h1"} | row for row in rows]
+    return counts | {f"watched_fields-{n}-{name}": value for n, row in enumerate(rows) for name, value in row.items()}
+
+
+def test_a_form_that_is_sent_twice_names_the_watched_field_that_exists(boss, make_product):
+    product = make_product()
+    edit(boss, product, **watched({"name": "price"}))
+    answer = edit(boss, product, **watched({"name": "price"}))
+    assert "Watched field with this Name already exists." in answer.text
+    assert WatchedField.objects.count() == 1
+
+
+def test_a_watched_fields_name_can_be_taken_only_once_it_is_free(boss, make_product):
+    product = make_product()
+    a, b = (product.watched_fields.create(name=name, selector="h1").pk for name in "ab")
+    answer = edit(boss, product, **watched({"id": a, "name": "b"}, {"id": b, "name": "a"}))
+    assert 'id="id_watched_fields-0-name_error"' in answer.text
+    edit(boss, product, **watched({"id": a, "name": "a", "DELETE": "on"}, {"id": b, "name": "a"}, {"name": "b"}))
+    assert list(WatchedField.objects.values_list("name", flat=True)) == ["a", "b"]
+    assert WatchedField.objects.get(name="a").pk == b
+
+
+@pytest.mark.parametrize("values", [{}, {"DELETE": "on"}])
+def test_a_watched_field_that_was_deleted_meanwhile_is_not_brought_back(boss, make_product, values):
+    answer = edit(boss, make_product(), **watched({"id": 99, "name": "price"} | values))
+    assert answer.status_code == (302 if values else 200)
+    assert not WatchedField.objects.exists()
+
+
 def test_deleting_a_product_asks_with_counts_only(boss, shop):
     url = f"/admin/knugi/product/{shop.product.pk}/delete/"
     asking = boss.get(url).text

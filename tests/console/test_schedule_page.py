@@ -67,12 +67,33 @@ def test_switching_off_keeps_the_days_of_the_chosen_product_only(boss, make_prod
     assert dict(Schedule.objects.values_list("product", "enabled")) == {first.pk: True, second.pk: False}
 
 
+@pytest.mark.parametrize("off", ["0", "off", "False"])
+def test_a_switch_that_is_posted_as_off_is_off(boss, make_product, off):
+    make_product()
+    boss.post(PAGE, GOOD | {"enabled": off})
+    assert not Schedule.objects.get().enabled
+
+
+def test_a_product_that_is_named_in_the_form_is_the_one_that_is_saved(boss, make_product):
+    first, second = make_product("first", days="2"), make_product("second", days="2")
+    boss.post(PAGE, GOOD | {"product_id": second.pk})
+    assert dict(Schedule.objects.values_list("product", "days")) == {first.pk: [2], second.pk: [1, 15]}
+
+
+def test_every_number_may_be_full_width(boss, make_product):
+    make_product()
+    boss.post(PAGE, GOOD | {"days": ["１５", "３", "3"], "priority": "－１", "interval_seconds": "　１，２００"})
+    assert Schedule.objects.values_list("days", "priority", "interval_seconds").get() == ([3, 15], -1, 1200)
+
+
 @pytest.mark.parametrize(
     ("name", "value"),
     [
         ("interval_seconds", "3601"),
         ("interval_seconds", "-1"),
         ("interval_seconds", "1,5"),
+        ("interval_seconds", "0,500"),
+        ("interval_seconds", "10²"),
         ("interval_seconds", "9" * 30),
         ("retries", "11"),
         ("timezone", "Mars/Olympus"),

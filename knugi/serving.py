@@ -38,7 +38,9 @@ def serve(bind: str, announce: Callable[[str], None], *, cron: bool = False) -> 
             **_behind_proxy(host),
         )
     except (OSError, ValueError) as error:
-        raise Refusal("Cannot listen on %(bind)s: %(error)s", bind=bind, error=str(error)) from None
+        raise Refusal(
+            "Cannot listen on %(bind)s: %(error)s. Choose another address with --bind.", bind=bind, error=str(error)
+        ) from None
     if host in _EVERY_ADDRESS:
         host = "localhost"
         if not settings.KNUGI_BASE_URL:

@@ -166,7 +166,7 @@ def test_a_faulty_connection_is_named_without_its_secrets(content, cause, tmp_pa
 
 def test_a_missing_extra_is_named(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "s3fs", None)
-    assert "knugi[s3]" in refusal(check_address, "s3://store/a.csv", tmp_path)
+    assert "pip install s3fs" in refusal(check_address, "s3://store/a.csv", tmp_path)
 
 
 def test_a_plain_s3_address_finds_its_buckets_connection_and_large_files_go_in_parts(s3, tmp_path):

@@ -78,7 +78,9 @@ def _remote(kind: str, server: str, path: str, data_dir: Path) -> Remote:
     if "\\" in path or {"", ".", ".."} & set(path.split("/")):
         raise Refusal('A remote path must not hold "..", ".", "//" or a backslash.')
     if find_spec(LIBRARIES[kind]) is None:
-        raise Refusal('%(type)s:// addresses need an extra: pip install "knugi[%(type)s]"', type=kind)
+        raise Refusal(
+            "%(type)s:// addresses need a library: pip install %(library)s", type=kind, library=LIBRARIES[kind]
+        )
 
     name, port = named.groups()
     connections = [connection for connection in read_connections(data_dir) if connection.type == kind]

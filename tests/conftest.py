@@ -1,4 +1,5 @@
 import pytest
+from django.utils import translation
 from hypothesis import settings as hypothesis_settings
 
 from tests.support.installation import Installation
@@ -6,6 +7,13 @@ from tests.support.sites import Site
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def english():
+    """A request's language stays active in its thread, and would reach the next test."""
+    with translation.override("en"):
+        yield
 
 
 @pytest.fixture

@@ -4,18 +4,10 @@ from itertools import count
 import pytest
 from django.contrib.auth.models import Group, User
 from django.test import Client
-from django.utils import translation
 
 from knugi import api
 from tests.support.browser import console  # noqa: F401
 from tests.support.sites import html
-
-
-@pytest.fixture(autouse=True)
-def english():
-    """A request's language stays active in its thread, and would reach the next test."""
-    with translation.override("en"):
-        yield
 
 
 @pytest.fixture

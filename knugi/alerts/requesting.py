@@ -1,15 +1,8 @@
-"""Requests to URLs that are secrets of a sort: guarded like any other, and never quoted."""
-
-from django.conf import settings
+"""What went wrong with a request to a URL that is a secret of a sort, and so is never quoted."""
 
 from knugi.audit.codes import cause_words
 from knugi.messages import Message
-from knugi.net.client import Client
 from knugi.net.fetch import Fetch
-
-
-def impatient_client(timeout: float) -> Client:
-    return Client(settings.KNUGI_ALLOW_NETWORKS, timeout, settings.KNUGI_CA_BUNDLE or None)
 
 
 def trouble_with(fetch: Fetch) -> Message | None:

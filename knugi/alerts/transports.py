@@ -15,9 +15,10 @@ from django.template.loader import render_to_string
 from django.utils import translation
 from django.utils.encoding import punycode
 
-from knugi.alerts.requesting import impatient_client, trouble_with
+from knugi.alerts.requesting import trouble_with
 from knugi.alerts.sender import Fault, Undelivered
 from knugi.alerts.wording import as_text, in_words
+from knugi.hosts.client import make_client
 from knugi.messages import Message
 from knugi.models.alerts import Channel, Delivery
 
@@ -42,7 +43,7 @@ def _for_slack(alert: dict[str, Any]) -> dict[str, Any]:
 
 
 def _post(url: str, payload: dict[str, Any], timeout: float) -> None:
-    with closing(impatient_client(timeout)) as client:
+    with closing(make_client(timeout)) as client:
         fetch = client.post(url, json.dumps(payload, ensure_ascii=False).encode(), {"Content-Type": "application/json"})
     if trouble := trouble_with(fetch):
         raise Undelivered(trouble, "message" if fetch.final_status in _STATUSES_ABOUT_THE_BODY else "endpoint")

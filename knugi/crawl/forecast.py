@@ -107,7 +107,7 @@ def make_forecast(now: datetime, cap: int | None = None) -> Forecast:
         raise Refusal("The cap must be from 1 to %(most)s, or 0 for none.", most=f"{MAX_CAP:,}")
     fair = settings.share_order == AppSettings.Order.FAIR
     zone = timezone.get_default_timezone()
-    schedules = list(Schedule.objects.kept().select_related("product").order_by("product_id"))
+    schedules = Schedule.of_all_products()
     loads = read_loads(schedules, now)
     coming = simulate(Period.coming_month(loads, zone, now), cap or None, fair=fair)
 

@@ -56,7 +56,7 @@ def _wanted_on(schedule: Schedule, day: date) -> QuerySet[Page]:
 
 def report_missed_days(now: datetime) -> list[Message]:
     """Review each product's last run day, once. Returns what it raised a notice about."""
-    schedules = list(Schedule.objects.kept().select_related("product").order_by("product_id"))
+    schedules = Schedule.of_all_products()
     days = {s: day for s in schedules if (day := last_run_day(s, now)) and (s.reviewed_on or date.min) < day}
     if not days:
         return []

@@ -22,8 +22,7 @@ _LAGGING = timedelta(hours=2)
 
 
 def due_schedules(now: datetime) -> list[Schedule]:
-    schedules = Schedule.objects.kept().select_related("product").order_by("product_id")
-    return [schedule for schedule in schedules if not schedule.why_not_due(now)]
+    return [schedule for schedule in Schedule.of_all_products() if not schedule.why_not_due(now)]
 
 
 class Planner:

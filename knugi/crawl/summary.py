@@ -1,6 +1,5 @@
 """What a pass did or would do, a line per product."""
 
-from collections.abc import Iterator
 from datetime import datetime
 from typing import NamedTuple
 
@@ -29,7 +28,7 @@ def preview() -> list[Line]:
     now, settings = timezone.now(), AppSettings.load()
     shares = Planner(settings).shares(now)
     lines = []
-    for schedule in _schedules():
+    for schedule in Schedule.of_all_products():
         if share := shares.get(schedule):
             left = count_due(schedule, now) - share
             words = Message("would crawl %(pages)s, %(left)s left for later", pages=share, left=left)
@@ -53,7 +52,7 @@ def summarise(cron_pass: Pass) -> list[Line]:
         _crawled(schedule, run, now)
         if (run := runs.get(schedule.product_id))
         else _skipped(schedule, cron_pass.started_at)
-        for schedule in _schedules()
+        for schedule in Schedule.of_all_products()
     ]
     pages, left = _totals(lines)
     total = Message(
@@ -63,10 +62,6 @@ def summarise(cron_pass: Pass) -> list[Line]:
         cap=cron_pass.cap or Message("none"),
     )
     return [*lines, Line(None, pages, left, total)]
-
-
-def _schedules() -> Iterator[Schedule]:
-    yield from Schedule.objects.kept().select_related("product").order_by("product_id")
 
 
 def _totals(lines: list[Line]) -> tuple[int, int]:

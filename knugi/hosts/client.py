@@ -3,6 +3,7 @@ from django.conf import settings
 from knugi.net.client import Client
 
 
-def make_client() -> Client:
+def make_client(timeout: float | None = None) -> Client:
     """The guarded client, as this installation is configured. Close it after use."""
-    return Client(settings.KNUGI_ALLOW_NETWORKS, settings.KNUGI_FETCH_TIMEOUT, settings.KNUGI_CA_BUNDLE or None)
+    seconds = settings.KNUGI_FETCH_TIMEOUT if timeout is None else timeout
+    return Client(settings.KNUGI_ALLOW_NETWORKS, seconds, settings.KNUGI_CA_BUNDLE or None)

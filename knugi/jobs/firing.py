@@ -14,7 +14,7 @@ from django.utils import timezone
 from knugi.messages import Message, Refusal
 from knugi.models import AppSettings, Task, exclusive
 from knugi.models.jobs import ChainedFiring, Job
-from knugi.tasks.ending import finish
+from knugi.tasks.ending import finish, unexpected
 from knugi.timing.timetable import check_year
 
 logger = logging.getLogger(__name__)
@@ -173,7 +173,7 @@ def _create_task(job: Job, fields: dict[str, Any]) -> Task:
             raise
         except Exception as crash:
             logger.exception("The job %s could not start", job.name)
-            error = Message("Unexpected error: %(name)s. The server's log has the details.", name=type(crash).__name__)
+            error = unexpected(crash)
     return _ended_task(job, fields, Task.State.FAILED, error)
 
 

@@ -63,6 +63,11 @@ class Schedule(Validated):
         if self.hours_from is not None and self.hours_from == self.hours_until:
             raise ValidationError({"hours_until": _("The two hours must differ. Leave both empty to crawl all day.")})
 
+    @classmethod
+    def of_all_products(cls) -> list["Schedule"]:
+        """By product id, each with its product loaded."""
+        return list(Schedule.objects.kept().select_related("product").order_by("product_id"))
+
     @property
     def zone(self) -> ZoneInfo:
         return ZoneInfo(self.timezone)

@@ -32,6 +32,11 @@ def _give_notice(task: Task, error: Message | None) -> None:
     Notice.objects.create(product_id=task.product_id, task_id=task.pk, cause=cause, message=words.dump())
 
 
+def unexpected(error: Exception) -> Message:
+    """A task's error for a fault in the code. Only its type is shown, since its text may hold a secret."""
+    return Message("Unexpected error: %(name)s. The server's log has the details.", name=type(error).__name__)
+
+
 def cancel(task: Task, reason: Message | None = None) -> bool:
     """Stop a task within seconds. What it has recorded stays."""
     with exclusive():

@@ -11,7 +11,7 @@ from django.utils.module_loading import import_string
 
 from knugi.messages import Message, Refusal
 from knugi.models import Task
-from knugi.tasks.ending import finish
+from knugi.tasks.ending import finish, unexpected
 from knugi.tasks.presence import MAX_CRASHES, LeaseLost
 from knugi.tasks.work import Stopped, Work
 
@@ -50,7 +50,7 @@ def _attempt(work: Work) -> Message | None:
         raise
     except Exception as error:
         logger.exception("Task %s crashed", work.task.pk)
-        return Message("Unexpected error: %(name)s. The server's log has the details.", name=type(error).__name__)
+        return unexpected(error)
     return None
 
 

@@ -7,7 +7,7 @@ from benchmarks import crawling, scale
 
 ALL = [
     *(crawling.speed, crawling.intervals, crawling.memory, crawling.growth, crawling.celery),
-    *(scale.idle, scale.planning, scale.console, scale.transfer),
+    *(scale.idle, scale.planning, scale.console, scale.forecast, scale.transfer),
 ]
 BENCHMARKS = {benchmark.__name__: benchmark for benchmark in ALL}
 

@@ -1,11 +1,13 @@
 """Adding, scheduling and deleting products, deleting their pages, and the global settings."""
 
 from collections.abc import Iterable
+from copy import copy
 from typing import Any
 from uuid import uuid4
 
 from django.utils import timezone
 
+from knugi.history import log_values
 from knugi.messages import Refusal
 from knugi.models import AppSettings, Facts, Page, Product, Result, Schedule, Task, exclusive
 from knugi.models.bulk import batched
@@ -30,36 +32,49 @@ _PAGE_BATCH = 50
 
 def add_product(name: str, **values: Any) -> Product:
     """`values` are fields of the product or of its schedule. A bad one raises ValidationError and saves nothing."""
+    schedule_values = {name: values.pop(name) for name in SCHEDULE_FIELDS if name in values}
     with exclusive():
         product = Product(name=name.strip())
-        change_product(product, **values)
+        _assign(product, values)
+        _reschedule(product, **schedule_values)
     return product
 
 
-def change_product(product: Product, **values: Any) -> None:
+def change_product(product: Product, *, by: Any = None, **values: Any) -> None:
+    """`by` is the user whom the history names, here and below. Without one it names the command or the shell."""
     schedule_values = {name: values.pop(name) for name in SCHEDULE_FIELDS if name in values}
     with exclusive():
+        before = Product.objects.get(pk=product.pk)
         _assign(product, values)
-        set_schedule(product, **schedule_values)
+        log_values(by, product, before, product, values.keys() - {"secret_name", "secret_value"})
+        set_schedule(product, by=by, **schedule_values)
 
 
-def set_schedule(product: Product, *, days: str | Iterable[int] | None = None, **values: Any) -> Schedule:
+def set_schedule(product: Product, *, by: Any = None, **values: Any) -> Schedule:
     """Change the given fields and keep the others. `days` may be text, such as `1,15`, `1-7`, `all` or `none`."""
+    with exclusive():
+        before = Schedule.objects.get(product=product)
+        log_values(by, product, before, _reschedule(product, **values), SCHEDULE_FIELDS)
+    return product.schedule
+
+
+def _reschedule(product: Product, days: str | Iterable[int] | None = None, **values: Any) -> Schedule:
     if days is not None:
         values["days"] = parse_days(days) if isinstance(days, str) else list(days)
-    with exclusive():
-        schedule = Schedule.objects.get(product=product)
-        if any(values.get(name, (now := getattr(schedule, name))) != now for name in _WHEN):
-            values["changed_at"] = timezone.now()
-        _assign(schedule, values)
+    schedule = Schedule.objects.get(product=product)
+    if any(values.get(name, (now := getattr(schedule, name))) != now for name in _WHEN):
+        values["changed_at"] = timezone.now()
+    _assign(schedule, values)
     product.schedule = schedule
     return schedule
 
 
-def change_settings(**values: Any) -> AppSettings:
+def change_settings(*, by: Any = None, **values: Any) -> AppSettings:
     with exclusive():
         settings = AppSettings.load()
+        before = copy(settings)
         _assign(settings, values)
+        log_values(by, settings, before, settings, values)
     return settings
 
 

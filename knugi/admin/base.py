@@ -21,6 +21,7 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from knugi.admin.exporting import ExportMixin
+from knugi.history import history_of
 from knugi.models import Product, exclusive
 
 _FEW = 500
@@ -130,6 +131,12 @@ class StrictAdmin(admin.ModelAdmin):
 
     def get_object(self, request: Any, object_id: str, from_field: Any = None) -> Any:
         return super().get_object(request, object_id, from_field or None)
+
+    def history_view(self, request: Any, object_id: str, extra_context: Any = None) -> Any:
+        response = super().history_view(request, object_id, extra_context)
+        if context := getattr(response, "context_data", None):
+            context["action_list"] = Paginator(history_of(context["object"]), 100).get_page(request.GET.get("p"))
+        return response
 
     def changeform_view(self, request: Any, *args: Any, **kwargs: Any) -> Any:
         # Or a double click could pass the check for a unique name twice.

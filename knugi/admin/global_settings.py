@@ -7,13 +7,13 @@ from django.core.exceptions import PermissionDenied
 from django.shortcuts import redirect
 from django.utils.translation import gettext as _
 
-from knugi.admin.base import SuperusersOnly, render_page
+from knugi.admin.base import StrictAdmin, SuperusersOnly, render_page
 from knugi.admin.schedule_forms import SettingsForm
 from knugi.models import AppSettings
 
 
 @admin.register(AppSettings)
-class SettingsAdmin(SuperusersOnly, admin.ModelAdmin):
+class SettingsAdmin(SuperusersOnly, StrictAdmin):
     def has_add_permission(self, request: Any) -> bool:
         return False
 

@@ -25,14 +25,14 @@ from knugi.sources.starting import ImportRequest, awaits_confirmation, confirm
 class ImportForm(forms.Form):
     """Each way has a `source`. When the form is valid, `request` is the preview to start."""
 
-    def __init__(self, product: Product, *args: Any) -> None:
+    def __init__(self, product: Product, user: Any, *args: Any) -> None:
         super().__init__(*args)
-        self.product = product
+        self.product, self.folder = product, product.folder_of(user)
 
     def clean(self) -> None:
         if not self.errors:
             with as_validation_error("source"):
-                self.request = ImportRequest(self.product, dry_run=True, **self.arguments())
+                self.request = ImportRequest(self.product, folder=self.folder, dry_run=True, **self.arguments())
 
     def arguments(self) -> dict[str, Any]:
         return self.cleaned_data
@@ -48,10 +48,10 @@ class PasteForm(ImportForm):
     )
     column = column_field()
 
-    def __init__(self, product: Product, data: Any = None, files: Any = None) -> None:
+    def __init__(self, product: Product, user: Any, data: Any = None, files: Any = None) -> None:
         if files and "source" in files:  # console.js sends a long text this way
             data = data.dict() | {"source": files["source"].read(MAX_BYTES + 1).decode(errors="replace")}
-        super().__init__(product, data)
+        super().__init__(product, user, data)
 
     def arguments(self) -> dict[str, Any]:
         return self.cleaned_data | {"source": io.BytesIO(self.cleaned_data["source"].encode())}
@@ -86,7 +86,7 @@ def import_urls(request: Any) -> HttpResponse:
     product, form = chosen_product(request), None
     way = request.GET["way"] if request.GET.get("way") in WAYS else "paste"
     if product:
-        form = WAYS[way](product, *([request.POST, request.FILES] if request.method == "POST" else []))
+        form = WAYS[way](product, request.user, *([request.POST, request.FILES] if request.method == "POST" else []))
         form.initial = {"source": shown(product.address)} if way == "address" else {}
         if not request.user.has_perm("knugi.change_product"):
             form.fields.pop("keep", None)

@@ -15,7 +15,7 @@ from django.views.decorators.http import require_POST
 
 from knugi.admin.base import ListAdmin, ProductFilter, chosen_product, parse_id, render_page
 from knugi.admin.cells import NOTHING, admin_url, badge, when
-from knugi.admin.jobs_form import JobForm
+from knugi.admin.jobs_form import SOMEONE_ELSES, JobForm
 from knugi.admin.site import screen
 from knugi.exports.moments import parse_moment
 from knugi.jobs.editing import delete_job, rescheduled, update_job
@@ -34,18 +34,19 @@ _HISTORY_ROWS = 10
 class JobAdmin(ListAdmin):
     list_display = ["name", "kind", "product", "fires", "next_time", "last_task", "owner"]
     list_filter = ["kind", ProductFilter, "paused"]
-    list_select_related = ["product", "owner", "after"]
+    list_select_related = ["product", "owner"]
     search_fields = ["name", "comment"]
     search_help_text = _("Name or comment")
     actions = None
 
     def get_queryset(self, request: Any) -> Any:
         last = Task.objects.filter(job=OuterRef("pk")).order_by("-id").values("state")[:1]
-        return super().get_queryset(request).annotate(last_state=Subquery(last))
+        leader = Job.objects.visible_to(request.user).filter(pk=OuterRef("after")).values("name")
+        return super().get_queryset(request).annotate(last_state=Subquery(last), leader=Subquery(leader))
 
     @admin.display(description=_("schedule"))
-    def fires(self, job: Job) -> str:
-        after = gettext("after %(job)s") % {"job": job.after} if job.after else ""
+    def fires(self, job: Any) -> str:
+        after = gettext("after %(job)s") % {"job": job.leader or SOMEONE_ELSES} if job.after_id else ""
         if job.schedule:
             return format_html("<code>{}</code> {}", job.schedule, after)
         return after or gettext("by hand only")

@@ -16,6 +16,7 @@ from knugi.models import Product, Task
 from knugi.models.fields import PRIORITIES, as_validation_error
 from knugi.models.jobs import KINDS, Job
 
+SOMEONE_ELSES = _("another user's job")
 _TIME_HELP = _("Optional. Such as 2026-04-01 09:30, in the job's time zone.")
 
 
@@ -73,6 +74,8 @@ class JobForm(forms.Form):
         fields["product"].queryset = Product.objects.visible_to(user).order_by("name")
         visible = Q(pk__in=Job.objects.visible_to(user)) | Q(pk=job.after_id)
         fields["after"].queryset = Job.objects.filter(visible).exclude(pk=job.pk)
+        if job.after_id and not Job.objects.visible_to(user).filter(pk=job.after_id).exists():
+            fields["after"].label_from_instance = lambda each: SOMEONE_ELSES if each == job.after else each.name
         if user.is_superuser:
             fields["owner"].queryset = User.objects.filter(Q(is_staff=True) | Q(pk=job.owner_id)).order_by("username")
             fields["product"].help_text = _("Without one, an export or a deletion covers every product.")

@@ -8,8 +8,7 @@ from django.http import QueryDict
 from django.utils.translation import gettext_lazy as _
 
 from knugi.admin.fields import Switch, WholeNumber, half_width
-from knugi.admin.history import log_values
-from knugi.models import AppSettings, Schedule, exclusive
+from knugi.models import AppSettings, Schedule
 from knugi.products import SCHEDULE_FIELDS, change_settings, set_schedule
 from knugi.timing.days import ALL_DAYS
 
@@ -73,10 +72,7 @@ class ScheduleForm(KeepingForm):
         return any(name in self.errors for name in self.kept)
 
     def apply(self, user: Any) -> None:
-        product = self.instance.product
-        with exclusive():
-            before = Schedule.objects.get(product=product)
-            log_values(user, product, before, set_schedule(product, **self.cleaned_data), self.fields)
+        set_schedule(self.instance.product, by=user, **self.cleaned_data)
 
 
 class CapForm(KeepingForm):
@@ -102,10 +98,7 @@ class CapForm(KeepingForm):
         }
 
     def apply(self, user: Any) -> None:
-        with exclusive():
-            before = AppSettings.load()
-            after = change_settings(**self.cleaned_data)
-            log_values(user, after, before, after, self.fields)
+        change_settings(by=user, **self.cleaned_data)
 
 
 class SettingsForm(CapForm):

@@ -60,8 +60,8 @@ class SourceForm(forms.Form):
     )
     recheck_days = WholeNumber(label=_("Check unchanged pages after (days)"), min_value=1, max_value=365)
 
-    def __init__(self, source: Source, data: Any) -> None:
-        self.source, product = source, source.product
+    def __init__(self, source: Source, user: Any, data: Any) -> None:
+        self.source, self.user, product = source, user, source.product
         initial = {name: getattr(source, name) for name in ("follow_links", "column", "include", "exclude")}
         initial |= {"incremental": product.incremental, "recheck_days": product.recheck_days}
         super().__init__(data, initial=initial | {"address": shown(source.address)})
@@ -70,8 +70,9 @@ class SourceForm(forms.Form):
         """A file that the operator has named may stay, but only exactly as it is read now."""
         if not {"address", "column"} & set(self.changed_data):
             return self.source.address
+        address = self.cleaned_data["address"]
         with as_validation_error():
-            return self.cleaned_data["address"] and check_source(self.cleaned_data["address"])
+            return address and check_source(address, folder=self.source.product.folder_of(self.user))
 
     def clean_include(self) -> str:
         return self._patterns("include")
@@ -90,7 +91,7 @@ class SourceForm(forms.Form):
             product = Product.objects.get(pk=self.source.product_id)
             keep_source(product, values["address"], column=values["column"], follow_links=values["follow_links"])
             set_patterns(product, include=values["include"], exclude=values["exclude"])
-            change_product(product, incremental=values["incremental"], recheck_days=values["recheck_days"])
+            change_product(product, by=self.user, **{name: values[name] for name in ("incremental", "recheck_days")})
 
 
 @screen("source/", "source", perm="knugi.change_product")
@@ -103,7 +104,7 @@ def source_page(request: Any) -> HttpResponse:
         if source.address:
             start_sync(product, owner=request.user)
         return redirect(here)
-    form = SourceForm(source, request.POST if request.method == "POST" else None)
+    form = SourceForm(source, request.user, request.POST if request.method == "POST" else None)
     if form.is_valid():
         form.save()
         messages.success(request, _("Saved."))

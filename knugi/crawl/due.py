@@ -18,18 +18,22 @@ class Candidate(NamedTuple):
     url: str
 
 
+def stale_before(schedule: Schedule, now: datetime) -> datetime:
+    """Incremental crawling checks an unchanged page again when its last check is older than this."""
+    return day_span(schedule.today(now) - timedelta(days=schedule.product.recheck_days - 1), schedule.zone)[0]
+
+
 def wanted_pages(schedule: Schedule, now: datetime) -> QuerySet[Page]:
     """The pages that a run day is for: all current ones or, crawling incrementally, those that may have changed."""
     product = schedule.product
     pages = Page.objects.filter(product=product).current()
     if not product.incremental:
         return pages
-    stale_before, _ = day_span(schedule.today(now) - timedelta(days=product.recheck_days - 1), schedule.zone)
     return pages.filter(
         Q(good_at=None)
         | Q(lastmod=None)
         | Q(lastmod__gt=F("good_at"))
-        | Q(checked_at__lt=stale_before)
+        | Q(checked_at__lt=stale_before(schedule, now))
         | Q(leaving=True)
     )
 

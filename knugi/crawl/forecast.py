@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
+from functools import lru_cache
 
 from django.utils import timezone
 
@@ -12,7 +13,8 @@ from knugi.models import AppSettings, Product, Schedule
 from knugi.models.installation import MAX_CAP
 from knugi.timing.days import format_days
 from knugi.timing.forecast import Day, Progress, simulate
-from knugi.timing.forecast_advice import better_days, smallest_cap
+from knugi.timing.forecast_cap import smallest_cap
+from knugi.timing.forecast_days import better_days
 from knugi.timing.forecast_loads import Period
 
 _TAKERS_NAMED = 3
@@ -113,9 +115,8 @@ def make_forecast(now: datetime, cap: int | None = None) -> Forecast:
 
     # Advice has to hold next month too, so it takes no credit for what is left of today.
     month = Period.whole_days(loads, zone, now.astimezone(zone).date() + timedelta(days=1), coming.period.last)
-    at_most = simulate(month, MAX_CAP, fair=fair).products
-    goals = {product: 0 for product, progress in at_most.items() if progress.passes and not progress.left}
-    ordinary = simulate(month, cap or None, fair=fair)
+    hopeless, enough = _limits(month, fair)
+    ordinary = simulate(month, cap or None, fair=fair, until_finished=True)
     moves = better_days(ordinary)
 
     products = {schedule.product_id: schedule.product for schedule in schedules}
@@ -125,13 +126,24 @@ def make_forecast(now: datetime, cap: int | None = None) -> Forecast:
         pk = schedule.product_id
         outlook = _outlook(schedule, coming.products.get(pk), now)
         outlook.takers = [(products[other], pages) for other, pages in takers.get(pk, Counter()).most_common()]
-        outlook.beyond_any_cap = bool(cap) and pk in at_most and at_most[pk].falls_short
-        if pk in at_most and ordinary.products[pk].falls_short:
+        outlook.beyond_any_cap = bool(cap) and pk in hopeless
+        if pk in ordinary.products and ordinary.products[pk].falls_short:
             outlook.left_without_today = ordinary.products[pk].left
         outlook.better_days = sorted(moves.get(pk, ()))
         outlooks.append(outlook)
-    enough = smallest_cap(month, goals, MAX_CAP, fair=fair) if goals else None
     return Forecast(cap, month.last, coming.calendar(), outlooks, enough)
+
+
+@lru_cache(4)
+def _limits(month: Period, fair: bool) -> tuple[set[int], int | None]:
+    """The products that no cap is enough for, and the smallest cap for the others.
+
+    This is most of the work, and stays the same while someone tries caps or goes from product to product.
+    """
+    at_most = simulate(month, MAX_CAP, fair=fair, until_finished=True).products
+    goals = {product: 0 for product, progress in at_most.items() if progress.passes and not progress.left}
+    hopeless = {product for product, progress in at_most.items() if progress.falls_short}
+    return hopeless, smallest_cap(month, goals, MAX_CAP, fair=fair) if goals else None
 
 
 def _outlook(schedule: Schedule, progress: Progress | None, now: datetime) -> Outlook:

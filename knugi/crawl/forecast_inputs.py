@@ -1,16 +1,13 @@
 """Reading from the database what the forecast needs to know."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
-from datetime import date, datetime
+from datetime import datetime
 
 from django.db import connection
-from django.db.models import Count, QuerySet
 
-from knugi.crawl.due import wanted_pages
-from knugi.models import Host, Page, QueuedPage, Schedule
-from knugi.models.bulk import batched
-from knugi.timing.days import day_span
+from knugi.crawl.census import take_census
+from knugi.models import Host, Schedule
 from knugi.timing.forecast_loads import Load, Pool
 from knugi.timing.shares import HOUR
 
@@ -49,53 +46,23 @@ def read_loads(schedules: Sequence[Schedule], now: datetime) -> list[Load]:
 
 
 def _pools(schedules: list[Schedule], now: datetime) -> defaultdict[int, list[Pool]]:
-    pages = Page.objects.current()
-    incremental = [schedule for schedule in schedules if schedule.product.incremental]
-    totals = _tally(pages.filter(product__in=[schedule.product_id for schedule in schedules]))
-    dated = _tally(pages.filter(product__in=[schedule.product_id for schedule in incremental]).exclude(lastmod=None))
-    waiting = _tally(pages.filter(pk__in=QueuedPage.objects.values("page")))
-    wanted = _tally(*(_wanted_next(schedule, now) for schedule in incremental))
-    done = _tally(*(_done_today(schedule, now) for schedule in schedules if schedule.today(now).day in schedule.days))
+    """By product, the largest first."""
     delays = dict(Host.objects.filter(crawl_delay__gt=0).values_list("pk", "crawl_delay"))
-    selective = {schedule.product_id for schedule in incremental}
+    incremental = {schedule.product_id for schedule in schedules if schedule.product.incremental}
     pools = defaultdict(list)
-    for key, total in totals.most_common():
-        product, host = key
-        pools[product].append(
+    for heads in sorted(take_census(schedules, now), key=lambda heads: (-heads.pages, heads.host)):
+        pools[heads.product].append(
             Pool(
-                host=host,
-                pages=wanted[key] if product in selective else total,
-                crawl_delay=delays.get(host, 0),
-                done_today=done[key],
-                waiting=waiting[key],
-                undated=total - dated[key],
-                dated=dated[key],
+                host=heads.host,
+                pages=heads.pages - heads.resting if heads.product in incremental else heads.pages,
+                crawl_delay=delays.get(heads.host, 0),
+                done_today=heads.done,
+                waiting=heads.waiting,
+                undated=heads.undated,
+                dated=heads.pages - heads.undated,
             )
         )
     return pools
-
-
-def _wanted_next(schedule: Schedule, now: datetime) -> QuerySet[Page]:
-    """If that run day has begun, the pages that it has dealt with belong to it too."""
-    day = schedule.next_run_days(now, 1)[0]
-    return wanted_pages(schedule, day_span(day, schedule.zone)[0]) | _checked_on(schedule, day)
-
-
-def _done_today(schedule: Schedule, now: datetime) -> QuerySet[Page]:
-    return _checked_on(schedule, schedule.today(now)).exclude(pk__in=QueuedPage.objects.values("page"))
-
-
-def _checked_on(schedule: Schedule, day: date) -> QuerySet[Page]:
-    start, end = day_span(day, schedule.zone)
-    return Page.objects.filter(product=schedule.product_id, checked_at__gte=start, checked_at__lt=end).current()
-
-
-def _tally(*sets: QuerySet[Page]) -> Counter[tuple[int, int]]:
-    """Pages by product and host, in one query for every few hundred sets."""
-    counts: Counter[tuple[int, int]] = Counter()
-    for first, *rest in batched((each.values_list("product", "host").annotate(n=Count("*")) for each in sets), 400):
-        counts.update({(product, host): n for product, host, n in first.union(*rest, all=True)})
-    return counts
 
 
 def _fewer(pools: list[Pool], interval: int) -> tuple[Pool, ...]:

@@ -15,7 +15,7 @@ from knugi.models import AppSettings, Notice, Page, Pass, Result, Run, Schedule,
 from knugi.models.installation import MAX_CAP
 from knugi.timing.days import day_span, run_days, within_hours
 from knugi.timing.forecast import simulate
-from knugi.timing.forecast_advice import smallest_cap
+from knugi.timing.forecast_cap import smallest_cap
 from knugi.timing.forecast_loads import Period, full_hours
 
 # The cause of a notice, before its date.

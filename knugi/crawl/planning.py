@@ -54,7 +54,7 @@ class Planner:
             fair=self.settings.share_order == AppSettings.Order.FAIR,
             turn=int(now.timestamp() // HOUR),
         )
-        return {due[product]: share for product, share in shares.items() if share}
+        return {due[product]: share for product, share in shares.items()}
 
     def spend(self, cron_pass: Pass, presence: Presence) -> None:
         """Queue the shares. Where an overlapping pass got to the pages first, share out again."""

@@ -126,8 +126,7 @@ class Job(Validated):
 
     @property
     def folder(self) -> str:
-        """The part of exports/ that it may use. Staff get their product's, or they would reach other teams' files."""
-        return f"product-{self.product_id}" if self.product_id and self.owner and not self.owner.is_superuser else ""
+        return self.product.folder_of(self.owner) if self.product else ""
 
     def leaders(self) -> Iterator["Job"]:
         """The job that it runs after, the one that that runs after, and so on."""

@@ -16,6 +16,10 @@ from knugi.models.queue import Host
 from knugi.models.tasks import Run
 from knugi.net.urls import readable
 
+# What `lastmod` says of a page. An index is built on this SQL, and a query uses the index by repeating it.
+UNDATED, CHANGED, UNCHANGED = LASTMOD_STATES = (0, 1, 2)
+LASTMOD_STATE = "CASE WHEN lastmod IS NULL THEN 0 WHEN lastmod <= good_at AND NOT leaving THEN 2 ELSE 1 END"
+
 
 class Outcome(models.TextChoices):
     FETCHED = "fetched", _("Fetched")
@@ -103,7 +107,15 @@ class Page(ExclusiveDelete):
         indexes = [
             models.Index(
                 fields=["product", "checked_at", "id"], condition=models.Q(retired=False), name="pages_in_crawl_order"
-            )
+            ),
+            models.Index(
+                "product",
+                "host",
+                models.Func(template=LASTMOD_STATE, output_field=models.IntegerField()),
+                "checked_at",
+                condition=models.Q(retired=False),
+                name="pages_by_host",
+            ),
         ]
 
     def __str__(self) -> str:

@@ -126,6 +126,10 @@ class Product(Validated, ExclusiveDelete):
         elif not re.match(header_text.regex, self.secret_value):
             raise ValidationError({"secret_value": header_text.message})
 
+    def folder_of(self, user: Any) -> str:
+        """The part of exports/, and of each connection, that a user reaches for this product. "" is all of it."""
+        return f"product-{self.pk}" if user and not user.is_superuser else ""
+
     def identity(self) -> Identity:
         """How requests for this product present themselves."""
         agent = self.user_agent or DEFAULT_USER_AGENT

@@ -30,8 +30,8 @@ def shown(address: str) -> str:
     return readable(address) if is_web(address) else address
 
 
-def check_source(address: str, *, files: bool = False) -> str:
-    """The form to store. Only the operator, at a command line or in the shell, may name `files`."""
+def check_source(address: str, *, files: bool = False, folder: str = "") -> str:
+    """The form to store. Only the operator may name `files`; others reach a connection, or just its `folder`."""
     address = address.strip()
     if is_path(address) and not files:
         if not _HOST_NAME.match(address):
@@ -41,4 +41,4 @@ def check_source(address: str, *, files: bool = False) -> str:
         return normalise(address)
     if not (is_path(address) or address.lower().startswith(("s3:", "sftp:"))):
         raise Refusal("The address must start with http://, https://, s3:// or sftp://.")
-    return check_address(address, settings.DATA_DIR)
+    return check_address(address, settings.DATA_DIR, confined=not files, folder=folder)

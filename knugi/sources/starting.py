@@ -28,6 +28,7 @@ class ImportRequest:
         source: str | BinaryIO,
         *,
         files: bool = False,
+        folder: str = "",
         name: str = "",
         column: str = "",
         follow_links: bool = False,
@@ -44,7 +45,7 @@ class ImportRequest:
             data = read_bytes(source, settings.DATA_DIR, limit=MAX_BYTES)
             self._hold(str(Path(source).expanduser().absolute()), data)
         else:
-            self._options |= {"source": check_source(source, files=files), "confined": not files}
+            self._options |= {"source": check_source(source, files=files, folder=folder), "confined": not files}
         if keep and self._data is not None:
             raise Refusal("Only an address or a path can be kept as the source, since it must be read again.")
         if follow_links and not is_web(self._options.get("source", "")):

@@ -26,7 +26,7 @@ def check_address(address: str, data_dir: Path, *, confined: bool = False, folde
     """Refuse an address that could never work, and return the form to store: a path is made absolute.
 
     `confined` is for whatever comes from the console: only connections and the data folder's `exports/`, or just
-    one `folder` in it.
+    one `folder` in each.
     """
     place = locate(address, data_dir, confined, folder)
     _check_placeholders(address)
@@ -51,7 +51,11 @@ def locate(address: str, data_dir: Path, confined: bool, folder: str = "") -> Pa
     if re.search(r"[\x00-\x1f\x7f\ud800-\udfff]", address):
         raise Refusal("The address holds a control character.")
     if match := REMOTE.fullmatch(address):
-        return _remote(match["type"].lower(), match["server"], match["path"], data_dir)
+        remote = _remote(match["type"].lower(), match["server"], match["path"], data_dir)
+        if confined and folder and not remote.path.startswith(f"{remote.connection.root}{folder}/"):
+            start = f"{remote.connection.type}://{remote.connection.name}/{folder}/"
+            raise Refusal("Other teams use this connection too, so the address must start with %(start)s", start=start)
+        return remote
     _check_file_name(address)
     if not confined:
         return Path(os.path.expanduser(address)).absolute()  # noqa: PTH111 (Path's raises on an unknown user)

@@ -5,8 +5,8 @@ from typing import Any
 from django import template
 
 from knugi.admin import cells, progress
-from knugi.admin.history import logged_values
 from knugi.admin.navigation import product_choices, product_tabs
+from knugi.history import logged_action, logged_values
 from knugi.models import Product, Task
 from knugi.models.fields import say
 
@@ -15,6 +15,7 @@ register = template.Library()
 for _name in ("answer", "badge", "lately", "run_days", "url_link", "url_text", "verdict", "when"):
     register.filter(getattr(cells, _name))
 register.filter(say)
+register.filter(logged_action)
 register.filter(logged_values)
 register.simple_tag(cells.admin_url)
 register.simple_tag(cells.changed)

@@ -1,22 +1,25 @@
 """Playing the passes of a period through, with the function that real passes share out the cap with."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date, datetime, tzinfo
+from functools import lru_cache
 from typing import NamedTuple
 
 from knugi.timing.days import day_span
 from knugi.timing.forecast_lanes import Lane
-from knugi.timing.forecast_loads import Load, Period, Slot
+from knugi.timing.forecast_loads import Load, Period, Stretch
 from knugi.timing.shares import HOUR, share_out
 
 
-@dataclass
+@dataclass(slots=True)
 class RunDay:
+    """`ends_on` is the server's date at the last pass that it came to."""
+
+    ends_on: date
     date: date
     due: int
-    last_pass: datetime
     pages: int = 0
 
 
@@ -29,12 +32,11 @@ class Progress:
         self.left = load.pages
         self.passes = 0
         self._period = period
-        self._lanes = [Lane(load, pool, free_at, capped=capped) for pool in load.pools]
+        self.lanes = [Lane(load, pool, free_at, capped=capped) for pool in load.pools]
         self._day: RunDay | None = None
         self._counts = False
-        self._rooms: list[int] = []
-        start = period.start.timestamp()
-        ends = [lane.enqueue(lane.pool.waiting, start) for lane in self._lanes if lane.pool.waiting]
+        self._start = start = period.start.timestamp()
+        ends = [lane.enqueue(lane.pool.waiting, start) for lane in self.lanes if lane.pool.waiting]
         self._through_at = max(ends, default=start)
 
     @property
@@ -47,54 +49,60 @@ class Progress:
     def falls_short(self) -> bool:
         return bool(self.left and self.run_days)
 
-    def attend(self, day: date, at: datetime) -> bool:
-        """Come to a pass on one of its run days. False when it has no page left that day."""
-        today = self._day if self._day and self._day.date == day else self._open(day, at)
+    def attend(self, day: date, server_date: date) -> bool:
+        """Come to the passes of one of its run days. False when it has no page left that day."""
+        today = self._day if self._day and self._day.date == day else self._open(day)
         if today.pages == today.due:
             return False
-        today.last_pass = at
+        today.ends_on = server_date
         return True
 
-    def _open(self, day: date, at: datetime) -> RunDay:
-        midnight = day_span(day, self.load.zone)[0]
-        for lane in self._lanes:
-            if midnight <= self._period.start:
+    def _open(self, day: date) -> RunDay:
+        period, due = self._period, 0
+        midnight = _midnight(day, self.load.zone)
+        for lane in self.lanes:
+            if midnight <= self._start:
                 lane.open_today()
             else:
-                lane.open_day(midnight.timestamp(), (day - self._day.date).days if self._day else None)
-        self._day = RunDay(day, sum(lane.due for lane in self._lanes), at)
-        self._counts = self._period.first <= day <= self._period.last
+                lane.open_day(midnight, (day - self._day.date).days if self._day else None)
+            due += lane.due
+        self._day = RunDay(day, day, due)
+        self._counts = period.first <= day <= period.last
         if self._counts:
             if not self.run_days:
-                self.left = self._day.due
-                for lane in self._lanes:
+                self.left = due
+                for lane in self.lanes:
                     lane.unreached = lane.due
             self.run_days.append(self._day)
         return self._day
 
-    def demand(self, now: float, limit: int | None) -> int:
-        self._rooms = [lane.room(now) for lane in self._lanes]
-        return sum(self._rooms) if limit is None else min(limit, sum(self._rooms))
-
-    def take(self, share: int, now: float) -> None:
-        """Queue its share of the last `demand`. Pages not yet reached are the longest unchecked, and go first."""
-        assert self._day
-        self._day.pages += share
-        if self._counts and self.left:
+    def take(self, share: int, now: float) -> bool:
+        """Queue its share of the lanes' room. False when that was the last of the day's pages."""
+        today = self._day
+        assert today
+        today.pages += share
+        if self.left and self._counts:
             self.passes += 1
-            for place, lane in enumerate(self._lanes):
-                if pages := min(share, self._rooms[place], lane.unreached):
-                    self._through_at = max(self._through_at, lane.enqueue(pages, now))
-                    self._rooms[place] -= pages
+            # Pages not yet reached are the longest unchecked, and go first.
+            for lane in self.lanes:
+                pages = share if share < lane.room else lane.room
+                if pages := pages if pages < lane.unreached else lane.unreached:
+                    if (end := lane.enqueue(pages, now)) > self._through_at:
+                        self._through_at = end
                     lane.unreached -= pages
-                    lane.due -= pages
                     self.left -= pages
                     share -= pages
-        for lane, room in zip(self._lanes, self._rooms, strict=True):
-            if pages := min(share, room):
-                lane.enqueue(pages, now)
-                lane.due -= pages
-                share -= pages
+        if share:
+            for lane in self.lanes:
+                if pages := share if share < lane.room else lane.room:
+                    lane.enqueue(pages, now)
+                    share -= pages
+        return today.pages < today.due
+
+
+@lru_cache(1024)
+def _midnight(day: date, zone: tzinfo) -> float:
+    return day_span(day, zone)[0].timestamp()
 
 
 class Day(NamedTuple):
@@ -111,38 +119,45 @@ class Simulation:
         self.period, self.cap, self.fair = period, cap, fair
         free_at: dict[int | None, float] = {}
         self.products = {load.product: Progress(load, period, free_at, capped=bool(cap)) for load in period.loads}
-        self.passes: list[tuple[Slot, dict[int, int]]] = []
+        self.passes: list[tuple[Stretch, float, dict[int, int]]] = []  # each with its time and its shares
 
-    def steps(self) -> Iterator[None]:
-        """Make the passes one by one, for a caller that may know enough before the last."""
-        for slot in self.period.slots:
-            self.passes.append((slot, self._make_pass(slot)))
-            yield
+    def play(self, stretch: Stretch) -> None:
+        products = self.products
+        priorities = {
+            pk: products[pk].load.priority for pk, day in stretch.due.items() if products[pk].attend(day, stretch.date)
+        }
 
-    def _make_pass(self, slot: Slot) -> dict[int, int]:
-        now, products = slot.at.timestamp(), self.products
-        shares = share_out(
-            self.cap,
-            {pk: products[pk].load.priority for pk, day in slot.due.items() if products[pk].attend(day, slot.at)},
-            lambda product, limit: products[product].demand(now, limit),
-            fair=self.fair,
-            turn=int(now // HOUR),
-        )
-        given = {product: share for product, share in shares.items() if share}
-        for product, share in given.items():
-            products[product].take(share, now)
-        return given
+        def demand(product: int, limit: int | None) -> int:
+            room = 0
+            for lane in products[product].lanes:
+                room += lane.measure(now)
+            return room if limit is None or room < limit else limit
+
+        for now in stretch.times:
+            shares = share_out(self.cap, priorities, demand, fair=self.fair, turn=int(now // HOUR))
+            self.passes.append((stretch, now, shares))
+            for product, share in shares.items():
+                if not products[product].take(share, now):
+                    del priorities[product]
+
+    def reaches(self, goals: Mapping[int, int]) -> bool:
+        """Play until no product in `goals` has more pages left than its goal. False when the period ends first."""
+        for stretch in self.period.stretches:
+            self.play(stretch)
+            if not (goals := {pk: goal for pk, goal in goals.items() if self.products[pk].left > goal}):
+                return True
+        return False
 
     def calendar(self) -> list[Day]:
         passes: Counter[date] = Counter()
         pages: Counter[date] = Counter()
         left: Counter[date] = Counter()
-        for slot, shares in self.passes:
-            passes[slot.at.date()] += 1
-            pages[slot.at.date()] += sum(shares.values())
+        for stretch, _, shares in self.passes:
+            passes[stretch.date] += 1
+            pages[stretch.date] += sum(shares.values())
         for progress in self.products.values():
             for day in progress.run_days:
-                left[day.last_pass.date()] += day.due - day.pages
+                left[day.ends_on] += day.due - day.pages
         dates = (day for day in passes if day <= self.period.last)
         return [Day(day, pages[day], left[day], self.cap and self.cap * passes[day]) for day in dates]
 
@@ -152,9 +167,9 @@ class Simulation:
         Only passes that used the cap up count: in the others nobody took anything from it.
         """
         contests: defaultdict[frozenset[int], Counter[int]] = defaultdict(Counter)
-        for slot, shares in self.passes:
+        for stretch, _, shares in self.passes:
             if sum(shares.values()) == self.cap:
-                contests[frozenset(slot.due)].update(shares)
+                contests[frozenset(stretch.due)].update(shares)
         takers: dict[int, Counter[int]] = {pk: Counter() for pk, each in self.products.items() if each.falls_short}
         ranks = {pk: (-each.load.priority, 0 if self.fair else pk) for pk, each in self.products.items()}
         for due, shares in contests.items():
@@ -165,8 +180,11 @@ class Simulation:
         return takers
 
 
-def simulate(period: Period, cap: int | None, *, fair: bool = False) -> Simulation:
+def simulate(period: Period, cap: int | None, *, fair: bool = False, until_finished: bool = False) -> Simulation:
+    """`until_finished` stops when every product has finished, which leaves the rest of the calendar out."""
     simulation = Simulation(period, cap, fair=fair)
-    for _ in simulation.steps():
-        pass
+    for stretch in period.stretches:
+        simulation.play(stretch)
+        if until_finished and all(each.run_days and not each.left for each in simulation.products.values()):
+            break
     return simulation

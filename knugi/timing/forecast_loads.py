@@ -4,6 +4,8 @@ import calendar
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, timedelta, tzinfo
+from functools import cached_property
+from itertools import groupby
 from typing import NamedTuple, Self
 
 from knugi.timing.days import day_span, within_hours
@@ -55,13 +57,15 @@ class Load:
         return replace(self, pools=tuple(replace(pool, done_today=0, waiting=0) for pool in self.pools))
 
 
-class Slot(NamedTuple):
-    """One pass, and the products that are due at it, each with its own date."""
+class Stretch(NamedTuple):
+    """Passes in a row, on one date of the server, at which the same products are due, each on its own date."""
 
-    at: datetime
+    times: list[float]  # seconds since the epoch
     due: dict[int, date]
+    date: date
 
 
+@dataclass(frozen=True)
 class Period:
     """The hourly passes from `start` until the date `last` has ended for every product.
 
@@ -69,28 +73,45 @@ class Period:
     compete with products in other zones. `zone` is the server's, on whose full hours cron fires.
     """
 
-    def __init__(self, loads: Sequence[Load], zone: tzinfo, start: datetime, first: date, last: date) -> None:
-        self.loads, self.zone, self.start, self.first, self.last = loads, zone, start, first, last
+    loads: tuple[Load, ...]
+    zone: tzinfo
+    start: datetime
+    first: date
+    last: date
+
+    @cached_property
+    def stretches(self) -> list[Stretch]:
+        loads, zone = self.loads, self.zone
         zones = {zone, *(load.zone for load in loads)}
-        self.slots = []
-        for moment in full_hours(start, max(day_span(last, each)[1] for each in zones), zone):
+        windows = list({(load.zone, load.hours) for load in loads})
+        places = [windows.index((load.zone, load.hours)) for load in loads]
+
+        def standing(moment: datetime) -> tuple[date, list[date | None]]:
+            """The server's date, and the date of each window of crawl hours that is open."""
             clocks = {each: moment.astimezone(each) for each in zones}
+            dates = [clocks[own].date() if within_hours(clocks[own].hour, *hours) else None for own, hours in windows]
+            return clocks[zone].date(), dates
+
+        stretches = []
+        end = max(day_span(self.last, each)[1] for each in zones)
+        for (today, dates), moments in groupby(full_hours(self.start, end, zone), standing):
             due = {
-                load.product: local.date()
-                for load in loads
-                if (local := clocks[load.zone]).day in load.days and within_hours(local.hour, *load.hours)
+                load.product: day
+                for load, place in zip(loads, places, strict=True)
+                if (day := dates[place]) and day.day in load.days
             }
-            self.slots.append(Slot(clocks[zone], due))
+            stretches.append(Stretch([moment.timestamp() for moment in moments], due, today))
+        return stretches
 
     @classmethod
     def coming_month(cls, loads: Sequence[Load], zone: tzinfo, now: datetime) -> Self:
         """The rest of today, and then a month of whole days."""
-        return cls(loads, zone, now, date.min, _month_after(now.astimezone(zone).date()))
+        return cls(tuple(loads), zone, now, date.min, _month_after(now.astimezone(zone).date()))
 
     @classmethod
     def whole_days(cls, loads: Sequence[Load], zone: tzinfo, first: date, last: date) -> Self:
         start = min(day_span(first, each)[0] for each in {zone, *(load.zone for load in loads)})
-        return cls([load.afresh() for load in loads], zone, start, first, last)
+        return cls(tuple(load.afresh() for load in loads), zone, start, first, last)
 
 
 def full_hours(start: datetime, end: datetime, zone: tzinfo) -> Iterator[datetime]:

@@ -19,31 +19,38 @@ def share_out(
 ) -> dict[int, int]:
     """Pages per product id, in the order of serving: by priority, then by id. A budget of None has no limit.
 
+    A product that gets nothing is left out.
+
     With `fair`, products of one priority get equal shares instead. Pages that do not divide evenly go to
     other products at each `turn`, so that none starves under a cap smaller than their number.
     """
-    ranked = sorted(priorities, key=lambda product: (-priorities[product], product))
+    ranked = sorted(sorted(priorities), key=priorities.__getitem__, reverse=True)
     if budget is None:
-        return {product: demand(product, None) for product in ranked}
-    shares = dict.fromkeys(ranked, 0)
-    for _, members in groupby(ranked, lambda product: priorities[product] if fair else product):
+        return {product: pages for product in ranked if (pages := demand(product, None))}
+    shares: dict[int, int] = {}
+    if fair:
+        for _, members in groupby(ranked, priorities.__getitem__):
+            if (rest := budget - sum(shares.values())) > 0:
+                shares |= _level(rest, {product: demand(product, rest) for product in members}, turn)
+        return shares
+    for product in ranked:
         if budget <= 0:
             break
-        given = _level(budget, {product: demand(product, budget) for product in members}, turn)
-        shares |= given
-        budget -= sum(given.values())
+        if pages := demand(product, budget):
+            shares[product] = pages
+            budget -= pages
     return shares
 
 
 def _level(budget: int, wants: dict[int, int], turn: int) -> dict[int, int]:
-    """Equal shares, with what a small product leaves going to the others."""
-    shares = {}
-    hungry = sorted(wants, key=wants.__getitem__, reverse=True)
-    while hungry and wants[hungry[-1]] <= budget // len(hungry):
-        product = hungry.pop()
-        shares[product] = wants[product]
-        budget -= wants[product]
-    for place, product in enumerate(sorted(hungry)):
-        each, extra = divmod(budget, len(hungry))
-        shares[product] = each + ((place - turn * extra) % len(hungry) < extra)
-    return shares
+    """Equal shares, with what a small product leaves going to the others. `wants` is in the order of ids."""
+    sizes = sorted(wants.values(), reverse=True)
+    while sizes and sizes[-1] <= budget // len(sizes):
+        budget -= sizes.pop()
+    shares = wants
+    if sizes:
+        each, extra = divmod(budget, len(sizes))
+        hungry = [product for product, pages in wants.items() if pages > each]
+        first = turn * extra % len(hungry)
+        shares = wants | dict.fromkeys(hungry, each) | dict.fromkeys((hungry * 2)[first : first + extra], each + 1)
+    return shares if all(shares.values()) else {product: pages for product, pages in shares.items() if pages}

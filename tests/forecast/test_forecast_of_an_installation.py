@@ -1,4 +1,5 @@
 import io
+import itertools
 import json
 from collections import Counter
 from datetime import datetime, timedelta
@@ -9,10 +10,12 @@ from django.core.management import CommandError, call_command
 from django.utils.timezone import get_default_timezone
 
 from knugi import api
+from knugi.crawl.due import wanted_pages
 from knugi.crawl.forecast import make_forecast
 from knugi.crawl.forecast_inputs import read_loads
 from knugi.crawl.runs import start_run
 from knugi.models import Host, Result, Schedule
+from knugi.models.bulk import update_rows
 from knugi.products import change_product, change_settings, delete_product
 from knugi.timing.forecast import simulate
 from knugi.timing.forecast_loads import Period
@@ -51,10 +54,10 @@ def test_real_passes_do_what_was_forecast(make_product, sites, order):
     outlooks = [outlook for outlook in make_forecast(NOW).outlooks if outlook.state == "finishes"]
     assert len(outlooks) == 4
 
-    for slot, shares in simulation(5, fair=order == "fair").passes[:12]:
-        with time_machine.travel(slot.at):
+    for _, at, shares in simulation(5, fair=order == "fair").passes[:12]:
+        with time_machine.travel(at):
             real = make_pass(io.StringIO())
-        assert dict(real.runs.values_list("product", "done")) == shares, slot.at
+        assert dict(real.runs.values_list("product", "done")) == shares, at
     for outlook in outlooks:
         reached = {result.page_id: result.checked_at for result in outlook.product.results.order_by("-id")}
         assert len(reached) == outlook.pages
@@ -71,7 +74,7 @@ def test_its_first_pass_is_the_planners_under_intervals_delays_and_a_waiting_que
     on_the_hour = NOW + timedelta(minutes=30)
     with time_machine.travel(on_the_hour):
         planned = [line.pages for line in api.preview_pass()[:-1]]
-    assert list(simulation(500, on_the_hour).passes[0][1].values()) == planned == [170, 60, 20, 60, 190]
+    assert list(simulation(500, on_the_hour).passes[0][2].values()) == planned == [170, 60, 20, 60, 190]
 
 
 def test_it_allows_for_how_slowly_the_site_answered_last_time(make_product, site):
@@ -87,6 +90,47 @@ def test_an_incremental_product_counts_only_the_pages_that_will_be_due(make_prod
     assert str(make_forecast(NOW).outlooks[0].summary) == "No page is due on its next run day."
     product.pages.filter(url__in=urls(3)).update(checked_at=NOW - timedelta(days=5))
     assert make_forecast(NOW).outlooks[0].pages == 3
+
+
+def test_the_census_agrees_with_the_planner_on_pages_in_every_state(make_product):
+    days = [None, *(NOW + timedelta(days=count) for count in (-40, -3, 0, 2))]
+    states = list(itertools.product(days, days, days, (False, True), (False, True)))
+    product = make_product(urls=[url for host in (1, 2, 3) for url in urls(len(states), host)], days=[14])
+    change_product(product, incremental=True, recheck_days=10)
+    fields = ("lastmod", "good_at", "checked_at", "leaving", "retired")
+    pages = list(product.pages.order_by("id"))
+    for page, state in zip(pages, itertools.cycle(states)):
+        vars(page).update(zip(fields, state, strict=True))
+    update_rows(pages, fields)
+    with time_machine.travel(NOW):
+        for _ in range(2):
+            start_run(product, product.pages.current().filter(url__endswith="0"))
+    (load,) = read_loads([product.schedule], NOW)
+
+    current = product.pages.current()
+    queued, today = current.filter(url__endswith="0"), current.filter(checked_at=NOW)
+    assert len(load.pools) == 3
+    assert [
+        sum(getattr(pool, name) for pool in load.pools) for name in ("pages", "done_today", "waiting", "dated")
+    ] == [
+        (wanted_pages(product.schedule, NOW) | today).count(),
+        today.exclude(pk__in=queued).count(),
+        queued.count(),
+        current.exclude(lastmod=None).count(),
+    ]
+
+
+def test_advice_follows_a_change_of_pages_days_or_order(make_product):
+    product = make_product(urls=urls(240), days=[20])
+    assert make_forecast(NOW).smallest_cap == 10
+    api.add_urls(product, urls(480))
+    assert make_forecast(NOW).smallest_cap == 20
+    api.set_days(product, [20, 21])
+    assert make_forecast(NOW).smallest_cap == 10
+    make_product("late", urls(48, 2), days=[20, 21])
+    assert make_forecast(NOW).smallest_cap == 21
+    change_settings(share_order="fair")
+    assert make_forecast(NOW).smallest_cap == 12
 
 
 def test_the_command_says_who_is_left_and_what_would_help(make_product):

@@ -6,7 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from knugi.timing.forecast import simulate
-from knugi.timing.forecast_advice import better_days, smallest_cap
+from knugi.timing.forecast_cap import smallest_cap
+from knugi.timing.forecast_days import better_days
 from knugi.timing.forecast_loads import Load, Period, Pool
 
 TOKYO = ZoneInfo("Asia/Tokyo")
@@ -93,12 +94,12 @@ def test_products_on_one_host_share_its_pace():
 def test_each_host_of_a_product_has_its_own_allowance():
     both = Load(1, (Pool(1, 1200), Pool(2, 240)), frozenset([1]), TOKYO, interval=30)
     month = simulate(march(both), 500)
-    assert [shares[1] for _, shares in month.passes[:3]] == [240, 240, 120]
+    assert [shares[1] for *_, shares in month.passes[:3]] == [240, 240, 120]
 
 
 def test_crawl_hours_and_run_days_are_the_products_own():
     night = load(1, 1000, zone=UTC, hours=(22, 2))
-    hours = [slot.at for slot, shares in simulate(march(night), 10).passes if shares]
+    hours = [datetime.fromtimestamp(at, TOKYO) for _, at, shares in simulate(march(night), 10).passes if shares]
     assert hours == [tokyo(f"2030-03-{moment}:00") for moment in ("01T09", "01T10", "02T07", "02T08")]
 
 
@@ -128,7 +129,7 @@ some_loads = st.lists(
 ).map(lambda rows: [load(n + 1, r[0], r[1], interval=r[2], priority=int(r[3])) for n, r in enumerate(rows)])
 
 
-@settings(max_examples=25)
+@settings(max_examples=100)
 @given(some_loads, st.booleans())
 def test_the_smallest_cap_does_and_one_less_does_not(loads, fair):
     period = Period.whole_days(loads, TOKYO, date(2030, 3, 1), date(2030, 3, 4))

@@ -8,6 +8,7 @@ from knugi.jobs.editing import create_job
 from knugi.jobs.firing import fire_by_hand
 from knugi.models import Task
 from knugi.models.jobs import Job
+from tests.support.remotes import write_connections
 
 JOBS, ACTIVITY = "/admin/knugi/job/", "/admin/knugi/task/"
 
@@ -169,3 +170,40 @@ def test_activity_filters_all_work_in_a_bounded_number_of_queries(admin_client, 
     job = Job.objects.first().pk
     for filters, count in {"kind__exact=crawl": 1, "state__exact=queued": 20, f"job={job}": 1, "q=job_1": 11}.items():
         assert admin_client.get(f"{ACTIVITY}?{filters}").context["cl"].result_count == count
+
+
+def test_staff_are_not_told_the_name_of_someone_elses_job_that_theirs_runs_after(member, shop, admin_client):
+    editor = member("editor")
+    leader = create_job("private_job", "", "crawl", product=shop)
+    job = create_job("follower", "", "crawl", product=shop, owner=editor.user, after=leader)
+    for url in (JOBS, f"{JOBS}{job.pk}/change/"):
+        assert "another user" in editor.get(url).text and "private_job" not in editor.get(url).text
+        assert "another user" not in admin_client.get(url).text
+    editor.post(f"{JOBS}{job.pk}/change/", {"name": "renamed", "kind": "crawl", "product": shop.pk, "after": leader.pk})
+    assert Job.objects.get(name="renamed").after == leader
+
+
+@pytest.mark.parametrize("start", ["s3://reports/", "s3://bucket/knugi/", "sftp://partner/"])
+def test_staff_reach_only_their_products_folder_of_a_connection(member, shop, admin_client, tmp_path, start):
+    write_connections(
+        tmp_path,
+        reports={"type": "s3", "bucket": "bucket", "prefix": "knugi"},
+        partner={"type": "sftp", "host": "127.0.0.1", "username": "knugi"},
+    )
+
+    def answers(client, path):
+        address, job = start + path, {"product": shop.pk}
+        posts = [
+            (f"{JOBS}add/", job | {"name": "ship", "kind": "export", "result_url": address}),
+            (f"{JOBS}add/", job | {"name": "load", "kind": "load", "source": address}),
+            (f"/admin/import/?way=address&product_id={shop.pk}", {"source": address}),
+            (f"/admin/source/?product_id={shop.pk}", {"address": address, "recheck_days": 30}),
+        ]
+        got = [client.post(url, data) for url, data in posts]
+        Job.objects.all().delete()
+        return {"saved" if each.status_code == 302 else f"/product-{shop.pk}/" in each.text and "told" for each in got}
+
+    editor = member("editor")
+    for theirs in ("all.csv", f"product-{shop.pk}0/all.csv"):
+        assert answers(editor, theirs) == {"told"}
+    assert answers(editor, f"product-{shop.pk}/all.csv") == answers(admin_client, "all.csv") == {"saved"}

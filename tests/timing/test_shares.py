@@ -11,7 +11,9 @@ def share(budget, listed, **options):
     def demand(product, limit):
         return listed[product][1] if limit is None else min(limit, listed[product][1])
 
-    return share_out(budget, {product: priority for product, (priority, _) in listed.items()}, demand, **options)
+    shares = share_out(budget, {product: priority for product, (priority, _) in listed.items()}, demand, **options)
+    assert all(shares.values())
+    return dict.fromkeys(listed, 0) | shares
 
 
 @given(budgets, products, st.booleans(), st.integers(0, 50))

@@ -37,7 +37,7 @@ class Load(Kind):
             if job.confined and source.startswith(("/", "exports/")):
                 job.options["source"] = checked(source, job)
             else:
-                job.options["source"] = check_source(source, files=not job.confined)
+                job.options["source"] = check_source(source, files=not job.confined, folder=job.folder)
         if job.options.get("follow_links") and not is_web(job.options["source"]):
             raise ValidationError({"follow_links": _("Links can be followed only from a web address.")})
 

@@ -1,33 +1,14 @@
-"""What would help when pages are left: another cap, or other days. Each answer has been tried in a simulation."""
+"""Other run days for the products that fall short. They have been tried in a simulation."""
 
-from bisect import bisect_left
-from collections.abc import Mapping
 from dataclasses import replace
 
 from knugi.timing.days import within_hours
 from knugi.timing.forecast import Simulation, simulate
-from knugi.timing.forecast_loads import Load, Period
+from knugi.timing.forecast_loads import Load
 from knugi.timing.shares import HOUR
 
 _DAYS_OF_EVERY_MONTH = range(1, 29)
 _TRIES = 3
-
-
-def smallest_cap(period: Period, goals: Mapping[int, int], most: int, *, fair: bool) -> int:
-    """The smallest cap under which no product in `goals` has more pages left than its goal. `most` must be enough."""
-
-    def is_enough(cap: int) -> bool:
-        simulation = Simulation(period, cap, fair=fair)
-        watched = [(simulation.products[product], goal) for product, goal in goals.items()]
-        return any(all(progress.left <= goal for progress, goal in watched) for _ in simulation.steps())
-
-    # No cap can do that has too little room over all the passes. The answer is seldom far above that.
-    pages = sum(load.pages - goals[load.product] for load in period.loads if load.product in goals)
-    passes = sum(1 for slot in period.slots if not goals.keys().isdisjoint(slot.due))
-    low = high = min(most, max(1, pages // max(1, passes)))
-    while high < most and not is_enough(high):
-        low, high = high + 1, min(most, 2 * high)
-    return low + bisect_left(range(low, high), True, key=is_enough)
 
 
 def better_days(month: Simulation) -> dict[int, frozenset[int]]:
@@ -51,8 +32,7 @@ def better_days(month: Simulation) -> dict[int, frozenset[int]]:
 
 
 def _retry(month: Simulation, loads: list[Load]) -> Simulation:
-    period = month.period
-    return simulate(Period(loads, period.zone, period.start, period.first, period.last), month.cap, fair=month.fair)
+    return simulate(replace(month.period, loads=tuple(loads)), month.cap, fair=month.fair)
 
 
 def _spread(month: Simulation, short: set[int]) -> dict[int, frozenset[int]]:

@@ -11,11 +11,17 @@ from django.utils.translation import pgettext_lazy
 
 VIEWER, EDITOR = "Viewer", "Editor"
 
-_VERBS = {
+_VERBS: dict[str, Any] = {
     "view": pgettext_lazy("permission", "view"),
     "add": pgettext_lazy("permission", "add"),
-    "change": pgettext_lazy("permission", "change"),
+    "change": pgettext_lazy("permission", "edit"),
     "delete": pgettext_lazy("permission", "delete"),
+}
+_DEEDS = {
+    "add_run": pgettext_lazy("permission", "crawl now"),
+    "change_run": pgettext_lazy("permission", "cancel"),
+    "change_task": pgettext_lazy("permission", "cancel"),
+    "change_finding": pgettext_lazy("permission", "accept and reopen"),
 }
 
 # Tables that only superusers see, or that no screen shows.
@@ -48,8 +54,9 @@ def grantable() -> QuerySet[Permission]:
 
 def permission_label(permission: Permission) -> str:
     """Django stores a permission's name in English only."""
-    verb = _VERBS.get(permission.codename.partition("_")[0], permission.name)
-    return f"{capfirst(permission.content_type.name)}: {verb}"
+    verb = _DEEDS.get(permission.codename) or _VERBS.get(permission.codename.partition("_")[0], permission.name)
+    model = permission.content_type.model_class()
+    return f"{capfirst(model._meta.verbose_name_plural if model else permission.content_type.name)}: {verb}"
 
 
 def provide_groups(app_config: AppConfig, **options: Any) -> None:

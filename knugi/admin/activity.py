@@ -1,18 +1,19 @@
 """Activity: one list of all work, scheduled or by hand, and each task's page."""
 
 from collections.abc import Iterable
-from datetime import timedelta
 from itertools import islice
 from typing import Any
 
 from django.contrib import admin, messages
 from django.contrib.auth.models import User
+from django.contrib.humanize.templatetags.humanize import intcomma
 from django.core.exceptions import PermissionDenied
 from django.db.models import Q
 from django.http import FileResponse, Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.utils.html import format_html
 from django.utils.text import Truncator
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
@@ -78,7 +79,7 @@ class ActivityAdmin(RecordAdmin):
                 return format_html(_BUTTON, admin_url("task_again", task.pk), "", _("Run again"))
             return ""
 
-        return [title, "whose", "timing", "attempts", "done", "outcome", action]
+        return [title, "outcome", "whose", "timing", "attempts", "processed", action]
 
     @admin.display(description=_("product and owner"))
     def whose(self, task: Task) -> str:
@@ -87,6 +88,10 @@ class ActivityAdmin(RecordAdmin):
     @admin.display(description=_("time and duration"))
     def timing(self, task: Task) -> str:
         return captioned(when(task.scheduled_at or task.created_at), _duration(task))
+
+    @admin.display(description=_("Processed"))
+    def processed(self, task: Task) -> str:
+        return intcomma(task.done)
 
     @admin.display(description=_("state"))
     def outcome(self, task: Task) -> str:
@@ -119,7 +124,14 @@ class ActivityAdmin(RecordAdmin):
 
 
 def _duration(task: Task) -> str:
-    return NOTHING if task.duration is None else str(timedelta(seconds=max(0, round(task.duration.total_seconds()))))
+    if task.duration is None:
+        return NOTHING
+    minutes, seconds = divmod(max(0, round(task.duration.total_seconds())), 60)
+    if minutes >= 60:
+        return gettext("%(hours)s h %(minutes)s min") % {"hours": minutes // 60, "minutes": minutes % 60}
+    if minutes:
+        return gettext("%(minutes)s min %(seconds)s s") % {"minutes": minutes, "seconds": seconds}
+    return gettext("%(seconds)s s") % {"seconds": seconds} if seconds else gettext("under 1 s")
 
 
 def _may_repeat(user: Any, task: Task) -> bool:

@@ -7,7 +7,7 @@ from django import forms
 from django.conf import settings
 from django.contrib import messages
 from django.core.exceptions import BadRequest, PermissionDenied, ValidationError
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.utils.translation import get_language, gettext
@@ -116,13 +116,14 @@ def _posted_channel(request: Any, product: Product) -> Channel:
 
 def _page(request: Any, product: Product, *, form: ChannelForm | None = None, token: str = "") -> HttpResponse:
     deliveries = Delivery.objects.visible_to(request.user).filter(Q(product=product) | Q(product=None))
+    retried = Delivery.objects.filter(channel=OuterRef("pk"), due_at__isnull=False, error__isnull=False)
     recent = deliveries.select_related("channel").order_by("-id")[:_RECENT]
     return render_page(
         request,
         "knugi/alerts/page.html",
         _("Alerts"),
         product=product,
-        channels=_channels(request, product),
+        channels=_channels(request, product).annotate(is_failing=Exists(retried)),
         form=form or ChannelForm(request.user),
         deliveries=[(delivery, summary(delivery)) for delivery in recent],
         hook=DeployHook.objects.filter(product=product).first(),

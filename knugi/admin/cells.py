@@ -1,6 +1,7 @@
 """Small pieces of HTML, for list columns and templates alike. Whatever they are given is escaped."""
 
-from datetime import datetime, timedelta, tzinfo
+import re
+from datetime import datetime, tzinfo
 from typing import Any
 from urllib.parse import urlencode
 
@@ -17,6 +18,7 @@ from knugi.net.urls import readable
 from knugi.timing.days import ALL_DAYS, format_days
 
 NOTHING = "–"
+_NO_BADGE = format_html('<span class="nothing">{}</span>', NOTHING)
 
 _READ_AT_A_GLANCE = 30
 
@@ -57,17 +59,24 @@ def when(moment: datetime | None, zone: tzinfo | None = None) -> str:
 
 
 def lately(moment: datetime) -> str:
-    """Like `when`, but a time in the last few days goes by its weekday."""
-    if not timedelta(0) <= timezone.now() - moment < timedelta(days=6):
-        return when(moment)
+    """Like `when`, but a time in the last few days goes by today, yesterday or its weekday."""
     local = timezone.localtime(moment)
-    return format_html('<time datetime="{}">{}</time>', local.isoformat("T", "seconds"), date_format(local, "l H:i T"))
+    age = (timezone.localdate() - local.date()).days
+    if not 0 <= age <= 6:
+        return when(moment)
+    day = (_("today"), _("yesterday"))[age] if age < 2 else date_format(local, "l")
+    return format_html('<time datetime="{}">{} {}</time>', local.isoformat("T", "seconds"), day, f"{local:%H:%M %Z}")
+
+
+def brief(sentence: str) -> str:
+    """With the middle of each long URL left out, so that the words around it stay in sight."""
+    return re.sub(r"(https?://\S{45})\S{10,}(\S{20})", r"\1…\2", sentence)
 
 
 def answer(row: Page | Result) -> str:
     """The first status, or why there was none."""
     if not row.outcome:
-        return NOTHING
+        return _NO_BADGE
     if row.status is None:
         return badge(row.get_outcome_display(), row.outcome)
     status = badge(row.status, "good" if row.status < 300 else "info" if row.status < 400 else "bad")
@@ -77,7 +86,7 @@ def answer(row: Page | Result) -> str:
 
 
 def verdict(name: str) -> str:
-    return badge(say(verdict_words(name)), name) if name else NOTHING
+    return badge(say(verdict_words(name)), name) if name else _NO_BADGE
 
 
 def run_days(schedule: Schedule) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 from django import forms
 from django.contrib import messages
 from django.db.models import QuerySet
-from django.http import Http404, HttpResponse
+from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.utils.translation import gettext_lazy as _
 
@@ -33,7 +33,7 @@ class IntervalForm(forms.Form):
 def crawl_now(request: Any) -> HttpResponse:
     """`?product_id=`, and `&page_id=` for one of its pages."""
     if not (product := chosen_product(request)):
-        raise Http404
+        return _ask_or_start(request, [], Page.objects.none(), start=False)
     pages = product.pages.current()
     if text := request.GET.get("page_id"):
         pages = product.pages.filter(pk=get_object_or_404(product.pages, pk=parse_id(text)).pk)

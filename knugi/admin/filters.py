@@ -79,6 +79,21 @@ class TrayFilter(FixedFilter):
         return in_tray(rows, value)
 
 
+def yes_or_no(heading: Any, yes: Any, no: Any) -> type[admin.BooleanFieldListFilter]:
+    """Django heads such a filter with the field's name, which makes it look as if it were applied."""
+
+    class Worded(admin.BooleanFieldListFilter):
+        def __init__(self, *args: Any, **kwargs: Any) -> None:
+            super().__init__(*args, **kwargs)
+            self.title = heading
+
+        def choices(self, changelist: Any) -> Any:
+            for choice, words in zip(super().choices(changelist), (None, yes, no), strict=True):
+                yield {**choice, "display": words or choice["display"]}
+
+    return Worded
+
+
 class SchemaTypeFilter(admin.SimpleListFilter):
     """Shown only when a link from the coverage page has set it."""
 

@@ -40,7 +40,7 @@ class FindingAdmin(SearchByPage, RecordAdmin):
 
     @admin.display(description=_("problem"))
     def what(self, finding: Finding) -> str:
-        return format_html('<span class="wrap">{}</span>', finding.detail)
+        return format_html('<span class="wrap">{}</span>', cells.brief(finding.detail))
 
     @admin.display(description=_("state"))
     def standing(self, finding: Finding) -> str:

@@ -25,6 +25,7 @@ def forecast_page(request: Any) -> HttpResponse:
     form = TrialForm(request.GET, auto_id="trial_%s")
     trial = form.cleaned_data["cap"] if form.is_valid() else None
     forecast = make_forecast(timezone.now(), trial)
+    form.fields["cap"].widget.attrs["placeholder"] = f"{forecast.cap:,}"
     own = next((outlook for outlook in forecast.outlooks if outlook.product == product), None)
     return render_page(
         request,

@@ -15,6 +15,7 @@ from django.views.decorators.http import require_POST
 
 from knugi.admin.base import ListAdmin, ProductFilter, chosen_product, parse_id, render_page
 from knugi.admin.cells import NOTHING, admin_url, badge, when
+from knugi.admin.filters import yes_or_no
 from knugi.admin.jobs_form import SOMEONE_ELSES, JobForm
 from knugi.admin.site import screen
 from knugi.exports.moments import parse_moment
@@ -33,7 +34,7 @@ _HISTORY_ROWS = 10
 @admin.register(Job)
 class JobAdmin(ListAdmin):
     list_display = ["name", "kind", "product", "fires", "next_time", "last_task", "owner"]
-    list_filter = ["kind", ProductFilter, "paused"]
+    list_filter = ["kind", ProductFilter, ("paused", yes_or_no(_("state"), _("Paused"), _("Not paused")))]
     list_select_related = ["product", "owner"]
     search_fields = ["name", "comment"]
     search_help_text = _("Name or comment")

@@ -28,8 +28,8 @@ class JobForm(forms.Form):
         label=_("Schedule"),
         required=False,
         help_text=_(
-            "Cron, an alias, Quartz with seconds or an interval. Weekday 1 is Monday, in Quartz form too. "
-            "Leave it empty to run the job only by hand or after another."
+            "Leave it empty to run the job only by hand or after another. Quartz’s form with seconds works too, "
+            "with Monday as weekday 1."
         ),
     )
     timezone = forms.CharField(label=_("Time zone"), required=False)
@@ -51,7 +51,7 @@ class JobForm(forms.Form):
     retries = WholeNumber(
         label=_("Retries"),
         required=False,
-        help_text=_("0 to 10. For a crawl they are those of each page, and 0 leaves the product's."),
+        help_text=_("0 to 10. A crawl retries each page, and 0 uses the product's setting."),
     )
     owner = forms.ModelChoiceField(
         User.objects.none(),
@@ -78,7 +78,6 @@ class JobForm(forms.Form):
             fields["after"].label_from_instance = lambda each: SOMEONE_ELSES if each == job.after else each.name
         if user.is_superuser:
             fields["owner"].queryset = User.objects.filter(Q(is_staff=True) | Q(pk=job.owner_id)).order_by("username")
-            fields["product"].help_text = _("Without one, an export or a deletion covers every product.")
         else:
             del fields["owner"]
             fields["product"].required = True

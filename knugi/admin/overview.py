@@ -39,6 +39,7 @@ def overview(request: Any, pk: int) -> HttpResponse:
         live=tasks.live().order_by("id")[:_SHOWN],
         ended=tasks.exclude(finished_at=None).order_by("-id")[:_SHOWN],
         next_days=product.schedule.next_run_days(timezone.now(), 3),
+        today=product.schedule.today(timezone.now()),
     )
 
 

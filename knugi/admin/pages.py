@@ -13,25 +13,31 @@ from django.utils.translation import gettext_lazy as _
 from knugi.admin import cells
 from knugi.admin.base import ProductFilter, RecordAdmin, render_page
 from knugi.admin.crawling import crawl_pages
-from knugi.admin.filters import SchemaTypeFilter, SearchByPage, StatusFilter, VerdictFilter
+from knugi.admin.filters import SchemaTypeFilter, SearchByPage, StatusFilter, VerdictFilter, yes_or_no
 from knugi.admin.timeline import timeline
 from knugi.models import Finding, Page, Result
 from knugi.products import delete_pages
 
 # They are deleted while the browser waits, and each may have years of results.
 MOST_DELETED = 5000
+_NAMED = 5
 
 
 @admin.register(Page)
 class PageAdmin(SearchByPage, RecordAdmin):
     list_display = ["address", "product", "answer", "indexability", "checked"]
     list_display_links = None
-    list_filter = [ProductFilter, StatusFilter, VerdictFilter, "retired", SchemaTypeFilter]
+    list_filter = [
+        ProductFilter,
+        StatusFilter,
+        VerdictFilter,
+        ("retired", yes_or_no(_("monitoring"), _("Retired"), _("Watched"))),
+        SchemaTypeFilter,
+    ]
     list_prefetch = ("product",)
     search_fields = ["url"]
     ordering = ["id"]
     actions = ["crawl_chosen", "delete_selected"]
-    empty_text = _("No pages yet. Add some URLs to a product.")
 
     def get_sortable_by(self, request: Any) -> Any:
         """Sorting the pages of all products together would take seconds."""
@@ -96,7 +102,9 @@ class PageAdmin(SearchByPage, RecordAdmin):
             return None
         if "confirmed" not in request.POST:
             counts = {"pages": len(ids), "results": Result.objects.filter(page__in=ids).count()}
-            return render_page(request, "knugi/pages/delete.html", _("Delete pages"), **counts)
+            title = _("Delete these pages?") if len(ids) > 1 else _("Delete this page?")
+            examples = Page.objects.filter(pk__in=ids[:_NAMED]).only("url").order_by("id")
+            return render_page(request, "knugi/pages/delete.html", title, examples=examples, **counts)
         delete_pages(ids)
         messages.success(request, _("Pages deleted: %(count)s.") % {"count": intcomma(len(ids))})
         return None

@@ -5,6 +5,7 @@ from typing import Any
 from django.contrib import admin, messages
 from django.contrib.humanize.templatetags.humanize import intcomma
 from django.core.exceptions import PermissionDenied, ValidationError
+from django.db.models import Exists, OuterRef
 from django.shortcuts import redirect
 from django.utils.decorators import method_decorator
 from django.utils.translation import gettext_lazy as _
@@ -38,14 +39,14 @@ class ProductAdmin(ListAdmin):
     search_fields = ["name", "address"]
     search_help_text = _("Name or address")
     actions = None
-    empty_text = _("A product is one website and its list of URLs. There is none yet.")
 
     def get_queryset(self, request: Any) -> Any:
         pages, errors = Page.objects.current(), Finding.objects.open_errors()
+        checked = pages.filter(product=OuterRef("pk"), checked_at__isnull=False)
         return (
             super()
             .get_queryset(request)
-            .annotate(pages_n=pages.count_per_product(), errors_n=errors.count_per_product())
+            .annotate(pages_n=pages.count_per_product(), errors_n=errors.count_per_product(), crawled=Exists(checked))
         )
 
     @admin.display(description=_("name"), ordering="name")
@@ -63,7 +64,7 @@ class ProductAdmin(ListAdmin):
     @admin.display(description=_("open errors"), ordering="errors_n")
     def open_errors(self, product: Any) -> str:
         if not product.errors_n:
-            return "0"
+            return "0" if product.crawled else cells.NOTHING
         return cells.link(
             cells.admin_url("inbox", product_id=product.pk), cells.badge(intcomma(product.errors_n), "bad")
         )

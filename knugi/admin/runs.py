@@ -27,13 +27,12 @@ class RunAdmin(RecordAdmin):
     list_prefetch = ("product",)
     ordering = ["-pk"]
     sortable_by = ()
-    empty_text = _("No runs yet. Schedule a product, or choose “Crawl now” on its page.")
 
     @admin.display(description=_("run"))
     def run(self, run: Run) -> str:
         return f"#{run.pk}"
 
-    @admin.display(description=_("pages"))
+    @admin.display(description=_("Progress"))
     def progress(self, run: Run) -> str:
         return render_to_string("knugi/parts/task_state.html", {"task": run})
 

@@ -54,6 +54,7 @@ def schedule(request: Any) -> HttpResponse:
         zones=_zones(),
         last_pass=Pass.objects.order_by("started_at").last(),
         next_days=product and product.schedule.next_run_days(timezone.now()),
+        today=product and product.schedule.today(timezone.now()),
         **crontab(),
     )
 

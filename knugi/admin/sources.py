@@ -35,7 +35,7 @@ def column_field() -> forms.CharField:
         required=False,
         max_length=200,
         validators=[one_line],
-        help_text=_("Needed only when several columns hold URLs. Give its header, letter or number."),
+        help_text=_("Only for a table in which several columns hold URLs. Give its header, letter or number."),
     )
 
 

@@ -11,11 +11,25 @@ from django.utils.html import format_html_join
 from django.utils.translation import gettext_lazy as _
 
 from knugi.admin.base import StrictAdmin, SuperusersOnly
+from knugi.admin.cells import badge
 from knugi.admin.fields import TickedRows
+from knugi.admin.filters import yes_or_no
 from knugi.models import Product
 from knugi.teams import EDITOR, VIEWER, grantable, permission_label
 
 admin.site.unregister([User, Group])
+
+_PURPOSES = {
+    VIEWER: _("Reads and exports."),
+    EDITOR: _("Reads and exports, adds URLs, crawls and accepts findings."),
+}
+# In place of Django's own words.
+_PLAINER: dict[str, tuple[Any, Any]] = {
+    "username": (None, _("Letters, digits and @ . + - _ only.")),
+    "is_active": (_("Active"), _("Untick this to shut the user out and keep the account.")),
+    "is_staff": (_("May use the console"), ""),
+    "is_superuser": (_("Superuser"), _("Sees every product and may do everything.")),
+}
 
 
 class Membership(forms.ModelForm):
@@ -35,6 +49,9 @@ class Membership(forms.ModelForm):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.label_suffix = ""
+        for name in _PLAINER.keys() & self.fields.keys():
+            field, (label, text) = self.fields[name], _PLAINER[name]
+            field.label, field.help_text = label or field.label, text
         if self.instance.pk:
             self.initial["products"] = self.instance.products.all()
 
@@ -75,8 +92,8 @@ class UserAdmin(SuperusersOnly, StrictAdmin, stock.UserAdmin):
         (None, {"fields": ["username", "password", "email"]}),
         (_("Access"), {"fields": ["groups", "products", "is_active", "is_staff", "is_superuser"]}),
     ]
-    list_display = ["username", "email", "role", "is_active"]
-    list_filter = ["groups", "is_active"]
+    list_display = ["username", "email", "role", "standing"]
+    list_filter = ["groups", ("is_active", yes_or_no(_("state"), _("Active"), _("Deactivated")))]
     search_help_text = _("Name or e-mail address")
     filter_horizontal = ()
     show_facets = admin.ShowFacets.NEVER
@@ -85,9 +102,13 @@ class UserAdmin(SuperusersOnly, StrictAdmin, stock.UserAdmin):
     def get_queryset(self, request: Any) -> Any:
         return super().get_queryset(request).prefetch_related("groups")
 
-    @admin.display(description=_("role"))
+    @admin.display(description=_("Groups"))
     def role(self, user: User) -> Any:
         return _("Superuser") if user.is_superuser else ", ".join(group.name for group in user.groups.all())
+
+    @admin.display(description=_("state"))
+    def standing(self, user: User) -> str:
+        return badge(_("Active"), "good") if user.is_active and user.is_staff else badge(_("Deactivated"))
 
     def get_readonly_fields(self, request: Any, obj: Any = None) -> list[str]:
         """Nobody can lock themselves out, so one superuser always remains."""
@@ -112,8 +133,18 @@ class GroupAdmin(SuperusersOnly, StrictAdmin, stock.GroupAdmin):
 
     form = GroupForm
     filter_horizontal = ()
+    list_display = ["name", "purpose"]
     search_fields = ()
     actions = None
+
+    @admin.display(description=_("What it may do"))
+    def purpose(self, group: Group) -> Any:
+        return _PURPOSES.get(group.name, _("What is ticked on its page."))
+
+    def render_change_form(self, request: Any, context: Any, *args: Any, **kwargs: Any) -> Any:
+        if (group := context["original"]) and not self.has_change_permission(request, group):
+            context |= {"title": group.name, "subtitle": _("This group is built in. For another mix, add your own.")}
+        return super().render_change_form(request, context, *args, **kwargs)
 
     def get_fields(self, request: Any, obj: Any = None) -> Any:
         return ["name", "permissions" if self.has_change_permission(request, obj) else "granted"]

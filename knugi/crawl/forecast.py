@@ -17,7 +17,14 @@ from knugi.timing.forecast_cap import smallest_cap
 from knugi.timing.forecast_days import better_days
 from knugi.timing.forecast_loads import Period
 
-_TAKERS_NAMED = 3
+_NAMED = 3
+
+
+def _named(products: list[Product]) -> Message | str:
+    names = ", ".join(product.name for product in products[:_NAMED])
+    if len(products) > _NAMED:
+        return Message("%(names)s and %(count)s more", names=names, count=len(products) - _NAMED)
+    return names
 
 
 @dataclass
@@ -40,11 +47,8 @@ class Outlook:
     @property
     def notes(self) -> list[Message]:
         notes = []
-        names = ", ".join(product.name for product, _ in self.takers[:_TAKERS_NAMED])
-        if (others := len(self.takers) - _TAKERS_NAMED) > 0:
-            notes.append(Message("Its share goes to %(names)s and %(count)s more.", names=names, count=others))
-        elif names:
-            notes.append(Message("Its share goes to %(names)s.", names=names))
+        if self.takers:
+            notes.append(Message("Its share goes to %(names)s.", names=_named([each for each, _ in self.takers])))
         if self.empty_days and self.left != self.pages:
             days = format_days({day.day for day in self.empty_days})
             notes.append(Message("It gets nothing on these run days: %(days)s.", days=days))
@@ -80,9 +84,9 @@ class Forecast:
     def verdict(self) -> Message:
         if short := self.short:
             return Message(
-                "Products that will not finish by %(date)s: %(count)s. Pages left: %(pages)s.",
+                "%(names)s will not finish by %(date)s. Pages left: %(pages)s.",
                 date=self.until.isoformat(),
-                count=len(short),
+                names=_named([outlook.product for outlook in short]),
                 pages=f"{sum(outlook.left for outlook in short):,}",
             )
         if self.leans_on_today:

@@ -38,7 +38,7 @@ def coarse_ticks(job: Job, gap: timedelta | None, now: datetime) -> Message | No
     step = min((timedelta(seconds=b.timestamp() - a.timestamp()) for a, b in pairwise(times)), default=gap)
     if gap == _MINUTE:
         return (
-            Message("Jobs are looked at once a minute at most, which is coarser than the schedule.")
+            Message("Jobs start once a minute at most, so some of this schedule's times are skipped.")
             if step < gap
             else None
         )
@@ -46,7 +46,7 @@ def coarse_ticks(job: Job, gap: timedelta | None, now: datetime) -> Message | No
     starts = ((time + timedelta(seconds=job.delay)).astimezone(now.tzinfo) for time in times)
     if step < gap or any(start.minute % (min(gap, _HOUR) // _MINUTE) for start in starts):
         return Message(
-            "Jobs are looked at about every %(minutes)s minutes, which is coarser than the schedule: it starts late or "
+            "Knugi looks for due jobs only about every %(minutes)s minutes, so this one starts late or "
             "misses times. For minute precision, call run_cron --jobs-only every minute, or use serve --cron.",
             minutes=gap // _MINUTE,
         )

@@ -45,6 +45,6 @@ def _bars(values: list[int], top: int) -> str:
 
 
 @register.filter
-def percent_of(part: int, whole: int) -> int:
-    """Rounded down, so that 100 means all."""
-    return 100 * part // whole if whole else 0
+def percent_of(part: int, whole: int) -> str:
+    """Rounded down, so that 100 means all. 0 means none."""
+    return str(100 * part // whole or "<1") if part else "0"

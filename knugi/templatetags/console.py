@@ -7,12 +7,12 @@ from django import template
 from knugi.admin import cells, progress
 from knugi.admin.navigation import product_choices, product_tabs
 from knugi.history import logged_action, logged_values
-from knugi.models import Product, Task
+from knugi.models import Page, Product, Run, Task
 from knugi.models.fields import say
 
 register = template.Library()
 
-for _name in ("answer", "badge", "lately", "run_days", "url_link", "url_text", "verdict", "when"):
+for _name in ("answer", "badge", "brief", "lately", "run_days", "url_link", "url_text", "verdict", "when"):
     register.filter(getattr(cells, _name))
 register.filter(say)
 register.filter(logged_action)
@@ -44,6 +44,18 @@ def product_switcher(context: Any, product: Product | None) -> dict[str, Any]:
 @register.inclusion_tag("knugi/parts/product_bar.html", takes_context=True)
 def product_bar(context: Any, product: Product) -> dict[str, Any]:
     return {"product": product, "tabs": product_tabs(context["request"], product), "request": context["request"]}
+
+
+@register.simple_tag(takes_context=True)
+def what_is_lacking(context: Any) -> str:
+    """Why a screen may be empty: there is no "product" yet, no "pages" or no "crawl". Otherwise ""."""
+    products = Product.objects.visible_to(context["request"].user)
+    if product := context.get("product"):
+        products = products.filter(pk=product.pk)
+    tables = {"product": products} | {
+        name: model.objects.filter(product__in=products) for name, model in (("pages", Page), ("crawl", Run))
+    }
+    return next((name for name, rows in tables.items() if not rows.exists()), "")
 
 
 @register.simple_tag(takes_context=True)

@@ -12,11 +12,6 @@
     button.setAttribute("aria-expanded", button.getAttribute("aria-expanded") !== "true");
   });
 
-  // On a phone tabs scroll sideways.
-  for (const tab of all(":is(.product-bar nav, .tabs) [aria-current]")) {
-    tab.parentElement.scrollLeft = tab.offsetLeft - (tab.parentElement.clientWidth - tab.offsetWidth) / 2;
-  }
-
   // A drop-down closes on Escape, and when a click or the focus goes elsewhere.
   for (const type of ["click", "keyup"]) {
     document.addEventListener(type, (event) => {
@@ -145,7 +140,8 @@
   all("form.job").forEach(assistJobForm);
 
   // On a phone these tables lose their headings, and each cell shows its own.
-  for (const table of all(".stacked, :is(.model-product, .model-run, .model-job, .model-task) #result_list")) {
+  const STACKED_LISTS = ".model-product, .model-run, .model-job, .model-task, .model-user, .model-group";
+  for (const table of all(`.stacked, :is(${STACKED_LISTS}) #result_list`)) {
     const labels = all("thead th", table).map((heading) => heading.textContent.trim());
     for (const cell of all("tbody td", table)) cell.dataset.label = labels[cell.cellIndex];
     table.classList.add("stacked");

@@ -20,7 +20,7 @@ def test_what_broke_is_new_and_what_the_first_crawl_found_is_not(boss, shop):
     since = timezone.localtime(Finding.objects.open_errors().earliest("opened_at").opened_at)
     text = boss.get("/admin/inbox/").text
     assert "On 3 pages, since <time" in text
-    assert f"{since:%A %H:%M} JST" in text
+    assert f"day {since:%H:%M} JST" in text
 
 
 def test_after_a_week_a_cause_is_still_open_and_errors_come_first(boss, broken_shop):

@@ -1,8 +1,15 @@
 import re
+from datetime import timedelta
 
+import pytest
+import time_machine
+from bs4 import BeautifulSoup
 from django.contrib.auth.models import Group, Permission
+from django.utils import timezone
+from django.utils.html import strip_tags
 
 from knugi import api
+from knugi.admin import cells
 from knugi.crawl.runs import start_run
 from knugi.models import Task
 
@@ -26,9 +33,55 @@ def test_the_switcher_keeps_the_screen_but_not_another_products_row(boss, shop, 
     assert f'href="/admin/knugi/product/{other.pk}/overview/"' in of_one_page.text
 
 
+@pytest.mark.parametrize("screen", ["inbox/", "knugi/finding/", "knugi/change/", "knugi/run/", "knugi/result/"])
+def test_an_empty_screen_names_the_next_step_and_gives_no_all_clear_before_a_crawl(boss, make_product, site, screen):
+    def step():
+        card = BeautifulSoup(boss.get(f"/admin/{screen}").text, "html.parser").select_one(".empty .button")
+        return card and boss.get(card["href"]).status_code == 200 and card.text
+
+    assert step() == "Add a product"
+    product = make_product()
+    assert step() == "Add URLs"
+    api.add_urls(product, site.fill(1))
+    assert step() == "Crawl now"
+    api.crawl(product)
+    assert step() is None
+
+
+def test_crawling_now_is_not_offered_where_there_is_nothing_to_crawl(boss, make_product):
+    assert "No products yet" in boss.get("/admin/knugi/run/now/").text
+    make_product()
+    text = boss.get("/admin/knugi/run/now/").text
+    assert "no pages yet" in text and "Start the crawl" not in text
+
+
+def test_deleting_a_page_names_it(boss, shop):
+    page = shop.page(1)
+    text = boss.get(f"/admin/knugi/page/{page.pk}/delete/").text
+    assert "Delete this page?" in text and page.url in text
+
+
+@time_machine.travel("2030-03-14T00:10+09:00")
+def test_a_recent_time_goes_by_the_calendar_of_the_readers_zone():
+    times = [cells.lately(timezone.now() - timedelta(hours=hours)) for hours in (0, 1, 25, 24 * 7)]
+    assert list(map(strip_tags, times)) == [
+        "today 00:10 JST",
+        "yesterday 23:10 JST",
+        "Tuesday 23:10 JST",
+        "2030-03-07 00:10 JST",
+    ]
+
+
+def test_a_long_url_does_not_push_what_is_wrong_out_of_sight():
+    short = "https://shop.test/items/1 answered with status 404."
+    brief = cells.brief(f"https://shop.test/{'x' * 300}/end answered with status 404.")
+    assert (cells.brief(short), len(brief) < 100) == (short, True)
+    assert brief.startswith("https://shop.test/x") and brief.endswith("x/end answered with status 404.")
+
+
 def test_a_products_empty_list_does_not_blame_a_filter(boss, make_product):
     address = f"/admin/knugi/run/?product_id={make_product('new').pk}"
-    assert "No runs yet." in boss.get(address).text
+    assert "This product has no pages yet." in boss.get(address).text
     assert "Nothing matches" in boss.get(f"{address}&state__exact=failed").text
 
 
@@ -57,7 +110,7 @@ def test_a_jobs_crawl_that_never_became_a_run_leads_to_its_task(boss, shop):
 
 
 def test_a_group_of_ones_own_is_made_from_permissions_in_plain_words(boss):
-    assert "Run: add" in boss.get("/admin/auth/group/add/").text
+    assert "Runs: crawl now" in boss.get("/admin/auth/group/add/").text
     boss.post("/admin/auth/group/add/", {"name": "Crew", "permissions": Permission.objects.get(codename="add_run").pk})
     assert Group.objects.get(name="Crew").permissions.get().codename == "add_run"
 

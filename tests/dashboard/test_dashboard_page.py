@@ -72,7 +72,7 @@ def test_pages_are_counted_by_their_last_check_and_today_is_the_products_own(add
     assert (tokyo.pages, tokyo.recent, tokyo.today, tokyo.unchecked) == (5, 3, 1, 1)
     assert (tokyo.oldest_check, london.today) == (NOW - timedelta(days=45), 2)
     assert (retired.pages, retired.oldest_check) == (1, NOW - timedelta(days=1))
-    assert percent_of(999, 1000) == 99
+    assert [percent_of(part, 1000) for part in (0, 1, 999, 1000)] == ["0", "<1", "99", "100"]
 
 
 def test_the_next_run_is_today_only_while_there_are_pages_and_passes_left(add):
@@ -110,8 +110,8 @@ def test_only_a_product_that_got_nothing_on_its_run_day_stands_out(add, admin_cl
     report_missed_days(NOW)
     assert [name for name, row in rows().items() if row.missed_day] == ["starved", "never", "changed"]
     page = shown(admin_client)
-    assert "3 products got nothing" in page
-    assert page.count("Got nothing on 2030-03-15") == 3
+    assert "3 products were not crawled" in page
+    assert page.count("Not crawled on 2030-03-15") == 3
     assert page.index(">changed<") < page.index(">served<")
 
 

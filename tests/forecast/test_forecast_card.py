@@ -30,6 +30,8 @@ def test_a_bad_trial_is_refused_at_its_field(admin_client, late):
 
 
 def test_it_opens_without_products_and_without_a_cap(admin_client):
+    assert "No products yet" in admin_client.get("/admin/schedule/forecast/?cap=0").text
+    api.add_product("bare")
     assert "Nothing will be crawled" in admin_client.get("/admin/schedule/forecast/?cap=0").text
 
 

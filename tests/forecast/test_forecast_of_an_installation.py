@@ -154,7 +154,7 @@ def test_the_command_says_who_is_left_and_what_would_help(make_product):
         "off: Automatic runs are off.",
         "no days: No run day is ticked.",
         "empty: It has no pages.",
-        "Cap 2: Products that will not finish by 2030-04-14: 2. Pages left: 30.",
+        "Cap 2: late, slow will not finish by 2030-04-14. Pages left: 30.",
         "For the products that a cap can help, the smallest that will do is 3.",
     ]
     rows = json.loads(forecast_command("--json", "--cap", "3"))

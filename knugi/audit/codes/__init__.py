@@ -24,9 +24,7 @@ def sentence(code: str, key: str, values: dict[str, Any]) -> Message:
     """What is wrong on one page or host."""
     values = values | {"key": key}
     if "others" in values:
-        return Message(
-            "%(key)s is missing, and so is what could stand in for it: %(others)s.", key=key, others=values["others"]
-        )
+        return Message("%(key)s is missing, and so is any alternative: %(others)s.", key=key, others=values["others"])
     if "form" in values:
         values["form"] = FORMS[values["form"]]
     if code == "host_down" and not values.get("cause"):

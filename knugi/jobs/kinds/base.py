@@ -42,7 +42,9 @@ RESULT_URL = Option(
     "--result-url",
 )
 SINCE = Option(
-    forms.CharField(label=_("Rows from"), help_text=_("Such as 2026-04-01, 2026-04-01 09:30 or 7 days ago.")),
+    forms.CharField(
+        label=_("Rows from"), help_text=_("Such as 2026-04-01, 2026-04-01 09:30 or 7 days ago, in the job's time zone.")
+    ),
     "--since",
     metavar="TIME",
 )

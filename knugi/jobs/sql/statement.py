@@ -56,7 +56,7 @@ def too_slow(seconds: int) -> Refusal:
 
 
 def rejected(cause: object) -> Refusal:
-    return Refusal(
-        "The database rejected the query: %(cause)s. A query can only read the documented views.",
-        cause=" ".join(str(cause).split())[:500],
-    )
+    text = " ".join(str(cause).split())[:500]
+    if re.search("no such table|relation|prohibited|not authorized|permission denied|read-only", text):
+        return Refusal("The database rejected the query: %(cause)s. It can only read the documented views.", cause=text)
+    return Refusal("The database rejected the query: %(cause)s.", cause=text)

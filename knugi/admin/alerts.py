@@ -7,7 +7,7 @@ from django import forms
 from django.conf import settings
 from django.contrib import messages
 from django.core.exceptions import BadRequest, PermissionDenied, ValidationError
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import OuterRef, Q, QuerySet, Subquery
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.utils.translation import get_language, gettext
@@ -123,7 +123,7 @@ def _page(request: Any, product: Product, *, form: ChannelForm | None = None, to
         "knugi/alerts/page.html",
         _("Alerts"),
         product=product,
-        channels=_channels(request, product).annotate(is_failing=Exists(retried)),
+        channels=_channels(request, product).annotate(trouble=Subquery(retried.order_by("-id").values("error")[:1])),
         form=form or ChannelForm(request.user),
         deliveries=[(delivery, summary(delivery)) for delivery in recent],
         hook=DeployHook.objects.filter(product=product).first(),

@@ -58,7 +58,7 @@ class PasteForm(ImportForm):
 
 
 class UploadForm(ImportForm):
-    title = _("Upload a file")
+    title = _("From a file")
     source = forms.FileField(label=_("File"), help_text=_("Text, CSV, TSV, xlsx or a sitemap, of up to 50 MB."))
     column = column_field()
 
@@ -67,7 +67,7 @@ class UploadForm(ImportForm):
 
 
 class AddressForm(ImportForm):
-    title = _("Read a site or sitemap")
+    title = _("From a site")
     source = forms.CharField(label=_("Address"), help_text=ADDRESS_HELP)
     follow_links = follow_links_field()
     keep = forms.BooleanField(

@@ -28,8 +28,8 @@ class JobForm(forms.Form):
         label=_("Schedule"),
         required=False,
         help_text=_(
-            "Leave it empty to run the job only by hand or after another. Quartz’s form with seconds works too, "
-            "with Monday as weekday 1."
+            "A cron expression or an interval, as below. Leave it empty to run the job only by hand or after another. "
+            "Quartz’s form with seconds works too, with Monday as weekday 1."
         ),
     )
     timezone = forms.CharField(label=_("Time zone"), required=False)

@@ -21,13 +21,14 @@ admin.site.unregister([User, Group])
 
 _PURPOSES = {
     VIEWER: _("Reads and exports."),
-    EDITOR: _("Reads and exports, adds URLs, crawls and accepts findings."),
+    EDITOR: _(
+        "Reads, exports and crawls, accepts findings, edits products, and adds or deletes pages, jobs and alerts."
+    ),
 }
 # In place of Django's own words.
 _PLAINER: dict[str, tuple[Any, Any]] = {
     "username": (None, _("Letters, digits and @ . + - _ only.")),
     "is_active": (_("Active"), _("Untick this to shut the user out and keep the account.")),
-    "is_staff": (_("May use the console"), ""),
     "is_superuser": (_("Superuser"), _("Sees every product and may do everything.")),
 }
 
@@ -37,7 +38,7 @@ class Membership(forms.ModelForm):
         Group.objects.order_by("name"),
         label=_("Groups"),
         required=False,
-        help_text=_("A Viewer reads and exports. An Editor also adds URLs, crawls and accepts findings."),
+        help_text=_("A Viewer reads and exports. An Editor also crawls, edits, and adds or deletes pages."),
     )
     products = TickedRows(
         Product.objects.kept().order_by("name"),
@@ -90,7 +91,7 @@ class UserAdmin(SuperusersOnly, StrictAdmin, stock.UserAdmin):
     add_fieldsets = [(None, {"fields": ["username", "password1", "password2", "groups", "products"]})]
     fieldsets = [
         (None, {"fields": ["username", "password", "email"]}),
-        (_("Access"), {"fields": ["groups", "products", "is_active", "is_staff", "is_superuser"]}),
+        (_("Access"), {"fields": ["groups", "products", "is_active", "is_superuser"]}),
     ]
     list_display = ["username", "email", "role", "standing"]
     list_filter = ["groups", ("is_active", yes_or_no(_("state"), _("Active"), _("Deactivated")))]
@@ -112,14 +113,13 @@ class UserAdmin(SuperusersOnly, StrictAdmin, stock.UserAdmin):
 
     def get_readonly_fields(self, request: Any, obj: Any = None) -> list[str]:
         """Nobody can lock themselves out, so one superuser always remains."""
-        return ["is_active", "is_staff", "is_superuser"] if obj == request.user else []
+        return ["is_active", "is_superuser"] if obj == request.user else []
 
     def has_delete_permission(self, request: Any, obj: Any = None) -> bool:
         return super().has_delete_permission(request, obj) and obj != request.user
 
     def save_model(self, request: Any, obj: Any, form: Any, change: bool) -> None:
-        if not change:
-            obj.is_staff = True  # the console is all there is to log in to
+        obj.is_staff = True  # the console is all there is to log in to
         super().save_model(request, obj, form, change)
         obj.products.set(form.cleaned_data["products"])
 

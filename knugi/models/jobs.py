@@ -13,6 +13,8 @@ from zoneinfo import ZoneInfo
 from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.db import models
+from django.db.models.signals import pre_delete
+from django.dispatch import receiver
 from django.utils.timezone import now as current_time
 from django.utils.translation import gettext_lazy as _
 
@@ -153,6 +155,12 @@ class Job(Validated):
     def wait_for_first_after(self, moment: datetime) -> None:
         self.next_at = None if self.paused else self.timetable.next_after(moment)
         self.due_at = self.next_at and self.next_at + timedelta(seconds=self.delay)
+
+
+@receiver(pre_delete, sender=settings.AUTH_USER_MODEL)
+def _pause_orphans(instance: Any, **_: object) -> None:
+    """Without an owner a job is the operator's, and would go on sending rows to where someone who has left chose."""
+    Job.objects.filter(owner=instance).update(paused=True, next_at=None, due_at=None)
 
 
 class ChainedFiring(models.Model):

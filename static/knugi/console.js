@@ -12,6 +12,12 @@
     button.setAttribute("aria-expanded", button.getAttribute("aria-expanded") !== "true");
   });
 
+  // In a low window the sidebar scrolls.
+  for (const link of all("#menu nav [aria-current]")) {
+    const nav = link.closest("nav");
+    nav.scrollTop = link.offsetTop + 2 * link.offsetHeight - nav.offsetTop - nav.clientHeight;
+  }
+
   // A drop-down closes on Escape, and when a click or the focus goes elsewhere.
   for (const type of ["click", "keyup"]) {
     document.addEventListener(type, (event) => {
@@ -146,6 +152,8 @@
     for (const cell of all("tbody td", table)) cell.dataset.label = labels[cell.cellIndex];
     table.classList.add("stacked");
   }
+
+  for (const box of all("#action-toggle")) box.parentElement.dataset.label = box.form.dataset.selectAll;
 
   // A table that scrolls sideways must be reachable by keyboard.
   const resized = new ResizeObserver((entries) => {

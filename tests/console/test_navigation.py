@@ -75,7 +75,7 @@ def test_a_recent_time_goes_by_the_calendar_of_the_readers_zone():
 def test_a_long_url_does_not_push_what_is_wrong_out_of_sight():
     short = "https://shop.test/items/1 answered with status 404."
     brief = cells.brief(f"https://shop.test/{'x' * 300}/end answered with status 404.")
-    assert (cells.brief(short), len(brief) < 100) == (short, True)
+    assert (cells.brief(short), len(brief)) == (short, 100)
     assert brief.startswith("https://shop.test/x") and brief.endswith("x/end answered with status 404.")
 
 

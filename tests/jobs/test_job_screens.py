@@ -207,3 +207,15 @@ def test_staff_reach_only_their_products_folder_of_a_connection(member, shop, ad
     for theirs in ("all.csv", f"product-{shop.pk}0/all.csv"):
         assert answers(editor, theirs) == {"told"}
     assert answers(editor, f"product-{shop.pk}/all.csv") == answers(admin_client, "all.csv") == {"saved"}
+
+
+def test_deleting_a_user_pauses_their_jobs_and_no_others(member, shop, admin_client, knugi):
+    leaver = member("leaver").user
+    create_job("theirs", "@hourly", "export", product=shop, owner=leaver, result_url="a.csv", confined=True)
+    create_job("ours", "@hourly", "export", product=shop, result_url="b.csv", confined=True)
+    assert "jobs are paused" in admin_client.get(f"/admin/auth/user/{leaver.pk}/delete/").text
+    admin_client.post(f"/admin/auth/user/{leaver.pk}/delete/", {"post": "yes"})
+    knugi("run_cron", at="06-02 03:00")
+    assert not User.objects.filter(username="leaver").exists()
+    assert list(Task.objects.values_list("job_name", flat=True)) == ["ours"]
+    assert api.update_job("theirs", paused=False).next_at

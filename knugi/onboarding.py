@@ -19,9 +19,7 @@ from knugi.sources.syncing import keep_source, start_sync
 from knugi.tasks.work import Work
 
 
-def add_site(
-    name: str, address: str, days: str | Iterable[int], owner: Any = None, crawl: bool = True
-) -> tuple[Product, Task | None]:
+def add_site(name: str, address: str, days: str | Iterable[int], owner: Any = None) -> tuple[Product, Task | None]:
     """Add a product that keeps `address` as its source. The task finds its URLs and then starts a first crawl.
 
     A bad value raises ValidationError and saves nothing.
@@ -37,7 +35,7 @@ def add_site(
         if not address:
             return product, None
         keep_source(product, address)
-        return product, start_sync(product, owner=owner, options={"first_crawl": crawl})
+        return product, start_sync(product, owner=owner, options={"first_crawl": True})
 
 
 def import_then_crawl(work: Work) -> None:

@@ -35,12 +35,6 @@ def test_a_slow_reading_gives_way_to_the_crawl_and_is_finished_later(site, monke
     assert (paths(product), Run.objects.count()) == (["/", "/a", "/b"], 1)
 
 
-def test_the_crawl_can_be_left_out(site):
-    site.routes["/sitemap.xml"] = sitemap(site, "/a")
-    product, _ = add_and_wait(site.origin, crawl=False)
-    assert (paths(product), Run.objects.count()) == (["/a"], 0)
-
-
 def test_no_address_means_no_task():
     product, task = add_site("shop", " ", [1])
     assert (product.schedule.days, task) == ([1], None)

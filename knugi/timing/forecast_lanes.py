@@ -24,7 +24,8 @@ class Lane:
         self._allowance = hourly_allowance(load.wait(pool)) if capped else None
         self._free_at = free_at
         self._batches: deque[tuple[float, int]] = deque()  # when each will be through, and its size
-        self._through_at = free_at.setdefault(pool.host, 0.0)
+        self._through_at = 0.0  # the end of its own last batch
+        free_at.setdefault(pool.host, 0.0)
 
     def enqueue(self, pages: int, now: float) -> float:
         """Returns when they will be through. A host serves its oldest pages first, whichever product's they are."""

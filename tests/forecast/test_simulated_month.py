@@ -116,6 +116,12 @@ def test_what_is_done_or_waiting_today_is_not_crawled_again():
     assert [(day.date, day.pages) for day in progress.run_days] == [(date(2030, 3, 15), 300), (date(2030, 4, 15), 1000)]
 
 
+def test_a_product_waits_behind_what_another_has_queued_on_its_host():
+    busy = Load(1, (Pool(1, 2880, waiting=2880),), frozenset([15]), TOKYO, interval=30)
+    period = Period.coming_month([busy, load(2, 120, [16], host=1, interval=30)], TOKYO, tokyo("2030-03-15T12:30"))
+    assert simulate(period, 500).products[2].finishes_at == tokyo("2030-03-16T13:30")
+
+
 def test_an_incremental_product_comes_back_for_its_undated_pages_and_a_part_of_the_others():
     pool = Pool(1, 500, undated=100, dated=3000)
     month = simulate(march(Load(1, (pool,), frozenset([1, 2, 12]), TOKYO, recheck_days=30)), 500)

@@ -32,6 +32,7 @@ class Migration(migrations.Migration):
                 ),
                 models.F("checked_at"),
                 condition=models.Q(("retired", False)),
+                include=("lastmod", "good_at", "leaving"),
                 name="pages_by_host",
             ),
         ),

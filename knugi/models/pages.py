@@ -114,6 +114,8 @@ class Page(ExclusiveDelete):
                 models.Func(template=LASTMOD_STATE, output_field=models.IntegerField()),
                 "checked_at",
                 condition=models.Q(retired=False),
+                # PostgreSQL reads the index alone only if that has the expression's columns too.
+                include=["lastmod", "good_at", "leaving"],
                 name="pages_by_host",
             ),
         ]

@@ -32,41 +32,47 @@ _PAGE_BATCH = 50
 
 def add_product(name: str, **values: Any) -> Product:
     """`values` are fields of the product or of its schedule. A bad one raises ValidationError and saves nothing."""
-    schedule_values = {name: values.pop(name) for name in SCHEDULE_FIELDS if name in values}
+    own, of_schedule = _split(values)
     with exclusive():
         product = Product(name=name.strip())
-        _assign(product, values)
-        _reschedule(product, **schedule_values)
+        _assign(product, own)
+        _reschedule(product.schedule, **of_schedule)
     return product
 
 
 def change_product(product: Product, *, by: Any = None, **values: Any) -> None:
     """`by` is the user whom the history names, here and below. Without one it names the command or the shell."""
-    schedule_values = {name: values.pop(name) for name in SCHEDULE_FIELDS if name in values}
+    own, of_schedule = _split(values)
     with exclusive():
         before = Product.objects.get(pk=product.pk)
-        _assign(product, values)
-        log_values(by, product, before, product, values.keys() - {"secret_name", "secret_value"})
-        set_schedule(product, by=by, **schedule_values)
+        _assign(product, own)
+        log_values(by, product, before, product, own.keys() - {"secret_name", "secret_value"})
+        set_schedule(product, by=by, **of_schedule)
+
+
+def _split(values: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Those of the product, and those of its schedule."""
+    of_schedule = {name: values[name] for name in SCHEDULE_FIELDS if name in values}
+    return {name: value for name, value in values.items() if name not in of_schedule}, of_schedule
 
 
 def set_schedule(product: Product, *, by: Any = None, **values: Any) -> Schedule:
     """Change the given fields and keep the others. `days` may be text, such as `1,15`, `1-7`, `all` or `none`."""
     with exclusive():
-        before = Schedule.objects.get(product=product)
-        log_values(by, product, before, _reschedule(product, **values), SCHEDULE_FIELDS)
-    return product.schedule
+        schedule = Schedule.objects.get(product=product)
+        before = copy(schedule)
+        _reschedule(schedule, **values)
+        log_values(by, product, before, schedule, SCHEDULE_FIELDS)
+    product.schedule = schedule
+    return schedule
 
 
-def _reschedule(product: Product, days: str | Iterable[int] | None = None, **values: Any) -> Schedule:
+def _reschedule(schedule: Schedule, /, days: str | Iterable[int] | None = None, **values: Any) -> None:
     if days is not None:
         values["days"] = parse_days(days) if isinstance(days, str) else list(days)
-    schedule = Schedule.objects.get(product=product)
     if any(values.get(name, (now := getattr(schedule, name))) != now for name in _WHEN):
         values["changed_at"] = timezone.now()
     _assign(schedule, values)
-    product.schedule = schedule
-    return schedule
 
 
 def change_settings(*, by: Any = None, **values: Any) -> AppSettings:

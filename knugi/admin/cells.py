@@ -55,7 +55,7 @@ def when(moment: datetime | None, zone: tzinfo | None = None) -> str:
     if not moment:
         return NOTHING
     local = timezone.localtime(moment, zone)
-    return format_html('<time datetime="{}">{}</time>', local.isoformat("T", "seconds"), f"{local:%Y-%m-%d %H:%M %Z}")
+    return _time(local, f"{local:%Y-%m-%d}")
 
 
 def lately(moment: datetime) -> str:
@@ -64,7 +64,10 @@ def lately(moment: datetime) -> str:
     age = (timezone.localdate() - local.date()).days
     if not 0 <= age <= 6:
         return when(moment)
-    day = (_("today"), _("yesterday"))[age] if age < 2 else date_format(local, "l")
+    return _time(local, (_("today"), _("yesterday"))[age] if age < 2 else date_format(local, "l"))
+
+
+def _time(local: datetime, day: str) -> str:
     return format_html('<time datetime="{}">{} {}</time>', local.isoformat("T", "seconds"), day, f"{local:%H:%M %Z}")
 
 

@@ -6,7 +6,6 @@ from typing import Any
 from django.db.models import Count
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
-from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from knugi.admin.base import render_page
@@ -38,8 +37,6 @@ def overview(request: Any, pk: int) -> HttpResponse:
         causes=causes(open_findings.exclude(severity=Finding.Severity.NOTICE), most=_SHOWN),
         live=tasks.live().order_by("id")[:_SHOWN],
         ended=tasks.exclude(finished_at=None).order_by("-id")[:_SHOWN],
-        next_days=product.schedule.next_run_days(timezone.now(), 3),
-        today=product.schedule.today(timezone.now()),
     )
 
 

@@ -9,7 +9,6 @@ from django.contrib import messages
 from django.core.exceptions import BadRequest
 from django.http import HttpResponse
 from django.shortcuts import redirect
-from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from knugi.admin.base import chosen_product, render_page
@@ -53,8 +52,6 @@ def schedule(request: Any) -> HttpResponse:
         cap_a_day=settings.cron_max_urls_per_run * _PASSES_A_DAY,
         zones=_zones(),
         last_pass=Pass.objects.order_by("started_at").last(),
-        next_days=product and product.schedule.next_run_days(timezone.now()),
-        today=product and product.schedule.today(timezone.now()),
         **crontab(),
     )
 

@@ -55,8 +55,8 @@ class Heads(NamedTuple):
 def take_census(schedules: Sequence[Schedule], now: datetime) -> Iterator[Heads]:
     """Each schedule must have a next run day."""
     spans = {each: day_span(each.next_run_days(now, 1)[0], each.zone) for each in schedules}
+    queued = _queued(spans)
     for batch in batched(spans.items(), 200):
-        queued = _queued(batch)
         values: list[Any] = []
         for schedule, (begins, ends) in batch:
             times = stale_before(schedule, begins), begins, ends
@@ -85,10 +85,10 @@ def _fetch(sql: str, values: list[Any]) -> list[tuple[Any, ...]]:
         return cursor.fetchall()
 
 
-def _queued(spans: list[tuple[Schedule, tuple[datetime, datetime]]]) -> dict[tuple[int, int], tuple[int, int]]:
+def _queued(spans: dict[Schedule, tuple[datetime, datetime]]) -> dict[tuple[int, int], tuple[int, int]]:
     """By product and host: the pages in the queue, and those of them that were checked in the span already."""
     products = defaultdict(list)
-    for schedule, span in spans:
+    for schedule, span in spans.items():
         products[span].append(schedule.product_id)
     checked = Q()
     for (begins, ends), ids in products.items():

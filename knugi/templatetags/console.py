@@ -3,6 +3,7 @@
 from typing import Any
 
 from django import template
+from django.utils import timezone
 
 from knugi.admin import cells, progress
 from knugi.admin.navigation import product_choices, product_tabs
@@ -34,6 +35,12 @@ def fields(form: Any) -> dict[str, Any]:
 @register.inclusion_tag("knugi/parts/copy.html")
 def copyable(text: str) -> dict[str, Any]:
     return {"text": text}
+
+
+@register.inclusion_tag("knugi/schedule/run_dates.html")
+def run_dates(product: Product, count: int) -> dict[str, Any]:
+    schedule, now = product.schedule, timezone.now()
+    return {"product": product, "next_days": schedule.next_run_days(now, count), "today": schedule.today(now)}
 
 
 @register.inclusion_tag("knugi/parts/switcher.html", takes_context=True)

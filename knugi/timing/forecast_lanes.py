@@ -71,4 +71,4 @@ class Lane:
         if self._recheck_days and days_since_last:
             gone_stale = math.ceil(pool.dated * days_since_last / self._recheck_days)
             wanted = min(pool.undated + pool.dated, max(self.due, pool.undated) + gone_stale)
-        self.due = max(0, wanted - self.waiting(midnight)) if self._through_at > midnight else wanted
+        self.due = max(0, wanted - self.waiting(midnight))

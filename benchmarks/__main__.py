@@ -3,11 +3,11 @@
 import argparse
 import sys
 
-from benchmarks import crawling, scale
+from benchmarks import crawling, scale, screens
 
 ALL = [
     *(crawling.speed, crawling.intervals, crawling.memory, crawling.growth, crawling.celery),
-    *(scale.idle, scale.planning, scale.console, scale.forecast, scale.transfer),
+    *(scale.idle, scale.planning, screens.console, screens.forecast, scale.transfer),
 ]
 BENCHMARKS = {benchmark.__name__: benchmark for benchmark in ALL}
 

@@ -7,6 +7,7 @@ from contextlib import closing, contextmanager
 from benchmarks.harness import Knugi
 from benchmarks.server import Hosts
 
+MILLION = 1_000_000
 PAGES_EACH = 10_000
 RUNS_EACH = 100
 

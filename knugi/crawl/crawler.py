@@ -5,15 +5,17 @@ import threading
 
 from django.db.models import Exists, OuterRef, QuerySet
 
+from knugi.apart import Apart
 from knugi.crawl.claiming import Claim, free_hosts
 from knugi.crawl.recording import record
 from knugi.crawl.terms import Terms
 from knugi.crawl.turn import LEAD_SECONDS, Turn
-from knugi.extract.apart import Reader
 from knugi.hosts.client import make_client
 from knugi.hosts.leases import release
 from knugi.models import Host, QueuedPage, Run
 from knugi.tasks.presence import Presence
+
+_LONGEST_READ_SECONDS = 30
 
 
 class Crawler:
@@ -24,7 +26,7 @@ class Crawler:
         self._threads = threads
         self._wake = wake
         self._client = make_client()
-        self._reader = Reader()
+        self._reader = Apart(_LONGEST_READ_SECONDS)
         self._needs_quiet = False
         self._own_only = own_only
 

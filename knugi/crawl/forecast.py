@@ -1,186 +1,73 @@
 """The coming month of this installation: who finishes when, who does not, and what would help."""
 
-from collections import Counter
-from dataclasses import dataclass, field
-from datetime import date, datetime, timedelta
-from functools import lru_cache
+import math
+import time
+from collections import Counter, deque
+from datetime import datetime, timedelta
 
 from django.utils import timezone
 
 from knugi.crawl.forecast_inputs import read_loads
-from knugi.messages import Message, Refusal
-from knugi.models import AppSettings, Product, Schedule
+from knugi.crawl.forecast_outlooks import Forecast, outlook_of
+from knugi.messages import Refusal
+from knugi.models import AppSettings, Schedule
 from knugi.models.installation import MAX_CAP
-from knugi.timing.days import format_days
-from knugi.timing.forecast import Day, Progress, simulate
-from knugi.timing.forecast_cap import smallest_cap
-from knugi.timing.forecast_days import better_days
+from knugi.timing.forecast import Simulation
+from knugi.timing.forecast_advice import Advice, advise
 from knugi.timing.forecast_loads import Period
-
-_NAMED = 3
-
-
-def _named(products: list[Product]) -> Message | str:
-    names = ", ".join(product.name for product in products[:_NAMED])
-    if len(products) > _NAMED:
-        return Message("%(names)s and %(count)s more", names=names, count=len(products) - _NAMED)
-    return names
-
-
-@dataclass
-class Outlook:
-    """One product's month. `state` is `finishes`, `short` or `idle`, and `summary` says it in words."""
-
-    product: Product
-    state: str
-    summary: Message
-    pages: int | None = None
-    passes: int = 0
-    finishes_at: datetime | None = None
-    left: int = 0
-    takers: list[tuple[Product, int]] = field(default_factory=list)
-    empty_days: list[date] = field(default_factory=list)
-    left_without_today: int = 0
-    beyond_any_cap: bool = False
-    better_days: list[int] = field(default_factory=list)
-
-    @property
-    def notes(self) -> list[Message]:
-        notes = []
-        if self.takers:
-            notes.append(Message("Its share goes to %(names)s.", names=_named([each for each, _ in self.takers])))
-        if self.empty_days and self.left != self.pages:
-            days = format_days({day.day for day in self.empty_days})
-            notes.append(Message("It gets nothing on these run days: %(days)s.", days=days))
-        if self.left_without_today and not self.left:
-            left = f"{self.left_without_today:,}"
-            notes.append(Message("That is thanks to today: in an ordinary month, %(left)s would be left.", left=left))
-        if self.beyond_any_cap:
-            notes.append(Message("No cap is enough for it: it needs more days, more hours or a shorter interval."))
-        if self.better_days:
-            notes.append(Message("It would finish with these run days: %(days)s.", days=format_days(self.better_days)))
-        return notes
-
-
-@dataclass
-class Forecast:
-    """`smallest_cap` reaches, in a month of whole days, every page of each product that any cap is enough for."""
-
-    cap: int
-    until: date
-    calendar: list[Day]
-    outlooks: list[Outlook]
-    smallest_cap: int | None
-
-    @property
-    def short(self) -> list[Outlook]:
-        return [outlook for outlook in self.outlooks if outlook.state == "short"]
-
-    @property
-    def leans_on_today(self) -> bool:
-        return any(outlook.left_without_today for outlook in self.outlooks)
-
-    @property
-    def verdict(self) -> Message:
-        if short := self.short:
-            return Message(
-                "%(names)s will not finish by %(date)s. Pages left: %(pages)s.",
-                date=self.until.isoformat(),
-                names=_named([outlook.product for outlook in short]),
-                pages=f"{sum(outlook.left for outlook in short):,}",
-            )
-        if self.leans_on_today:
-            return Message("Every scheduled page is reached this time, but would not be in an ordinary month.")
-        if any(outlook.state == "finishes" for outlook in self.outlooks):
-            return Message("Every scheduled page is reached in the coming month.")
-        return Message("Nothing will be crawled by %(date)s.", date=self.until.isoformat())
-
-    @property
-    def advice(self) -> Message | None:
-        if self.smallest_cap is None:
-            return None
-        cap = f"{self.smallest_cap:,}"
-        if any(outlook.beyond_any_cap for outlook in self.outlooks):
-            return Message("For the products that a cap can help, the smallest that will do is %(cap)s.", cap=cap)
-        return Message("The smallest cap that reaches every page within a month is %(cap)s.", cap=cap)
 
 
 def make_forecast(now: datetime, cap: int | None = None) -> Forecast:
     """Under the saved cap, or under `cap`, where 0 means none. It only reads."""
-    settings = AppSettings.load()
-    cap = settings.cron_max_urls_per_run if cap is None else cap
-    if not 0 <= cap <= MAX_CAP:
-        raise Refusal("The cap must be from 1 to %(most)s, or 0 for none.", most=f"{MAX_CAP:,}")
-    fair = settings.share_order == AppSettings.Order.FAIR
-    zone = timezone.get_default_timezone()
-    schedules = Schedule.of_all_products()
-    loads = read_loads(schedules, now)
-    coming = simulate(Period.coming_month(loads, zone, now), cap or None, fair=fair)
-
-    # Advice has to hold next month too, so it takes no credit for what is left of today.
-    month = Period.whole_days(loads, zone, now.astimezone(zone).date() + timedelta(days=1), coming.period.last)
-    hopeless, enough = _limits(month, fair)
-    ordinary = simulate(month, cap or None, fair=fair, until_finished=True)
-    moves = better_days(ordinary)
-
-    products = {schedule.product_id: schedule.product for schedule in schedules}
-    takers = coming.takers()
-    outlooks = []
-    for schedule in schedules:
-        pk = schedule.product_id
-        outlook = _outlook(schedule, coming.products.get(pk), now)
-        outlook.takers = [(products[other], pages) for other, pages in takers.get(pk, Counter()).most_common()]
-        outlook.beyond_any_cap = bool(cap) and pk in hopeless
-        if pk in ordinary.products and ordinary.products[pk].falls_short:
-            outlook.left_without_today = ordinary.products[pk].left
-        outlook.better_days = sorted(moves.get(pk, ()))
-        outlooks.append(outlook)
-    return Forecast(cap, month.last, coming.calendar(), outlooks, enough)
+    draft = Draft(now, cap)
+    draft.play()
+    return draft.forecast(advise(*draft.question))
 
 
-@lru_cache(4)
-def _limits(month: Period, fair: bool) -> tuple[set[int], int | None]:
-    """The products that no cap is enough for, and the smallest cap for the others.
+class Draft:
+    """A forecast in the making, of the installation as it stood at the start. `question` is what to ask `advise`."""
 
-    This is most of the work, and stays the same while someone tries caps or goes from product to product.
-    """
-    at_most = simulate(month, MAX_CAP, fair=fair, until_finished=True).products
-    goals = {product: 0 for product, progress in at_most.items() if progress.passes and not progress.left}
-    hopeless = {product for product, progress in at_most.items() if progress.falls_short}
-    return hopeless, smallest_cap(month, goals, MAX_CAP, fair=fair) if goals else None
+    def __init__(self, now: datetime, cap: int | None) -> None:
+        settings = AppSettings.load()
+        self.cap = settings.cron_max_urls_per_run if cap is None else cap
+        if not 0 <= self.cap <= MAX_CAP:
+            raise Refusal("The cap must be from 1 to %(most)s, or 0 for none.", most=f"{MAX_CAP:,}")
+        fair = settings.share_order == AppSettings.Order.FAIR
+        zone = timezone.get_default_timezone()
+        self._schedules = Schedule.of_all_products()
+        loads = read_loads(self._schedules, now)
+        period = Period.coming_month(loads, zone, now)
+        self._coming = Simulation(period, self.cap or None, fair=fair)
+        self._unplayed = deque(period.stretches)
+        # Advice has to hold next month too, so it takes no credit for what is left of today.
+        month = Period.whole_days(loads, zone, now.astimezone(zone).date() + timedelta(days=1), period.last)
+        self.question = (month, self.cap or None, MAX_CAP, fair)
 
+    @property
+    def is_played(self) -> bool:
+        return not self._unplayed
 
-def _outlook(schedule: Schedule, progress: Progress | None, now: datetime) -> Outlook:
-    product = schedule.product
-    if progress is None:
-        why = Message("No run day is ticked.") if schedule.enabled else Message("Automatic runs are off.")
-        return Outlook(product, "idle", why)
-    pages = progress.load.pages
-    if not progress.load.pools:
-        return Outlook(product, "idle", Message("It has no pages."), pages)
-    if not progress.run_days:
-        day = next(day for day in schedule.next_run_days(now, 2) if day > schedule.today(now))
-        return Outlook(product, "idle", Message("Its next run day is %(date)s.", date=day.isoformat()), pages)
-    if not pages:
-        return Outlook(product, "idle", Message("No page is due on its next run day."), pages)
-    return Outlook(
-        product,
-        "short" if progress.left else "finishes",
-        _summary(progress),
-        pages,
-        progress.passes,
-        progress.finishes_at,
-        progress.left,
-        empty_days=[day.date for day in progress.run_days if day.due and not day.pages],
-    )
+    def play(self, deadline: float = math.inf) -> None:
+        """Go on with the coming month until `deadline` on the monotonic clock, and by one stretch at least."""
+        while self._unplayed:
+            self._coming.play(self._unplayed.popleft())
+            if time.monotonic() >= deadline:
+                break
 
-
-def _summary(progress: Progress) -> Message:
-    if not (end := progress.finishes_at):
-        return Message(
-            "Pages left: %(left)s of %(pages)s.", left=f"{progress.left:,}", pages=f"{progress.load.pages:,}"
-        )
-    if not progress.passes:
-        return Message("Every page has been crawled today, or is in the queue.")
-    when = f"{end:%Y-%m-%d %H:%M %Z}"
-    return Message("Finishes at about %(time)s. Passes needed: %(passes)s.", time=when, passes=progress.passes)
+    def forecast(self, advice: Advice | None) -> Forecast:
+        """Once the month has been played."""
+        coming = self._coming
+        products = {schedule.product_id: schedule.product for schedule in self._schedules}
+        takers = coming.takers()
+        outlooks = []
+        for schedule in self._schedules:
+            pk = schedule.product_id
+            outlook = outlook_of(schedule, coming.products.get(pk), coming.period.start)
+            outlook.takers = [(products[other], pages) for other, pages in takers.get(pk, Counter()).most_common()]
+            if advice:
+                outlook.beyond_any_cap = bool(self.cap) and pk in advice.hopeless
+                outlook.left_without_today = advice.left.get(pk, 0)
+                outlook.better_days = sorted(advice.days.get(pk, ()))
+            outlooks.append(outlook)
+        enough = advice.smallest_cap if advice else None
+        return Forecast(self.cap, coming.period.last, coming.calendar(), outlooks, enough)

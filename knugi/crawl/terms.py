@@ -1,5 +1,5 @@
-from knugi.extract import Facts, Watch
-from knugi.extract.apart import Reader
+from knugi.apart import Apart
+from knugi.extract import Facts, Watch, read_facts
 from knugi.hosts.robots import RobotsReader
 from knugi.models import Run
 from knugi.net.client import Client
@@ -9,7 +9,7 @@ from knugi.net.fetch import Fetch
 class Terms:
     """How a run's pages are fetched and read. It is loaded beforehand, since fetching threads have no database."""
 
-    def __init__(self, run: Run, client: Client, reader: Reader) -> None:
+    def __init__(self, run: Run, client: Client, reader: Apart) -> None:
         product = run.product
         self.run = run
         self.ignore_robots = product.ignore_robots
@@ -26,4 +26,4 @@ class Terms:
         return self.robots.get(url, reuse=not is_retry, resend=False)
 
     def read(self, fetch: Fetch) -> Facts:
-        return self._reader.read(fetch.final_url, fetch.headers, fetch.body, self._watched)
+        return self._reader.call(read_facts, fetch.final_url, fetch.headers, fetch.body, self._watched)

@@ -93,6 +93,29 @@
   }
   all("[data-poll]").forEach(follow);
 
+  async function getForecast(address) {
+    const answer = await get(address);
+    const text = answer?.ok && (await answer.text().catch(() => null));
+    return text ? new DOMParser().parseFromString(text, "text/html").querySelector(".forecast") : null;
+  }
+
+  // A large forecast comes in steps, each with a link to the next. The server waits a moment before it answers.
+  async function completeForecast(shown) {
+    const words = (forecast) => forecast.querySelector(".banner").textContent;
+    for (let rest; (rest = shown.querySelector(".rest")); ) {
+      rest.hidden = true;
+      const next = await getForecast(rest.href);
+      rest.hidden = false;
+      if (!next || !shown.isConnected) return;
+      if (words(next) === words(shown)) continue;
+      const [form, focused] = [shown.querySelector("form"), document.activeElement];
+      if (form) next.querySelector("form")?.replaceWith(form); // with what has been typed into it
+      shown.replaceChildren(...next.children);
+      focused.focus({ preventScroll: true });
+    }
+  }
+  all(".forecast").forEach(completeForecast);
+
   // The forecast has a page of its own. The card shows that page's content, or keeps its link if it cannot be had.
   function embedForecast(card) {
     const [waiting, link] = card.children;
@@ -100,10 +123,10 @@
     async function load(address) {
       [waiting.hidden, link.hidden] = [false, true];
       card.prepend(waiting, link);
-      const answer = await get(address);
-      const page = answer?.ok && new DOMParser().parseFromString(await answer.text(), "text/html");
+      const forecast = await getForecast(address);
       [waiting.hidden, link.hidden] = [true, false];
-      card.replaceChildren(page ? page.querySelector(".forecast") : link);
+      card.replaceChildren(forecast ?? link);
+      if (forecast) completeForecast(forecast);
     }
 
     card.addEventListener("submit", async (event) => {

@@ -57,8 +57,8 @@ def faults_of(console, addresses):
     faults, page = [], console.page
     for address in addresses:
         assert console.open(address).get_by_role("heading", level=1).inner_text(), address
-        if page.locator("[data-forecast]").count():
-            page.wait_for_selector(".forecast")
+        if page.locator("[data-forecast], .forecast").count():
+            page.wait_for_selector(".forecast:not(:has(.rest))")
         page.evaluate(AXE_SCRIPT)
         # Only the colours differ in the dark.
         for size, scheme, options in ((PHONE, "light", {}), (DESKTOP, "dark", {"runOnly": ["color-contrast"]})):

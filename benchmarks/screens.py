@@ -1,0 +1,176 @@
+"""The console of a large installation, under `serve`."""
+
+import html
+import re
+import subprocess
+import sys
+import time
+from argparse import Namespace
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from statistics import median
+from typing import NamedTuple
+
+import requests
+
+from benchmarks.harness import Knugi, report
+from benchmarks.large import MILLION, large
+from tests.support.installation import eventually, free_port
+from tests.support.postgres import Postgres
+
+_GOAL_MS = 300
+_PASSWORD = "only-for-benchmarks"
+
+_SCREENS = (
+    *("", "inbox/", "inbox/?tray=open", "schedule/?product_id=50"),
+    *(f"{name}/?product_id=50" for name in ("import", "source", "alerts")),
+    *(f"knugi/{name}/" for name in ("product", "page", "run", "result", "finding", "change", "task", "job")),
+    *(f"knugi/{name}/?product_id=50" for name in ("page", "run", "result", "finding")),
+    *(f"knugi/product/50/{name}/" for name in ("overview", "coverage", "change", "history", "delete")),
+    *(f"knugi/{name}/50/change/" for name in ("page", "run", "result", "task")),
+    *("knugi/finding/?tray=new", "knugi/page/?answer=5xx", "knugi/result/?answer=5xx"),
+    *("knugi/page/?product_id=50&q=495123", "knugi/page/?q=495123", "knugi/result/?q=495123"),
+)
+
+_RETIRE_A_PAGE = "Page.objects.filter(pk=Page.objects.current().order_by('id')[0].pk).update(retired=True)"
+# As autovacuum does within minutes of a move.
+_VACUUM = "from django.db import connection; connection.cursor().execute('VACUUM ANALYZE')"
+_OWN_HOSTS = """
+from django.db.models import F
+from django.utils import timezone
+for product in Product.objects.all():
+    hosts = [Host.objects.get_or_create(name=f"{{n}}.site{{product.pk}}.invalid")[0] for n in range({count})]
+    for n, host in enumerate(hosts):
+        product.pages.alias(n=F("id") % {count}).filter(n=n).update(host=host, lastmod=timezone.now())
+Result.objects.update(elapsed_ms=300)
+"""
+_DAILY = f"'{list(range(1, 32))}'"
+_VARIED = f"""CASE id % 10
+    WHEN 0 THEN {_DAILY} WHEN 1 THEN '[1, 15]' WHEN 2 THEN '[1, 11, 21]'
+    WHEN 3 THEN json_array(id % 7 + 1, id % 7 + 8, id % 7 + 15, id % 7 + 22)
+    WHEN 4 THEN json_array(id % 14 + 1, id % 14 + 15) ELSE json_array(id % 28 + 1)
+END"""
+
+
+class _Setup(NamedTuple):
+    days: str
+    interval: int = 1
+    order: str = "id"
+    incremental: bool = False
+    cap: int = 500
+    hosts: int = 1
+
+
+_SETUPS = {
+    "varied days": _Setup(_VARIED),
+    "varied days, incremental": _Setup(_VARIED, incremental=True),
+    "varied days, fair shares": _Setup(_VARIED, order="fair"),
+    "all daily": _Setup(_DAILY),
+    "all daily, fair shares": _Setup(_DAILY, order="fair"),
+    "all daily, interval 30 s": _Setup(_DAILY, 30),
+    "all daily, interval 30 s, cap 50,000": _Setup(_DAILY, 30, cap=50_000),
+    "all daily, interval 30 s, fair shares, 8 hosts each": _Setup(_DAILY, 30, "fair", hosts=8),
+}
+
+
+class _Answer(NamedTuple):
+    ms: float
+    text: str
+
+
+_Visit = Callable[..., _Answer]
+
+
+@contextmanager
+def _logged_in(knugi: Knugi) -> Iterator[_Visit]:
+    """Starts the server. The function visits a screen, or posts a form to it."""
+    bind, browser = f"127.0.0.1:{free_port()}", requests.Session()
+    browser.trust_env = False
+
+    def visit(path: str, **form: str) -> _Answer:
+        data = form and form | {"csrfmiddlewaretoken": browser.cookies["csrftoken"]}
+        method = "POST" if form else "GET"
+        answer = browser.request(method, f"http://{bind}/admin/{path}", data=data, allow_redirects=False)
+        if answer.status_code != (302 if form else 200):
+            raise SystemExit(f"{path} answered {answer.status_code}")
+        return _Answer(answer.elapsed.total_seconds() * 1000, answer.text)
+
+    command = [sys.executable, "manage.py", "serve", "--bind", bind]
+    with browser, subprocess.Popen(command, env=knugi.env, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            eventually(lambda: server.stderr and bind in server.stderr.readline())
+            visit("login/")
+            visit("login/", username="admin", password=_PASSWORD)
+            yield visit
+        finally:
+            server.terminate()
+
+
+def console(options: Namespace) -> None:
+    with (
+        large(MILLION, MILLION, KNUGI_ADMIN_PASSWORD=_PASSWORD) as knugi,
+        Postgres() as database,
+        Knugi(KNUGI_TIME_ZONE=knugi.env["KNUGI_TIME_ZONE"]) as moved,
+    ):
+        moved.env["KNUGI_DATABASE_URL"] = database.url
+        moved.output("move_from_sqlite", knugi.database)
+        moved.output("shell", "-v0", "-c", _VACUUM)
+        _time_screens("SQLite", knugi, options.rounds)
+        _time_screens("PostgreSQL", moved, options.rounds)
+
+
+def _time_screens(name: str, knugi: Knugi, rounds: int) -> None:
+    with _logged_in(knugi) as visit:
+        times = {path: median(visit(path).ms for _ in range(rounds)) for path in _SCREENS}
+        times["schedule/forecast/"] = _fresh_forecast(knugi, visit, rounds).slowest
+        times["knugi/product/50/delete/ (POST)"] = visit("knugi/product/50/delete/", post="yes").ms
+    for path, ms in times.items():
+        report(f"{name}, /admin/{path}", f"{ms:.0f} ms", ms < _GOAL_MS)
+
+
+def forecast(options: Namespace) -> None:
+    """Its cost follows the passes in which each product takes pages, so the schedules matter more than the size."""
+    with large(MILLION, MILLION, KNUGI_ADMIN_PASSWORD=_PASSWORD) as knugi, _logged_in(knugi) as visit:
+        hosts = 0
+        for name, setup in _SETUPS.items():
+            if hosts != setup.hosts:
+                knugi.output("shell", "-v0", "-c", _OWN_HOSTS.format(count=(hosts := setup.hosts)))
+            knugi.sql(f"UPDATE cron_schedule SET days = {setup.days}, interval_seconds = {setup.interval}")
+            knugi.sql(f"UPDATE app_settings SET cron_max_urls_per_run = {setup.cap}, share_order = '{setup.order}'")
+            knugi.sql(f"UPDATE products SET incremental = {setup.incremental}")
+            slowest, calendar, advice = _fresh_forecast(knugi, visit, options.rounds)
+            text = f"slowest answer {slowest:.0f} ms; calendar after {calendar:.0f} ms, advice after {advice:.0f} ms"
+            report(f"forecast, {name}", text, slowest < _GOAL_MS)
+
+
+class _Waits(NamedTuple):
+    """In milliseconds: the slowest of a forecast's steps, and how long it took for each part to show."""
+
+    slowest: float
+    calendar: float
+    advice: float
+
+
+def _fresh_forecast(knugi: Knugi, visit: _Visit, rounds: int) -> _Waits:
+    """A page is retired before each round, so that the server has no part of the answer ready."""
+    waits = []
+    for _ in range(rounds):
+        knugi.output("shell", "-v0", "-c", _RETIRE_A_PAGE)
+        waits.append(_follow(visit, "schedule/forecast/?product_id=50"))
+    return _Waits(*map(median, zip(*waits, strict=True)))
+
+
+def _follow(visit: _Visit, path: str) -> _Waits:
+    """From step to step, as the browser does."""
+    started, slowest, calendar = time.perf_counter(), 0.0, 0.0
+    while True:
+        answer = visit(path)
+        waited = (time.perf_counter() - started) * 1000
+        slowest = max(slowest, answer.ms)
+        if not calendar and 'class="calendar' in answer.text:
+            calendar = waited
+        if "could not be worked out" in answer.text:
+            raise SystemExit("The advice failed.")
+        if not (rest := re.search(r'class="rest" href="/admin/([^"]+)"', answer.text)):
+            return _Waits(slowest, calendar, waited)
+        path = html.unescape(rest[1])

@@ -55,6 +55,8 @@ class Membership(forms.ModelForm):
             field.label, field.help_text = label or field.label, text
         if self.instance.pk:
             self.initial["products"] = self.instance.products.all()
+            # Saving makes a user staff, so one who was shut out that way must stay shut out.
+            self.initial["is_active"] = self.instance.is_active and self.instance.is_staff
 
 
 class AddForm(Membership, AdminUserCreationForm):

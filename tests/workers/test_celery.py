@@ -127,3 +127,9 @@ def test_the_warning_goes_when_workers_answer_again(make_product, site, installa
     make_product(urls=site.fill(1))
     assert installation.run("run_cron").returncode == 0
     assert SystemStatus.load().broker_trouble is None
+
+
+def test_crawl_says_once_that_the_broker_is_down(make_product, site, installation, broker):
+    make_product(urls=site.fill(1))
+    broker.kill()
+    assert installation.run("crawl", "shop").stderr.count("The broker is down") == 1

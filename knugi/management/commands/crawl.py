@@ -4,7 +4,7 @@ from typing import Any
 from knugi import api
 from knugi.management.base import KnugiCommand
 from knugi.messages import Refusal
-from knugi.models import Finding, Run
+from knugi.models import Finding, Run, SystemStatus
 
 _SEVERITIES = Finding.Severity.values
 
@@ -24,8 +24,10 @@ class Command(KnugiCommand):
 
     def handle(self, **options: Any) -> None:
         run = api.crawl(options["product"], options["urls"] or None, interval=options["interval"])
+        logged_already = SystemStatus.load().broker_trouble
         for line in run.lines.all():
-            self.tell(line)
+            if line.message != logged_already:
+                self.tell(line)
         self.stdout.write(f"{run.product}: crawled {run.done} ({run.broken} failed), {run.postponed} not tried")
         if options["fail_on"]:
             self._gate(run, _SEVERITIES[: _SEVERITIES.index(options["fail_on"]) + 1])

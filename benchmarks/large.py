@@ -14,7 +14,10 @@ RUNS_EACH = 100
 
 @contextmanager
 def large(pages: int, results: int, **env: str) -> Iterator[Knugi]:
-    """Products of 10,000 pages, due daily, whose pages were all crawled just now. A tenth have an open error."""
+    """Products of 10,000 pages, due daily, whose pages were all crawled just now.
+
+    A tenth of the pages have an open error, and a tenth of the results a change.
+    """
     with Hosts(1) as hosts, Knugi(**env) as knugi:
         knugi.add([*hosts.urls(1), f"{hosts.origins[0]}/gone"])
         knugi.output("crawl", "site")
@@ -58,3 +61,7 @@ def _grow(database: sqlite3.Connection, origin: str, pages: int, results: int) -
     database.execute("UPDATE findings SET id = 1, page_id = 1")
     tenth = {"page_id": "i * 10 + 1", "product_id": f"i * 10 / {PAGES_EACH} + 1"}
     copy("findings", pages // 10, from_first_crawl="i % 2", key="400 + i % 5", **tenth)
+    database.execute(
+        "INSERT INTO changes (seen_at, field, before, after, alerted, page_id, product_id, result_id) "
+        "SELECT checked_at, 'title', 'Old', 'New', 1, page_id, product_id, id FROM crawl_results WHERE id % 10 = 0"
+    )

@@ -27,11 +27,26 @@ _SCREENS = (
     *(f"knugi/{name}/" for name in ("product", "page", "run", "result", "finding", "change", "task", "job")),
     *(f"knugi/{name}/?product_id=50" for name in ("page", "run", "result", "finding")),
     *(f"knugi/product/50/{name}/" for name in ("overview", "coverage", "change", "history", "delete")),
-    *(f"knugi/{name}/50/change/" for name in ("page", "run", "result", "task")),
+    *(f"knugi/{name}/50/change/" for name in ("run", "task")),
+    *(f"knugi/{name}/500000/change/" for name in ("page", "result")),
     *("knugi/finding/?tray=new", "knugi/page/?answer=5xx", "knugi/result/?answer=5xx"),
-    *("knugi/page/?product_id=50&q=495123", "knugi/page/?q=495123", "knugi/result/?q=495123"),
+    *("knugi/change/?product_id=50", "knugi/page/?p=2000", "knugi/result/?p=2000", "knugi/page/?product_id=50&o=-4"),
+    *("knugi/product/add/", "knugi/job/add/", "knugi/run/now/", "knugi/appsettings/1/change/", "auth/user/1/change/"),
 )
 
+# They are in 1 page, in 4,000 and 49,000 that are scattered, in 11,000 and 111,000 that lie together, and in all.
+_TERMS = ("495123", "123", "45", "/p/99", "/p/1", "page")
+_SEARCHES = (
+    *(f"knugi/{name}/?q={term}" for name in ("page", "result", "finding", "change") for term in _TERMS),
+    *(f"knugi/{name}/?product_id=50&q=45" for name in ("page", "result")),
+)
+_ADD_MEMBER = f"""
+from django.contrib.auth.models import Group, User
+member = User.objects.create_user("member", password="{_PASSWORD}", is_staff=True)
+member.groups.set(Group.objects.filter(name="Editor"))
+member.products.set(Product.objects.filter(pk__gt=10))
+"""
+_FOR_SUPERUSERS = ("schedule/", "auth/", "knugi/appsettings/", "knugi/product/50/delete/")
 _RETIRE_A_PAGE = "Page.objects.filter(pk=Page.objects.current().order_by('id')[0].pk).update(retired=True)"
 # As autovacuum does within minutes of a move.
 _VACUUM = "from django.db import connection; connection.cursor().execute('VACUUM ANALYZE')"
@@ -82,7 +97,7 @@ _Visit = Callable[..., _Answer]
 
 
 @contextmanager
-def _logged_in(knugi: Knugi) -> Iterator[_Visit]:
+def _logged_in(knugi: Knugi, username: str = "admin") -> Iterator[_Visit]:
     """Starts the server. The function visits a screen, or posts a form to it."""
     bind, browser = f"127.0.0.1:{free_port()}", requests.Session()
     browser.trust_env = False
@@ -100,7 +115,7 @@ def _logged_in(knugi: Knugi) -> Iterator[_Visit]:
         try:
             eventually(lambda: server.stderr and bind in server.stderr.readline())
             visit("login/")
-            visit("login/", username="admin", password=_PASSWORD)
+            visit("login/", username=username, password=_PASSWORD)
             yield visit
         finally:
             server.terminate()
@@ -112,6 +127,7 @@ def console(options: Namespace) -> None:
         Postgres() as database,
         Knugi(KNUGI_TIME_ZONE=knugi.env["KNUGI_TIME_ZONE"]) as moved,
     ):
+        knugi.output("shell", "-v0", "-c", _ADD_MEMBER)
         moved.env["KNUGI_DATABASE_URL"] = database.url
         moved.output("move_from_sqlite", knugi.database)
         moved.output("shell", "-v0", "-c", _VACUUM)
@@ -120,12 +136,18 @@ def console(options: Namespace) -> None:
 
 
 def _time_screens(name: str, knugi: Knugi, rounds: int) -> None:
+    def tell(who: str, path: str, ms: float) -> None:
+        report(f"{name}, {who}, /admin/{path}", f"{ms:.0f} ms", ms < _GOAL_MS)
+
+    with _logged_in(knugi, "member") as visit:
+        for path in (*_SCREENS, *_SEARCHES):
+            if not path.startswith(_FOR_SUPERUSERS):
+                tell("member of 90", path, median(visit(path).ms for _ in range(rounds)))
     with _logged_in(knugi) as visit:
-        times = {path: median(visit(path).ms for _ in range(rounds)) for path in _SCREENS}
-        times["schedule/forecast/"] = _fresh_forecast(knugi, visit, rounds).slowest
-        times["knugi/product/50/delete/ (POST)"] = visit("knugi/product/50/delete/", post="yes").ms
-    for path, ms in times.items():
-        report(f"{name}, /admin/{path}", f"{ms:.0f} ms", ms < _GOAL_MS)
+        for path in (*_SCREENS, *_SEARCHES):
+            tell("superuser", path, median(visit(path).ms for _ in range(rounds)))
+        tell("superuser", "schedule/forecast/", _fresh_forecast(knugi, visit, rounds).slowest)
+        tell("superuser", "knugi/product/50/delete/ (POST)", visit("knugi/product/50/delete/", post="yes").ms)
 
 
 def forecast(options: Namespace) -> None:

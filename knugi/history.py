@@ -6,12 +6,12 @@ from typing import Any
 
 from django.contrib.admin.models import CHANGE, LogEntry
 from django.contrib.contenttypes.models import ContentType
-from django.db.models import Model, QuerySet, Value
+from django.db.models import Model, QuerySet
 from django.utils import translation
 from django.utils.text import capfirst
 from django.utils.translation import gettext, gettext_noop
 
-from knugi.models import AppSettings, Product, ShellEdit
+from knugi.models import AppSettings, Edit, Product
 from knugi.timing.days import format_days
 
 
@@ -29,7 +29,7 @@ def log_values(by: Any, subject: Product | AppSettings, before: Model, after: Mo
     if by:
         LogEntry.objects.log_actions(by.pk, [subject], CHANGE, message, single_object=True)
     else:
-        ShellEdit.objects.create(product=subject if isinstance(subject, Product) else None, message=json.dumps(message))
+        Edit.objects.create(product=subject if isinstance(subject, Product) else None, message=json.dumps(message))
 
 
 def history_of(subject: Model) -> QuerySet[Any, Any]:
@@ -37,8 +37,8 @@ def history_of(subject: Model) -> QuerySet[Any, Any]:
     entries = LogEntry.objects.filter(content_type=ContentType.objects.get_for_model(subject), object_id=subject.pk)
     rows: QuerySet[Any, Any] = entries.order_by().values_list("action_time", "change_message", "user__username")
     if isinstance(subject, Product | AppSettings):
-        edits = ShellEdit.objects.filter(product=subject if isinstance(subject, Product) else None)
-        rows = rows.union(edits.values_list("made_at", "message", Value("")), all=True)
+        edits = Edit.objects.filter(product=subject if isinstance(subject, Product) else None)
+        rows = rows.union(edits.values_list("made_at", "message", "username"), all=True)
     return rows.order_by("-action_time")
 
 

@@ -1,24 +1,18 @@
-"""List filters with fixed choices, which cost no query, and the search by URL."""
+"""List filters with fixed choices, which cost no query."""
 
-from contextlib import suppress
 from typing import Any
 
 from django.contrib import admin
 from django.contrib.admin.options import IncorrectLookupParameters
-from django.db.models import F, Q, QuerySet, TextField, Value
+from django.db.models import F, QuerySet, TextField, Value
 from django.db.models.functions import Concat, StrIndex
 from django.utils.translation import gettext_lazy as _
 
-from knugi.admin.base import named_product
 from knugi.admin.causes import TRAYS, in_tray
 from knugi.audit.codes import CODES, title
 from knugi.audit.codes.words import VERDICTS
-from knugi.messages import Refusal
 from knugi.models import Page
 from knugi.models.fields import say
-from knugi.net.urls import normalise
-
-_FEW = 2000
 
 
 class FixedFilter(admin.SimpleListFilter):
@@ -115,29 +109,3 @@ class SchemaTypeFilter(admin.SimpleListFilter):
 def answering(pages: Any) -> QuerySet[Page]:
     """The pages whose latest crawl read their own content."""
     return pages.current().filter(good_at=F("checked_at"), status__range=(200, 299))
-
-
-def _holding(term: str, path: str = "") -> Q:
-    """The page at `path` has `term` in its URL, however that is spelt, or in its title."""
-    if "://" in term:
-        with suppress(Refusal):
-            return Q(**{f"{path}url__icontains": normalise(term)})
-    url = "url" if term.isascii() else "decoded_url"
-    return Q(**{f"{path}{url}__icontains": term}) | Q(**{f"{path}title__icontains": term})
-
-
-class SearchByPage(admin.ModelAdmin):
-    search_fields = ["page__url"]
-    search_help_text = _("URL or title")
-
-    def get_search_results(self, request: Any, queryset: Any, search_term: str) -> tuple[Any, bool]:
-        if not (term := search_term.strip()):
-            return queryset, False
-        path = "" if self.model is Page else "page__"
-        product = named_product(request)
-        # The list itself leaves out deleted products, which spares a superuser's search that test on every page.
-        own = Page.objects.all() if request.user.is_superuser else Page.objects.visible_to(request.user)
-        pages = product.pages if product else own
-        # A rare term is found soonest among the pages, and a common one among the list's own first rows.
-        ids = list(pages.filter(_holding(term)).values_list("pk", flat=True)[:_FEW])
-        return queryset.filter(Q(**{f"{path}pk__in": ids}) if len(ids) < _FEW else _holding(term, path)), False

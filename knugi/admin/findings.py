@@ -9,8 +9,9 @@ from django.utils.translation import gettext_lazy as _
 
 from knugi.admin import cells
 from knugi.admin.base import ProductFilter, RecordAdmin, named_product
-from knugi.admin.filters import CodeFilter, SearchByPage, TrayFilter
+from knugi.admin.filters import CodeFilter, TrayFilter
 from knugi.admin.inbox import report
+from knugi.admin.searching import SearchByPage
 from knugi.audit.codes import CODES, advice, field_words, title
 from knugi.crawl.findings import accept, reopen
 from knugi.models import Change, Finding

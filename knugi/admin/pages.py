@@ -13,7 +13,8 @@ from django.utils.translation import gettext_lazy as _
 from knugi.admin import cells
 from knugi.admin.base import ProductFilter, RecordAdmin, render_page
 from knugi.admin.crawling import crawl_pages
-from knugi.admin.filters import SchemaTypeFilter, SearchByPage, StatusFilter, VerdictFilter, yes_or_no
+from knugi.admin.filters import SchemaTypeFilter, StatusFilter, VerdictFilter, yes_or_no
+from knugi.admin.searching import SearchByPage
 from knugi.admin.timeline import timeline
 from knugi.models import Finding, Page, Result
 from knugi.products import delete_pages

@@ -10,8 +10,9 @@ from django.utils.translation import gettext_lazy as _
 
 from knugi.admin import cells
 from knugi.admin.base import ProductFilter, RecordAdmin, render_page
-from knugi.admin.filters import SearchByPage, StatusFilter, VerdictFilter
+from knugi.admin.filters import StatusFilter, VerdictFilter
 from knugi.admin.progress import is_open_to
+from knugi.admin.searching import SearchByPage
 from knugi.audit.codes import cause_words
 from knugi.models import Change, Result, Run
 from knugi.models.pages import Outcome

@@ -1,7 +1,7 @@
 """Tables, constraints and querysets. Every screen reads through `visible_to(user)`."""
 
 from knugi.models import alerts, hooks, jobs, sources  # noqa: F401
-from knugi.models.edits import ShellEdit
+from knugi.models.edits import Edit
 from knugi.models.findings import AcceptedCode, Change, Finding
 from knugi.models.installation import AppSettings, Pass, SystemStatus
 from knugi.models.locking import exclusive
@@ -16,6 +16,7 @@ __all__ = [
     "AcceptedCode",
     "AppSettings",
     "Change",
+    "Edit",
     "Facts",
     "Finding",
     "Host",
@@ -27,7 +28,6 @@ __all__ = [
     "Result",
     "Run",
     "Schedule",
-    "ShellEdit",
     "SystemStatus",
     "Task",
     "TaskLine",

@@ -3,7 +3,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from knugi import api
-from knugi.admin import filters, pages
+from knugi.admin import pages
 from knugi.models import Facts, Page, Result, Run
 from tests.support.sites import html, redirect
 
@@ -16,13 +16,6 @@ def listed(client, url=PAGES, **query):
 
 def act(client, action, chosen, url=PAGES, **values):
     return client.post(url, {"action": action, "index": 0, "_selected_action": [row.pk for row in chosen]} | values)
-
-
-def test_search_finds_a_japanese_url_however_it_is_spelt(boss, shop):
-    for term in ("商品", "%e5%95%86", shop.site.url("/商品/3#top"), "acorn 3"):
-        assert listed(boss, q=term) == [shop.page(3)]
-    assert [result.page for result in listed(boss, "/admin/knugi/result/", q="商品")] == [shop.page(3)]
-    assert shop.site.url("/商品/3") in boss.get(PAGES).text
 
 
 def test_filters_tell_broken_pages_from_untried_ones(boss, shop):
@@ -114,14 +107,6 @@ def test_too_many_pages_are_not_deleted_at_once(boss, shop, monkeypatch):
 )
 def test_a_mistyped_address_is_no_server_error(boss, path):
     assert boss.get(f"/admin/{path}").status_code in (302, 400, 404)
-
-
-def test_a_common_term_finds_the_same_as_a_rare_one(boss, shop, monkeypatch):
-    lists = (PAGES, "/admin/knugi/result/", "/admin/knugi/finding/")
-    rare = [listed(boss, url, q="items") for url in lists]
-    monkeypatch.setattr(filters, "_FEW", 1)
-    assert [listed(boss, url, q="items") for url in lists] == rare
-    assert [len(rows) for rows in rare] == [2, 2, 2]
 
 
 @pytest.mark.parametrize(

@@ -3,8 +3,10 @@ from django.core import checks
 from django.test import Client
 from django.views.defaults import server_error
 
+from knugi.history import history_of
 from knugi.messages import Message
-from knugi.models import SystemStatus
+from knugi.models import AppSettings, SystemStatus
+from knugi.products import change_settings, set_schedule
 
 
 def granted(group):
@@ -71,3 +73,26 @@ def test_the_page_for_a_crash_needs_no_database(rf):
 def test_the_screens_pass_djangos_checks(boss):
     boss.get("/admin/login/")
     assert checks.run_checks(tags=["admin", "urls", "templates"]) == []
+
+
+def test_saving_a_user_who_is_not_staff_does_not_let_them_in(boss):
+    user = User.objects.create_user("former")
+    address = f"/admin/auth/user/{user.pk}/change/"
+    assert boss.get(address).context["adminform"].form["is_active"].value() is False
+    boss.post(address, {"username": "former", "email": "former@shop.example"})
+    assert not User.objects.filter(pk=user.pk, is_active=True, is_staff=True).exists()
+    boss.post(address, {"username": "former", "is_active": "on"})
+    assert User.objects.filter(pk=user.pk, is_active=True, is_staff=True).exists()
+
+
+def test_the_history_keeps_what_a_deleted_user_changed(boss, make_product):
+    user = User.objects.create_superuser("leaver")
+    product, gone = make_product(days="1"), make_product("gone")
+    for each in (product, gone):
+        set_schedule(each, by=user, days=[2])
+    change_settings(by=user, cron_max_urls_per_run=700)
+    gone.delete()
+    before = [list(history_of(subject)) for subject in (product, AppSettings.load())]
+    assert [[name for *_, name in rows] for rows in before] == [["leaver"], ["leaver"]]
+    assert boss.post(f"/admin/auth/user/{user.pk}/delete/", {"post": "yes"}).status_code == 302
+    assert [list(history_of(subject)) for subject in (product, AppSettings.load())] == before

@@ -56,7 +56,7 @@ def test_the_card_loads_by_itself_and_tries_another_cap_without_saving_it(consol
     console.log_in(admin_user)
     card = console.open(f"/admin/schedule/?product_id={late.pk}").locator("#forecast")
     card.get_by_text("Its share goes to <b>first.").wait_for()
-    assert "within a month is 3." in card.inner_text()
+    card.get_by_text("within a month is 3.").wait_for()
     card.get_by_label("Try another cap").fill("３")
     card.get_by_role("button", name="Simulate").click()
     card.get_by_text("Every scheduled page is reached").wait_for()

@@ -38,7 +38,7 @@ _SCREENS = (
 _TERMS = ("495123", "123", "45", "/p/99", "/p/1", "page")
 _SEARCHES = (
     *(f"knugi/{name}/?q={term}" for name in ("page", "result", "finding", "change") for term in _TERMS),
-    *(f"knugi/{name}/?product_id=50&q=45" for name in ("page", "result")),
+    *(f"knugi/{name}/?{narrower}&q=123" for name in ("page", "result") for narrower in ("product_id=50", "answer=2xx")),
 )
 _ADD_MEMBER = f"""
 from django.contrib.auth.models import Group, User
@@ -128,6 +128,7 @@ def console(options: Namespace) -> None:
         Knugi(KNUGI_TIME_ZONE=knugi.env["KNUGI_TIME_ZONE"]) as moved,
     ):
         knugi.output("shell", "-v0", "-c", _ADD_MEMBER)
+        knugi.sql("UPDATE pages SET url = 'https://shop.invalid/p/' || (id - 1)")  # or a term might be in the port
         moved.env["KNUGI_DATABASE_URL"] = database.url
         moved.output("move_from_sqlite", knugi.database)
         moved.output("shell", "-v0", "-c", _VACUUM)

@@ -46,7 +46,7 @@ def serve(bind: str, announce: Callable[[str], None], *, cron: bool = False) -> 
         if not settings.KNUGI_BASE_URL:
             logger.warning("To open the console from other machines, set KNUGI_BASE_URL to the address that they use.")
     settings.ALLOWED_HOSTS.append(host)
-    if connection.vendor == "sqlite":  # a search walks a whole table, which is a quarter quicker when mapped
+    if connection.vendor == "sqlite":  # a filter may walk a whole table, which is a third quicker when mapped
         settings.DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA mmap_size=2000000000"
     settings.CONSOLE_URL = settings.KNUGI_BASE_URL or f"http://{host}:{port}"
     with stop_on_signals():

@@ -75,10 +75,12 @@ class _SearchedList(QuickList):
             its_page = Page.objects.filter(holding, pk=OuterRef("page")).values("pk")
             rows = self.queryset if self.model is Page else rows.filter(IsNull(Subquery(its_page), False))
             return _ids(rows[:most])
-        pages = _pages_to_search(user, product).filter(holding)
-        if self.model is Page:
-            return sorted(_ids(pages & rows))[:most]
-        return sorted(_ids(rows.filter(page__in=pages)), reverse=True)[:most]
+        pages = _own(Page.objects.filter(holding), user, product)
+        if self.get_filters_params().keys() - {"product_id"}:
+            ids = _ids(rows.filter(**{f"{self._path}pk__in": pages}))
+        else:  # with no filter to test, the rows need not be read
+            ids = _ids(pages, "pk" if self.model is Page else self.opts.get_field("page").related_query_name())
+        return sorted(ids, reverse=self.model is not Page)[:most]
 
     def _is_worth_walking(self, user: Any, product: Product | None, most: int) -> bool:
         """It is when the table is short, when a sample has the term in many rows, or in enough of the list's first."""
@@ -105,16 +107,16 @@ class _Listed(Aggregate):
         return self.as_sql(compiler, connection, function="JSONB_AGG")
 
 
-def _ids(rows: Any) -> list[int]:
-    return rows.aggregate(ids=_Listed("pk"))["ids"] or []
+def _ids(rows: Any, name: str = "pk") -> list[int]:
+    return list(filter(None, rows.aggregate(ids=_Listed(name))["ids"] or ()))
 
 
-def _pages_to_search(user: Any, product: Product | None) -> Any:
-    """For someone who sees most products, all: that is quicker, and the list leaves out what is not theirs."""
+def _own(pages: Any, user: Any, product: Product | None) -> Any:
+    """For someone who sees most products, reading all pages is quicker than reading theirs product by product."""
     if product:
-        return product.pages.all()
-    sees_most = Product.objects.visible_to(user).count() > 0.75 * Product.objects.count()
-    return Page.objects.all() if sees_most else Page.objects.visible_to(user)
+        return pages.filter(product=product)
+    sees_most = Product.objects.visible_to(user).count() > 0.5 * Product.objects.count()
+    return pages.walked_by(user) if sees_most else pages.visible_to(user)
 
 
 class _Holds(IContains):

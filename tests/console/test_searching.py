@@ -56,8 +56,12 @@ def test_each_list_shows_the_users_own_rows_in_its_order(boss, member, broken_sh
     delete_product(products.pop())
     url, path = f"/admin/knugi/{model._meta.model_name}/", "" if model is Page else "page__"
     rows = model.objects.filter(**{f"{path}url__contains": "/items/"}).order_by("id" if model is Page else "-id")
+    passes_all = {Finding: {"state__exact": "open"}, Change: {"seen_at__gte": "2000-01-01T00:00Z"}}.get(
+        model, {"answer": "2xx"}
+    )
     for client, own in ((boss, products), *((member("Viewer", *own), own) for own in (products[1:], products[:1], []))):
         assert listed(client, url, q="/ITEMS/") == list(rows.filter(product__in=own))
+        assert listed(client, url, q="/items/", **passes_all) == list(rows.filter(product__in=own))
     narrowed = listed(boss, url, q="/items/", product_id=products[1].pk)
     assert narrowed and narrowed == list(rows.filter(product=products[1]))
 

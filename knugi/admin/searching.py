@@ -14,6 +14,7 @@ from django.utils.translation import gettext_lazy as _
 from knugi.admin.base import BoundedPaginator, QuickList, named_product
 from knugi.messages import Refusal
 from knugi.models import Page, Product
+from knugi.models.scanning import scanning
 from knugi.net.urls import normalise
 
 # What a search of all products counts and pages through. It can stop when it has found so many.
@@ -98,7 +99,7 @@ class _SearchedList(QuickList):
 
 
 class _Listed(Aggregate):
-    """Values as one JSON array, in their order. 100,000 ids come five times as fast this way as in rows."""
+    """Values as one JSON array, in their order, which is quicker to fetch than a row for each."""
 
     function = "JSON_GROUP_ARRAY"
     output_field = JSONField()
@@ -108,7 +109,8 @@ class _Listed(Aggregate):
 
 
 def _ids(rows: Any, name: str = "pk") -> list[int]:
-    return list(filter(None, rows.aggregate(ids=_Listed(name))["ids"] or ()))
+    with scanning():
+        return list(filter(None, rows.aggregate(ids=_Listed(name))["ids"] or ()))
 
 
 def _own(pages: Any, user: Any, product: Product | None) -> Any:

@@ -2,17 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import nullcontext
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from django.db import connection, transaction
+from django.db import connection
 from django.db.models import Count, Q
 
 from knugi.crawl.due import stale_before
 from knugi.models import QueuedPage, Schedule
 from knugi.models.bulk import batched
 from knugi.models.pages import LASTMOD_STATE, LASTMOD_STATES, UNCHANGED, UNDATED
+from knugi.models.scanning import scanning
 from knugi.timing.days import day_span
 
 _WHEN_CHECKED = {
@@ -61,7 +61,9 @@ def take_census(schedules: Sequence[Schedule], now: datetime) -> Iterator[Heads]
         for schedule, (begins, ends) in batch:
             times = stale_before(schedule, begins), begins, ends
             values += [schedule.product_id, *map(connection.ops.adapt_datetimefield_value, times)]
-        rows = _fetch(_CENSUS.format(days=", ".join(["(%s, %s, %s, %s)"] * len(batch))), values)
+        with scanning(), connection.cursor() as cursor:
+            cursor.execute(_CENSUS.format(days=", ".join(["(%s, %s, %s, %s)"] * len(batch))), values)
+            rows = cursor.fetchall()
         for product, host, *counts in rows:
             cells = dict(zip(_CELLS, counts, strict=True))
             waiting, once_more = queued.get((product, host), (0, 0))
@@ -74,15 +76,6 @@ def take_census(schedules: Sequence[Schedule], now: datetime) -> Iterator[Heads]
                 done=sum(cells[state, "that day"] for state in LASTMOD_STATES) - once_more,
                 waiting=waiting,
             )
-
-
-def _fetch(sql: str, values: list[Any]) -> list[tuple[Any, ...]]:
-    is_postgresql = connection.vendor == "postgresql"
-    with transaction.atomic() if is_postgresql else nullcontext(), connection.cursor() as cursor:
-        if is_postgresql:  # it would spend a second on compiling the query
-            cursor.execute("SET LOCAL jit = off")
-        cursor.execute(sql, values)
-        return cursor.fetchall()
 
 
 def _queued(spans: dict[Schedule, tuple[datetime, datetime]]) -> dict[tuple[int, int], tuple[int, int]]:

@@ -80,7 +80,7 @@ class _SearchedList(QuickList):
         if self.get_filters_params().keys() - {"product_id"}:
             ids = _ids(rows.filter(**{f"{self._path}pk__in": pages}))
         else:  # with no filter to test, the rows need not be read
-            ids = _ids(pages, "pk" if self.model is Page else self.opts.get_field("page").related_query_name())
+            ids = _ids(pages, "pk" if self.model is Page else self.model.page.field.related_query_name())
         return sorted(ids, reverse=self.model is not Page)[:most]
 
     def _is_worth_walking(self, user: Any, product: Product | None, most: int) -> bool:

@@ -11,7 +11,7 @@ from django.db.models import Aggregate, F, JSONField, OuterRef, Q, Subquery
 from django.db.models.lookups import IContains, IsNull
 from django.utils.translation import gettext_lazy as _
 
-from knugi.admin.base import BoundedPaginator, QuickList, named_product
+from knugi.admin.base import BoundedPaginator, QuickList, is_filtered, named_product
 from knugi.messages import Refusal
 from knugi.models import Page, Product
 from knugi.models.scanning import scanning
@@ -49,10 +49,10 @@ class _SearchedList(QuickList):
         self._unsearched = rows = super().get_queryset(request, exclude_parameters)
         return rows.filter(_holding(self._term, self._path)) if self._term else rows
 
-    def get_results(self, request: Any) -> None:
+    def count_and_choose(self, request: Any) -> None:
         """Django would search once for the count, and again for the rows."""
         if not self._term:
-            super().get_results(request)
+            super().count_and_choose(request)
             return
         product = named_product(request)
         most = BoundedPaginator.most if product else MOST_FOUND
@@ -64,9 +64,7 @@ class _SearchedList(QuickList):
         self.show_admin_actions, self.can_show_all, self.show_all = True, False, False
         shown = self.paginator.get_page(self.page_num)
         self.page_num = shown.number
-        model_admin: Any = self.model_admin
-        rows = self.model.objects.filter(pk__in=list(shown)).order_by(*self.queryset.query.order_by)
-        self.result_list = rows.prefetch_related(*model_admin.list_prefetch)
+        self.result_list = self.model.objects.filter(pk__in=list(shown)).order_by(*self.queryset.query.order_by)
 
     def _find(self, user: Any, product: Product | None, most: int) -> list[int]:
         """The first ids of `queryset`, by the quicker way: row by row, or else by searching the pages first."""
@@ -77,7 +75,7 @@ class _SearchedList(QuickList):
             rows = self.queryset if self.model is Page else rows.filter(IsNull(Subquery(its_page), False))
             return _ids(rows[:most])
         pages = _own(Page.objects.filter(holding), user, product)
-        if self.get_filters_params().keys() - {"product_id"}:
+        if is_filtered(self):
             ids = _ids(rows.filter(**{f"{self._path}pk__in": pages}))
         else:  # with no filter to test, the rows need not be read
             ids = _ids(pages, "pk" if self.model is Page else self.model.page.field.related_query_name())

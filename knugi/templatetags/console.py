@@ -6,6 +6,7 @@ from django import template
 from django.utils import timezone
 
 from knugi.admin import cells, progress
+from knugi.admin.base import is_filtered
 from knugi.admin.navigation import product_choices, product_tabs
 from knugi.history import logged_action, logged_values
 from knugi.models import Page, Product, Run, Task
@@ -90,5 +91,5 @@ def chosen(choices: list[dict[str, Any]]) -> str:
 
 @register.filter
 def is_narrowed(changelist: Any) -> bool:
-    """By a search or a filter. The product is no filter: it is where the user is."""
-    return bool(changelist.query or changelist.get_filters_params().keys() - {"product_id"})
+    """By a search or a filter."""
+    return bool(changelist.query) or is_filtered(changelist)

@@ -9,11 +9,11 @@ from benchmarks.large import MILLION, large
 _PLAN = """
 import time
 from django.db import transaction
-from knugi.crawl.planning import Planner
-from knugi.tasks.presence import Presence
+from knugi.passes.planning import Planner
+from knugi.tasks.heartbeat import Heartbeat
 for _ in range(21):
     with transaction.atomic():
-        arguments, planner = (Pass.objects.create(cap=500), Presence()), Planner(AppSettings.load())
+        arguments, planner = (Pass.objects.create(cap=500), Heartbeat()), Planner(AppSettings.load())
         started = time.perf_counter()
         planner.spend(*arguments)
         print(time.perf_counter() - started)

@@ -9,7 +9,6 @@ from django.db.models import QuerySet
 
 from knugi import products
 from knugi.crawl.runs import pages_at, start_run
-from knugi.crawl.summary import Line, preview
 from knugi.exports.exporting import export_table
 from knugi.extract import soup_of
 from knugi.hosts.polite import PoliteFetcher, unfetched
@@ -17,14 +16,15 @@ from knugi.jobs.editing import create_job, delete_job, list_jobs, update_job
 from knugi.jobs.history import job_history
 from knugi.models import Change, Finding, Pass, Product, Result, Run, Schedule
 from knugi.net.urls import normalise
+from knugi.passes.summary import Line, preview
 from knugi.products import add_product
-from knugi.sources.outcome import Outcome
+from knugi.sources.import_request import ImportRequest
 from knugi.sources.pages import add_pages
-from knugi.sources.starting import ImportRequest
-from knugi.tasks.presence import Presence
-from knugi.workers.by_hand import run_job
+from knugi.sources.summary import ImportSummary
+from knugi.tasks.heartbeat import Heartbeat
+from knugi.workers.cron_pass import make_pass
 from knugi.workers.foreground import require_success, run_now
-from knugi.workers.tick import make_pass
+from knugi.workers.run_job import run_job
 
 if TYPE_CHECKING:
     from bs4 import BeautifulSoup
@@ -60,10 +60,10 @@ def add_urls(product: ProductRef, urls: Iterable[str]) -> int:
     return add_pages(Product.objects.find(product), [urls] if isinstance(urls, str) else urls)
 
 
-def import_urls(product: ProductRef, source: str | Path, **how: Any) -> Outcome:
+def import_urls(product: ProductRef, source: str | Path, **how: Any) -> ImportSummary:
     """From a file, a sitemap, a feed or a site. `how` may hold column, follow_links, keep and dry_run."""
     request = ImportRequest(Product.objects.find(product), str(source), files=True, **how)
-    return Outcome.of(require_success(run_now(request.start)))
+    return ImportSummary.of(require_success(run_now(request.start)))
 
 
 def set_schedule(product: ProductRef, **values: Any) -> Schedule:
@@ -112,12 +112,12 @@ def changes(product: ProductRef) -> QuerySet[Change]:
 
 def fetch_soup(url: str, product: ProductRef | None = None) -> "BeautifulSoup":
     """One page, through the guard and under its host's lease, as `product` would ask for it. Nothing is recorded."""
-    presence = Presence()
+    heartbeat = Heartbeat()
     try:
-        with PoliteFetcher(presence, None if product is None else Product.objects.find(product)) as fetcher:
+        with PoliteFetcher(heartbeat, None if product is None else Product.objects.find(product)) as fetcher:
             fetch = fetcher.get_page(normalise(url))
     finally:
-        presence.leave()
+        heartbeat.leave()
     if not fetch.ok:
         raise unfetched(fetch)
     return soup_of(fetch.headers, fetch.body)

@@ -5,7 +5,7 @@ from django.db import InterfaceError, OperationalError, ProgrammingError
 from django.db.utils import DatabaseError
 
 from knugi.messages import Refusal
-from knugi.tasks.presence import LeaseLost
+from knugi.tasks.heartbeat import LeaseLost
 
 EXPECTED = (Refusal, LeaseLost, ValidationError, DatabaseError, InterfaceError, OSError)
 

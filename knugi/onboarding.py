@@ -7,14 +7,15 @@ from typing import Any
 from django.utils import timezone
 
 from knugi.crawl.runs import start_run
+from knugi.db.locking import exclusive
 from knugi.messages import Message, Refusal
-from knugi.models import AppSettings, Product, Task, exclusive
+from knugi.models import AppSettings, Product, Task
 from knugi.models.fields import as_validation_error
 from knugi.net.urls import origin_of
 from knugi.products import add_product
 from knugi.sources import importing
 from knugi.sources.addresses import check_source, is_web, names_document
-from knugi.sources.outcome import Outcome
+from knugi.sources.summary import ImportSummary
 from knugi.sources.syncing import keep_source, start_sync
 from knugi.tasks.work import Work
 
@@ -50,7 +51,7 @@ def import_then_crawl(work: Work) -> None:
 
 def _start_first_crawl(work: Work) -> None:
     """A reading that was cut short for it is repeated in full when it is over."""
-    task, outcome = work.task, Outcome.of(work.task)
+    task, outcome = work.task, ImportSummary.of(work.task)
     if not task.options.get("first_crawl") or outcome.run or not (outcome.added or outcome.known):
         return
     with work.transaction():

@@ -7,10 +7,11 @@ from uuid import uuid4
 
 from django.utils import timezone
 
+from knugi.db.bulk import batched
+from knugi.db.locking import exclusive
 from knugi.history import log_values
 from knugi.messages import Refusal
-from knugi.models import AppSettings, Facts, Page, Product, Result, Schedule, Task, exclusive
-from knugi.models.bulk import batched
+from knugi.models import AppSettings, Facts, Page, Product, Result, Schedule, Task
 from knugi.tasks.ending import cancel
 from knugi.tasks.work import Work
 from knugi.timing.days import parse_days

@@ -14,7 +14,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_safe
 
-from knugi.crawl.hook import call_hook, product_for
+from knugi.crawl.deploy_hook import call_hook, product_for
 from knugi.failures import describe
 from knugi.messages import Refusal
 from knugi.models import Pass

@@ -1,4 +1,4 @@
-"""Write knugi/audit/schema_org.json from the typings in npm's schema-dts.
+"""Write knugi/audit/structured/schema_org.json from the typings in npm's schema-dts.
 
 npm pack schema-dts
 python scripts/schema_org_table.py schema-dts-2.1.0.tgz
@@ -10,7 +10,7 @@ import sys
 import tarfile
 from pathlib import Path
 
-TABLE = Path(__file__).resolve().parent.parent / "knugi" / "audit" / "schema_org.json"
+TABLE = Path(__file__).resolve().parent.parent / "knugi" / "audit" / "structured" / "schema_org.json"
 
 _BASE = re.compile(r"^interface (\w+)Base(?: extends ([^{]+))? \{\n(.*?)^\}", re.M | re.S)
 _LEAF = re.compile(r'^export interface (\w+)Leaf extends (\w+)Base \{\n\s+"@type": "(\w+)"', re.M)

@@ -18,7 +18,7 @@ from knugi import api
 from knugi.alerts.channels import add_channel
 from knugi.management.commands.makemessages import SENTENCE_MAKERS, SOURCES
 from knugi.models.jobs import Job
-from tests.console.walking import addresses
+from tests.admin.walking import addresses
 from tests.support.installation import ROOT
 from tests.support.needs import need
 from tests.support.sites import html, redirect, text

@@ -20,7 +20,7 @@ from django.views.decorators.http import require_POST
 from knugi.admin.base import ProductFilter, RecordAdmin, parse_id, render_page
 from knugi.admin.cells import NOTHING, admin_url, badge, captioned, when
 from knugi.admin.progress import is_open_to, linkable, may_cancel, task_link
-from knugi.admin.site import screen
+from knugi.admin.screens import screen
 from knugi.exports.writers import FORMATS, spool_rows
 from knugi.jobs.history import run_again, why_not_again
 from knugi.messages import Refusal

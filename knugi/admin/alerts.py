@@ -15,10 +15,10 @@ from django.utils.translation import gettext_lazy as _
 
 from knugi.admin.base import chosen_product, parse_id, render_page
 from knugi.admin.cells import admin_url
-from knugi.admin.site import screen
+from knugi.admin.screens import screen
 from knugi.alerts.channels import add_channel, send_test
 from knugi.alerts.wording import summary
-from knugi.crawl.hook import hook_url, issue_token, revoke_token
+from knugi.crawl.deploy_hook import hook_url, issue_token, revoke_token
 from knugi.messages import Refusal
 from knugi.models import Product
 from knugi.models.alerts import Channel, Delivery

@@ -21,8 +21,9 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from knugi.admin.exporting import ExportMixin
+from knugi.db.locking import exclusive
 from knugi.history import history_of
-from knugi.models import Product, exclusive
+from knugi.models import Product
 
 _FEW = 500
 

@@ -11,7 +11,7 @@ from django.utils.translation import gettext_lazy as _
 
 from knugi.admin.base import chosen_product, parse_id, render_page
 from knugi.admin.fields import WholeNumber
-from knugi.admin.site import screen
+from knugi.admin.screens import screen
 from knugi.crawl.runs import start_run
 from knugi.messages import Refusal
 from knugi.models import Page, Product

@@ -13,8 +13,8 @@ from knugi.admin.causes import Cause
 from knugi.admin.cells import admin_url
 from knugi.admin.progress import linkable
 from knugi.admin.schedule import crontab
-from knugi.crawl.overview import Standing, Tally, open_errors, standings, trend_dates
 from knugi.models import Pass, Product, Task
+from knugi.reports.standings import Standing, Tally, open_errors, standings, trend_dates
 
 CRON_SILENCE = timedelta(hours=2)
 _CAUSES_SHOWN = 6

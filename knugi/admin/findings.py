@@ -13,7 +13,7 @@ from knugi.admin.filters import CodeFilter, TrayFilter
 from knugi.admin.inbox import report
 from knugi.admin.searching import SearchByPage
 from knugi.audit.codes import CODES, advice, field_words, title
-from knugi.crawl.findings import accept, reopen
+from knugi.findings.store import accept, reopen
 from knugi.models import Change, Finding
 from knugi.models.fields import say
 

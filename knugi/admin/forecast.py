@@ -12,9 +12,9 @@ from django.utils.translation import gettext_lazy as _
 from knugi.admin.base import chosen_product, render_page
 from knugi.admin.cells import admin_url
 from knugi.admin.fields import WholeNumber
-from knugi.admin.site import screen
-from knugi.crawl.forecast_outlooks import Forecast
-from knugi.crawl.forecast_steps import next_step
+from knugi.admin.screens import screen
+from knugi.forecast.outlooks import Forecast
+from knugi.forecast.steps import next_step
 from knugi.models import Product
 from knugi.models.installation import MAX_CAP
 

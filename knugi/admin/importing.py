@@ -11,15 +11,15 @@ from django.shortcuts import get_object_or_404, redirect
 from django.utils.translation import gettext_lazy as _
 
 from knugi.admin.base import chosen_product, render_page
-from knugi.admin.site import screen
+from knugi.admin.screens import screen
 from knugi.admin.sources import ADDRESS_HELP, column_field, follow_links_field
 from knugi.messages import Refusal
 from knugi.models import Product, Task
 from knugi.models.fields import as_validation_error, say
 from knugi.sources.addresses import shown
 from knugi.sources.formats import MAX_BYTES
-from knugi.sources.outcome import Outcome
-from knugi.sources.starting import ImportRequest, awaits_confirmation, confirm
+from knugi.sources.import_request import ImportRequest, awaits_confirmation, confirm
+from knugi.sources.summary import ImportSummary
 
 
 class ImportForm(forms.Form):
@@ -118,6 +118,6 @@ def import_preview(request: Any, pk: int) -> HttpResponse:
         product=task.product,
         origin=shown(address) if address else task.options.get("file"),
         way="address" if address else "upload" if task.options.get("file") else "paste",
-        outcome=Outcome.of(task),
+        outcome=ImportSummary.of(task),
         confirmable=awaits_confirmation(task),
     )

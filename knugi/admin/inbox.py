@@ -12,9 +12,9 @@ from django.views.decorators.http import require_POST
 
 from knugi.admin.base import go_back, named_product, parse_id, render_page
 from knugi.admin.causes import TRAYS, causes, in_tray
-from knugi.admin.site import screen
+from knugi.admin.screens import screen
 from knugi.audit.codes import CODES
-from knugi.crawl.findings import accept, accept_code, reopen, reopen_code
+from knugi.findings.store import accept, accept_code, reopen, reopen_code
 from knugi.models import AcceptedCode, Finding, Product
 
 _PER_PAGE = 50

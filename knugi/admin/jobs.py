@@ -17,7 +17,7 @@ from knugi.admin.base import ListAdmin, ProductFilter, chosen_product, parse_id,
 from knugi.admin.cells import NOTHING, admin_url, badge, when
 from knugi.admin.filters import yes_or_no
 from knugi.admin.jobs_form import SOMEONE_ELSES, JobForm
-from knugi.admin.site import screen
+from knugi.admin.screens import screen
 from knugi.exports.moments import parse_moment
 from knugi.jobs.editing import delete_job, rescheduled, update_job
 from knugi.jobs.firing import fire_by_hand, fire_dry_run

@@ -12,7 +12,7 @@ from knugi.admin.base import render_page
 from knugi.admin.causes import causes
 from knugi.admin.filters import answering
 from knugi.admin.progress import linkable
-from knugi.admin.site import screen
+from knugi.admin.screens import screen
 from knugi.audit.codes.structured import STRUCTURED
 from knugi.models import Finding, Product
 

@@ -15,9 +15,9 @@ from knugi.admin.base import ProductFilter, RecordAdmin, render_page
 from knugi.admin.crawling import crawl_pages
 from knugi.admin.filters import SchemaTypeFilter, StatusFilter, VerdictFilter, yes_or_no
 from knugi.admin.searching import SearchByPage
-from knugi.admin.timeline import timeline
 from knugi.models import Finding, Page, Result
 from knugi.products import delete_pages
+from knugi.reports.timeline import timeline
 
 # They are deleted while the browser waits, and each may have years of results.
 MOST_DELETED = 5000

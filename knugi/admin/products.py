@@ -1,4 +1,4 @@
-"""Listing, adding, editing and deleting products."""
+"""FoundUrls, adding, editing and deleting products."""
 
 from typing import Any
 

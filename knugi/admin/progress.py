@@ -14,7 +14,7 @@ from django.views.decorators.http import require_POST
 
 from knugi.admin.base import go_back
 from knugi.admin.cells import admin_url, link
-from knugi.admin.site import screen
+from knugi.admin.screens import screen
 from knugi.messages import Message
 from knugi.models import Run, Task
 from knugi.tasks.ending import cancel

@@ -14,7 +14,7 @@ from django.utils.translation import gettext as _
 from knugi.admin.base import chosen_product, render_page
 from knugi.admin.cells import admin_url
 from knugi.admin.schedule_forms import CapForm, ScheduleForm
-from knugi.admin.site import screen
+from knugi.admin.screens import screen
 from knugi.crontab.line import crontab_line
 from knugi.messages import Refusal
 from knugi.models import AppSettings, Pass

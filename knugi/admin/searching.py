@@ -12,9 +12,9 @@ from django.db.models.lookups import IContains, IsNull
 from django.utils.translation import gettext_lazy as _
 
 from knugi.admin.base import BoundedPaginator, QuickList, is_filtered, named_product
+from knugi.db.scanning import scanning
 from knugi.messages import Refusal
 from knugi.models import Page, Product
-from knugi.models.scanning import scanning
 from knugi.net.urls import normalise
 
 # What a search of all products counts and pages through. It can stop when it has found so many.

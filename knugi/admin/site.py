@@ -1,46 +1,27 @@
-"""The admin site: it finds the screens in this package, and guards those that belong to no model."""
+"""The admin site: it finds the screens in this package."""
 
 import pkgutil
-from collections.abc import Callable
 from functools import wraps
 from importlib import import_module
 from typing import Any
 
 from django.conf import settings
 from django.contrib import admin
-from django.core.exceptions import BadRequest, PermissionDenied
+from django.core.exceptions import BadRequest
 from django.http import HttpRequest
 from django.shortcuts import redirect
 from django.urls import path
 from django.utils.translation import gettext_lazy as _
 from django.views.i18n import set_language
 
+from knugi.admin.dashboard import dashboard
 from knugi.admin.navigation import sidebar
+from knugi.admin.screens import SCREENS
 from knugi.models import SystemStatus
 from knugi.models.fields import say
 
-View = Callable[..., Any]
-
 # SQLite limits the length of a pattern and the depth of a condition, to which each word adds.
 _SEARCH_LENGTH, _SEARCH_WORDS = 8192, 200
-
-_screens: list[tuple[str, str, View]] = []
-
-
-def screen(route: str, name: str, *, perm: str | None = None, superuser: bool = False) -> Callable[[View], View]:
-    """Serve a view at /admin/`route` as `admin:name`, to staff who have `perm` or, if so asked, to superusers only."""
-
-    def register(view: View) -> View:
-        @wraps(view)
-        def guarded(request: Any, *args: Any, **kwargs: Any) -> Any:
-            if (superuser and not request.user.is_superuser) or (perm and not request.user.has_perm(perm)):
-                raise PermissionDenied
-            return view(request, *args, **kwargs)
-
-        _screens.append((route, name, guarded))
-        return view
-
-    return register
 
 
 def _check_address(request: HttpRequest) -> None:
@@ -60,7 +41,7 @@ class ConsoleSite(admin.AdminSite):
     def get_urls(self) -> list[Any]:
         for module in pkgutil.iter_modules(import_module(__package__).__path__):
             import_module(f"{__package__}.{module.name}")
-        screens = [path(route, self.admin_view(view), name=name) for route, name, view in _screens]
+        screens = [path(route, self.admin_view(view), name=name) for route, name, view in SCREENS]
         # "View on site" would look up any row of any table, for any staff user.
         stock = [each for each in super().get_urls() if getattr(each, "name", "") != "view_on_site"]
         return [path("language/", set_language, name="language"), *screens, *stock]
@@ -82,8 +63,6 @@ class ConsoleSite(admin.AdminSite):
         return context
 
     def index(self, request: HttpRequest, extra_context: Any = None) -> Any:
-        from knugi.admin.dashboard import dashboard  # screens import this module
-
         return dashboard(request)
 
     def app_index(self, request: HttpRequest, app_label: str, extra_context: Any = None) -> Any:

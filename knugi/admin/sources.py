@@ -12,8 +12,9 @@ from django.utils.translation import gettext_lazy as _
 from knugi.admin.base import chosen_product, render_page
 from knugi.admin.cells import admin_url
 from knugi.admin.fields import WholeNumber
-from knugi.admin.site import screen
-from knugi.models import Product, Task, exclusive
+from knugi.admin.screens import screen
+from knugi.db.locking import exclusive
+from knugi.models import Product, Task
 from knugi.models.fields import as_validation_error
 from knugi.models.products import one_line
 from knugi.models.sources import Source

@@ -4,8 +4,9 @@ from django.conf import settings
 
 from knugi.alerts.content import Item, Section
 from knugi.alerts.outbox import send_once
+from knugi.db.locking import exclusive
 from knugi.messages import Message, Refusal
-from knugi.models import Product, exclusive
+from knugi.models import Product
 from knugi.models.alerts import Channel
 
 

@@ -8,7 +8,8 @@ from django.utils import timezone
 
 from knugi.alerts.news import News
 from knugi.alerts.outbox import post, send_waiting, superuser_addresses
-from knugi.models import Change, Finding, Notice, Product, exclusive
+from knugi.db.locking import exclusive
+from knugi.models import Change, Finding, Notice, Product
 from knugi.models.alerts import AlertedCause, Channel, Delivery
 from knugi.models.findings import UNALERTED_DEPARTURES, UNALERTED_ERRORS, UNALERTED_FIXES
 from knugi.models.notices import LONGEST_BETWEEN_RUN_DAYS

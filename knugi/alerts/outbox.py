@@ -9,11 +9,13 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from knugi.alerts.content import Section
-from knugi.alerts.sender import Sender, Undelivered
+from knugi.alerts.sender import Sender
+from knugi.alerts.undelivered import Undelivered
+from knugi.db.clock import Clock
+from knugi.db.locking import exclusive
 from knugi.messages import Message
-from knugi.models import Product, exclusive
+from knugi.models import Product
 from knugi.models.alerts import Channel, Delivery
-from knugi.tasks.clock import Clock
 
 logger = logging.getLogger(__name__)
 

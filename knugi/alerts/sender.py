@@ -4,8 +4,8 @@ import logging
 import queue
 import threading
 import time
-from typing import Literal
 
+from knugi.alerts.undelivered import Undelivered
 from knugi.messages import Message
 from knugi.models.alerts import Channel, Delivery
 
@@ -13,26 +13,14 @@ logger = logging.getLogger(__name__)
 
 TIMEOUT_SECONDS = 8.0
 
-Fault = Literal["message", "recipients", "endpoint"]
-
-
-class Undelivered(Exception):
-    """`fault` is how far the trouble reaches, and so which other messages must wait too."""
-
-    def __init__(self, reason: Message, fault: Fault = "endpoint") -> None:
-        super().__init__(str(reason))
-        self.reason = reason
-        self.fault = fault
-
-
-Outcome = tuple[Delivery, Undelivered | None]
+Attempt = tuple[Delivery, Undelivered | None]
 
 
 class Sender:
     """Its threads never touch the database, so a delivery must come with its product loaded."""
 
     def __init__(self) -> None:
-        self._outcomes: queue.SimpleQueue[Outcome] = queue.SimpleQueue()
+        self._outcomes: queue.SimpleQueue[Attempt] = queue.SimpleQueue()
         # The deadline of each, the earliest first.
         self.in_flight: dict[Delivery, float] = {}
 
@@ -40,7 +28,7 @@ class Sender:
         self.in_flight[delivery] = time.monotonic() + TIMEOUT_SECONDS * 1.25
         threading.Thread(target=self._send, args=(delivery, channel), daemon=True).start()
 
-    def next_outcome(self) -> Outcome:
+    def next_outcome(self) -> Attempt:
         while True:
             oldest, deadline = next(iter(self.in_flight.items()))
             try:

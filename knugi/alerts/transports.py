@@ -16,7 +16,7 @@ from django.utils import translation
 from django.utils.encoding import punycode
 
 from knugi.alerts.requesting import trouble_with
-from knugi.alerts.sender import Fault, Undelivered
+from knugi.alerts.undelivered import Fault, Undelivered
 from knugi.alerts.wording import as_text, in_words
 from knugi.hosts.client import make_client
 from knugi.messages import Message

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from knugi.audit.content import rival_canonical
-from knugi.audit.expiry import unavailable_since
+from knugi.audit.dates import unavailable_since
 from knugi.audit.records import Observation, Problem
 from knugi.audit.spelling import same_url
-from knugi.extract import Facts
+from knugi.extract import PageFacts
 from knugi.extract.text import MAX_URL, tidy
 
 # Only a complete final answer shows that these are gone.
@@ -52,7 +52,7 @@ def redirect_target(seen: Observation) -> str:
     return "" if same_url(seen.final_url, seen.url) else tidy(seen.final_url, MAX_URL)
 
 
-def canonical_elsewhere(facts: Facts, url: str) -> bool:
+def canonical_elsewhere(facts: PageFacts, url: str) -> bool:
     """Google ignores canonicals that conflict."""
     return bool(facts["canonical"]) and not same_url(facts["canonical"], url) and not rival_canonical(facts)
 

@@ -3,27 +3,27 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from knugi.audit.item_changes import item_changes
-from knugi.audit.records import MAX_KEY, Change
+from knugi.audit.records import MAX_KEY, Difference
 from knugi.audit.spelling import same_url, text_meaning, url_meaning
-from knugi.extract import Facts
+from knugi.audit.structured.changes import item_changes
+from knugi.extract import PageFacts
 
 WATCH = "watch:"
 HREFLANG = "hreflang:"
 MAX_HREFLANG_CHANGES = 50
 
 
-def answer_changes(before: dict[str, Any], after: dict[str, Any]) -> Iterator[Change]:
+def answer_changes(before: dict[str, Any], after: dict[str, Any]) -> Iterator[Difference]:
     """Compare two memories. What either crawl could not see is absent from it, and is no change."""
     names = ["status", "redirect", "robots_txt"]
     if before.get("redirect") and after.get("redirect"):
         names.append("final_status")
     for name in names:
         if name in before and name in after and not same_url(str(before[name]), str(after[name])):
-            yield Change(name, str(before[name]), str(after[name]))
+            yield Difference(name, str(before[name]), str(after[name]))
 
 
-def fact_changes(before: Facts, after: Facts, url: str) -> Iterator[Change]:
+def fact_changes(before: PageFacts, after: PageFacts, url: str) -> Iterator[Difference]:
     """Both must come from the same version of the reader."""
     if before == after:
         return
@@ -44,10 +44,10 @@ def fact_changes(before: Facts, after: Facts, url: str) -> Iterator[Change]:
     for watch in after["watched"]:
         value = earlier.get((watch["name"], watch["selector"], watch["attribute"]), watch["value"])
         if text_meaning(value) != text_meaning(watch["value"]):
-            yield Change((WATCH + watch["name"])[:MAX_KEY], value, watch["value"])
+            yield Difference((WATCH + watch["name"])[:MAX_KEY], value, watch["value"])
 
 
-def _hreflang_changes(before: dict[str, list[str]], after: dict[str, list[str]]) -> list[Change]:
+def _hreflang_changes(before: dict[str, list[str]], after: dict[str, list[str]]) -> list[Difference]:
     return [
         change
         for code in sorted(before.keys() | after.keys())
@@ -57,6 +57,6 @@ def _hreflang_changes(before: dict[str, list[str]], after: dict[str, list[str]])
 
 def _differ(
     field: str, before: list[str], after: list[str], meaning: Callable[[str], str], between: str = " | "
-) -> Iterator[Change]:
+) -> Iterator[Difference]:
     if before != after and set(map(meaning, before)) - {""} != set(map(meaning, after)) - {""}:
-        yield Change(field, between.join(filter(None, before)), between.join(filter(None, after)))
+        yield Difference(field, between.join(filter(None, before)), between.join(filter(None, after)))

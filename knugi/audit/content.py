@@ -6,7 +6,7 @@ from unicodedata import combining, east_asian_width
 from knugi.audit.hreflang import is_hreflang
 from knugi.audit.records import Problem
 from knugi.audit.spelling import url_meaning
-from knugi.extract import Facts
+from knugi.extract import PageFacts
 
 # In columns, of which a Japanese character takes two.
 MAX_TITLE_WIDTH = 70
@@ -19,7 +19,7 @@ CONTENT_CODES = frozenset((
 ))  # fmt: skip
 
 
-def content_problems(facts: Facts) -> Iterator[Problem]:
+def content_problems(facts: PageFacts) -> Iterator[Problem]:
     if facts["html"]:
         yield from _text_problems("title", facts["titles"], MAX_TITLE_WIDTH)
         yield from _text_problems("description", facts["descriptions"], MAX_DESCRIPTION_WIDTH)
@@ -55,7 +55,7 @@ def display_width(text: str) -> int:
     return sum(2 if east_asian_width(character) in "WF" else 1 for character in text if not combining(character))
 
 
-def rival_canonical(facts: Facts) -> str:
+def rival_canonical(facts: PageFacts) -> str:
     """A second canonical that disagrees with the first, or ""."""
     others = facts["canonicals"][1:]
     return next((url for url in others if url_meaning(url) != url_meaning(facts["canonical"])), "")

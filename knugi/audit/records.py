@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from knugi.extract import Facts
+from knugi.extract import PageFacts
 
 MAX_KEY = 200
 
@@ -22,7 +22,7 @@ class Observation:
     redirects: list[tuple[int, str]] = field(default_factory=list)  # each hop's status and target
     cause: str = ""
     detail: str = ""
-    facts: Facts | None = None  # only when the final answer is 2xx
+    facts: PageFacts | None = None  # only when the final answer is 2xx
     googlebot_blocked: bool = False
 
     def __post_init__(self) -> None:
@@ -37,7 +37,7 @@ class Problem(NamedTuple):
     values: dict[str, Any]
 
 
-class Change(NamedTuple):
+class Difference(NamedTuple):
     """An absent value is ""."""
 
     field: str
@@ -50,6 +50,6 @@ class Review:
     verdict: str
     problems: list[Problem]
     judged: frozenset[str]  # the codes that this crawl could see: those not among the problems are gone
-    changes: list[Change]
+    changes: list[Difference]
     memory: dict[str, Any]  # to be handed to the page's next review
     baseline: bool  # whether the facts are the page's own, to compare its next crawl with

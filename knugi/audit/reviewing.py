@@ -13,12 +13,12 @@ from typing import Any
 from knugi.audit.answer import ANSWER_CODES, answer_problems, canonical_elsewhere, redirect_target, verdict_of
 from knugi.audit.changes import answer_changes, fact_changes
 from knugi.audit.content import CONTENT_CODES, content_problems
-from knugi.audit.expiry import unavailable_since
+from knugi.audit.dates import unavailable_since
 from knugi.audit.records import MAX_KEY, Observation, Problem, Review
-from knugi.audit.rich_rules import RULES, STAND_INS
 from knugi.audit.spelling import same_page
-from knugi.audit.structured import ITEM_CODES, StructuredData
-from knugi.extract import Facts
+from knugi.audit.structured.checks import ITEM_CODES, StructuredData
+from knugi.audit.structured.rich_rules import RULES, STAND_INS
+from knugi.extract import PageFacts
 
 MAX_PROBLEMS_OF_CODE = 25
 
@@ -31,7 +31,7 @@ _INDEXING_CODES = frozenset(
 _PAGE_CODES = CONTENT_CODES | ITEM_CODES | _INDEXING_CODES | {"rich_result_lost"}
 
 
-def review(seen: Observation, memory: dict[str, Any], last_facts: Facts | None) -> Review:
+def review(seen: Observation, memory: dict[str, Any], last_facts: PageFacts | None) -> Review:
     result = Review(verdict_of(seen), list(answer_problems(seen)), frozenset(), [], dict(memory), baseline=False)
     _remember_answer(seen, result.memory)
     result.changes += answer_changes(memory, result.memory)
@@ -67,7 +67,7 @@ def _remember_answer(seen: Observation, memory: dict[str, Any]) -> None:
 
 
 def _review_arrival(
-    seen: Observation, facts: Facts, before: dict[str, Any], last_facts: Facts | None, result: Review
+    seen: Observation, facts: PageFacts, before: dict[str, Any], last_facts: PageFacts | None, result: Review
 ) -> None:
     """Decide whose content this is. A page is not blamed for another page to which it has begun to redirect."""
     target, home = redirect_target(seen), before.get("home")
@@ -88,7 +88,7 @@ def _review_arrival(
     _review_content(seen, facts, last_facts, result)
 
 
-def _review_content(seen: Observation, facts: Facts, last_facts: Facts | None, result: Review) -> None:
+def _review_content(seen: Observation, facts: PageFacts, last_facts: PageFacts | None, result: Review) -> None:
     memory = result.memory
     result.baseline = True
     if last_facts and last_facts["version"] == facts["version"]:
@@ -103,7 +103,7 @@ def _review_content(seen: Observation, facts: Facts, last_facts: Facts | None, r
     result.problems += content_problems(facts)
 
 
-def _review_indexing(seen: Observation, facts: Facts, result: Review) -> None:
+def _review_indexing(seen: Observation, facts: PageFacts, result: Review) -> None:
     was_indexable = bool(result.memory.get("indexable"))
     bars = []
     if facts["noindex"]:
@@ -120,7 +120,7 @@ def _review_indexing(seen: Observation, facts: Facts, result: Review) -> None:
     result.memory["indexable"] = was_indexable or not (bars or seen.googlebot_blocked)
 
 
-def _review_structured_data(seen: Observation, facts: Facts, result: Review) -> None:
+def _review_structured_data(seen: Observation, facts: PageFacts, result: Review) -> None:
     data, memory = StructuredData(facts, seen.checked_at), result.memory
     if not data.whole:
         result.problems.append(Problem("structured_data_large", "", {}))

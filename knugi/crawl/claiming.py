@@ -7,15 +7,15 @@ from django.db import connection
 from django.db.models import Min, QuerySet
 from django.utils import timezone
 
+from knugi.crawl.host_turn import LEAD_SECONDS, HostTurn
+from knugi.crawl.page_fetcher import PageFetcher
 from knugi.crawl.queue import postpone
-from knugi.crawl.terms import Terms
-from knugi.crawl.turn import LEAD_SECONDS, Turn
 from knugi.crawl.visits import Waiting
+from knugi.db.bulk import update_rows
 from knugi.hosts.leases import is_paused_long, next_start
 from knugi.messages import Message
 from knugi.models import Host, Task
-from knugi.models.bulk import update_rows
-from knugi.tasks.presence import MAX_CRASHES, Presence
+from knugi.tasks.heartbeat import MAX_CRASHES, Heartbeat
 
 PAGES_PER_TURN = 50
 _LOOK_AGAIN_SECONDS = 10.0
@@ -33,18 +33,18 @@ def free_hosts(now: float) -> QuerySet[Host]:
 
 
 class Claim:
-    """One round of leasing, inside `Presence.fenced()`.
+    """One round of leasing, inside `Heartbeat.fenced()`.
 
     A page that was in hand when a worker died gets turns of its own, and its last try has the whole worker to
     itself. So the page that kills workers is given up, and none of its neighbours.
     """
 
-    def __init__(self, presence: Presence, terms_of: Callable[[int], Terms], *, idle: bool) -> None:
-        self.turns: list[Turn] = []
+    def __init__(self, heartbeat: Heartbeat, terms_of: Callable[[int], PageFetcher], *, idle: bool) -> None:
+        self.turns: list[HostTurn] = []
         self.needs_quiet = False
-        self._presence = presence
+        self._heartbeat = heartbeat
         self._idle = idle
-        self._now = presence.clock.now()
+        self._now = heartbeat.clock.now()
         self._terms_of = cache(terms_of)
 
     def take(self, free: QuerySet[Host], room: int) -> None:
@@ -81,8 +81,8 @@ class Claim:
                 return
         if not (first.crashes or terms.run.interval_seconds or host.crawl_delay):
             pages = [p for p in self._front(host, PAGES_PER_TURN) if p.run_id == first.run_id and not p.crashes]
-        host.worker_id, host.in_hand = self._presence.id, [page.id for page in pages]
-        self.turns.append(Turn(host, terms, pages, self._presence))
+        host.worker_id, host.in_hand = self._heartbeat.id, [page.id for page in pages]
+        self.turns.append(HostTurn(host, terms, pages, self._heartbeat))
 
     def _front(self, host: Host, count: int) -> list[Waiting]:
         with connection.cursor() as cursor:

@@ -5,28 +5,28 @@ import threading
 
 from django.db.models import Exists, OuterRef, QuerySet
 
-from knugi.apart import Apart
+from knugi.child_process import ChildProcess
 from knugi.crawl.claiming import Claim, free_hosts
-from knugi.crawl.recording import record
-from knugi.crawl.terms import Terms
-from knugi.crawl.turn import LEAD_SECONDS, Turn
+from knugi.crawl.host_turn import LEAD_SECONDS, HostTurn
+from knugi.crawl.page_fetcher import PageFetcher
+from knugi.crawl.results import record
 from knugi.hosts.client import make_client
 from knugi.hosts.leases import release
 from knugi.models import Host, QueuedPage, Run
-from knugi.tasks.presence import Presence
+from knugi.tasks.heartbeat import Heartbeat
 
 _LONGEST_READ_SECONDS = 30
 
 
 class Crawler:
-    def __init__(self, presence: Presence, threads: int, wake: threading.Event, *, own_only: bool) -> None:
+    def __init__(self, heartbeat: Heartbeat, threads: int, wake: threading.Event, *, own_only: bool) -> None:
         _allow_open_files(2 * threads + 512)
-        self.turns: list[Turn] = []
-        self._presence = presence
+        self.turns: list[HostTurn] = []
+        self._heartbeat = heartbeat
         self._threads = threads
         self._wake = wake
         self._client = make_client()
-        self._reader = Apart(_LONGEST_READ_SECONDS)
+        self._reader = ChildProcess(_LONGEST_READ_SECONDS)
         self._needs_quiet = False
         self._own_only = own_only
 
@@ -39,10 +39,10 @@ class Crawler:
         if not (ended or any(reports.values()) or (room and self.seconds_to_next() <= 0)):
             return
 
-        with self._presence.fenced():
+        with self._heartbeat.fenced():
             gone = record([report for batch in reports.values() for report in batch])
             release([turn.host for turn in ended])
-            taken = Claim(self._presence, self._terms_of, idle=not busy)
+            taken = Claim(self._heartbeat, self._terms_of, idle=not busy)
             taken.take(self._hosts(), room)
 
         for turn, batch in reports.items():
@@ -57,16 +57,16 @@ class Crawler:
     def seconds_to_next(self) -> float:
         """Until a host can be leased."""
         due_at = self._hosts().values_list("due_at", flat=True).first()
-        return float("inf") if due_at is None else due_at - self._presence.clock.now() - LEAD_SECONDS
+        return float("inf") if due_at is None else due_at - self._heartbeat.clock.now() - LEAD_SECONDS
 
     def _hosts(self) -> QuerySet[Host]:
-        hosts = free_hosts(self._presence.clock.now())
+        hosts = free_hosts(self._heartbeat.clock.now())
         if not self._own_only:
             return hosts
-        return hosts.filter(Exists(QueuedPage.objects.filter(host=OuterRef("pk"), run__worker=self._presence.id)))
+        return hosts.filter(Exists(QueuedPage.objects.filter(host=OuterRef("pk"), run__worker=self._heartbeat.id)))
 
-    def _terms_of(self, run_id: int) -> Terms:
-        return Terms(Run.objects.select_related("product").get(pk=run_id), self._client, self._reader)
+    def _terms_of(self, run_id: int) -> PageFetcher:
+        return PageFetcher(Run.objects.select_related("product").get(pk=run_id), self._client, self._reader)
 
     def stop(self) -> None:
         """End every turn after the page in flight."""

@@ -6,9 +6,9 @@ from django.db import connection
 from django.db.models import Count, F, QuerySet
 
 from knugi.crawl.due import Candidate
+from knugi.db.bulk import batched
 from knugi.messages import Message
 from knugi.models import Host, QueuedPage, Run, Task
-from knugi.models.bulk import batched
 
 _INSERT = """
     INSERT INTO crawl_queue (run_id, page_id, host_id, rank, failures, crashes, not_before)

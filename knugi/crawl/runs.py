@@ -8,10 +8,11 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from knugi.crawl.due import Candidate, all_of, in_order
 from knugi.crawl.queue import enqueue
-from knugi.crawl.sitewide import review_site
+from knugi.db.bulk import batched
+from knugi.db.locking import exclusive
+from knugi.findings.site_checks import review_site
 from knugi.messages import Message, Refusal
-from knugi.models import Page, Product, QueuedPage, Run, Schedule, Task, exclusive
-from knugi.models.bulk import batched
+from knugi.models import Page, Product, QueuedPage, Run, Schedule, Task
 from knugi.models.schedules import MAX_INTERVAL
 from knugi.net.urls import normalise, readable
 from knugi.tasks.ending import cancel, finish

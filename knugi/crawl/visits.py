@@ -7,7 +7,7 @@ from uuid import UUID
 
 from django.utils import timezone
 
-from knugi.extract import Facts
+from knugi.extract import PageFacts
 from knugi.net.fetch import Fetch
 
 
@@ -31,7 +31,7 @@ class Visit:
     fetch: Fetch
     checked_at: datetime
     googlebot_blocked: bool = False
-    facts: Facts | None = None
+    facts: PageFacts | None = None
     facts_id: UUID | None = None
 
     @classmethod

@@ -7,7 +7,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from knugi.models.bulk import batched
+from knugi.db.bulk import batched
 
 BATCH = 900
 

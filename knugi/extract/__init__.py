@@ -6,15 +6,15 @@ The parser is loaded on first use, so that code which only needs the types start
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from knugi.extract.facts import Facts, Headers, Item, Watch
+from knugi.extract.facts import Headers, Item, PageFacts, Watch
 
 if TYPE_CHECKING:
     from bs4 import BeautifulSoup
 
-__all__ = ["Facts", "Headers", "Item", "Watch", "check_selector", "read_facts", "soup_of"]
+__all__ = ["Headers", "Item", "PageFacts", "Watch", "check_selector", "read_facts", "soup_of"]
 
 
-def read_facts(url: str, headers: Headers, body: bytes, watched: Sequence[Watch] = ()) -> Facts:
+def read_facts(url: str, headers: Headers, body: bytes, watched: Sequence[Watch] = ()) -> PageFacts:
     """What a browser and Googlebot would read from the final answer at `url`, whatever its bytes."""
     from knugi.extract import page
 

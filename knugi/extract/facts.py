@@ -47,7 +47,7 @@ class JsonError(TypedDict):
     excerpt: str
 
 
-class Facts(TypedDict):
+class PageFacts(TypedDict):
     version: int
     html: bool
     base: str  # from <base href>, else ""

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from knugi.extract.dom import Dom, enclosing
-from knugi.extract.facts import Facts, Headers
+from knugi.extract.facts import Headers, PageFacts
 from knugi.extract.headers import header_links
 from knugi.extract.text import MAX_NAME, tidy
 from knugi.extract.urls import web_address
@@ -52,7 +52,7 @@ class Links:
         if "alternate" in relations and (language := tidy(link.get("hreflang", "").lower(), MAX_NAME)):
             self.alternates.add((language, web_address(base, href, encoding) or tidy(href)))
 
-    def write(self, facts: Facts) -> None:
+    def write(self, facts: PageFacts) -> None:
         facts["canonicals"] = list(self.canonicals)[:MAX_CANONICALS]
         facts["canonical"] = next(iter(self.canonicals), "")
         facts["canonical_misplaced"] = self.misplaced

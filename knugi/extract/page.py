@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from turbohtml import Element
 
 from knugi.extract.dom import Dom, visible_text
-from knugi.extract.facts import VERSION, Facts, Headers, Watch
+from knugi.extract.facts import VERSION, Headers, PageFacts, Watch
 from knugi.extract.headers import decode, is_html, values_of
 from knugi.extract.links import Links, refresh_target
 from knugi.extract.robots import AGENTS, robots_rules
@@ -21,7 +21,7 @@ MAX_OPEN_GRAPH = 20
 _ROBOTS_METAS = ",".join(f"meta[name~={agent} i]" for agent in AGENTS)
 
 
-def read_facts(url: str, headers: Headers, body: bytes, watched: Sequence[Watch]) -> Facts:
+def read_facts(url: str, headers: Headers, body: bytes, watched: Sequence[Watch]) -> PageFacts:
     facts, links = _no_facts(), Links()
     base, robots_metas, refreshes = url, [], values_of(headers, "refresh")
     text = ""
@@ -63,7 +63,7 @@ def _robots_metas(dom: Dom) -> list[str]:
     return contents
 
 
-def _read_head(dom: Dom, facts: Facts) -> None:
+def _read_head(dom: Dom, facts: PageFacts) -> None:
     facts["lang"] = next((tidy(root.attr("lang") or "", MAX_NAME) for root in dom.select_html("html")), "")
     facts["titles"] = [tidy(title.text) for title in dom.select_html("title")[:MAX_REPEATS]]
     facts["title"] = next(iter(facts["titles"]), "")
@@ -75,7 +75,7 @@ def _read_head(dom: Dom, facts: Facts) -> None:
             facts["open_graph"].setdefault(name, tidy(meta.attr("content") or ""))
 
 
-def _read_headings(dom: Dom, facts: Facts) -> None:
+def _read_headings(dom: Dom, facts: PageFacts) -> None:
     if h1s := dom.select("h1"):
         texts = [tidy(visible_text(h1)) for h1 in h1s[:MAX_REPEATS]]
         facts["h1"] = texts[0]
@@ -92,8 +92,8 @@ def _alt_text(heading: Element) -> str:
     return tidy(" ".join(image.attr("alt") or "" for image in heading.select("img")))
 
 
-def _no_facts() -> Facts:
-    return Facts(
+def _no_facts() -> PageFacts:
+    return PageFacts(
         version=VERSION, html=False, base="", lang="", title="", titles=[], description="", descriptions=[],
         h1="", h1s=[], headings=[], canonical="", canonicals=[], canonical_misplaced="", canonical_invalid="",
         noindex=False, robots=[], refresh="", hreflang={}, open_graph={}, items=[], schema_types=[],

@@ -2,7 +2,7 @@
 
 from knugi.extract.dom import Dom
 from knugi.extract.drafts import Budget
-from knugi.extract.facts import Facts
+from knugi.extract.facts import PageFacts
 from knugi.extract.jsonld import JsonLd
 from knugi.extract.microdata import Microdata
 from knugi.extract.rdfa import Rdfa
@@ -12,7 +12,7 @@ from knugi.extract.vocabulary import short_name
 MAX_SCHEMA_TYPES = 100
 
 
-def read_structured_data(dom: Dom, base: str, facts: Facts) -> None:
+def read_structured_data(dom: Dom, base: str, facts: PageFacts) -> None:
     jsonld, budget = JsonLd(dom, base), Budget()
     readers: dict[str, JsonLd | Microdata | Rdfa] = {
         "JSON-LD": jsonld,

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import soupsieve
 from bs4 import BeautifulSoup, Tag
 
-from knugi.extract.facts import Facts, Watch, Watched
+from knugi.extract.facts import PageFacts, Watch, Watched
 from knugi.extract.soup import build_soup
 from knugi.extract.text import plain, tidy
 from knugi.messages import Refusal
@@ -26,7 +26,7 @@ def check_selector(selector: str) -> None:
         ) from error
 
 
-def read_watched(text: str, watched: Sequence[Watch], facts: Facts) -> None:
+def read_watched(text: str, watched: Sequence[Watch], facts: PageFacts) -> None:
     """A watch that cannot be read within the bounds is left out, and so is compared with nothing."""
     facts["watched"] = list(_read_all(text, watched))
     if len(facts["watched"]) < len(watched):

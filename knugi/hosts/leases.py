@@ -1,9 +1,9 @@
-"""Taking a host, keeping to its pace, and letting it go. Call these inside `Presence.fenced()`."""
+"""Taking a host, keeping to its pace, and letting it go. Call these inside `Heartbeat.fenced()`."""
 
 from collections.abc import Iterable, Sequence
 
+from knugi.db.bulk import batched, update_rows
 from knugi.models import Host
-from knugi.models.bulk import batched, update_rows
 from knugi.net.fetch import Fetch
 from knugi.net.urls import host_of
 

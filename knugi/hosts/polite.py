@@ -16,7 +16,7 @@ from knugi.net.fetch import Fetch
 from knugi.net.identity import Identity
 from knugi.net.robots import Robots
 from knugi.net.urls import host_of, origin_of, readable
-from knugi.tasks.presence import Presence
+from knugi.tasks.heartbeat import Heartbeat
 
 _POLL_SECONDS = 0.2
 
@@ -25,10 +25,10 @@ class PoliteFetcher:
     """Use it as a context manager. A task passes `Work.sleep`, so that cancelling it ends a wait."""
 
     def __init__(
-        self, presence: Presence, product: Product | None, sleep: Callable[[float], None] = time.sleep
+        self, heartbeat: Heartbeat, product: Product | None, sleep: Callable[[float], None] = time.sleep
     ) -> None:
-        self._presence = presence
-        self._clock = presence.clock
+        self._heartbeat = heartbeat
+        self._clock = heartbeat.clock
         self._sleep = sleep
         self._interval = (product.schedule if product else Schedule()).interval_seconds
         self._identity = product.identity() if product else Identity()
@@ -79,12 +79,12 @@ class PoliteFetcher:
         try:
             yield host
         finally:
-            with self._presence.fenced():
+            with self._heartbeat.fenced():
                 release([host])
 
     def _try_to_lease(self, name: str) -> Host | float:
         """The leased host, or the seconds to wait before trying again."""
-        with self._presence.fenced():
+        with self._heartbeat.fenced():
             host = Host.objects.get(pk=host_ids([name])[name])
             if is_paused_long(host, self._clock.now()):
                 raise Refusal("%(host)s has asked for a pause. Try again later.", host=name)
@@ -94,7 +94,7 @@ class PoliteFetcher:
             if wait > 0 or host.worker_id:
                 Host.objects.filter(pk=host.pk).update(wanted_until=self._clock.now() + 2)
                 return _POLL_SECONDS if host.worker_id else wait
-            host.worker_id, host.wanted_until = self._presence.id, 0
+            host.worker_id, host.wanted_until = self._heartbeat.id, 0
             host.save(update_fields=["worker", "wanted_until"])
             return host
 

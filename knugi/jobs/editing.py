@@ -12,10 +12,11 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from knugi.db.locking import exclusive
 from knugi.exports.moments import parse_moment
 from knugi.jobs.kinds import all_options, kind_of
 from knugi.messages import Refusal
-from knugi.models import Product, exclusive
+from knugi.models import Product
 from knugi.models.fields import as_validation_error, say
 from knugi.models.jobs import Job
 from knugi.timing.timetable import check_year

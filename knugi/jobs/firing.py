@@ -11,8 +11,9 @@ from django.db import DatabaseError, InterfaceError, transaction
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
+from knugi.db.locking import exclusive
 from knugi.messages import Message, Refusal
-from knugi.models import AppSettings, Task, exclusive
+from knugi.models import AppSettings, Task
 from knugi.models.jobs import ChainedFiring, Job
 from knugi.tasks.ending import finish, unexpected
 from knugi.timing.timetable import check_year

@@ -5,9 +5,10 @@ from typing import Any
 from django.db.models import QuerySet
 
 from knugi.crawl.runs import start_run
+from knugi.db.locking import exclusive
 from knugi.jobs.firing import fire_by_hand
 from knugi.messages import Message, Refusal
-from knugi.models import Run, Task, exclusive
+from knugi.models import Run, Task
 from knugi.models.jobs import Job, is_job_name
 from knugi.sources.syncing import start_sync
 

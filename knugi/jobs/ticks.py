@@ -3,8 +3,9 @@
 from datetime import datetime, timedelta
 from itertools import pairwise
 
+from knugi.db.locking import exclusive
 from knugi.messages import Message
-from knugi.models import SystemStatus, exclusive
+from knugi.models import SystemStatus
 from knugi.models.jobs import Job
 
 _MINUTE, _HOUR = timedelta(minutes=1), timedelta(hours=1)

@@ -4,7 +4,6 @@ from knugi.models import alerts, hooks, jobs, sources  # noqa: F401
 from knugi.models.edits import Edit
 from knugi.models.findings import AcceptedCode, Change, Finding
 from knugi.models.installation import AppSettings, Pass, SystemStatus
-from knugi.models.locking import exclusive
 from knugi.models.notices import Notice
 from knugi.models.pages import Facts, Page, Result
 from knugi.models.products import Product, WatchedField
@@ -33,5 +32,4 @@ __all__ = [
     "TaskLine",
     "WatchedField",
     "Worker",
-    "exclusive",
 ]

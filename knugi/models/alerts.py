@@ -11,8 +11,8 @@ from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from knugi.db.locking import ExclusiveDelete
 from knugi.models.fields import Validated, as_validation_error, say
-from knugi.models.locking import ExclusiveDelete
 from knugi.models.products import Product, ScopedQuerySet
 from knugi.net.urls import host_of, normalise
 

@@ -10,7 +10,7 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from knugi.models.locking import ExclusiveDelete
+from knugi.db.locking import ExclusiveDelete
 from knugi.models.products import Product, ScopedQuerySet
 from knugi.models.queue import Host
 from knugi.models.tasks import Run

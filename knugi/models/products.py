@@ -11,9 +11,9 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from knugi.db.locking import ExclusiveDelete, exclusive
 from knugi.messages import Refusal
 from knugi.models.fields import Validated, as_validation_error, between
-from knugi.models.locking import ExclusiveDelete, exclusive
 from knugi.net.identity import DEFAULT_USER_AGENT, Identity
 from knugi.net.urls import normalise, origin_of
 

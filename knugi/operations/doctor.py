@@ -14,11 +14,11 @@ from django.utils import timezone
 
 from knugi.config import is_open_to_others
 from knugi.crontab import table
+from knugi.db.clock import Clock
 from knugi.failures import describe
 from knugi.messages import Refusal
 from knugi.models import Pass, Task, Worker
 from knugi.models.alerts import Delivery
-from knugi.tasks.clock import Clock
 
 OK, WARN, FAIL = "ok", "warn", "FAIL"
 
@@ -96,7 +96,7 @@ def _broker() -> Verdict:
 
 
 def _celery() -> Verdict:
-    from knugi.celery import app
+    from knugi.workers.broker import app
 
     with _broker_connection() as broker:
         answers = app.control.ping(timeout=_BROKER_SECONDS, connection=broker)
@@ -106,7 +106,7 @@ def _celery() -> Verdict:
 
 
 def _broker_connection() -> Any:
-    from knugi.celery import app
+    from knugi.workers.broker import app
 
     impatient = {"socket_timeout": _BROKER_SECONDS, "socket_connect_timeout": _BROKER_SECONDS, "max_retries": 0}
     return app.connection_for_write(transport_options=impatient)

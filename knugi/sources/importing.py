@@ -10,18 +10,18 @@ from datetime import date
 
 from django.utils import timezone
 
+from knugi.db.bulk import batched
 from knugi.messages import Message, Refusal
 from knugi.models import Notice, Product
-from knugi.models.bulk import batched
 from knugi.models.sources import Source, Upload
 from knugi.sources.addresses import is_web, shown
-from knugi.sources.gathering import Origin, gather
-from knugi.sources.leaving import Roll
-from knugi.sources.listing import Listing
-from knugi.sources.outcome import Outcome
+from knugi.sources.collector import UrlCollector
+from knugi.sources.found_urls import FoundUrls
 from knugi.sources.pages import BATCH, Batch
 from knugi.sources.patterns import Patterns
-from knugi.sources.reading import Reading
+from knugi.sources.read_source import SourceSpec, read_source
+from knugi.sources.retirement import ListedPages
+from knugi.sources.summary import ImportSummary
 from knugi.sources.syncing import keep_source
 from knugi.storage import fill_address
 from knugi.tasks.work import Work
@@ -31,12 +31,12 @@ HURRY_SECONDS = 15
 
 
 def perform(work: Work) -> None:
-    with closing(Listing()) as listing:
-        _Import(work, listing).run()
+    with closing(FoundUrls()) as found_urls:
+        _Import(work, found_urls).run()
 
 
 class _Import:
-    def __init__(self, work: Work, listing: Listing) -> None:
+    def __init__(self, work: Work, found_urls: FoundUrls) -> None:
         self.work, self.task, self.options = work, work.task, work.task.options
         self.product = Product.objects.find(self.task.product_id or 0)
         self.source = Source.of(self.product)
@@ -44,44 +44,50 @@ class _Import:
         self.upload = Upload.objects.filter(task=self.task)
         hurry = HURRY_SECONDS if self.options.get("first_crawl") else None
         routine = "day" in self.options and self.product.pages.filter(from_source=True).exists()
-        self.reading = Reading(work, listing, Patterns(self.source.include, self.source.exclude), hurry, routine)
+        self.collector = UrlCollector(
+            work, found_urls, Patterns(self.source.include, self.source.exclude), hurry, routine
+        )
 
     def run(self) -> None:
         if self.task.output.get("concluded"):  # started again after a crash, with nothing left to do
             return
         broken = self._read()
-        self._store(self._roll())
+        self._store(self._listed_pages())
         self._conclude(broken)
         if broken:
             raise broken
 
     def _read(self) -> Refusal | None:
         if self.options.get("confirmed") and (upload := self.upload.first()):
-            self.reading.listing.load(bytes(upload.data))
-            self.reading.outcome = replace(previewed := Outcome.of(self.task), added=0, known=0, returned=0)
-            self.reading.outcome.samples = {"excluded": previewed.samples.get("excluded", [])}
+            self.collector.found_urls.load(bytes(upload.data))
+            self.collector.outcome = replace(previewed := ImportSummary.of(self.task), added=0, known=0, returned=0)
+            self.collector.outcome.samples = {"excluded": previewed.samples.get("excluded", [])}
             return None
         self.task.done, self.task.total = 0, None
         try:
-            return gather(self.reading, self.product, self._origin())
+            return read_source(self.collector, self.product, self._origin())
         finally:
-            self.task.output = self.reading.outcome.dump()
-            self.reading.write_notes()
+            self.task.output = self.collector.outcome.dump()
+            self.collector.write_notes()
 
-    def _origin(self) -> Origin:
+    def _origin(self) -> SourceSpec:
         column = self.options.get("column") or ""
         if "file" in self.options:
             if not (upload := self.upload.first()):
                 raise Refusal("The file is not kept after its import. Import it again.")
-            return Origin(name=self.options["file"], data=zlib.decompress(upload.data), column=column)
+            return SourceSpec(name=self.options["file"], data=zlib.decompress(upload.data), column=column)
         if not self.options.get("sync"):
             links, confined = self.options.get("follow_links") or None, self.options.get("confined", True)
-            return Origin(self._address(self.options["source"]), column=column, follow_links=links, confined=confined)
+            return SourceSpec(
+                self._address(self.options["source"]), column=column, follow_links=links, confined=confined
+            )
         if not self.source.address:
             raise Refusal("%(product)s keeps no source.", product=self.product.name)
         # A site that has had a sitemap and shows none today is out of order. Its links are no substitute.
         links = self.source.follow_links or (False if self.source.pages.exists() else None)
-        return Origin(self._address(self.source.address), column=self.source.column, follow_links=links, confined=False)
+        return SourceSpec(
+            self._address(self.source.address), column=self.source.column, follow_links=links, confined=False
+        )
 
     def _address(self, address: str) -> str:
         if not is_web(address):
@@ -90,7 +96,7 @@ class _Import:
         self.work.log(Message("Reading %(source)s", source=shown(address)))
         return address
 
-    def _roll(self) -> Roll | None:
+    def _listed_pages(self) -> ListedPages | None:
         if self.dry_run:
             return None
         if self.options.get("keep"):  # only now, so that a mistyped address replaces nothing
@@ -98,31 +104,31 @@ class _Import:
             with self.work.transaction():
                 self.source = keep_source(self.product, self.options["source"], **how)
             imported_before = self.product.tasks.filter(options__file=self.source.address).exists()
-            return Roll(self.source, takes_over=imported_before)
-        return Roll(self.source) if self.options.get("sync") else None
+            return ListedPages(self.source, takes_over=imported_before)
+        return ListedPages(self.source) if self.options.get("sync") else None
 
-    def _store(self, roll: Roll | None) -> None:
-        listing, outcome = self.reading.listing, self.reading.outcome
-        self.work.progress(0, len(listing))
-        for found in batched(listing, BATCH):
+    def _store(self, listed: ListedPages | None) -> None:
+        found_urls, outcome = self.collector.found_urls, self.collector.outcome
+        self.work.progress(0, len(found_urls))
+        for found in batched(found_urls, BATCH):
             batch = Batch(self.product, found, by_hand="file" in self.options)
             if not self.dry_run:
                 with self.work.transaction():
                     batch.save()
-                    if roll:
-                        roll.tick(found)
+                    if listed:
+                        listed.tick(found)
             outcome.count("added", [each.url for each in batch.new])
             outcome.count("known", batch.known)
             outcome.count("returned", batch.returned)
             self.task.output = outcome.dump()
             self.work.progress(self.task.done + len(found))
-        if roll:
-            roll.close(self.work, outcome, self.reading.patterns)
+        if listed:
+            listed.close(self.work, outcome, self.collector.patterns)
 
     def _conclude(self, broken: Refusal | None) -> None:
-        outcome = self.reading.outcome
+        outcome = self.collector.outcome
         # Only the console's dry runs have an owner, who may confirm them.
-        preview = self.reading.listing.dump() if self.dry_run and self.task.owner_id and not broken else None
+        preview = self.collector.found_urls.dump() if self.dry_run and self.task.owner_id and not broken else None
         with self.work.transaction():
             outcome.concluded = not broken
             self.upload.delete()
@@ -136,6 +142,6 @@ class _Import:
 
     def _close_day(self, day: date) -> None:
         Source.objects.filter(pk=self.source.pk).update(synced_on=day)
-        if count := self.reading.outcome.failed:
+        if count := self.collector.outcome.failed:
             text = Message("Sitemaps that could not be read: %(count)s. No page is retired until all are.", count=count)
             Notice.objects.create(product=self.product, task=self.task, cause="source:partial", message=text.dump())

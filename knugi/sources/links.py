@@ -11,8 +11,8 @@ from knugi.hosts.polite import PoliteFetcher
 from knugi.messages import Message, Refusal
 from knugi.net.fetch import Fetch
 from knugi.net.urls import normalise, origin_of, target_of
-from knugi.sources.listing import Found
-from knugi.sources.reading import Reading
+from knugi.sources.collector import UrlCollector
+from knugi.sources.found_urls import Found
 
 MAX_READ = 1000
 MAX_FOUND = 10_000
@@ -35,8 +35,8 @@ def is_html(fetch: Fetch) -> bool:
 class LinkWalk:
     """A broken page is listed too, since the site links to it. One that redirects gives way to its target."""
 
-    def __init__(self, reading: Reading, fetcher: PoliteFetcher, start: Fetch, *, ignore_robots: bool) -> None:
-        self._reading = reading
+    def __init__(self, collector: UrlCollector, fetcher: PoliteFetcher, start: Fetch, *, ignore_robots: bool) -> None:
+        self._collector = collector
         self._fetcher = fetcher
         self._start = start
         self._ignore_robots = ignore_robots
@@ -45,23 +45,23 @@ class LinkWalk:
         self._waiting: deque[str] = deque()
 
     def run(self) -> None:
-        pages, minutes = (ROUTINE_READ, ROUTINE_MINUTES) if self._reading.routine else (MAX_READ, MAX_MINUTES)
+        pages, minutes = (ROUTINE_READ, ROUTINE_MINUTES) if self._collector.routine else (MAX_READ, MAX_MINUTES)
         end, read = time.monotonic() + 60 * minutes, 1
         self._visit(self._start)
-        while self._waiting and read < pages and time.monotonic() < end and not self._reading.out_of_time():
+        while self._waiting and read < pages and time.monotonic() < end and not self._collector.out_of_time():
             try:
                 fetch = self._fetcher.get_page(self._waiting[0])
             except Refusal as refusal:  # the host has asked for a pause, or is down
-                self._reading.note(refusal.message)
+                self._collector.note(refusal.message)
                 break
             self._waiting.popleft()
             self._visit(fetch)
             read += 1
-            self._reading.work.progress(len(self._reading.listing))
+            self._collector.work.progress(len(self._collector.found_urls))
         for url in self._waiting:
-            self._reading.take(Found(url))
+            self._collector.take(Found(url))
         if self._waiting or len(self._seen) >= MAX_FOUND:
-            self._reading.note(
+            self._collector.note(
                 Message(
                     "Links were followed on %(read)s pages, and the site may have more. "
                     "The limits are %(pages)s pages read, %(urls)s URLs found and %(minutes)s minutes.",
@@ -76,10 +76,10 @@ class LinkWalk:
         if fetch.outcome == "robots_blocked" or (fetch.ok and not is_html(fetch)):
             return
         if not fetch.ok:
-            self._reading.take(Found(fetch.url))
+            self._collector.take(Found(fetch.url))
         elif self._is_own(fetch.final_url):
             self._seen.add(fetch.final_url)
-            self._reading.take(Found(fetch.final_url))
+            self._collector.take(Found(fetch.final_url))
             for url in _links(fetch):
                 self._offer(url)
 
@@ -88,13 +88,13 @@ class LinkWalk:
             return
         self._seen.add(url)
         # A page that is merely not included is still read: it may link to those that are.
-        if self._reading.patterns.excludes(url):
-            self._reading.take(Found(url))
+        if self._collector.patterns.excludes(url):
+            self._collector.take(Found(url))
         elif self._robots_allow(url):
             self._waiting.append(url)
 
     def _is_own(self, url: str) -> bool:
-        return _site_of(url) == self._site and self._reading.in_folder(url)
+        return _site_of(url) == self._site and self._collector.in_folder(url)
 
     def _robots_allow(self, url: str) -> bool:
         return self._ignore_robots or self._fetcher.robots_of(origin_of(self._start.final_url)).allows(url)

@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 from django.db import DEFAULT_DB_ALIAS, connections
 
+from knugi.db.bulk import batched, update_rows
+from knugi.db.locking import exclusive
 from knugi.hosts.leases import host_ids
-from knugi.models import Page, Product, exclusive
-from knugi.models.bulk import batched, update_rows
+from knugi.models import Page, Product
 from knugi.net.urls import host_of, normalise, readable
-from knugi.sources.listing import Found
+from knugi.sources.found_urls import Found
 
 # Each commit rewrites much of the URL index, so fewer are faster. This many hold the lock for a tenth of a second.
 BATCH = 3000

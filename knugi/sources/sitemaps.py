@@ -7,8 +7,8 @@ from knugi.hosts.polite import PoliteFetcher, unfetched
 from knugi.messages import Message, Refusal
 from knugi.net.fetch import Fetch
 from knugi.net.urls import readable
+from knugi.sources.collector import TooMany, UrlCollector
 from knugi.sources.formats import MAX_BYTES
-from knugi.sources.reading import Reading, TooMany
 
 MAX_SITEMAPS = 5000
 MAX_DEPTH = 5
@@ -17,16 +17,16 @@ MAX_DEPTH = 5
 class Sitemaps:
     """Each is fetched once, however often it is named."""
 
-    def __init__(self, reading: Reading, fetcher: PoliteFetcher, retries: int) -> None:
+    def __init__(self, collector: UrlCollector, fetcher: PoliteFetcher, retries: int) -> None:
         self.seen: set[str] = set()
-        self._reading = reading
+        self._collector = collector
         self._fetcher = fetcher
         self._retries = retries
 
     def fetch(self, url: str) -> Fetch:
         self.seen.add(url)
         for _ in range(1 + self._retries):
-            self._reading.work.progress()
+            self._collector.work.progress()
             if not (fetch := self._fetcher.get(url, MAX_BYTES)).transient:
                 break
         return fetch
@@ -39,7 +39,9 @@ class Sitemaps:
         self.seen.add(fetch.final_url)
         content_type = next((value for name, value in fetch.headers if name.lower() == "content-type"), "")
         try:
-            self._reading.document(fetch.body, children, column=column, url=fetch.final_url, content_type=content_type)
+            self._collector.document(
+                fetch.body, children, column=column, url=fetch.final_url, content_type=content_type
+            )
         except TooMany:
             raise
         except Refusal as refusal:
@@ -48,13 +50,13 @@ class Sitemaps:
     def read(self, urls: Iterable[str]) -> None:
         """One that fails is reported, and loses no other."""
         waiting = deque((url, 1) for url in urls)
-        while waiting and not self._reading.out_of_time():
+        while waiting and not self._collector.out_of_time():
             url, depth = waiting.popleft()
             if url in self.seen:
                 continue
             if depth > MAX_DEPTH or len(self.seen) >= MAX_SITEMAPS:
                 limits = {"count": f"{MAX_SITEMAPS:,}", "depth": MAX_DEPTH}
-                self._reading.fail(Message("At most %(count)s sitemaps are read, up to %(depth)s deep.", **limits))
+                self._collector.fail(Message("At most %(count)s sitemaps are read, up to %(depth)s deep.", **limits))
                 return
             children: list[str] = []
             try:
@@ -62,6 +64,6 @@ class Sitemaps:
             except TooMany:
                 raise
             except Refusal as refusal:
-                self._reading.fail(refusal.message)
+                self._collector.fail(refusal.message)
             new = [child for child in dict.fromkeys(children) if child not in self.seen]
             waiting.extend((child, depth + 1) for child in new[: MAX_SITEMAPS - len(waiting) + 1])

@@ -3,8 +3,9 @@
 from datetime import datetime, timedelta
 from typing import Any
 
+from knugi.db.locking import exclusive
 from knugi.messages import Message, Refusal
-from knugi.models import Product, Task, exclusive
+from knugi.models import Product, Task
 from knugi.models.sources import Source, Upload
 from knugi.models.tasks import TaskQuerySet
 from knugi.sources.patterns import read_patterns

@@ -7,9 +7,9 @@ from knugi.messages import Message, Refusal
 from knugi.net.fetch import Fetch
 from knugi.net.urls import host_of, normalise, origin_of, readable, target_of
 from knugi.sources.addresses import names_document
+from knugi.sources.collector import TooMany, UrlCollector
 from knugi.sources.formats import WebPage
 from knugi.sources.links import LinkWalk, is_html
-from knugi.sources.reading import Reading, TooMany
 from knugi.sources.sitemaps import Sitemaps
 
 
@@ -17,10 +17,16 @@ class WebSource:
     """`follow_links` is True for always, False for never, and None for a site that has no sitemap."""
 
     def __init__(
-        self, reading: Reading, fetcher: PoliteFetcher, *, retries: int, ignore_robots: bool, follow_links: bool | None
+        self,
+        collector: UrlCollector,
+        fetcher: PoliteFetcher,
+        *,
+        retries: int,
+        ignore_robots: bool,
+        follow_links: bool | None,
     ) -> None:
-        self.sitemaps = Sitemaps(reading, fetcher, retries)
-        self._reading = reading
+        self.sitemaps = Sitemaps(collector, fetcher, retries)
+        self._collector = collector
         self._fetcher = fetcher
         self._ignore_robots = ignore_robots
         self._follow_links = follow_links
@@ -38,7 +44,7 @@ class WebSource:
             if names_document(url) or _bare_host(fetch.final_url) != _bare_host(url):
                 raise
             path = target_of(fetch.final_url if fetch.final_url.endswith(f"{target_of(url)}/") else url)
-            self._reading.folder = path.partition("?")[0].rpartition("/")[0] + "/"
+            self._collector.folder = path.partition("?")[0].rpartition("/")[0] + "/"
             self._read_site(fetch.final_url, children)
         else:
             if self._follow_links:
@@ -51,9 +57,9 @@ class WebSource:
         try:
             front = self._front_page(url)
         except Refusal as refusal:
-            if not self._reading.listing:
+            if not self._collector.found_urls:
                 raise
-            self._reading.note(refusal.message)
+            self._collector.note(refusal.message)
             return
         if origin_of(front.final_url) != origin_of(url):
             self._discover(origin_of(front.final_url))
@@ -65,11 +71,11 @@ class WebSource:
             raise Refusal("No sitemap of %(url)s lists a page any more.", url=readable(url))
         else:
             if not self._follow_links:
-                self._reading.note(Message("No sitemap gave a page, so the site's links were followed."))
+                self._collector.note(Message("No sitemap gave a page, so the site's links were followed."))
             self._walk(front)
 
     def _has_enough(self) -> bool:
-        return bool(self._reading.listing) and not self._follow_links
+        return bool(self._collector.found_urls) and not self._follow_links
 
     def _discover(self, origin: str) -> None:
         """The sitemaps that robots.txt names or, failing those, one in the usual place."""
@@ -79,23 +85,23 @@ class WebSource:
                 with suppress(Refusal):
                     named.append(normalise(line, f"{origin}/"))
         except Refusal as refusal:
-            self._reading.fail(refusal.message)
+            self._collector.fail(refusal.message)
         self.sitemaps.read(named)
-        for folder in dict.fromkeys([self._reading.folder, "/"]):
-            if not self._reading.listing and (url := f"{origin}{folder}sitemap.xml") not in self.sitemaps.seen:
+        for folder in dict.fromkeys([self._collector.folder, "/"]):
+            if not self._collector.found_urls and (url := f"{origin}{folder}sitemap.xml") not in self.sitemaps.seen:
                 self._guess(url)
 
     def _guess(self, url: str) -> None:
         """Its absence is no failure, even where the site answers every address with a page."""
-        fetch, mentions = self.sitemaps.fetch(url), self._reading.mentions
+        fetch, mentions = self.sitemaps.fetch(url), self._collector.mentions
         children: list[str] = []
         try:
             self.sitemaps.take(fetch, children)
         except TooMany:
             raise
         except Refusal as refusal:
-            if fetch.cause or fetch.transient or children or self._reading.mentions > mentions:
-                self._reading.fail(refusal.message)
+            if fetch.cause or fetch.transient or children or self._collector.mentions > mentions:
+                self._collector.fail(refusal.message)
         self.sitemaps.read(children)
 
     def _front_page(self, url: str) -> Fetch:
@@ -104,7 +110,7 @@ class WebSource:
         return fetch
 
     def _walk(self, front: Fetch) -> None:
-        LinkWalk(self._reading, self._fetcher, front, ignore_robots=self._ignore_robots).run()
+        LinkWalk(self._collector, self._fetcher, front, ignore_robots=self._ignore_robots).run()
 
 
 def _bare_host(url: str) -> str:

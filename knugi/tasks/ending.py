@@ -2,8 +2,9 @@
 
 from django.utils import timezone
 
+from knugi.db.locking import exclusive
 from knugi.messages import Message
-from knugi.models import Host, Notice, QueuedPage, Task, exclusive
+from knugi.models import Host, Notice, QueuedPage, Task
 from knugi.models.jobs import ChainedFiring
 
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from knugi.messages import Message
 from knugi.models import Task
-from knugi.tasks.presence import Presence
+from knugi.tasks.heartbeat import Heartbeat
 
 _REPORT_SECONDS = 0.5
 
@@ -23,17 +23,17 @@ class Work:
     raises when it must stop. It may be started again after a crash, so doing it twice must be harmless.
     """
 
-    def __init__(self, task: Task, presence: Presence) -> None:
+    def __init__(self, task: Task, heartbeat: Heartbeat) -> None:
         self.task = task
-        self.presence = presence
+        self.heartbeat = heartbeat
         self.stopping = threading.Event()
         self._reported = time.monotonic()
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
         """A short exclusive transaction, open only while the task runs here. It saves its progress and output."""
-        with self.presence.fenced():
-            mine = Task.objects.filter(pk=self.task.pk, worker=self.presence.id, state=Task.State.RUNNING)
+        with self.heartbeat.fenced():
+            mine = Task.objects.filter(pk=self.task.pk, worker=self.heartbeat.id, state=Task.State.RUNNING)
             if not mine.exists():
                 raise Stopped
             yield

@@ -7,8 +7,8 @@ from django.utils import timezone
 
 from knugi.audit import codes
 from knugi.audit.records import Problem
-from knugi.audit.tree import tree_rows
-from knugi.extract import Facts
+from knugi.audit.structured.tree import tree_rows
+from knugi.extract import PageFacts
 from knugi.models import Finding
 from knugi.models.fields import say
 
@@ -37,7 +37,7 @@ def as_finding(problem: Problem) -> Finding:
 
 
 @register.inclusion_tag("knugi/pages/tree.html")
-def structured_data(facts: Facts) -> dict[str, Any]:
+def structured_data(facts: PageFacts) -> dict[str, Any]:
     return {"rows": tree_rows(facts, timezone.now()), "facts": facts}
 
 

@@ -6,7 +6,7 @@ from django import template
 from django.utils.html import format_html
 from django.utils.translation import gettext as _
 
-from knugi.crawl.overview import Tally
+from knugi.reports.standings import Tally
 
 register = template.Library()
 

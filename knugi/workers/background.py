@@ -12,10 +12,10 @@ from django.utils import timezone
 
 from knugi.failures import EXPECTED, describe
 from knugi.models import Pass
+from knugi.workers.cron_pass import make_pass, write_line
+from knugi.workers.job_clock import JobClock
+from knugi.workers.loop import WorkLoop
 from knugi.workers.signals import stop_asked
-from knugi.workers.tick import make_pass, write_line
-from knugi.workers.timekeeper import Timekeeper
-from knugi.workers.worker import Worker
 
 logger = logging.getLogger(__name__)
 
@@ -25,14 +25,14 @@ _RETRY_SECONDS = 5
 class Background:
     def __init__(self, *, cron: bool) -> None:
         self._cron = cron
-        self._timekeeper = Timekeeper(partial(write_line, sys.stdout))
+        self._job_clock = JobClock(partial(write_line, sys.stdout))
         self._passes: list[threading.Thread] = []
 
     def run(self) -> None:
         """Work until a signal comes. It outlives trouble with the database, as the console does."""
         while not stop_asked():
             try:
-                with Worker(adopts=True) as worker:
+                with WorkLoop(adopts=True) as worker:
                     worker.run_until(partial(self._watch_the_clock, worker))
             except Exception as error:
                 _report(error)
@@ -41,11 +41,11 @@ class Background:
         for thread in self._passes:
             thread.join()
 
-    def _watch_the_clock(self, worker: Worker) -> bool:
-        if self._cron and self._timekeeper.tick() and pass_is_owed(timezone.localtime()):
+    def _watch_the_clock(self, worker: WorkLoop) -> bool:
+        if self._cron and self._job_clock.tick() and pass_is_owed(timezone.localtime()):
             self._passes = [*filter(threading.Thread.is_alive, self._passes), threading.Thread(target=_make_pass)]
             self._passes[-1].start()
-        self._timekeeper.fire(worker)
+        self._job_clock.fire(worker)
         return False
 
 

@@ -7,22 +7,23 @@ from typing import TypeVar
 from django.db.models import QuerySet, Sum
 from tqdm import tqdm
 
+from knugi.db.locking import exclusive
 from knugi.messages import Message, Refusal
-from knugi.models import Task, exclusive
+from knugi.models import Task
 from knugi.models.tasks import TaskQuerySet
+from knugi.workers.loop import WorkLoop
 from knugi.workers.signals import stop_on_signals
-from knugi.workers.worker import Worker
 
 T = TypeVar("T", bound=Task)
 
 
 @contextmanager
-def working(*, adopts: bool = False) -> Iterator[Worker]:
-    with stop_on_signals(), Worker(adopts=adopts) as worker:
+def working(*, adopts: bool = False) -> Iterator[WorkLoop]:
+    with stop_on_signals(), WorkLoop(adopts=adopts) as worker:
         yield worker
 
 
-def wait(worker: Worker, done: Callable[[], bool], tasks: QuerySet[Task]) -> None:
+def wait(worker: WorkLoop, done: Callable[[], bool], tasks: QuerySet[Task]) -> None:
     """Work until `done`. A terminal gets a bar with the progress of `tasks`."""
     with tqdm(disable=None, leave=False, delay=1, unit="") as bar:
 
@@ -37,7 +38,7 @@ def wait(worker: Worker, done: Callable[[], bool], tasks: QuerySet[Task]) -> Non
             raise Refusal("Stopped by a signal. The next pass finishes the work that is left.")
 
 
-def run_now(create: Callable[[], T], sequel: Callable[[T, Worker], bool] | None = None) -> T:
+def run_now(create: Callable[[], T], sequel: Callable[[T, WorkLoop], bool] | None = None) -> T:
     """Create a task and return it when it has ended, however it ended.
 
     `sequel` is for work that follows from the task. It is asked again and again whether some is still to come.
@@ -47,7 +48,7 @@ def run_now(create: Callable[[], T], sequel: Callable[[T, Worker], bool] | None 
             task = create()
             mine = Task.objects.filter(pk=task.pk)
             hold(worker, mine)
-        in_hand = Task.objects.filter(worker=worker.presence.id)
+        in_hand = Task.objects.filter(worker=worker.heartbeat.id)
         wait(worker, lambda: not (hold(worker, mine) or (sequel and sequel(task, worker))), in_hand)
     if not mine.exists():
         raise Refusal("The product was deleted meanwhile.")
@@ -55,9 +56,9 @@ def run_now(create: Callable[[], T], sequel: Callable[[T, Worker], bool] | None 
     return task
 
 
-def hold(worker: Worker, tasks: TaskQuerySet[Task]) -> bool:
+def hold(worker: WorkLoop, tasks: TaskQuerySet[Task]) -> bool:
     """Take on those that nobody holds, being new or after a lost lease. False when all have ended."""
-    worker.presence.take_on(tasks)
+    worker.heartbeat.take_on(tasks)
     return tasks.live().exists()
 
 

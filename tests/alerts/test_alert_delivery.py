@@ -23,7 +23,7 @@ from knugi.messages import Message, Refusal
 from knugi.models import Notice
 from knugi.models.alerts import Channel, Delivery
 from knugi.products import change_product, change_settings
-from knugi.workers.tick import make_pass
+from knugi.workers.cron_pass import make_pass
 from tests.support.crawling import Gate, in_turn
 from tests.support.mail import MailServer
 from tests.support.sites import redirect, text

@@ -12,13 +12,13 @@ from django.utils import timezone
 from knugi import api
 from knugi.alerts.channels import add_channel
 from knugi.alerts.dispatch import send_alerts
-from knugi.crawl.findings import accept, accept_code, reopen_code
+from knugi.findings.store import accept, accept_code, reopen_code
 from knugi.messages import Message
 from knugi.models import Finding, Notice, Task
 from knugi.models.alerts import AlertedCause, Delivery
 from knugi.products import change_settings, delete_product
 from knugi.tasks.ending import finish
-from knugi.workers.tick import make_pass
+from knugi.workers.cron_pass import make_pass
 from tests.support.sites import html, redirect, text
 
 

@@ -4,7 +4,7 @@ import pytest
 from django.contrib.auth.models import Group
 
 from knugi.alerts.channels import add_channel, send_test
-from knugi.crawl.hook import product_for
+from knugi.crawl.deploy_hook import product_for
 from knugi.models.alerts import Channel
 from knugi.models.hooks import DeployHook
 from tests.support.sites import text

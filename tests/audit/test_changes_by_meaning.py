@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from knugi.audit import Change
-from knugi.audit.tree import tree_rows
+from knugi.audit import Difference
+from knugi.audit.structured.tree import tree_rows
 from knugi.extract import Watch
 from tests.audit.reviewed import HEAD, OFFER, PRODUCT, URL, Page, causes, html
 
@@ -142,7 +142,7 @@ def test_a_watched_value_changes_but_an_edited_selector_does_not():
     page = Page()
     page.serves(html(body="<b>1</b><i>2</i>"), watched=[Watch("price", "b")])
     assert page.serves(html(body="<b>1</b><i>2</i>"), watched=[Watch("price", "i"), Watch("new", "b")]).changes == []
-    assert page.serves(html(body=""), watched=[Watch("price", "i")]).changes == [Change("watch:price", "2", "")]
+    assert page.serves(html(body=""), watched=[Watch("price", "i")]).changes == [Difference("watch:price", "2", "")]
 
 
 KEYS = ["@id", "@type", "@graph", "@reverse", "@context", "name", "offers", "price", "item", "itemListElement",

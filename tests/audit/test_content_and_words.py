@@ -5,7 +5,7 @@ import pytest
 
 from knugi.audit import codes
 from knugi.audit.codes.words import FIELDS, FORMS, VERDICTS
-from knugi.audit.formats import FORMATS
+from knugi.audit.structured.formats import FORMATS
 from tests.audit.reviewed import HEAD, URL, Page, causes, html
 
 DOCS = (Path(__file__).parents[2] / "docs" / "findings.md").read_text(encoding="utf-8")

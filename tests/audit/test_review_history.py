@@ -1,6 +1,6 @@
 import pytest
 
-from knugi.audit import Change
+from knugi.audit import Difference
 from knugi.extract import Watch
 from knugi.extract.soup import MAX_NODES
 from tests.audit.reviewed import HEAD, PRODUCT, URL, Page, causes, html
@@ -44,7 +44,7 @@ def test_a_new_robots_block_is_an_error_that_resolves_nothing_else(page):
     result = page.sees("robots_blocked", googlebot_blocked=True)
     assert (result.verdict, causes(result)) == ("blocked", {("became_blocked", "")})
     assert result.judged == {"became_blocked", "blocked"}
-    assert result.changes == [Change("robots_txt", "allow", "disallow")]
+    assert result.changes == [Difference("robots_txt", "allow", "disallow")]
 
 
 def test_a_block_of_knugi_alone_is_no_error(page):
@@ -68,13 +68,13 @@ def test_a_failed_fetch_resolves_nothing_and_hides_no_change(page, outcome, caus
     assert (causes(failed, "error"), failed.judged, failed.changes) == ({(code, "")}, frozenset(), [])
     after = page.serves(GOOD.replace("A desk", "A chair"))
     assert code in after.judged
-    assert after.changes == [Change("description", "A desk", "A chair")]
+    assert after.changes == [Difference("description", "A desk", "A chair")]
 
 
 def test_a_wavering_server_is_one_problem(page):
     first, second = page.answers(500), page.answers(503)
     assert causes(first) == causes(second) == {("http_error", "5xx")}
-    assert (first.verdict, first.changes) == ("http_error", [Change("status", "200", "500")])
+    assert (first.verdict, first.changes) == ("http_error", [Difference("status", "200", "500")])
     assert "property_missing" not in first.judged
 
 
@@ -91,7 +91,7 @@ def test_a_redirect_to_a_missing_page_is_an_error(page):
 def test_a_page_that_starts_redirecting_is_not_blamed_for_its_target(page, status):
     result = page.redirects(status, OTHER, BAD_OTHER)
     assert (result.verdict, causes(result), result.baseline) == ("redirect", {("became_redirect", "")}, False)
-    assert result.changes == [Change("status", "200", str(status)), Change("redirect", "", OTHER)]
+    assert result.changes == [Difference("status", "200", str(status)), Difference("redirect", "", OTHER)]
     assert ("property_missing" in result.judged) == (status == 301)
     again = page.redirects(status, OTHER, BAD_OTHER)
     assert (causes(again), again.changes) == ({("became_redirect", "")}, [])

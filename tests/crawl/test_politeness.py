@@ -6,7 +6,7 @@ import pytest
 from knugi import api
 from knugi.crawl.runs import start_run
 from knugi.models import Host, Result, Task
-from knugi.workers.tick import make_pass
+from knugi.workers.cron_pass import make_pass
 from tests.support.crawling import gaps, hang_up, in_turn
 from tests.support.sites import Answer, html, redirect, text
 

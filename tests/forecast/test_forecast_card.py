@@ -10,8 +10,8 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from knugi import api
-from knugi.crawl import forecast_steps
-from knugi.crawl.forecast import make_forecast
+from knugi.forecast import steps as forecast_steps
+from knugi.forecast.forecasting import make_forecast
 from knugi.models import AppSettings
 from knugi.products import change_settings
 from tests.support.browser import console  # noqa: F401

@@ -11,15 +11,15 @@ from django.utils.timezone import get_default_timezone
 
 from knugi import api
 from knugi.crawl.due import wanted_pages
-from knugi.crawl.forecast import make_forecast
-from knugi.crawl.forecast_inputs import read_loads
 from knugi.crawl.runs import start_run
+from knugi.db.bulk import update_rows
+from knugi.forecast.forecasting import make_forecast
+from knugi.forecast.inputs import read_loads
+from knugi.forecast.simulation.passes import simulate
+from knugi.forecast.simulation.workload import Period
 from knugi.models import Host, Result, Schedule
-from knugi.models.bulk import update_rows
 from knugi.products import change_product, change_settings, delete_product
-from knugi.timing.forecast import simulate
-from knugi.timing.forecast_loads import Period
-from knugi.workers.tick import make_pass
+from knugi.workers.cron_pass import make_pass
 
 NOW = datetime.fromisoformat("2030-03-14T20:30+09:00")
 

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from knugi.timing.forecast import simulate
-from knugi.timing.forecast_cap import smallest_cap
-from knugi.timing.forecast_days import better_days
-from knugi.timing.forecast_loads import Load, Period, Pool
+from knugi.forecast.simulation.better_days import better_days
+from knugi.forecast.simulation.passes import simulate
+from knugi.forecast.simulation.smallest_cap import smallest_cap
+from knugi.forecast.simulation.workload import Load, Period, Pool
 
 TOKYO = ZoneInfo("Asia/Tokyo")
 

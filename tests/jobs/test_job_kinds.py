@@ -10,10 +10,11 @@ from django.db import connection
 
 from knugi import api
 from knugi.crawl.runs import start_run
+from knugi.db.locking import exclusive
 from knugi.jobs.firing import fire_by_hand
 from knugi.jobs.history import run_again
 from knugi.jobs.kinds import kind_of
-from knugi.models import Change, Facts, Finding, Page, Pass, Result, Run, Task, exclusive
+from knugi.models import Change, Facts, Finding, Page, Pass, Result, Run, Task
 from knugi.models.jobs import Job, Report
 from knugi.tasks.ending import cancel
 from tests.support.crawling import in_turn

@@ -15,7 +15,7 @@ from tests.support.postgres import Postgres, postgres_folder
 FILL = """
 from datetime import UTC, datetime
 from knugi.alerts.channels import add_channel
-from knugi.crawl.hook import issue_token
+from knugi.crawl.deploy_hook import issue_token
 shop = add_product("店 'a'\\\\b", days="1,15", interval_seconds=0, retries=0)
 add_urls(shop, {urls!r})
 add_channel(shop, "webhook", {urls!r}[0]), issue_token(shop), shop.members.add(User.objects.get())

@@ -7,7 +7,7 @@ import pytest
 import requests
 from django.db import connection
 
-from knugi.crawl.hook import issue_token
+from knugi.crawl.deploy_hook import issue_token
 from knugi.models import Run
 from tests.support.installation import eventually, free_port
 

@@ -8,7 +8,7 @@ from django.core.management import CommandError
 from knugi import api
 from knugi.models import Task
 from knugi.models.sources import Source, Upload
-from knugi.sources import importing, reading
+from knugi.sources import collector, importing
 from knugi.workers.foreground import run_now
 from tests.sources.helpers import import_urls, paths
 from tests.support.installation import ROOT
@@ -97,14 +97,14 @@ def test_a_file_that_is_cut_short_gives_its_first_part_and_fails(shop, file):
 
 
 def test_past_the_limit_nothing_is_added(shop, file, monkeypatch):
-    monkeypatch.setattr(reading, "MAX_URLS", 3)
+    monkeypatch.setattr(collector, "MAX_URLS", 3)
     with pytest.raises(CommandError, match="at most 3 URLs"):
         import_urls("shop", file("".join(f"https://a.test/{number}\n" for number in range(4))))
     assert paths(shop) == []
 
 
 def test_only_so_many_refused_rows_are_logged_but_all_are_counted(shop, file, monkeypatch):
-    monkeypatch.setattr(reading, "MAX_NOTES", 2)
+    monkeypatch.setattr(collector, "MAX_NOTES", 2)
     told = import_urls("shop", file("https://a.test/\n" + "ftp://a.test/\n" * 5))
     assert (told.count("was refused"), "not shown: 3." in told, "Refused: 5." in told) == (2, True, True)
 

@@ -1,8 +1,8 @@
 import pytest
 from django.core.management import CommandError
 
+from knugi.sources import collector
 from knugi.sources import links as link_limits
-from knugi.sources import reading
 from tests.sources.helpers import feed, import_urls, index, links, paths, sitemap, xml
 from tests.support.sites import html, redirect, text
 
@@ -40,7 +40,7 @@ def test_an_endless_chain_of_indexes_ends(shop, site):
 
 
 def test_the_limit_holds_over_all_children_together(shop, site, monkeypatch):
-    monkeypatch.setattr(reading, "MAX_URLS", 3)
+    monkeypatch.setattr(collector, "MAX_URLS", 3)
     site.routes = {"/i.xml": index(site, "/1.xml", "/2.xml")}
     site.routes |= {"/1.xml": sitemap(site, "/a", "/b"), "/2.xml": sitemap(site, "/c", "/d")}
     with pytest.raises(CommandError, match="nothing was added"):

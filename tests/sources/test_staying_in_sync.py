@@ -10,7 +10,7 @@ from knugi import api
 from knugi.models import Notice, Task
 from knugi.models.sources import Source
 from knugi.sources.syncing import start_due_syncs
-from knugi.workers.tick import make_pass
+from knugi.workers.cron_pass import make_pass
 from tests.sources.helpers import feed, import_urls, index, links, paths, sitemap, xml
 from tests.support.sites import html, text
 

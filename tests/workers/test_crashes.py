@@ -9,7 +9,8 @@ import time
 import pytest
 
 from knugi import api
-from knugi.models import Host, QueuedPage, Result, Run, Worker, exclusive
+from knugi.db.locking import exclusive
+from knugi.models import Host, QueuedPage, Result, Run, Worker
 from knugi.products import delete_product
 from knugi.tasks.ending import cancel
 from tests.support.crawling import Gate, in_turn

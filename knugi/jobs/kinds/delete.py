@@ -9,13 +9,13 @@ from django.db.models import Count, Exists, F, Max, OuterRef, Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from knugi.db.bulk import batched
 from knugi.exports.batches import id_batches
 from knugi.exports.moments import before
 from knugi.exports.tables import TABLES
 from knugi.jobs.kinds.base import SINCE, UNTIL, Kind, Option, range_of
 from knugi.messages import Message
 from knugi.models import Facts, Pass, Result, Task
-from knugi.models.bulk import batched
 from knugi.models.fields import as_validation_error
 from knugi.models.jobs import Job
 from knugi.models.notices import LONGEST_BETWEEN_RUN_DAYS

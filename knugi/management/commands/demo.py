@@ -14,11 +14,11 @@ from knugi.demo.catalogue import SHOP
 from knugi.demo.folder import is_throwaway
 from knugi.demo.pages import deploy_badly
 from knugi.demo.shop import Shop, open_shop
-from knugi.installing import ADMIN, set_up
 from knugi.management.base import KnugiCommand
 from knugi.messages import Refusal
-from knugi.serving import DEFAULT_BIND, serve
-from knugi.workers.tick import make_pass
+from knugi.operations.installing import ADMIN, set_up
+from knugi.operations.serving import DEFAULT_BIND, serve
+from knugi.workers.cron_pass import make_pass
 
 
 class Command(KnugiCommand):

@@ -4,8 +4,8 @@ from typing import Any
 
 from django.utils import timezone
 
-from knugi.crawl.forecast import make_forecast
-from knugi.crawl.forecast_outlooks import Forecast, Outlook
+from knugi.forecast.forecasting import make_forecast
+from knugi.forecast.outlooks import Forecast, Outlook
 from knugi.management.base import KnugiCommand
 from knugi.management.tables import format_table
 

@@ -1,7 +1,7 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from knugi.crawl.hook import hook_url, issue_token, revoke_token
+from knugi.crawl.deploy_hook import hook_url, issue_token, revoke_token
 from knugi.management.base import KnugiCommand
 from knugi.models import Product
 

@@ -6,7 +6,7 @@ from knugi.management.base import KnugiCommand
 from knugi.messages import Refusal
 from knugi.models import Product, Task
 from knugi.models.sources import Source
-from knugi.sources.starting import ImportRequest
+from knugi.sources.import_request import ImportRequest
 from knugi.sources.syncing import drop_source, set_patterns, start_sync
 from knugi.workers.foreground import require_success, run_now
 

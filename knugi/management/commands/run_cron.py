@@ -3,10 +3,10 @@ from typing import Any, TextIO, cast
 
 from django.utils import timezone
 
-from knugi.crawl.summary import preview
 from knugi.jobs.firing import due_jobs
 from knugi.management.base import KnugiCommand
-from knugi.workers.tick import make_pass, tick_jobs, write_line
+from knugi.passes.summary import preview
+from knugi.workers.cron_pass import make_pass, tick_jobs, write_line
 
 
 class Command(KnugiCommand):

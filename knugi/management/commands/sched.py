@@ -17,7 +17,7 @@ from knugi.management.tables import format_table
 from knugi.messages import Refusal
 from knugi.models import Task
 from knugi.models.jobs import KINDS, Job, Report
-from knugi.workers.by_hand import run_job
+from knugi.workers.run_job import run_job
 
 _SCHEDULE = 'such as "0 3 * * *", @hourly, "0 */5 * * * ?" (weekday 1 is Monday), "35 minutes", or "" for none'
 _LISTED = ("name", "kind", "product", "schedule", "timezone", "after", "paused", "next_time", "last_state")

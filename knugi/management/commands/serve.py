@@ -2,7 +2,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 from knugi.management.commands import setup
-from knugi.serving import DEFAULT_BIND, serve
+from knugi.operations.serving import DEFAULT_BIND, serve
 
 
 class Command(setup.Command):

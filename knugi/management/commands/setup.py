@@ -2,8 +2,8 @@ from typing import Any
 
 from django.conf import settings
 
-from knugi.installing import ADMIN, set_up
 from knugi.management.base import KnugiCommand
+from knugi.operations.installing import ADMIN, set_up
 
 
 class Command(KnugiCommand):

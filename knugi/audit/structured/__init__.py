@@ -1,0 +1,1 @@
+"""Checking and comparing a page's structured data."""

@@ -1,0 +1,109 @@
+"""Calling pure functions in a child process.
+
+Parsing a page or simulating a month holds the interpreter's lock, so in a thread it would stall fetching, recording and
+the console. ChildProcess, it has a core of its own, and a call that crashes or hangs takes nothing else with it.
+"""
+
+import fcntl
+import pickle
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, Any, TypeVar, cast
+
+_Answer = TypeVar("_Answer")
+_TRIES = 2
+
+
+class ProcessDied(Exception):
+    """The child process died on this call each time."""
+
+
+class ChildProcess:
+    """One instance serves any number of threads, a call at a time. Close it after use."""
+
+    def __init__(self, longest_seconds: int = 0) -> None:
+        """A call that takes longer kills the child. 0 means no limit."""
+        self._longest_seconds = longest_seconds
+        self._child: _Child | None = None
+        self._lock = threading.Lock()
+
+    def call(self, function: Callable[..., _Answer], *arguments: object) -> _Answer:
+        """The function, its arguments and its answer must pickle. An exception counts as a crash."""
+        deaths = 0
+        while deaths < _TRIES:
+            with self._lock:
+                if self._child is None or self._child.died_on:
+                    self.close()
+                    self._child = _Child()
+                child, (before, mine) = self._child, self._child.send((self._longest_seconds, function, arguments))
+            if answer := child.receive(before, mine):
+                return cast(_Answer, answer[0])
+            deaths += child.died_on is mine
+        raise ProcessDied
+
+    def close(self) -> None:
+        if self._child:
+            self._child.close()
+
+
+class _Child:
+    """It answers in the order of asking. Each asker has an event, which it sets when it has taken its answer."""
+
+    def __init__(self) -> None:
+        # It starts where this package is, and so finds the same one.
+        command, home = [sys.executable, "-m", __name__], Path(__file__).parents[1]
+        self._process = subprocess.Popen(
+            command, cwd=home, stdin=subprocess.PIPE, stdout=subprocess.PIPE, process_group=0
+        )
+        self._calls, self._answers = cast(IO[bytes], self._process.stdin), cast(IO[bytes], self._process.stdout)
+        with suppress(AttributeError, OSError):  # Linux only: room for the next calls while it works on one
+            fcntl.fcntl(self._calls, fcntl.F_SETPIPE_SZ, 2**20)
+        self._last: threading.Event | None = None
+        self.died_on: threading.Event | None = None
+
+    def send(self, call: object) -> tuple[threading.Event | None, threading.Event]:
+        with suppress(OSError, ValueError):
+            pickle.dump(call, self._calls)
+            self._calls.flush()
+        before, self._last = self._last, threading.Event()
+        return before, self._last
+
+    def receive(self, before: threading.Event | None, mine: threading.Event) -> tuple[Any] | None:
+        """None when the child has died."""
+        if before:
+            before.wait()
+        try:
+            return None if self.died_on else (pickle.load(self._answers),)
+        except (EOFError, OSError, ValueError, pickle.UnpicklingError):
+            self.died_on = mine
+            return None
+        finally:
+            mine.set()
+
+    def close(self) -> None:
+        self._process.kill()
+        with suppress(OSError):
+            self._process.__exit__(None, None, None)
+
+
+def _serve() -> None:
+    """Ends when its parent does. A signal to stop is the parent's, which has pages in flight to finish."""
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    with suppress(EOFError, pickle.UnpicklingError):
+        while True:
+            seconds, function, arguments = pickle.load(sys.stdin.buffer)
+            signal.alarm(seconds)
+            answer = function(*arguments)
+            signal.alarm(0)
+            pickle.dump(answer, sys.stdout.buffer)
+            sys.stdout.buffer.flush()
+
+
+if __name__ == "__main__":
+    _serve()

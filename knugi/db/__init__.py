@@ -1,0 +1,1 @@
+"""What SQLite and PostgreSQL need help with: the write lock, bulk writes, long scans and the clock."""

@@ -1,0 +1,1 @@
+"""Opening, resolving and accepting findings, and the checks that need a whole site."""

@@ -1,0 +1,1 @@
+"""The coming month: which products finish under the cap, and what would help the others."""

@@ -1,0 +1,1 @@
+"""Hourly passes played through on counts of pages. No Django."""

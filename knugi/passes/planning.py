@@ -1,0 +1,120 @@
+"""Spending one pass's cap on the products that are due."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from itertools import chain, islice
+
+from django.db.models import Count, Q
+from django.utils import timezone
+
+from knugi.crawl.due import Candidate, due_pages, in_order
+from knugi.crawl.queue import enqueue
+from knugi.crawl.runs import new_run
+from knugi.db.clock import Clock
+from knugi.hosts.leases import is_paused_long
+from knugi.models import AppSettings, Host, Pass, QueuedPage, Result, Schedule, Task
+from knugi.net.urls import origin_of
+from knugi.tasks.heartbeat import Heartbeat
+from knugi.timing.shares import HOUR, hourly_allowance, share_out
+
+_LAGGING = timedelta(hours=2)
+
+
+def due_schedules(now: datetime) -> list[Schedule]:
+    return [schedule for schedule in Schedule.of_all_products() if not schedule.why_not_due(now)]
+
+
+class Planner:
+    """One pass's account of the cap."""
+
+    def __init__(self, settings: AppSettings) -> None:
+        self.settings = settings
+        self._runs: dict[int, int] = {}  # by product
+        self._taken: defaultdict[int, Counter[int]] = defaultdict(Counter)  # by product, then host
+        self._down_origins: set[str] = set()
+        self._refunded = 0
+        self._delays: dict[int, float] = {}
+        self._paused: set[int] = set()
+
+    def shares(self, now: datetime) -> dict[Schedule, int]:
+        """What each product would get of the cap that is left. It only reads."""
+        moment = Clock().now()
+        hosts = list(Host.objects.filter(Q(crawl_delay__gt=0) | Q(paused_until__gt=moment)))
+        self._delays = {host.pk: host.crawl_delay for host in hosts}
+        self._paused = {host.pk for host in hosts if is_paused_long(host, moment)}
+        cancelled = Task.objects.filter(pk__in=self._runs.values(), state=Task.State.CANCELLED)
+        stopped = set(cancelled.values_list("product", flat=True))
+        due = {each.product_id: each for each in due_schedules(now) if each.product_id not in stopped}
+        spent = sum(taken.total() for taken in self._taken.values()) - self._refunded
+        shares = share_out(
+            self.settings.cap and self.settings.cap - spent,
+            {product: schedule.priority for product, schedule in due.items()},
+            lambda product, limit: sum(1 for _ in self._pages(due[product], now, limit, self._taken[product].copy())),
+            fair=self.settings.share_order == AppSettings.Order.FAIR,
+            turn=int(now.timestamp() // HOUR),
+        )
+        return {due[product]: share for product, share in shares.items()}
+
+    def spend(self, cron_pass: Pass, heartbeat: Heartbeat) -> None:
+        """Queue the shares. Where an overlapping pass got to the pages first, share out again."""
+        short = True
+        while short:
+            now, short = timezone.now(), False
+            for schedule, share in self.shares(now).items():
+                with heartbeat.fenced():
+                    short |= self._queue(schedule, share, now, cron_pass, heartbeat) < share
+
+    def spend_refunds(self, cron_pass: Pass, heartbeat: Heartbeat) -> bool:
+        """Pass on what hosts that are down or paused have left of the cap. False when there was nothing new."""
+        runs = list(cron_pass.runs.filter(postponed__gt=0))
+        refunded = sum(run.postponed for run in runs)
+        if not self.settings.cap or refunded <= self._refunded:
+            return False
+        self._refunded = refunded
+        self._down_origins.update(origin for run in runs for origin in run.down_origins)
+        self.spend(cron_pass, heartbeat)
+        return True
+
+    def _queue(self, schedule: Schedule, share: int, now: datetime, cron_pass: Pass, heartbeat: Heartbeat) -> int:
+        product = schedule.product_id
+        pages = self._pages(schedule, now, share, self._taken[product])
+        if (first := next(pages, None)) is None:
+            return 0
+        # A product has one run per pass, which a refund may have to reopen.
+        run = cron_pass.runs.filter(product=product).exclude(state=Task.State.CANCELLED).first()
+        if run is None:
+            run = new_run(schedule, trigger=Task.Trigger.CRON, cron_pass=cron_pass, worker_id=heartbeat.id)
+        elif not run.is_live:
+            Task.objects.filter(pk=run.pk).update(state=Task.State.RUNNING, finished_at=None, worker=heartbeat.id)
+        self._runs[product] = run.pk
+        # This pass waits behind them anyway. Their own may end, so that processes do not pile up behind a slow host.
+        lagging = Task.objects.live().filter(product=product, kind=Task.Kind.CRAWL, trigger=Task.Trigger.CRON)
+        lagging.filter(created_at__lt=now - _LAGGING).update(worker=heartbeat.id)
+        return enqueue(run, chain([first], pages))
+
+    def _pages(self, schedule: Schedule, now: datetime, limit: int | None, taken: Counter[int]) -> Iterator[Candidate]:
+        return islice(self._walk(schedule, now, limit, taken), limit)
+
+    def _walk(self, schedule: Schedule, now: datetime, about: int | None, taken: Counter[int]) -> Iterator[Candidate]:
+        """Due pages, counted in `taken`. Under a cap each host gives no more than it lets through in an hour."""
+        stretches = due_pages(schedule, now)
+        others = QueuedPage.objects.filter(run__product=schedule.product_id)
+        if run := self._runs.get(schedule.product_id):
+            others = others.exclude(run=run)
+            # After midnight, what the run has recorded is due again.
+            stretches = [each.exclude(pk__in=Result.objects.filter(run=run).values("page")) for each in stretches]
+        waiting: Counter[int] | None = None
+        full = set(self._paused)
+        for page in in_order(stretches, about, skip_hosts=full):
+            if waiting is None:  # most products have nothing due
+                waiting = Counter(dict(others.values_list("host").annotate(Count("pk"))))
+            if self._down_origins and origin_of(page.url) in self._down_origins:
+                continue
+            host = page.host_id
+            allowance = hourly_allowance(max(schedule.interval_seconds, self._delays.get(host, 0)))
+            if self.settings.cap and allowance and waiting[host] + taken[host] >= allowance:
+                full.add(host)
+            else:
+                taken[host] += 1
+                yield page

@@ -1,0 +1,1 @@
+"""What screens and exports ask about many rows at once."""

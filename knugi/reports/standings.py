@@ -1,0 +1,143 @@
+"""How each product stands, read in a fixed number of queries however many there are."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from datetime import date, datetime, timedelta
+from typing import NamedTuple
+
+from django.db.models import Case, Count, Min, OuterRef, QuerySet, Subquery, Sum, Value, When
+from django.utils import timezone
+
+from knugi.models import Finding, Notice, Page, Product, Run, Schedule
+from knugi.passes.missed import MISSED, expected_passes, last_run_day
+from knugi.timing.days import day_span
+
+TREND_DAYS = 30
+
+
+class Tally(NamedTuple):
+    """A day's results, of which `broken` had no final 2xx answer."""
+
+    pages: int = 0
+    broken: int = 0
+
+
+@dataclass
+class Standing:
+    """`recent` pages were checked within `TREND_DAYS`, `today` in the product's own today, and `unchecked` never."""
+
+    product: Product
+    pages: int
+    recent: int
+    today: int
+    unchecked: int
+    oldest_check: datetime | None
+    waiting_since: datetime | None  # when the first page that is still unchecked was added
+    is_run_day: bool = False
+    next_run: date | None = None
+    missed_day: date | None = None
+    errors: int = 0
+    trend: list[Tally] = field(default_factory=list)
+
+
+class Cause(NamedTuple):
+    """The open errors of one product that share a code and a key. `first` is the oldest."""
+
+    first: Finding
+    findings: int
+
+
+def standings(products: QuerySet[Product], now: datetime) -> list[Standing]:
+    rows = _count_pages(products, now)
+    trends = _trends(products, now)
+    for row in rows:
+        schedule = row.product.schedule
+        row.is_run_day = schedule.enabled and schedule.today(now).day in schedule.days
+        row.next_run = _next_run(row, now)
+        row.trend = trends[row.product.pk]
+    _mark_missed_days(rows, now)
+    return rows
+
+
+def open_errors(products: QuerySet[Product], most: int) -> tuple[dict[int, int], list[Cause]]:
+    """The number of open errors by product, and the newest causes."""
+    errors = Finding.objects.open_errors().filter(product__in=products)
+    by_product = dict(errors.values_list("product").annotate(n=Count("*")))
+    # Ids stand in for times, so that only the index is read.
+    causes = errors.values("product", "code", "key").annotate(size=Count("*"), first=Min("pk")).order_by("-first")
+    sizes = {cause["first"]: cause["size"] for cause in causes[:most]}
+    firsts = Finding.objects.filter(pk__in=sizes).select_related("product").order_by("-pk")
+    return by_product, [Cause(first, sizes[first.pk]) for first in firsts]
+
+
+def _count_pages(products: QuerySet[Product], now: datetime) -> list[Standing]:
+    """Each count is a stretch of one index, and together they read it once."""
+    zones = {schedule.timezone: schedule for schedule in Schedule.objects.filter(product__in=products).only("timezone")}
+    midnights = [
+        When(schedule__timezone=name, then=Value(day_span(s.today(now), s.zone)[0])) for name, s in zones.items()
+    ]
+    since = now - timedelta(days=TREND_DAYS)
+    pages = Page.objects.current()
+    own = pages.filter(product=OuterRef("pk"))
+    rows = products.select_related("schedule").alias(midnight=Case(*midnights, default=Value(now)))
+    counted = rows.annotate(
+        unchecked=pages.filter(checked_at=None).count_per_product(),
+        stale=pages.filter(checked_at__lt=since).count_per_product(),
+        earlier=pages.filter(checked_at__gte=since, checked_at__lt=OuterRef("midnight")).count_per_product(),
+        today=pages.filter(checked_at__gte=OuterRef("midnight")).count_per_product(),
+        oldest=Subquery(own.filter(checked_at__isnull=False).order_by("checked_at").values("checked_at")[:1]),
+        waiting_since=Subquery(own.filter(checked_at=None).order_by("checked_at", "pk").values("added_at")[:1]),
+    )
+    return [
+        Standing(
+            product=row,
+            pages=row.unchecked + row.stale + row.earlier + row.today,
+            recent=row.earlier + row.today,
+            today=row.today,
+            unchecked=row.unchecked,
+            oldest_check=row.oldest,
+            waiting_since=row.waiting_since,
+        )
+        for row in counted
+    ]
+
+
+def trend_dates(now: datetime) -> list[date]:
+    return [timezone.localdate(now) - timedelta(days=back) for back in reversed(range(TREND_DAYS))]
+
+
+def _trends(products: QuerySet[Product], now: datetime) -> defaultdict[int, list[Tally]]:
+    """From the runs' counters, by the server's date on which each run began."""
+    spans = [day_span(day, timezone.get_current_timezone()) for day in trend_dates(now)]
+    place = Case(*(When(created_at__lt=end, then=Value(place)) for place, (_, end) in enumerate(spans)))
+    runs = Run.objects.filter(product__in=products, created_at__gte=spans[0][0], created_at__lt=spans[-1][1])
+    trends: defaultdict[int, list[Tally]] = defaultdict(lambda: [Tally()] * TREND_DAYS)
+    for product, day, pages, broken in runs.values_list("product", place).annotate(Sum("done"), Sum("broken")):
+        trends[product][day] = Tally(pages, broken)
+    return trends
+
+
+def _next_run(row: Standing, now: datetime) -> date | None:
+    schedule = row.product.schedule
+    today = schedule.today(now)
+    goes_on_today = row.is_run_day and row.today < row.pages and expected_passes(schedule, today, now)
+    return next((day for day in schedule.next_run_days(now, 2) if day > today or goes_on_today), None)
+
+
+def _mark_missed_days(rows: list[Standing], now: datetime) -> None:
+    """A last run day that brought nothing counts until its pages are crawled, or being crawled."""
+    busy = set(Run.objects.live().values_list("product", flat=True))
+    reported = set(Notice.objects.filter(cause__startswith=MISSED).values_list("product", "cause"))
+    for row in rows:
+        schedule = row.product.schedule
+        day = last_run_day(schedule, now)
+        if not day or (schedule.last_triggered_date or date.min) >= day or row.product.pk in busy:
+            continue
+        # Whether an incremental product had changed pages due takes a look at each page, which only a pass can
+        # afford. Without its report, only the pages that were due in any case count.
+        had_pages_due = not row.product.incremental or (row.product.pk, f"{MISSED}{day}") in reported
+        fresh_from = day if had_pages_due else day - timedelta(days=row.product.recheck_days - 1)
+        is_stale = row.oldest_check and row.oldest_check < day_span(fresh_from, schedule.zone)[0]
+        due_since = schedule.changed_at if is_stale else row.waiting_since
+        if due_since and expected_passes(schedule, day, max(due_since, schedule.changed_at)):
+            row.missed_day = day

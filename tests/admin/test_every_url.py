@@ -1,0 +1,98 @@
+"""Every registered address, by GET and by POST, for those who must not see or must not change a product."""
+
+import re
+from html import unescape
+
+import pytest
+from django.contrib import admin
+from django.contrib.auth.models import User
+from django.test import Client
+
+from knugi.crawl.runs import start_run
+from knugi.models import Task
+from knugi.models.alerts import Channel
+from knugi.models.jobs import Job
+from tests.admin.walking import addresses, tables
+
+# In the product's name, its URLs and titles, and the names of its job and its channel.
+TELLTALE = "acorn"
+
+
+@pytest.fixture
+def product(broken_shop, admin_user):
+    product = broken_shop.product
+    start_run(product)
+    Job.objects.create(name="acorn_job", kind="crawl", product=product, owner=admin_user, schedule="0 3 * * *")
+    Channel.objects.create(product=product, kind="email", target="acorn@example.com")
+    Task.objects.create(kind="import", product=product, state="failed", error=["acorn", {}])
+    return product
+
+
+def walk(client, product):
+    """Each address with the answer to a GET, and to a POST that asks for all that the screens can do."""
+    finding = product.findings.first()
+    wishes = {"product_id": product.pk, "product": product.pk, "code": finding.code, "do": "accept-code"}
+    wishes |= {"action": "schedule", "days": 9, "interval_seconds": 9, "post": "yes", "confirmed": "yes", "index": 0}
+    for name, address in addresses():
+        narrowed = f"{address}?product_id={product.pk}"
+        for url in (address, narrowed):
+            yield url, client.get(url)
+        yield f"POST {narrowed}", client.post(narrowed, wishes)
+        for model, model_admin in admin.site._registry.items():
+            if name == f"{model._meta.app_label}_{model._meta.model_name}_changelist":
+                yield f"search {address}", client.get(address, {"q": TELLTALE[:4]})
+                chosen = {"_selected_action": list(model.objects.values_list("pk", flat=True))}
+                for action in model_admin.actions or ():
+                    action = getattr(action, "__name__", action)
+                    yield f"{action} {address}", client.post(address, wishes | chosen | {"action": action})
+
+
+def everything():
+    rows = {model: list(model.objects.order_by("pk").values()) for model in tables()}
+    return rows | {"members": list(User.objects.order_by("pk").values_list("products", "groups"))}
+
+
+def tells(answer):
+    return TELLTALE.encode() in answer.getvalue().lower()
+
+
+def test_an_anonymous_user_is_sent_to_log_in(product):
+    before = everything()
+    for what, answer in walk(Client(), product):
+        assert answer.status_code == 302 or "/language/" in what, what
+        assert "/language/" in what or answer.url.startswith("/admin/login/"), what
+    assert everything() == before
+
+
+def test_an_outsider_neither_sees_nor_changes_the_product(product, member, make_product):
+    outsider = member("Editor", make_product("elsewhere"))
+    before = everything()
+    assert [what for what, answer in walk(outsider, product) if tells(answer)] == []
+    assert everything() == before
+
+
+def test_a_viewer_sees_the_product_but_changes_nothing(product, member):
+    viewer = member("Viewer", product)
+    before = everything()
+    seen = {what for what, answer in walk(viewer, product) if tells(answer)}
+    assert {"/admin/", "/admin/inbox/", "/admin/knugi/page/", "/admin/knugi/result/"} <= seen
+    assert everything() == before
+
+
+def test_a_member_without_a_group_sees_no_list(product, member):
+    answers = dict(walk(member("", product), product))
+    assert not [what for what, answer in answers.items() if "/knugi/" in what and tells(answer)]
+
+
+@pytest.mark.parametrize("group", ["Viewer", "Editor"])
+def test_every_link_that_a_member_is_shown_leads_somewhere(product, member, group):
+    client = member(group, product)
+    pages = [client.get(address) for _name, address in addresses()]
+    links = {unescape(href) for page in pages for href in re.findall(r'<a [^>]*href="(/admin/[^"]*)"', _html(page))}
+    assert len(links) > 30
+    answers = {href: client.get(href) for href in links}
+    assert [href for href, got in answers.items() if got.status_code >= 400 or "e=1" in got.get("Location", "")] == []
+
+
+def _html(answer):
+    return answer.text if answer.status_code == 200 and answer["Content-Type"].startswith("text/html") else ""

@@ -18,9 +18,9 @@ from knugi.models import Product, Task
 from knugi.models.fields import as_validation_error
 from knugi.models.products import one_line
 from knugi.models.sources import Source
+from knugi.net.patterns import read_patterns
 from knugi.products import change_product
 from knugi.sources.addresses import check_source, shown
-from knugi.sources.patterns import read_patterns
 from knugi.sources.syncing import keep_source, set_patterns, start_sync
 
 ADDRESS_HELP = _(

@@ -10,9 +10,9 @@ _NOT_PLAIN = ",".join(_UNSEEN + _BREAKS)
 
 
 class Dom:
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, *, scripting: bool = True) -> None:
         # Googlebot runs scripts, so a tracking pixel in <noscript> does not end the head.
-        self.document = parse(text, scripting=True, positions=False)
+        self.document = parse(text, scripting=scripting, positions=False)
         self._inert = set(self.document.select("template *")) if self.document.select_one("template") else set()
 
     def select(self, selector: str) -> list[Element]:

@@ -1,13 +1,13 @@
-"""Where a page points search engines: its canonical, its other languages, and a refresh."""
+"""Where a page points search engines: its canonical, its other languages, a refresh, and other pages."""
 
 import re
 from collections.abc import Iterable
 
 from knugi.extract.dom import Dom, enclosing
 from knugi.extract.facts import Headers, PageFacts
-from knugi.extract.headers import header_links
-from knugi.extract.text import MAX_NAME, tidy
-from knugi.extract.urls import web_address
+from knugi.extract.headers import decode, header_links
+from knugi.extract.text import MAX_NAME, MAX_URL, tidy
+from knugi.extract.urls import resolve, web_address
 
 MAX_CANONICALS = 10
 MAX_HREFLANG = 300
@@ -63,6 +63,20 @@ class Links:
             facts["cut"].append("canonicals")
         if len(self.alternates) > MAX_HREFLANG:
             facts["cut"].append("hreflang")
+
+
+def declared_base(dom: Dom, url: str) -> str:
+    """The address against which <base> has the page's links resolved, or "" without that element."""
+    bases = dom.select_html("base[href]")
+    return (resolve(url, bases[0].attr("href") or "")[:MAX_URL] or url) if bases else ""
+
+
+def links_to_follow(url: str, headers: Headers, body: bytes) -> list[str]:
+    """Where the page's links lead. Sites put nofollow on those that do something, such as filling a cart."""
+    dom = Dom(decode(headers, body)[1], scripting=False)
+    base = declared_base(dom, url) or url
+    links = dom.select(":is(a, area)[href]:not([rel~=nofollow i]), frame[src]")
+    return [resolve(base, link.attr("href") or link.attr("src") or "") for link in links]
 
 
 def refresh_target(instructions: Iterable[str], url: str, base: str) -> str:

@@ -7,11 +7,10 @@ from turbohtml import Element
 from knugi.extract.dom import Dom, visible_text
 from knugi.extract.facts import VERSION, Headers, PageFacts, Watch
 from knugi.extract.headers import decode, is_html, values_of
-from knugi.extract.links import Links, refresh_target
+from knugi.extract.links import Links, declared_base, refresh_target
 from knugi.extract.robots import AGENTS, robots_rules
 from knugi.extract.structured import read_structured_data
 from knugi.extract.text import MAX_NAME, MAX_URL, tidy
-from knugi.extract.urls import resolve
 
 MAX_REPEATS = 10  # titles, descriptions and h1s
 MAX_HEADINGS = 30
@@ -28,9 +27,8 @@ def read_facts(url: str, headers: Headers, body: bytes, watched: Sequence[Watch]
     if is_html(headers, body):
         encoding, text = decode(headers, body, url)
         dom = Dom(text)
-        if bases := dom.select_html("base[href]"):
-            base = resolve(url, bases[0].attr("href") or "")[:MAX_URL] or url
-            facts["base"] = tidy(base, MAX_URL)
+        if declared := declared_base(dom, url):
+            base, facts["base"] = declared, tidy(declared, MAX_URL)
         facts["html"] = True
         _read_head(dom, facts)
         _read_headings(dom, facts)

@@ -6,6 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from w3lib.encoding import read_bom
+
 from knugi.net.fetch import Fetch
 from knugi.net.identity import ANONYMOUS, ROBOTS_TOKEN, Identity
 from knugi.net.robots_rules import Rules
@@ -102,8 +104,8 @@ def _records(body: bytes) -> Iterator[Record]:
     """Each known field with its value. Values stay bytes, since a rule in Shift_JIS names a path in Shift_JIS."""
     cut = len(body) > MAX_ROBOTS_BYTES
     body = body[: MAX_ROBOTS_BYTES + 1]
-    if body.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        body = body.decode("utf-16", errors="ignore").encode()
+    if encoding := read_bom(body)[0]:
+        body = body.decode(encoding, errors="ignore").encode()
     lines = body.splitlines()
     if cut and not body.endswith((b"\n", b"\r")):
         lines.pop()  # the start of a rule would match more than the whole

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from urllib.parse import quote
 
 from knugi.net.urls import normalise_escapes
+from knugi.net.wildcards import matches_wildcards
 
 # Delimiters mean something else when escaped, so both spellings are kept. Any other character has one spelling.
 _DELIMITERS = "%/?:@!&()+,;="
@@ -17,22 +18,8 @@ class _Rule:
         text = _spelled(pattern.removesuffix(b"$"), _DELIMITERS + "*")
         if self.names_query:
             text = _with_plain_query(text)
-        self.head, *self.pieces = text.split("*")
+        self.parts = text.split("*")
         self.rank = (len(text) + self.anchored, allows)  # the longest rule wins, and Allow wins a tie
-
-    def matches(self, target: str) -> bool:
-        """Taking each piece at its first place is enough, so no pattern can make this backtrack."""
-        if not target.startswith(self.head):
-            return False
-        position = len(self.head)
-        for piece in self.pieces:
-            position = target.find(piece, position)
-            if position < 0:
-                return False
-            position += len(piece)
-        if not self.anchored:
-            return True
-        return target.endswith(self.pieces[-1]) if self.pieces else position == len(target)
 
 
 class Rules:
@@ -43,7 +30,7 @@ class Rules:
         for pattern, allows in set(rules):
             if pattern.startswith((b"/", b"*")):
                 rule = _Rule(pattern, allows)
-                self._by_start[rule.head.partition("?")[0]].append(rule)
+                self._by_start[rule.parts[0].partition("?")[0]].append(rule)
         self._lengths = sorted({len(start) for start in self._by_start})
 
     def allows(self, target: str) -> bool:
@@ -57,7 +44,8 @@ class Rules:
             if length > len(exact):
                 break
             for rule in self._by_start.get(exact[:length], ()):
-                if rule.rank > best and rule.matches(plain if rule.names_query else exact):
+                text = plain if rule.names_query else exact
+                if rule.rank > best and matches_wildcards(rule.parts, text, to_end=rule.anchored):
                     best = rule.rank
         return best[1]
 

@@ -1,16 +1,13 @@
 """Collecting the URLs of one import from its documents. No page is touched until all is read."""
 
 import time
-import zlib
-from contextlib import suppress
 
 from knugi.messages import Message, Refusal
 from knugi.models import TaskLine
+from knugi.net.patterns import Patterns
 from knugi.net.urls import readable, target_of
 from knugi.sources.formats import MAX_URLS, Child, Listed, Rejected, read_document
-from knugi.sources.formats.sitemaps import HEAD, OPENING
 from knugi.sources.found_urls import Found, FoundUrls
-from knugi.sources.patterns import Patterns
 from knugi.sources.summary import ImportSummary
 from knugi.tasks.work import Work
 
@@ -63,10 +60,10 @@ class UrlCollector:
 
         What was taken before a `Refusal` stays.
         """
-        root = _root_of(data)
-        exhaustive, count, refused = root not in ("rss", "rdf", "feed"), 0, 0
+        document = read_document(data, column=column or None, base=url, content_type=content_type)
+        exhaustive, count, refused = document.root not in ("rss", "rdf", "feed"), 0, 0
         try:
-            for entry in read_document(data, column=column or None, base=url, content_type=content_type):
+            for entry in document:
                 count += 1
                 if isinstance(entry, Listed):
                     self.take(Found(entry.url, entry.lastmod, exhaustive))
@@ -80,7 +77,7 @@ class UrlCollector:
             self._check_count(count >= MAX_URLS)
             raise
         # An empty sitemap is a sound one. Other text without a URL is more likely a server's apology.
-        if count == refused and (count or not root):
+        if count == refused and (count or not document.root):
             raise Refusal("There is no URL in it. Each must start with http:// or https://.")
 
     def fail(self, reason: Message) -> None:
@@ -113,13 +110,3 @@ class UrlCollector:
     def _check_count(self, too_many: bool) -> None:
         if too_many:
             raise TooMany("One import takes at most %(limit)s URLs, so nothing was added.", limit=f"{MAX_URLS:,}")
-
-
-def _root_of(data: bytes) -> str:
-    """The root element of a sitemap or a feed, and "" for anything else."""
-    for _ in range(2):
-        with suppress(zlib.error):
-            data = zlib.decompressobj(wbits=31).decompress(data[: 2 * HEAD], HEAD)
-    head = data[:HEAD].replace(b"\0", b"").decode("latin-1")
-    root = next((match["root"] for match in OPENING.finditer(head) if match.lastgroup), None)
-    return (root or "").lower().rpartition(":")[2]

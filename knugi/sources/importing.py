@@ -14,11 +14,11 @@ from knugi.db.bulk import batched
 from knugi.messages import Message, Refusal
 from knugi.models import Notice, Product
 from knugi.models.sources import Source, Upload
+from knugi.net.patterns import Patterns
 from knugi.sources.addresses import is_web, shown
 from knugi.sources.collector import UrlCollector
 from knugi.sources.found_urls import FoundUrls
 from knugi.sources.pages import BATCH, Batch
-from knugi.sources.patterns import Patterns
 from knugi.sources.read_source import SourceSpec, read_source
 from knugi.sources.retirement import ListedPages
 from knugi.sources.summary import ImportSummary

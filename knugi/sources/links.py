@@ -3,10 +3,9 @@
 import re
 import time
 from collections import deque
-from collections.abc import Iterator
-from contextlib import suppress
 
-from knugi.extract import soup_of
+from knugi.extract.headers import is_html
+from knugi.extract.links import links_to_follow
 from knugi.hosts.polite import PoliteFetcher
 from knugi.messages import Message, Refusal
 from knugi.net.fetch import Fetch
@@ -26,10 +25,6 @@ _FILE = re.compile(
     r"|zip|lzh|gz|tar|7z|rar|exe|dmg|apk|mp[34]|m4a|wav|mov|avi|wmv|webm|woff2?)(?:\?|$)",
     re.IGNORECASE,
 )
-
-
-def is_html(fetch: Fetch) -> bool:
-    return not fetch.content_type or "html" in fetch.content_type
 
 
 class LinkWalk:
@@ -73,17 +68,21 @@ class LinkWalk:
             )
 
     def _visit(self, fetch: Fetch) -> None:
-        if fetch.outcome == "robots_blocked" or (fetch.ok and not is_html(fetch)):
+        if fetch.outcome == "robots_blocked" or (fetch.ok and not is_html(fetch.headers, fetch.body)):
             return
         if not fetch.ok:
             self._collector.take(Found(fetch.url))
         elif self._is_own(fetch.final_url):
             self._seen.add(fetch.final_url)
             self._collector.take(Found(fetch.final_url))
-            for url in _links(fetch):
-                self._offer(url)
+            for link in links_to_follow(fetch.final_url, fetch.headers, fetch.body):
+                self._offer(link)
 
-    def _offer(self, url: str) -> None:
+    def _offer(self, link: str) -> None:
+        try:
+            url = normalise(link)
+        except Refusal:
+            return
         if url in self._seen or len(self._seen) >= MAX_FOUND or not self._is_own(url) or _FILE.match(target_of(url)):
             return
         self._seen.add(url)
@@ -102,17 +101,3 @@ class LinkWalk:
 
 def _site_of(url: str) -> str:
     return origin_of(url).partition("://")[2]
-
-
-def _links(page: Fetch) -> Iterator[str]:
-    try:
-        soup, base = soup_of(page.headers, page.body), page.final_url
-    except Refusal:  # too large
-        return
-    if tag := soup.select_one("base[href]"):
-        with suppress(Refusal):
-            base = normalise(str(tag["href"]), base)
-    # Sites put nofollow on links that do something, such as filling a cart.
-    for tag in soup.select(":is(a, area)[href]:not([rel~=nofollow i]), frame[src]"):
-        with suppress(Refusal):
-            yield normalise(str(tag.get("href") or tag.get("src") or ""), base)

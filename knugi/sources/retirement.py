@@ -8,9 +8,9 @@ from django.utils import timezone
 from knugi.db.bulk import batched
 from knugi.models import Finding, Page
 from knugi.models.sources import Source
+from knugi.net.patterns import Patterns
 from knugi.sources.found_urls import Found
 from knugi.sources.pages import BATCH
-from knugi.sources.patterns import Patterns
 from knugi.sources.summary import ImportSummary
 from knugi.tasks.work import Work
 

@@ -8,7 +8,7 @@ from knugi.messages import Message, Refusal
 from knugi.models import Product, Task
 from knugi.models.sources import Source, Upload
 from knugi.models.tasks import TaskQuerySet
-from knugi.sources.patterns import read_patterns
+from knugi.net.patterns import read_patterns
 from knugi.tasks.ending import cancel
 
 PREVIEW_LIFE = timedelta(hours=6)

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from knugi.extract.headers import is_html
 from knugi.hosts.polite import PoliteFetcher, unfetched
 from knugi.messages import Message, Refusal
 from knugi.net.fetch import Fetch
@@ -9,7 +10,7 @@ from knugi.net.urls import host_of, normalise, origin_of, readable, target_of
 from knugi.sources.addresses import names_document
 from knugi.sources.collector import TooMany, UrlCollector
 from knugi.sources.formats import WebPage
-from knugi.sources.links import LinkWalk, is_html
+from knugi.sources.links import LinkWalk
 from knugi.sources.sitemaps import Sitemaps
 
 
@@ -65,7 +66,7 @@ class WebSource:
             self._discover(origin_of(front.final_url))
             if self._has_enough():
                 return
-        if not is_html(front):
+        if not is_html(front.headers, front.body):
             self.sitemaps.take(front, children)
         elif self._follow_links is False:
             raise Refusal("No sitemap of %(url)s lists a page any more.", url=readable(url))

@@ -200,7 +200,7 @@ def test_json_lines_report_bad_lines_and_refuse_a_cut_end():
 )
 def test_what_cannot_be_read_is_refused_before_any_entry(make, cause):
     with pytest.raises(Refusal, match=cause):
-        next(read_document(make()))
+        next(iter(read_document(make())))
 
 
 @pytest.mark.parametrize("text", [f"{A},home\n{B},shop", f"{A};1\n{B};2", f"{A},top,3\n{B},news,4"])

@@ -82,7 +82,7 @@ def test_a_far_off_cell_costs_nothing():
 def test_a_sheet_in_doubt_is_named_and_a_column_chooses():
     data = workbook(First=[[C]], Moves=[["Old", "New"], [A, B]])
     with pytest.raises(Refusal, match=r"sheet Moves.*A \(Old\), B \(New\)"):
-        next(read_document(data))
+        next(iter(read_document(data)))
     assert read(data, column="new") == [("Moves:2", B)]
 
 

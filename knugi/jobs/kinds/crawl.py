@@ -13,7 +13,7 @@ from knugi.messages import Refusal
 from knugi.models import AppSettings, Product, Task
 from knugi.models.fields import as_validation_error
 from knugi.models.jobs import Job
-from knugi.sources.patterns import Patterns
+from knugi.net.patterns import Patterns
 
 
 class Crawl(Kind):

@@ -5,6 +5,9 @@ import io
 import re
 import zlib
 from collections.abc import Iterator
+from dataclasses import dataclass
+
+from w3lib.encoding import html_body_declared_encoding, html_to_unicode
 
 from knugi.messages import Refusal
 from knugi.sources.formats.archives import read_archive
@@ -17,14 +20,32 @@ from knugi.sources.formats.text import decode, text_table
 GZIP, ZIP, OLD_OFFICE = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
 
+@dataclass(frozen=True)
+class Document:
+    """Yields its pages, child sitemaps and bad rows, in order and with any repeats.
+
+    A `Refusal` raised after the first entry means that the reading is partial. A sound document that lists nothing
+    yields nothing.
+    """
+
+    entries: Iterator[Entry]
+    whole: bool
+    root: str = ""  # the root element of a sitemap or a feed
+
+    def __iter__(self) -> Iterator[Entry]:
+        for count, entry in enumerate(self.entries, 1):
+            check_count(count)
+            yield entry
+        if not self.whole:
+            raise Refusal("The gzip file is cut short, so only its first part was read.")
+
+
 def read_document(
     data: bytes, *, column: str | None = None, base: str | None = None, content_type: str = ""
-) -> Iterator[Entry]:
-    """Yield a document's pages, child sitemaps and bad rows, in order and with any repeats.
+) -> Document:
+    """`column` is a header, a letter or a number from 1, and `base` is the document's own address.
 
-    `column` is a header, a letter or a number from 1; `base` is the document's own address; `content_type` is what it
-    is said to be, which only settles what its content leaves open. A `Refusal` raised after the first entry means that
-    the reading is partial. A sound document that lists nothing yields nothing.
+    `content_type` is what it is said to be, which only settles what its content leaves open.
     """
     check_size(len(data))
     whole = True
@@ -32,26 +53,22 @@ def read_document(
         if data.startswith(GZIP):
             data, complete = _gunzip(data)
             whole &= complete
-    for count, entry in enumerate(_read(data, whole, column, base, content_type), 1):
-        check_count(count)
-        yield entry
-    if not whole:
-        raise Refusal("The gzip file is cut short, so only its first part was read.")
-
-
-def _read(data: bytes, whole: bool, column: str | None, base: str | None, content_type: str) -> Iterator[Entry]:
     if not data:
         raise Refusal("The file is empty.")
     if data.startswith(OLD_OFFICE):
         raise Refusal("This is an old .xls file or has a password. Save it as .xlsx or CSV, without a password.")
     if data.startswith(ZIP):
-        return read_archive(data, column, base)
-    if is_markup(data):
-        return read_markup(data, base, content_type)
+        return Document(read_archive(data, column, base), whole)
+    # A file's own declaration is more often right than a server's default.
+    _, text = html_to_unicode(None if html_body_declared_encoding(data) else content_type, data)
+    if is_markup(text):
+        root, entries = read_markup(text, base)
+        return Document(entries, whole, root)
     text = decode(data if whole else _whole_lines(data))
     if is_json(text):
-        return read_json_lines(text, column)
-    return read_tables([text_table("", text, column, is_csv=content_type.startswith("text/csv"))], column, base)
+        return Document(read_json_lines(text, column), whole)
+    table = text_table("", text, column, is_csv=content_type.startswith("text/csv"))
+    return Document(read_tables([table], column, base), whole)
 
 
 def _gunzip(data: bytes) -> tuple[bytes, bool]:

@@ -10,7 +10,6 @@ from knugi.messages import Message, Refusal
 from knugi.sources.formats.entries import UNREADABLE, Child, Entry, Listed, Rejected, WebPage, check_count, entry
 
 HEAD = 2**16
-DECLARATION = 200
 MAX_DEPTH = 100
 MAX_NAMES = 200  # Characters in the names of the elements around a record.
 MAX_BREAKS = 50_000
@@ -20,7 +19,7 @@ COMMENT = r"<!--.*?(?:-->|\Z)"
 OPENING = re.compile(
     rf"{COMMENT}|<(?:(?P<root>(?:[\w.-]+:)?(?:{ROOTS}))|(?P<html>!doctype\s+html|html|head|body))[\s/>]", re.I | re.S
 )
-TAG = re.compile(r"\s*<(?:[?!]|[\w.-]+(?::[\w.-]+)?[\s/>])")
+TAG = re.compile(r"[\s\ufeff]*<(?:[?!]|[\w.-]+(?::[\w.-]+)?[\s/>])", re.A)
 FLAW = re.compile(rf"<!\[CDATA\[.*?(?:\]\]>|\Z)|{COMMENT}|<\?xml\s[^<>]*>|&(?!(?:amp|lt|gt|quot|apos);)(#?\w+;)?", re.S)
 CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 # A relative reference, as opposed to a word such as "None" or a URL that lacks its scheme.
@@ -39,19 +38,15 @@ ADDRESSES = ("loc", "feedburner:origlink", "link", "guid")
 DATES = ("lastmod", "updated", "atom:updated", "a10:updated", "modified", "dcterms:modified", "pubdate", "dc:date")
 
 
-def is_markup(data: bytes) -> bool:
+def is_markup(text: str) -> bool:
     """Whether this is XML or HTML, perhaps after a PHP warning or the sentence that a browser puts above XML."""
-    head = data[:HEAD].replace(b"\0", b"").decode("ascii", "replace").lstrip(UNREADABLE)  # Whatever the encoding.
-    opening = _opening(head)
-    return bool(TAG.match(head) or (opening and "://" not in head[: opening.start()]))
+    opening = _opening(text)
+    return bool(TAG.match(text) or (opening and "://" not in text[: opening.start()]))
 
 
-def read_markup(data: bytes, base: str | None, content_type: str) -> Iterator[Entry]:
-    from w3lib.encoding import html_to_unicode
-
-    # A file's own declaration is more often right than a server's default.
-    text = html_to_unicode(None if b"encoding" in data[:DECLARATION] else content_type, data)[1]
-    opening = _opening(text[:HEAD])
+def read_markup(text: str, base: str | None) -> tuple[str, Iterator[Entry]]:
+    """The name of the root element, and the entries."""
+    opening = _opening(text)
     if opening is None and text.lstrip().startswith("<?xml"):
         raise Refusal("This XML file is not a sitemap, an RSS feed or an Atom feed.")
     if opening is None or opening["html"]:
@@ -61,11 +56,11 @@ def read_markup(data: bytes, base: str | None, content_type: str) -> Iterator[En
     first_line = 1 + text.count("\n", 0, opening.start())
     text = text[opening.start() : _end(text, opening["root"])]
     text = FLAW.sub(_mend, CONTROL.sub(UNREADABLE, text))
-    return _Reader(base).read(text.encode(), first_line)
+    return opening["root"].lower().rpartition(":")[2], _Reader(base).read(text.encode(), first_line)
 
 
-def _opening(head: str) -> re.Match[str] | None:
-    return next((match for match in OPENING.finditer(head) if match.lastgroup), None)
+def _opening(text: str) -> re.Match[str] | None:
+    return next((match for match in OPENING.finditer(text, 0, HEAD) if match.lastgroup), None)
 
 
 def _end(text: str, root: str) -> int | None:

@@ -1,6 +1,7 @@
 """The sheets of an xlsx workbook as tables.
 
-The XML is streamed here because openpyxl offers either linked cells or bounded memory, never both.
+The XML is streamed here because no library gives both linked cells and bounded memory. openpyxl's streaming mode has
+no links and holds a whole row's XML; python-calamine has no HYPERLINK formulas and allocates every empty cell.
 """
 
 import posixpath

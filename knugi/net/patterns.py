@@ -10,6 +10,7 @@ from urllib.parse import unquote
 
 from knugi.messages import Refusal
 from knugi.net.urls import readable, target_of
+from knugi.net.wildcards import matches_wildcards
 
 MAX_PATTERNS = 200
 MAX_LENGTH = 2048
@@ -39,19 +40,8 @@ class Pattern:
         return self.matches_any(_spellings(url))
 
     def matches_any(self, spellings: list[str]) -> bool:
-        return any(self._fits(target_of(url) if self._on_path else url) for url in spellings)
-
-    def _fits(self, text: str) -> bool:
-        """Each part takes the first place where it fits, so nothing is ever tried twice."""
-        first, *rest = self._parts
-        if not text.startswith(first):
-            return False
-        position = len(first)
-        for part in rest:
-            if (found := text.find(part, position)) < 0:
-                return False
-            position = found + len(part)
-        return not self._to_end or (text.endswith(rest[-1]) if rest else text == first)
+        texts = map(target_of, spellings) if self._on_path else spellings
+        return any(matches_wildcards(self._parts, text, to_end=self._to_end) for text in texts)
 
 
 def _spellings(url: str) -> list[str]:

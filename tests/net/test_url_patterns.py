@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from knugi.messages import Refusal
+from knugi.net.patterns import Pattern, Patterns
 from knugi.net.urls import normalise
-from knugi.sources.patterns import Pattern, Patterns
 
 
 @pytest.mark.parametrize(

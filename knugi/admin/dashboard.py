@@ -3,18 +3,18 @@
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
-from django.db.models import QuerySet
+from django.db.models import Count, QuerySet
 from django.http import HttpResponse
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from knugi.admin.base import render_page
-from knugi.admin.causes import Cause
 from knugi.admin.cells import admin_url
 from knugi.admin.progress import linkable
 from knugi.admin.schedule import crontab
-from knugi.models import Pass, Product, Task
-from knugi.reports.standings import Standing, Tally, open_errors, standings, trend_dates
+from knugi.models import Finding, Pass, Product, Task
+from knugi.reports.causes import causes
+from knugi.reports.standings import Standing, Tally, standings, trend_dates
 
 CRON_SILENCE = timedelta(hours=2)
 _CAUSES_SHOWN = 6
@@ -34,7 +34,10 @@ def dashboard(request: Any) -> HttpResponse:
     user, now = request.user, timezone.now()
     products = Product.objects.visible_to(user) if user.has_perm("knugi.view_product") else Product.objects.none()
     rows = standings(products, now)
-    errors, causes = open_errors(products, _CAUSES_SHOWN) if user.has_perm("knugi.view_finding") else ({}, [])
+    open_errors = Finding.objects.open_errors().filter(product__in=products)
+    if not user.has_perm("knugi.view_finding"):
+        open_errors = open_errors.none()
+    errors = dict(open_errors.values_list("product").annotate(Count("pk")))
     for row in rows:
         row.errors = errors.get(row.product.pk, 0)
     rows.sort(key=lambda row: (not row.missed_day, not row.errors, row.product.pk))
@@ -49,7 +52,7 @@ def dashboard(request: Any) -> HttpResponse:
         steps=_first_steps(user, rows),
         totals={name: sum(getattr(row, name) for row in rows) for name in ("pages", "recent", "today", "errors")},
         missed=[row for row in rows if row.missed_day],
-        causes=[Cause.of(*cause) for cause in causes],
+        causes=causes(open_errors, most=_CAUSES_SHOWN, newest=True, down_to=Finding.Severity.ERROR),
         tasks=tasks[:_TASKS_SHOWN],
         more_tasks=len(tasks) > _TASKS_SHOWN,
         trend=trend,

@@ -8,11 +8,11 @@ from django.db.models import F, QuerySet, TextField, Value
 from django.db.models.functions import Concat, StrIndex
 from django.utils.translation import gettext_lazy as _
 
-from knugi.admin.causes import TRAYS, in_tray
 from knugi.audit.codes import CODES, title
 from knugi.audit.codes.words import VERDICTS
 from knugi.models import Page
 from knugi.models.fields import say
+from knugi.reports.causes import TRAYS, in_tray
 
 
 class FixedFilter(admin.SimpleListFilter):

@@ -11,11 +11,11 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from knugi.admin.base import go_back, named_product, parse_id, render_page
-from knugi.admin.causes import TRAYS, causes, in_tray
 from knugi.admin.screens import screen
 from knugi.audit.codes import CODES
 from knugi.findings.store import accept, accept_code, reopen, reopen_code
 from knugi.models import AcceptedCode, Finding, Product
+from knugi.reports.causes import TRAYS, causes, in_tray
 
 _PER_PAGE = 50
 _LAST_PAGE = 10_000
@@ -33,7 +33,7 @@ def inbox(request: Any) -> HttpResponse:
     if tray not in TRAYS or not 1 <= page <= _LAST_PAGE:
         raise Http404
 
-    found = causes(in_tray(findings, tray), most=_PER_PAGE + 1, skip=(page - 1) * _PER_PAGE, tray=tray)
+    found = causes(in_tray(findings, tray), most=_PER_PAGE + 1, skip=(page - 1) * _PER_PAGE)
     errors = findings.filter(severity=Finding.Severity.ERROR)
     return render_page(
         request,

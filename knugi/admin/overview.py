@@ -9,12 +9,12 @@ from django.shortcuts import get_object_or_404
 from django.utils.translation import gettext as _
 
 from knugi.admin.base import render_page
-from knugi.admin.causes import causes
 from knugi.admin.filters import answering
 from knugi.admin.progress import linkable
 from knugi.admin.screens import screen
 from knugi.audit.codes.structured import STRUCTURED
 from knugi.models import Finding, Product
+from knugi.reports.causes import causes
 
 _SHOWN = 5
 _MOST_TYPES = 200
@@ -34,7 +34,7 @@ def overview(request: Any, pk: int) -> HttpResponse:
         pages=sum(verdicts.values()),
         verdicts=verdicts,
         severities=dict(open_findings.values_list("severity").annotate(Count("pk"))),
-        causes=causes(open_findings.exclude(severity=Finding.Severity.NOTICE), most=_SHOWN),
+        causes=causes(open_findings, most=_SHOWN, down_to=Finding.Severity.WARNING),
         live=tasks.live().order_by("id")[:_SHOWN],
         ended=tasks.exclude(finished_at=None).order_by("-id")[:_SHOWN],
     )

@@ -1,32 +1,22 @@
 """What goes into a review, and what comes out."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple
 
 from knugi.extract import PageFacts
+from knugi.net.fetch import Fetch
 
 MAX_KEY = 200
 
 
-@dataclass
-class Observation:
-    """One crawl of one page."""
+@dataclass(kw_only=True)
+class Observation(Fetch):
+    """What one fetch of a page showed, without its body. Nothing has been concluded from it yet."""
 
-    url: str
-    outcome: str
     checked_at: datetime
-    status: int | None = None  # of the first answer
-    final_url: str = ""  # the last one reached or refused
-    final_status: int | None = None
-    redirects: list[tuple[int, str]] = field(default_factory=list)  # each hop's status and target
-    cause: str = ""
-    detail: str = ""
     facts: PageFacts | None = None  # only when the final answer is 2xx
     googlebot_blocked: bool = False
-
-    def __post_init__(self) -> None:
-        self.final_url = self.final_url or self.url
 
 
 class Problem(NamedTuple):

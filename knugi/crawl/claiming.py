@@ -11,8 +11,7 @@ from knugi.crawl.host_turn import LEAD_SECONDS, HostTurn
 from knugi.crawl.page_fetcher import PageFetcher
 from knugi.crawl.queue import postpone
 from knugi.crawl.visits import Waiting
-from knugi.db.bulk import update_rows
-from knugi.hosts.leases import is_paused_long, next_start
+from knugi.hosts.leases import is_paused_long, lease, save_hosts
 from knugi.messages import Message
 from knugi.models import Host, Task
 from knugi.tasks.heartbeat import MAX_CRASHES, Heartbeat
@@ -39,13 +38,13 @@ class Claim:
     itself. So the page that kills workers is given up, and none of its neighbours.
     """
 
-    def __init__(self, heartbeat: Heartbeat, terms_of: Callable[[int], PageFetcher], *, idle: bool) -> None:
+    def __init__(self, heartbeat: Heartbeat, fetcher_of: Callable[[int], PageFetcher], *, idle: bool) -> None:
         self.turns: list[HostTurn] = []
         self.needs_quiet = False
         self._heartbeat = heartbeat
         self._idle = idle
         self._now = heartbeat.clock.now()
-        self._terms_of = cache(terms_of)
+        self._fetcher_of = cache(fetcher_of)
 
     def take(self, free: QuerySet[Host], room: int) -> None:
         due = free.filter(due_at__lte=self._now + LEAD_SECONDS)
@@ -53,10 +52,10 @@ class Claim:
             for host in hosts:
                 if not self.needs_quiet:
                     self._consider(host)
-            update_rows(hosts, ["worker", "in_hand", "due_at"])
+            save_hosts(hosts)
             if len(hosts) < left:
                 break
-        unstarted = {turn.terms.run.pk for turn in self.turns if turn.terms.run.state == Task.State.QUEUED}
+        unstarted = {turn.fetcher.run.pk for turn in self.turns if turn.fetcher.run.state == Task.State.QUEUED}
         Task.objects.filter(pk__in=unstarted).update(state=Task.State.RUNNING, started_at=timezone.now())
 
     def _consider(self, host: Host) -> None:
@@ -69,8 +68,8 @@ class Claim:
         if not pages:
             host.due_at = host.queue.aggregate(first=Min("not_before"))["first"]
             return
-        first, terms = pages[0], self._terms_of(pages[0].run_id)
-        start = next_start(host, terms.run.interval_seconds)
+        first, fetcher = pages[0], self._fetcher_of(pages[0].run_id)
+        start = fetcher.client.next_start(host)
         if start > self._now + LEAD_SECONDS:
             # During a long wait, a retry of a run with a shorter interval may come to the front.
             host.due_at = min(start, self._now + _LOOK_AGAIN_SECONDS)
@@ -79,10 +78,10 @@ class Claim:
             self.needs_quiet = True
             if self.turns or not self._idle:
                 return
-        if not (first.crashes or terms.run.interval_seconds or host.crawl_delay):
+        if not (first.crashes or fetcher.run.interval_seconds or host.crawl_delay):
             pages = [p for p in self._front(host, PAGES_PER_TURN) if p.run_id == first.run_id and not p.crashes]
-        host.worker_id, host.in_hand = self._heartbeat.id, [page.id for page in pages]
-        self.turns.append(HostTurn(host, terms, pages, self._heartbeat))
+        lease(host, self._heartbeat.id, (page.id for page in pages))
+        self.turns.append(HostTurn(host, fetcher, pages, self._heartbeat))
 
     def _front(self, host: Host, count: int) -> list[Waiting]:
         with connection.cursor() as cursor:

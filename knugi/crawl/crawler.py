@@ -2,6 +2,7 @@
 
 import resource
 import threading
+import time
 
 from django.db.models import Exists, OuterRef, QuerySet
 
@@ -9,13 +10,18 @@ from knugi.child_process import ChildProcess
 from knugi.crawl.claiming import Claim, free_hosts
 from knugi.crawl.host_turn import LEAD_SECONDS, HostTurn
 from knugi.crawl.page_fetcher import PageFetcher
+from knugi.crawl.page_state import Judgement, judge
 from knugi.crawl.results import record
+from knugi.crawl.visits import Report, Visit
 from knugi.hosts.client import make_client
 from knugi.hosts.leases import release
 from knugi.models import Host, QueuedPage, Run
 from knugi.tasks.heartbeat import Heartbeat
 
 _LONGEST_READ_SECONDS = 30
+# The bounds of one round, between two of which the worker renews its leases.
+_JUDGING_SECONDS = 0.5
+_MOST_REPORTS = 500
 
 
 class Crawler:
@@ -32,27 +38,40 @@ class Crawler:
 
     def step(self, *, claim: bool) -> None:
         """Record what has come in, let ended turns go and start new ones."""
-        ended = [turn for turn in self.turns if turn.ended]  # before draining, so that no report is left behind
-        reports = {turn: [turn.reports.popleft() for _ in range(len(turn.reports))] for turn in self.turns}
+        reports, judgements = self._judge()
+        ended = [turn for turn in self.turns if turn.ended and not turn.reports]
         busy = len(self.turns) - len(ended)
         room = 0 if not claim or (self._needs_quiet and busy) else self._threads - busy
-        if not (ended or any(reports.values()) or (room and self.seconds_to_next() <= 0)):
+        if not (ended or reports or (room and self.seconds_to_next() <= 0)):
             return
 
         with self._heartbeat.fenced():
-            gone = record([report for batch in reports.values() for report in batch])
+            gone = record([report for _, report in reports], judgements)
             release([turn.host for turn in ended])
-            taken = Claim(self._heartbeat, self._terms_of, idle=not busy)
+            taken = Claim(self._heartbeat, self._fetcher_of, idle=not busy)
             taken.take(self._hosts(), room)
 
-        for turn, batch in reports.items():
-            if any(report.page.id in gone for report in batch):  # cancelled or deleted
+        for turn, report in reports:
+            if report.page.id in gone:  # cancelled or deleted
                 turn.stopping.set()
         if room:
             self._needs_quiet = taken.needs_quiet
         self.turns = [turn for turn in self.turns if turn not in ended] + taken.turns
         for turn in taken.turns:
             threading.Thread(target=turn.run, args=[self._wake], daemon=True).start()
+
+    def _judge(self) -> tuple[list[tuple[HostTurn, Report]], list[Judgement]]:
+        """Take the reports that have come in, as many as can be judged in a short while. The others wait."""
+        waiting = [(turn, report) for turn in self.turns for report in tuple(turn.reports)][:_MOST_REPORTS]
+        judged = judge([report for _, report in waiting if isinstance(report, Visit)])
+        taken, judgements, deadline = [], [], time.monotonic() + _JUDGING_SECONDS
+        for turn, report in waiting:
+            taken.append((turn, turn.reports.popleft()))
+            if isinstance(report, Visit) and (judgement := next(judged)):
+                judgements.append(judgement)
+            if time.monotonic() > deadline:
+                break
+        return taken, judgements
 
     def seconds_to_next(self) -> float:
         """Until a host can be leased."""
@@ -65,8 +84,10 @@ class Crawler:
             return hosts
         return hosts.filter(Exists(QueuedPage.objects.filter(host=OuterRef("pk"), run__worker=self._heartbeat.id)))
 
-    def _terms_of(self, run_id: int) -> PageFetcher:
-        return PageFetcher(Run.objects.select_related("product").get(pk=run_id), self._client, self._reader)
+    def _fetcher_of(self, run_id: int) -> PageFetcher:
+        return PageFetcher(
+            Run.objects.select_related("product").get(pk=run_id), self._client, self._reader, self._heartbeat.clock
+        )
 
     def stop(self) -> None:
         """End every turn after the page in flight."""

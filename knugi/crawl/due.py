@@ -46,6 +46,12 @@ def due_pages(schedule: Schedule, now: datetime) -> list[QuerySet[Page]]:
     return [pages.filter(checked_at=None), pages.filter(checked_at__lt=start), pages.filter(checked_at__gte=end)]
 
 
+def still_due(schedule: Schedule, now: datetime, ids: list[int]) -> set[int]:
+    return {
+        pk for stretch in due_pages(schedule, now) for pk in stretch.filter(pk__in=ids).values_list("pk", flat=True)
+    }
+
+
 def count_due(schedule: Schedule, now: datetime) -> int:
     return sum(stretch.count() for stretch in due_pages(schedule, now))
 

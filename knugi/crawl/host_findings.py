@@ -5,11 +5,12 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from knugi.audit import Problem
+from knugi.audit import Observation, Problem
 from knugi.audit.codes import sentence
+from knugi.crawl.page_state import Judgement
 from knugi.crawl.queue import postpone
-from knugi.crawl.visits import Outage, Visit
-from knugi.findings.store import Ledger
+from knugi.crawl.visits import Outage
+from knugi.findings.store import FindingBatch, Subject
 from knugi.models import Finding, QueuedPage, Run
 from knugi.net.urls import host_of, origin_of
 
@@ -18,26 +19,26 @@ CERTIFICATE_NOTICE = timedelta(days=14)
 _OUTAGE_CODES = ("host_down", "host_certificate")
 
 
-def _host_ledger(product_ids: set[int]) -> Ledger:
-    return Ledger(Finding.objects.filter(page=None, product__in=product_ids))
+def _host_findings(product_ids: set[int]) -> FindingBatch:
+    return FindingBatch(Finding.objects.filter(page=None, subject_kind=Finding.Kind.HOST, product__in=product_ids))
 
 
-def review_hosts(visits: Sequence[Visit], runs: dict[int, Run]) -> None:
+def review_hosts(judgements: Sequence[Judgement]) -> None:
     """A page got its turn, so its host is up."""
-    latest: dict[tuple[int, str], Visit] = {}
-    for visit in visits:
-        subject = runs[visit.page.run_id].product.pk, origin_of(visit.page.url)
-        if visit.fetch.cause != "crashed" and (visit.fetch.certificate_expires or subject not in latest):
-            latest[subject] = visit
-    ledger = _host_ledger({product for product, _ in latest})
-    for (product, origin), visit in latest.items():
+    latest: dict[tuple[int, str], Observation] = {}
+    for each in judgements:
+        host = each.page.product_id, origin_of(each.page.url)
+        if each.seen.cause != "crashed" and (each.seen.certificate_expires or host not in latest):
+            latest[host] = each.seen
+    findings = _host_findings({product for product, _ in latest})
+    for (product, origin), seen in latest.items():
         problems, judged = [], set(_OUTAGE_CODES)
-        if expires := visit.fetch.certificate_expires:
+        if expires := seen.certificate_expires:
             judged.add("certificate_expiring")
-            if expires < visit.checked_at + CERTIFICATE_NOTICE:
+            if expires < seen.checked_at + CERTIFICATE_NOTICE:
                 problems.append(Problem("certificate_expiring", origin, {"expires": expires.date().isoformat()}))
-        ledger.reconcile(product, origin, problems, judged, visit.checked_at)
-    ledger.save()
+        findings.reconcile(Subject.host(product, origin), problems, judged, seen.checked_at)
+    findings.save()
 
 
 def record_outage(outage: Outage) -> None:
@@ -53,6 +54,6 @@ def record_outage(outage: Outage) -> None:
     for affected in postpone(waiting, sentence(code, origin, problem.values)):
         affected.down_origins.append(origin)
         affected.save(update_fields=["down_origins"])
-        ledger = _host_ledger({affected.product.pk})
-        ledger.reconcile(affected.product.pk, origin, [problem], (), timezone.now())
-        ledger.save()
+        findings = _host_findings({affected.product.pk})
+        findings.reconcile(Subject.host(affected.product.pk, origin), [problem], (), timezone.now())
+        findings.save()

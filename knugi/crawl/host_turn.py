@@ -5,15 +5,12 @@ import threading
 import time
 from collections import deque
 
-from django.utils import timezone
-
-from knugi.crawl.page_fetcher import PageFetcher
+from knugi.crawl.page_fetcher import PageFetcher, observation_of
 from knugi.crawl.visits import Outage, Report, Retry, Visit, Waiting
-from knugi.hosts.leases import back_off, is_paused_long, next_start, note_answer
-from knugi.models import Facts, Host
+from knugi.hosts.leases import back_off, is_paused_long
+from knugi.models import Host
 from knugi.net.fetch import Fetch
 from knugi.net.robots import Robots
-from knugi.net.urls import origin_of
 from knugi.tasks.heartbeat import MAX_CRASHES, Heartbeat
 
 logger = logging.getLogger(__name__)
@@ -31,9 +28,9 @@ class _Over(Exception):
 
 
 class HostTurn:
-    def __init__(self, host: Host, terms: PageFetcher, pages: list[Waiting], heartbeat: Heartbeat) -> None:
+    def __init__(self, host: Host, fetcher: PageFetcher, pages: list[Waiting], heartbeat: Heartbeat) -> None:
         self.host = host
-        self.terms = terms
+        self.fetcher = fetcher
         self.pages = pages
         self.reports: deque[Report] = deque()
         self.stopping = threading.Event()
@@ -46,7 +43,7 @@ class HostTurn:
         try:
             for page in self.pages:
                 self.reports.append(self._attempt(page))
-                start = next_start(self.host, self.terms.run.interval_seconds)
+                start = self.fetcher.client.next_start(self.host)
                 if time.monotonic() > give_back or self._clock.until(start) > LEAD_SECONDS:
                     break
         except _Over as over:
@@ -59,7 +56,7 @@ class HostTurn:
     def _attempt(self, page: Waiting) -> Report:
         if page.crashes >= MAX_CRASHES:
             return Visit.crashed(page, f"{page.crashes} workers died while on this page")
-        self._wait_for(max(next_start(self.host, self.terms.run.interval_seconds), page.not_before))
+        self._wait_for(max(self.fetcher.client.next_start(self.host), page.not_before))
         try:
             return self._visit(page)
         except _Over:
@@ -74,24 +71,15 @@ class HostTurn:
             raise _Over
 
     def _visit(self, page: Waiting) -> Report:
-        robots = self.terms.robots.known(origin_of(page.url)) or self._ask_for_robots(page)
+        robots = self.fetcher.client.known_robots(page.url) or self._ask_for_robots(page)
         if isinstance(robots, Fetch):
-            refused = Fetch(page.url, robots.outcome, cause=robots.cause, detail=robots.detail)
-            return Visit(page, refused, timezone.now())
+            return Visit(
+                page, observation_of(Fetch(page.url, robots.outcome, cause=robots.cause, detail=robots.detail))
+            )
         self.host.crawl_delay = robots.crawl_delay
-        barred = not robots.allows(page.url, "Googlebot")
-        if not (self.terms.ignore_robots or robots.allows(page.url)):
-            return Visit(page, Fetch(page.url, "robots_blocked"), timezone.now(), barred)
-
         self._wait_for(0)  # robots.txt may have taken long enough for a stop, or for the lease to lapse
-        fetch = self.terms.get(page.url, is_retry=page.failures > 0)
-        note_answer(self.host, fetch, self._clock.now())
-        visit = Visit(page, fetch, timezone.now(), barred)
-        if fetch.ok:
-            visit.facts = self.terms.read(fetch)
-            visit.facts_id = Facts.id_of(visit.facts)
-        fetch.body = b""
-        return self._retry(page, fetch) or visit
+        seen = self.fetcher.observe(self.host, page.url, robots, is_retry=page.failures > 0)
+        return self._retry(page, seen) or Visit(page, seen)
 
     def _retry(self, page: Waiting, fetch: Fetch) -> Retry | None:
         """None when this answer is the page's result. Ends the turn when it is the host that is at fault."""
@@ -107,20 +95,17 @@ class HostTurn:
         if not fetch.stale and (fetch.final_status == 503 or (fetch.cause and fetch.final_status is None)):
             self._wait_for(self.host.paused_until)
             self._ask_for_robots(page)
-        if fetch.stale or (fetch.transient and page.failures < self.terms.run.retries):
+        if fetch.stale or (fetch.transient and page.failures < self.fetcher.run.retries):
             return Retry(page, self._clock.now() + back_off(page.failures))
         return None
 
     def _ask_for_robots(self, page: Waiting) -> Robots | Fetch:
         """The rules, or the fetch that the address guard refused. Ends the turn when the host does not answer."""
-        robots, fetch = self.terms.robots.read(origin_of(page.url))
-        if fetch.outcome == "address_blocked" and not robots:
-            return fetch
+        answer = self.fetcher.client.read_robots(self.host, page.url)
+        if isinstance(answer, Robots) or answer.outcome == "address_blocked":
+            return answer
         now = self._clock.now()
-        note_answer(self.host, fetch, now)
-        if robots:
-            return robots
-        if fetch.transient and page.failures < self.terms.run.retries and not is_paused_long(self.host, now):
+        if answer.transient and page.failures < self.fetcher.run.retries and not is_paused_long(self.host, now):
             self.host.paused_until = max(self.host.paused_until, now + back_off(page.failures))
             raise _Over(Retry(page, 0))
-        raise _Over(Outage(page, fetch))
+        raise _Over(Outage(page, answer))

@@ -1,29 +1,40 @@
+"""Fetching and reading a page, which gives an observation. Nothing is stored or judged here."""
+
+from django.utils import timezone
+
+from knugi.audit import Observation
 from knugi.child_process import ChildProcess
-from knugi.extract import PageFacts, Watch, read_facts
-from knugi.hosts.robots import RobotsReader
-from knugi.models import Run
+from knugi.db.clock import Clock
+from knugi.extract import Watch, read_facts
+from knugi.hosts.client import PoliteClient
+from knugi.models import Host, Run
 from knugi.net.client import Client
 from knugi.net.fetch import Fetch
+from knugi.net.robots import Robots
 
 
 class PageFetcher:
-    """How a run's pages are fetched and read. It is loaded beforehand, since fetching threads have no database."""
+    """A run's settings are loaded beforehand, since fetching threads have no database."""
 
-    def __init__(self, run: Run, client: Client, reader: ChildProcess) -> None:
-        product = run.product
+    def __init__(self, run: Run, client: Client, reader: ChildProcess, clock: Clock) -> None:
         self.run = run
-        self.ignore_robots = product.ignore_robots
+        self.client = PoliteClient((run.pk, run.created_at), client, run.product, run.interval_seconds, clock)
         self._reader = reader
-        self._watched = [Watch(f.name, f.selector, f.attribute) for f in product.watched_fields.all()]
-        self._client = client
-        self._identity = product.identity()
-        self.robots = RobotsReader((run.pk, run.created_at), client, self._identity)
+        self._watched = [Watch(f.name, f.selector, f.attribute) for f in run.product.watched_fields.all()]
 
-    def get(self, url: str, *, is_retry: bool) -> Fetch:
-        """Exactly one request for the page: any other waits for the interval."""
-        if self.ignore_robots:
-            return self._client.get(url, self._identity, reuse=not is_retry, resend=False)
-        return self.robots.get(url, reuse=not is_retry, resend=False)
+    def observe(self, host: Host, url: str, robots: Robots, *, is_retry: bool) -> Observation:
+        """It makes at most one request for the page: any other must wait for the interval."""
+        fetch = Fetch(url, "robots_blocked")
+        if self.client.ignores_robots or robots.allows(url):
+            fetch = self.client.get_page(host, url, reuse=not is_retry, resend=False)
+        seen = observation_of(fetch)
+        seen.googlebot_blocked = not robots.allows(url, "Googlebot")
+        if fetch.ok:
+            seen.facts = self._reader.call(read_facts, fetch.final_url, fetch.headers, fetch.body, self._watched)
+        return seen
 
-    def read(self, fetch: Fetch) -> PageFacts:
-        return self._reader.call(read_facts, fetch.final_url, fetch.headers, fetch.body, self._watched)
+
+def observation_of(fetch: Fetch) -> Observation:
+    seen = Observation(**vars(fetch), checked_at=timezone.now())
+    seen.body = b""
+    return seen

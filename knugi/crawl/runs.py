@@ -10,7 +10,7 @@ from knugi.crawl.due import Candidate, all_of, in_order
 from knugi.crawl.queue import enqueue
 from knugi.db.bulk import batched
 from knugi.db.locking import exclusive
-from knugi.findings.site_checks import review_site
+from knugi.findings.site_checks import check_site
 from knugi.messages import Message, Refusal
 from knugi.models import Page, Product, QueuedPage, Run, Schedule, Task
 from knugi.models.schedules import MAX_INTERVAL
@@ -72,7 +72,7 @@ def settle_runs() -> None:
         cancel(run, Message("Automatic runs were switched off."))
     emptied = live.exclude(Exists(QueuedPage.objects.filter(run=OuterRef("pk"))))
     for run in emptied:
+        check_site(run)
         with exclusive():
             if emptied.filter(pk=run.pk).exists():
-                review_site(run)
                 finish(run, Task.State.SUCCEEDED)

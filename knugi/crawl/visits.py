@@ -1,13 +1,11 @@
 """What passes between the thread that holds the database and the threads that fetch."""
 
 from dataclasses import dataclass
-from datetime import datetime
 from typing import NamedTuple, Self
-from uuid import UUID
 
 from django.utils import timezone
 
-from knugi.extract import PageFacts
+from knugi.audit import Observation
 from knugi.net.fetch import Fetch
 
 
@@ -28,15 +26,11 @@ class Visit:
     """A page's final outcome, to be recorded."""
 
     page: Waiting
-    fetch: Fetch
-    checked_at: datetime
-    googlebot_blocked: bool = False
-    facts: PageFacts | None = None
-    facts_id: UUID | None = None
+    seen: Observation
 
     @classmethod
     def crashed(cls, page: Waiting, detail: str) -> Self:
-        return cls(page, Fetch(page.url, "error", cause="crashed", detail=detail), timezone.now())
+        return cls(page, Observation(page.url, "error", cause="crashed", detail=detail, checked_at=timezone.now()))
 
 
 @dataclass

@@ -78,7 +78,7 @@ def _complete_results(rows: list[Row]) -> None:
 
 def _complete_findings(rows: list[Row]) -> None:
     for row in rows:
-        row["url"] = row["url"] or f"{row['key']}/"
+        row["url"] = row["url"] or row["subject"]
         row["detail"] = say(sentence(row["code"], row["key"], row["values"]))
 
 
@@ -126,7 +126,7 @@ TABLES = {
         "opened_at",
         ("id", "product", "url", "code", "severity", "detail", "state", "opened_at", "resolved_at"),
         derived=("detail",),
-        extra=("key", "values"),
+        extra=("subject", "key", "values"),
         complete=_complete_findings,
     ),
     "changes": Table(Change, "seen_at", ("id", "product", "url", "field", "before", "after", "seen_at", "result")),

@@ -1,42 +1,60 @@
-"""Keeping the findings table in step with what crawls see."""
+"""The one place where findings are opened, resolved and accepted."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from datetime import datetime
+from typing import NamedTuple, Self
 
 from django.db.models import QuerySet
+from django.utils import timezone
 
 from knugi.audit import Problem
 from knugi.audit.codes import CODES
-from knugi.db.bulk import update_rows
+from knugi.db.bulk import batched, update_rows
 from knugi.db.locking import exclusive
-from knugi.models import AcceptedCode, Finding
+from knugi.models import AcceptedCode, Finding, Page
 from knugi.models.findings import Alerting
 
 
-class Ledger:
-    """The lasting findings of some pages or hosts, reconciled with new problems and saved together."""
+class Subject(NamedTuple):
+    """What a finding is about: a page, or else a thing of another kind that has an address."""
+
+    product_id: int
+    subject_kind: str
+    page_id: int | None = None
+    subject: str = ""
+
+    @classmethod
+    def page(cls, page: Page) -> Self:
+        return cls(page.product_id, Finding.Kind.PAGE, page.pk)
+
+    @classmethod
+    def host(cls, product_id: int, origin: str) -> Self:
+        return cls(product_id, Finding.Kind.HOST, subject=f"{origin}/")
+
+
+class FindingBatch:
+    """The lasting findings of some subjects, reconciled with new problems. Make and save it in one `exclusive()`."""
 
     def __init__(self, findings: QuerySet[Finding]) -> None:
-        self._lasting: defaultdict[tuple[int, int | str], list[Finding]] = defaultdict(list)
+        self._lasting: defaultdict[Subject, list[Finding]] = defaultdict(list)
         self._opened: list[Finding] = []
         self._altered: list[Finding] = []
-        for finding in findings.filter(resolved_at=None):
-            self._lasting[finding.product_id, finding.page_id or finding.key].append(finding)
+        for each in findings.filter(resolved_at=None):
+            self._lasting[Subject(each.product_id, each.subject_kind, each.page_id, each.subject)].append(each)
 
     def reconcile(
         self,
-        product_id: int,
-        subject: int | str,
+        subject: Subject,
         problems: Iterable[Problem],
         judged: Collection[str],
         at: datetime,
         *,
-        first_crawl: bool = False,
+        first: bool = False,
     ) -> None:
-        """`subject` is a page's id or a host's origin. Only findings whose code was `judged` can be resolved."""
+        """Only findings whose code was `judged` can be resolved. `first` says that this is a page's first crawl."""
         present = {(problem.code, problem.key): problem for problem in problems}
-        for finding in self._lasting[product_id, subject]:
+        for finding in self._lasting[subject]:
             problem = present.pop((finding.code, finding.key), None)
             if problem and problem.values != finding.values:
                 finding.values = problem.values
@@ -46,14 +64,11 @@ class Ledger:
                 self._altered.append(finding)
         self._opened += [
             Finding(
-                product_id=product_id,
-                page_id=subject if isinstance(subject, int) else None,
-                code=problem.code,
-                key=problem.key,
-                values=problem.values,
+                **subject._asdict(),
+                **problem._asdict(),
                 severity=CODES[problem.code].severity,
                 opened_at=at,
-                from_first_crawl=first_crawl,
+                from_first_crawl=first,
             )
             for problem in present.values()
         ]
@@ -66,6 +81,14 @@ class Ledger:
                 if (finding.product_id, finding.code) in intended:
                     finding.state = Finding.State.ACCEPTED
             Finding.objects.bulk_create(self._opened)
+
+
+def resolve(findings: QuerySet[Finding]) -> None:
+    """Those that still last. They are looked for outside the lock, and written in batches."""
+    lasting = Finding.objects.lasting()
+    for ids in batched(list(findings.filter(resolved_at=None).values_list("pk", flat=True))):
+        with exclusive():
+            lasting.filter(pk__in=ids).update(state=Finding.State.RESOLVED, resolved_at=timezone.now())
 
 
 def accept(findings: QuerySet[Finding]) -> int:

@@ -1,9 +1,66 @@
+"""Every request to a site: through the address guard, as its robots.txt allows, and counted towards its pace."""
+
+from collections.abc import Hashable
+from typing import Any
+
 from django.conf import settings
 
+from knugi.db.clock import Clock
+from knugi.hosts.leases import next_start, note_answer
+from knugi.hosts.robots import RobotsReader
+from knugi.models import Host, Product
 from knugi.net.client import Client
+from knugi.net.fetch import Fetch
+from knugi.net.identity import Identity
+from knugi.net.robots import Robots
+from knugi.net.urls import origin_of
 
 
 def make_client(timeout: float | None = None) -> Client:
     """The guarded client, as this installation is configured. Close it after use."""
     seconds = settings.KNUGI_FETCH_TIMEOUT if timeout is None else timeout
     return Client(settings.KNUGI_ALLOW_NETWORKS, seconds, settings.KNUGI_CA_BUNDLE or None)
+
+
+class PoliteClient:
+    """One task's requests for one product. It needs no database, so fetching threads can use it.
+
+    Each request takes the host that the caller has leased, and must not start before `next_start`.
+    """
+
+    def __init__(self, task: Hashable, client: Client, product: Product | None, interval: int, clock: Clock) -> None:
+        self.interval = interval
+        self._client = client
+        self._clock = clock
+        self._identity = product.identity() if product else Identity()
+        self.ignores_robots = bool(product and product.ignore_robots)
+        self._robots = RobotsReader(task, client, self._identity)
+
+    def next_start(self, host: Host) -> float:
+        return next_start(host, self.interval)
+
+    def known_robots(self, url: str) -> Robots | None:
+        return self._robots.known(origin_of(url))
+
+    def read_robots(self, host: Host, url: str) -> Robots | Fetch:
+        """The rules for the URL's origin, read afresh, or else the fetch that failed."""
+        robots, fetch = self._robots.read(origin_of(url))
+        if robots:
+            host.crawl_delay = robots.crawl_delay
+        if robots or fetch.outcome != "address_blocked":  # a refused address was sent nothing
+            note_answer(host, fetch, self._clock.now())
+        return robots or fetch
+
+    def get_page(self, host: Host, url: str, **how: Any) -> Fetch:
+        """A page that robots.txt allows. Its redirects are followed only as far as their targets are allowed."""
+        if self.ignores_robots:
+            return self.get_file(host, url, **how)
+        return self._noted(host, self._robots.get(url, **how))
+
+    def get_file(self, host: Host, url: str, **how: Any) -> Fetch:
+        """A file that is meant for crawlers, so robots.txt is not asked."""
+        return self._noted(host, self._client.get(url, self._identity, **how))
+
+    def _noted(self, host: Host, fetch: Fetch) -> Fetch:
+        note_answer(host, fetch, self._clock.now())
+        return fetch

@@ -1,4 +1,4 @@
-"""Taking a host, keeping to its pace, and letting it go. Call these inside `Heartbeat.fenced()`."""
+"""Taking a host, keeping to its pace, and letting it go. What writes must be called inside `exclusive()`."""
 
 from collections.abc import Iterable, Sequence
 
@@ -46,6 +46,15 @@ def note_answer(host: Host, fetch: Fetch, now: float) -> None:
     is_own = host_of(fetch.final_url).removeprefix("www.") == host.name.removeprefix("www.")
     if pause and (is_own or pause <= LONGEST_WAIT):
         host.paused_until = max(host.paused_until, now + min(pause, LONGEST_PAUSE))
+
+
+def lease(host: Host, worker_id: int, in_hand: Iterable[int] = ()) -> None:
+    """`in_hand` are the ids of the queued pages that the worker takes. `save_hosts` saves it."""
+    host.worker_id, host.in_hand, host.wanted_until = worker_id, list(in_hand), 0
+
+
+def save_hosts(hosts: Sequence[Host]) -> None:
+    update_rows(hosts, ["worker", "in_hand", "due_at", "wanted_until"])
 
 
 def release(hosts: Sequence[Host]) -> None:

@@ -36,7 +36,12 @@ class FindingQuerySet(ScopedQuerySet["Finding"]):
 
 
 class Finding(models.Model):
-    """A problem on a page or a host. Its `code` and `key` name the cause, which many pages may share."""
+    """A problem with one subject. Its `code` and `key` name the cause, which many subjects may share."""
+
+    class Kind(models.TextChoices):
+        PAGE = "page"
+        HOST = "host"
+        SOURCE = "source"  # a sitemap or another list of pages
 
     class Severity(models.TextChoices):
         ERROR = "error", _("Error")
@@ -49,7 +54,9 @@ class Finding(models.Model):
         ACCEPTED = "accepted", _("Accepted")
 
     product = models.ForeignKey(Product, models.CASCADE, related_name="findings", verbose_name=_("product"))
-    # A host's finding has no page, and the origin as its key.
+    subject_kind = models.CharField(max_length=10, choices=Kind, default=Kind.PAGE)
+    # The address of a subject that is no page. That of a host is its origin and a slash.
+    subject = models.CharField(max_length=2048, blank=True)
     page = models.ForeignKey(Page, models.CASCADE, null=True, related_name="findings", verbose_name=_("page"))
     code = models.CharField(_("code"), max_length=50)
     key = models.CharField(max_length=300, blank=True)
@@ -73,14 +80,17 @@ class Finding(models.Model):
                 fields=["page", "code", "key"], condition=Q(resolved_at__isnull=True), name="one_finding_per_problem"
             ),
             models.UniqueConstraint(
-                fields=["product", "key", "code"],
+                fields=["product", "subject", "code", "key"],
                 condition=Q(resolved_at__isnull=True, page__isnull=True),
-                name="one_finding_per_host_problem",
+                name="one_finding_per_other_problem",
             ),
         ]
         indexes = [
             models.Index(
-                fields=["state", "severity", "product", "code", "key", "from_first_crawl", "opened_at", "resolved_at"],
+                fields=[
+                    *("state", "severity", "product", "code", "key"),
+                    *("from_first_crawl", "opened_at", "resolved_at", "page"),
+                ],
                 name="findings_by_cause",
             ),
             # Without `alerting` among the columns, SQLite would rather walk all of the product's findings.
@@ -93,7 +103,7 @@ class Finding(models.Model):
 
     @property
     def url(self) -> str:
-        return self.page.url if self.page else f"{self.key}/"
+        return self.page.url if self.page else self.subject
 
     @property
     def detail(self) -> str:

@@ -49,7 +49,7 @@ def views() -> dict[str, tuple[dict[str, str], str]]:
         "v_findings": (
             _plain("f", "id", "page_id")
             | _PRODUCT
-            | {"url": "COALESCE(p.url, f.\"key\" || '/')"}
+            | {"url": "COALESCE(p.url, f.subject)"}
             | _plain("f", "code", "severity", "state")
             | _times("f", "opened_at", "resolved_at"),
             f"findings f {_kept('f')} LEFT JOIN pages p ON p.id = f.page_id",

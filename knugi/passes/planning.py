@@ -3,22 +3,26 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from datetime import datetime, timedelta
-from itertools import chain, islice
+from itertools import islice
 
 from django.db.models import Count, Q
 from django.utils import timezone
 
-from knugi.crawl.due import Candidate, due_pages, in_order
+from knugi.crawl.due import Candidate, due_pages, in_order, still_due
 from knugi.crawl.queue import enqueue
 from knugi.crawl.runs import new_run
+from knugi.db.bulk import batched
 from knugi.db.clock import Clock
 from knugi.hosts.leases import is_paused_long
-from knugi.models import AppSettings, Host, Pass, QueuedPage, Result, Schedule, Task
+from knugi.models import AppSettings, Host, Pass, QueuedPage, Result, Run, Schedule, Task
 from knugi.net.urls import origin_of
 from knugi.tasks.heartbeat import Heartbeat
 from knugi.timing.shares import HOUR, hourly_allowance, share_out
 
+# A pass takes over a product's runs that are older than this, so that the passes which began them can end.
 _LAGGING = timedelta(hours=2)
+# Pages that are queued in one transaction.
+_BATCH = 5000
 
 
 def due_schedules(now: datetime) -> list[Schedule]:
@@ -62,8 +66,7 @@ class Planner:
         while short:
             now, short = timezone.now(), False
             for schedule, share in self.shares(now).items():
-                with heartbeat.fenced():
-                    short |= self._queue(schedule, share, now, cron_pass, heartbeat) < share
+                short |= self._queue(schedule, share, now, cron_pass, heartbeat) < share
 
     def spend_refunds(self, cron_pass: Pass, heartbeat: Heartbeat) -> bool:
         """Pass on what hosts that are down or paused have left of the cap. False when there was nothing new."""
@@ -77,21 +80,34 @@ class Planner:
         return True
 
     def _queue(self, schedule: Schedule, share: int, now: datetime, cron_pass: Pass, heartbeat: Heartbeat) -> int:
+        """Returns how many pages it queued."""
+        taken = self._taken[schedule.product_id]
+        batches = batched(self._pages(schedule, now, share, taken), _BATCH)
+        queued = 0
+        while True:
+            with heartbeat.fenced():
+                if not (batch := next(batches, None)) or not (run := self._run_for(schedule, cron_pass, heartbeat)):
+                    return queued
+                if queued:  # between two batches, another pass may have taken pages that were read ahead
+                    due = still_due(schedule, now, [page.page_id for page in batch])
+                    taken.subtract(page.host_id for page in batch if page.page_id not in due)
+                    batch = [page for page in batch if page.page_id in due]
+                queued += enqueue(run, batch)
+
+    def _run_for(self, schedule: Schedule, cron_pass: Pass, heartbeat: Heartbeat) -> Run | None:
+        """The product's one run of this pass, reopened if it had ended. None once it has been cancelled."""
         product = schedule.product_id
-        pages = self._pages(schedule, now, share, self._taken[product])
-        if (first := next(pages, None)) is None:
-            return 0
-        # A product has one run per pass, which a refund may have to reopen.
-        run = cron_pass.runs.filter(product=product).exclude(state=Task.State.CANCELLED).first()
+        run = cron_pass.runs.filter(product=product).first()
         if run is None:
             run = new_run(schedule, trigger=Task.Trigger.CRON, cron_pass=cron_pass, worker_id=heartbeat.id)
+        elif run.state == Task.State.CANCELLED:
+            return None
         elif not run.is_live:
             Task.objects.filter(pk=run.pk).update(state=Task.State.RUNNING, finished_at=None, worker=heartbeat.id)
         self._runs[product] = run.pk
-        # This pass waits behind them anyway. Their own may end, so that processes do not pile up behind a slow host.
         lagging = Task.objects.live().filter(product=product, kind=Task.Kind.CRAWL, trigger=Task.Trigger.CRON)
-        lagging.filter(created_at__lt=now - _LAGGING).update(worker=heartbeat.id)
-        return enqueue(run, chain([first], pages))
+        lagging.filter(created_at__lt=timezone.now() - _LAGGING).update(worker=heartbeat.id)
+        return run
 
     def _pages(self, schedule: Schedule, now: datetime, limit: int | None, taken: Counter[int]) -> Iterator[Candidate]:
         return islice(self._walk(schedule, now, limit, taken), limit)

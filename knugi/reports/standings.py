@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
-from django.db.models import Case, Count, Min, OuterRef, QuerySet, Subquery, Sum, Value, When
+from django.db.models import Case, OuterRef, QuerySet, Subquery, Sum, Value, When
 from django.utils import timezone
 
-from knugi.models import Finding, Notice, Page, Product, Run, Schedule
+from knugi.models import Notice, Page, Product, Run, Schedule
 from knugi.passes.missed import MISSED, expected_passes, last_run_day
 from knugi.timing.days import day_span
 
@@ -40,13 +40,6 @@ class Standing:
     trend: list[Tally] = field(default_factory=list)
 
 
-class Cause(NamedTuple):
-    """The open errors of one product that share a code and a key. `first` is the oldest."""
-
-    first: Finding
-    findings: int
-
-
 def standings(products: QuerySet[Product], now: datetime) -> list[Standing]:
     rows = _count_pages(products, now)
     trends = _trends(products, now)
@@ -57,17 +50,6 @@ def standings(products: QuerySet[Product], now: datetime) -> list[Standing]:
         row.trend = trends[row.product.pk]
     _mark_missed_days(rows, now)
     return rows
-
-
-def open_errors(products: QuerySet[Product], most: int) -> tuple[dict[int, int], list[Cause]]:
-    """The number of open errors by product, and the newest causes."""
-    errors = Finding.objects.open_errors().filter(product__in=products)
-    by_product = dict(errors.values_list("product").annotate(n=Count("*")))
-    # Ids stand in for times, so that only the index is read.
-    causes = errors.values("product", "code", "key").annotate(size=Count("*"), first=Min("pk")).order_by("-first")
-    sizes = {cause["first"]: cause["size"] for cause in causes[:most]}
-    firsts = Finding.objects.filter(pk__in=sizes).select_related("product").order_by("-pk")
-    return by_product, [Cause(first, sizes[first.pk]) for first in firsts]
 
 
 def _count_pages(products: QuerySet[Product], now: datetime) -> list[Standing]:

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from django.db import connection
-from django.utils import timezone
 
 from knugi.db.bulk import batched
+from knugi.findings.store import resolve
 from knugi.models import Finding, Page
 from knugi.models.sources import Source
 from knugi.net.patterns import Patterns
@@ -53,7 +53,6 @@ class ListedPages:
                 # An excluded page has not left the site, and its owner does not want it fetched again.
                 unwanted = [pk for pk, url in gone.values_list("pk", "url") if not patterns.allows(url)]
                 outcome.retired += gone.filter(pk__in=unwanted).update(retired=True, leaving=False)
-                lasting = Finding.objects.filter(page__in=unwanted).lasting()
-                lasting.update(state=Finding.State.RESOLVED, resolved_at=timezone.now())
+                resolve(Finding.objects.filter(page__in=unwanted))
                 outcome.leaving += gone.update(leaving=True)
                 self._entries.filter(page__in=ids).delete()

@@ -5,12 +5,14 @@ from typing import Any
 from django import template
 from django.utils import timezone
 
+from knugi.admin.cells import admin_url
 from knugi.audit import codes
 from knugi.audit.records import Problem
 from knugi.audit.structured.tree import tree_rows
 from knugi.extract import PageFacts
 from knugi.models import Finding
 from knugi.models.fields import say
+from knugi.reports.causes import Cause
 
 register = template.Library()
 
@@ -45,3 +47,10 @@ def structured_data(facts: PageFacts) -> dict[str, Any]:
 def pairs(crawled: dict[str, Any]) -> Any:
     """In a template, `.items` would find a key of that name first, and a page chooses these keys."""
     return crawled.items()
+
+
+@register.simple_tag
+def cause_url(cause: Cause, tray: str = "") -> str:
+    """The list of its findings: those in a tray of the inbox, or else all that are open."""
+    which = {"tray": tray} if tray else {"state__exact": Finding.State.OPEN}
+    return admin_url("knugi_finding_changelist", product_id=cause.product.pk, code=cause.code, key=cause.key, **which)

@@ -1,6 +1,7 @@
 from datetime import timedelta
 
 import pytest
+from bs4 import BeautifulSoup
 from django.utils import timezone
 
 from knugi.models import Finding, Page
@@ -10,6 +11,11 @@ PRICE = "Product.offers.price is missing"
 
 def tray(client, name=""):
     return [(cause.title, cause.pages) for cause in client.get("/admin/inbox/", {"tray": name}).context["causes"]]
+
+
+def first_cause(client):
+    link = BeautifulSoup(client.get("/admin/inbox/").text, "html.parser").select_one(".entries a.title")
+    return client.get(link["href"])
 
 
 def test_what_broke_is_new_and_what_the_first_crawl_found_is_not(boss, shop):
@@ -32,7 +38,7 @@ def test_after_a_week_a_cause_is_still_open_and_errors_come_first(boss, broken_s
 def test_a_cause_leads_to_exactly_its_pages(boss, broken_shop):
     broken_shop.deploy(["/items/1"])
     broken_shop.crawl()
-    answer = boss.get(boss.get("/admin/inbox/").context["causes"][0].url)
+    answer = first_cause(boss)
     assert {finding.page for finding in answer.context["cl"].result_list} == {broken_shop.page(2), broken_shop.page(3)}
     assert "Add the property." in answer.text
 
@@ -49,7 +55,7 @@ def test_a_host_that_is_down_is_a_cause_without_pages(boss, shop):
     shop.site.close()
     shop.crawl()
     assert tray(boss) == [(f"{shop.site.origin} is down", 0)]
-    assert "gave no robots.txt" in boss.get(boss.get("/admin/inbox/").context["causes"][0].url).text
+    assert "gave no robots.txt" in first_cause(boss).text
 
 
 @pytest.mark.parametrize(

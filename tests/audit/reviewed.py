@@ -38,7 +38,7 @@ class Page:
         self.now = datetime(2030, 6, 15, tzinfo=UTC)
 
     def sees(self, outcome, **seen):
-        observation = Observation(URL, outcome, self.now, **seen)
+        observation = Observation(URL, outcome, checked_at=self.now, **seen)
         result = review(observation, self.memory, self.facts)
         self.memory = json.loads(json.dumps(result.memory))
         if result.baseline:

@@ -1,6 +1,8 @@
 import pytest
+from django.db import connection
 
 from knugi import api
+from knugi.crawl import crawler, page_state, runs
 from knugi.findings.store import accept, accept_code, reopen_code
 from knugi.models import Facts, Finding, Page, Result, WatchedField
 from tests.support.sites import html, text
@@ -98,3 +100,34 @@ def test_a_page_that_cannot_be_checked_costs_only_its_own_result(shop, site):
     Page.objects.filter(url=site.url("/p/0")).update(memory={"rich": 5})
     assert api.crawl(shop).done == 2
     assert [result.cause for result in api.results(shop)[:2]][::-1] == ["crashed", ""]
+
+
+def test_pages_are_judged_and_sites_checked_outside_the_write_lock(shop, monkeypatch):
+    in_transaction = {}
+
+    def spy_on(module, name):
+        real = getattr(module, name)
+
+        def spy(*arguments):
+            in_transaction.setdefault(name, set()).add(connection.in_atomic_block)
+            return real(*arguments)
+
+        monkeypatch.setattr(module, name, spy)
+
+    spy_on(page_state, "review")
+    spy_on(runs, "check_site")
+    assert api.crawl(shop).done == 2
+    assert in_transaction == {"review": {False}, "check_site": {False}}
+
+
+def test_pages_that_are_slow_to_judge_are_recorded_in_rounds_of_their_own(make_product, site, monkeypatch):
+    monkeypatch.setattr(crawler, "_JUDGING_SECONDS", 0)
+    run = api.crawl(make_product(urls=site.fill(7)))
+    assert (run.done, len(site.hits())) == (7, 7)
+
+
+def test_a_finding_about_a_host_names_it(make_product, site):
+    site.routes["/robots.txt"] = text("Oops", 500)
+    api.crawl(make_product(urls=site.fill(2)))
+    finding = Finding.objects.get()
+    assert (finding.subject_kind, finding.url, finding.page) == ("host", site.url("/"), None)

@@ -7,8 +7,10 @@ import time_machine
 from django.utils import timezone
 
 from knugi import api
+from knugi.crawl.queue import enqueue
 from knugi.crawl.runs import start_run
 from knugi.models import AppSettings, Host, Page, Pass, QueuedPage, Result, Run, Schedule, Task
+from knugi.passes import planning
 from knugi.passes.planning import Planner
 from knugi.products import change_product, change_settings
 from knugi.tasks.heartbeat import Heartbeat
@@ -207,3 +209,26 @@ def test_incremental_crawling_takes_only_what_may_have_changed(make_product, sit
     assert paths_at("2030-03-02T10:00") == ["/p/1", "/p/2", "/p/3"]
     assert paths_at("2030-03-10T10:00") == ["/p/2", "/p/3"]
     assert paths_at("2030-03-11T09:00") == ["/p/0", "/p/2", "/p/3"]
+
+
+def test_an_uncapped_product_is_queued_in_batches_and_in_one_run(make_product, site, monkeypatch):
+    monkeypatch.setattr(planning, "_BATCH", 4)
+    sizes = []
+    monkeypatch.setattr(planning, "enqueue", lambda run, pages: sizes.append(len(pages)) or enqueue(run, pages))
+    api.set_cap(0)
+    make_product(urls=site.fill(10))
+    run = api.run_pass().runs.get()
+    assert (sizes, run.total, run.done) == ([4, 4, 2], 10, 10)
+
+
+def test_a_page_that_is_crawled_between_two_batches_is_not_queued(make_product, site, monkeypatch):
+    def enqueue_and_lose_a_page(run, pages):
+        run.product.pages.filter(url=site.url("/p/9")).update(checked_at=run.created_at)
+        return enqueue(run, pages)
+
+    monkeypatch.setattr(planning, "_BATCH", 4)
+    monkeypatch.setattr(planning, "enqueue", enqueue_and_lose_a_page)
+    api.set_cap(0)
+    make_product(urls=site.fill(10))
+    api.run_pass()
+    assert sorted(hit.path for hit in site.hits()) == [f"/p/{n}" for n in range(9)]

@@ -1,13 +1,12 @@
 """Findings grouped by cause, and the inbox's trays."""
 
 from datetime import datetime, timedelta
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 from django.db.models import Count, Max, Min, Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from knugi.admin.cells import admin_url
 from knugi.audit.codes import title
 from knugi.models import Finding, Product
 from knugi.models.fields import say
@@ -16,32 +15,17 @@ RECENT = timedelta(days=7)
 
 TRAYS = {"new": _("New"), "open": _("Still open"), "fixed": _("Fixed"), "accepted": _("Accepted")}
 
-_HOST_CODES = ("host_down", "host_certificate", "certificate_expiring")
-
 
 class Cause(NamedTuple):
+    """The findings of one product that share a code, a key and a severity."""
+
     product: Product
     code: str
     key: str
     severity: str
-    findings: int
+    pages: int
     since: datetime
     until: datetime | None
-    tray: str | None = None
-
-    @classmethod
-    def of(cls, first: Finding, count: int) -> Self:
-        """Of `count` open findings, the oldest of which is `first`."""
-        return cls(first.product, first.code, first.key, first.severity, count, first.opened_at, None)
-
-    @property
-    def pages(self) -> int:
-        return 0 if self.code in _HOST_CODES else self.findings
-
-    @property
-    def url(self) -> str:
-        which = {"tray": self.tray} if self.tray else {"state__exact": Finding.State.OPEN}
-        return admin_url("knugi_finding_changelist", product_id=self.product.pk, code=self.code, key=self.key, **which)
 
     @property
     def title(self) -> str:
@@ -67,18 +51,17 @@ def in_tray(findings: QuerySet[Finding, Any], tray: str) -> QuerySet[Finding, An
     )
 
 
-def causes(findings: QuerySet[Finding], *, most: int, skip: int = 0, tray: str | None = None) -> list[Cause]:
-    """Errors first, then those on the most pages. Without `tray`, each links to all its open findings."""
-    groups = findings.values_list("severity", "product", "code", "key")
-    counted = groups.annotate(n=Count("*"), since=Min("opened_at"), until=Max("resolved_at"))
+def causes(
+    findings: QuerySet[Finding], *, most: int, skip: int = 0, newest: bool = False, down_to: str = "notice"
+) -> list[Cause]:
+    """Errors first, and then those on the most pages, or else the `newest`. `down_to` is the least severity."""
+    groups = findings.values_list("product", "code", "key", "severity")
+    counted = groups.annotate(pages=Count("page"), since=Min("opened_at"), until=Max("resolved_at"))
+    ordered = counted.order_by("-since" if newest else "-pages", "product_id", "code", "key")
     rows: list[Any] = []
     # One severity at a time: the many notices are not even counted while errors and warnings fill the screen.
-    for level in Finding.Severity:
-        rows += counted.filter(severity=level).order_by("-n", "product_id", "code", "key")[: skip + most - len(rows)]
-    rows = rows[skip:]
-    products = Product.objects.only("name").in_bulk({row[1] for row in rows})
-    return [
-        Cause(products[product], code, key, severity, count, since, until, tray)
-        for severity, product, code, key, count, since, until in rows
-        if product in products
-    ]
+    levels = Finding.Severity.values
+    for level in levels[: levels.index(down_to) + 1]:
+        rows += ordered.filter(severity=level)[: skip + most - len(rows)]
+    products = Product.objects.only("name").in_bulk({row[0] for row in rows[skip:]})
+    return [Cause(products[product], *rest) for product, *rest in rows[skip:] if product in products]

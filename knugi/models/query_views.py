@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from django.db import DatabaseError, connection, transaction
+from django.db.migrations.executor import MigrationExecutor
 from django.db.models.signals import post_migrate, pre_migrate
 from django.dispatch import receiver
 
@@ -98,7 +99,7 @@ def _make_way(app_config: Any, plan: Any, **_: object) -> None:
 
 @receiver(post_migrate)
 def _create_views(app_config: Any, **_: object) -> None:
-    if app_config.label != "knugi" or "crawl_results" not in connection.introspection.table_names():
+    if app_config.label != "knugi" or not _schema_is_current():
         return
     with transaction.atomic(), connection.cursor() as cursor:
         _drop_views()
@@ -107,6 +108,12 @@ def _create_views(app_config: Any, **_: object) -> None:
             cursor.execute(f"CREATE VIEW {name} AS SELECT {listed} FROM {source}")
         if connection.vendor == "postgresql":
             _set_up_role(cursor)
+
+
+def _schema_is_current() -> bool:
+    """After a step back, the tables lack columns that the views name."""
+    executor = MigrationExecutor(connection)
+    return not executor.migration_plan(executor.loader.graph.leaf_nodes("knugi"))
 
 
 def _drop_views() -> None:

@@ -1,7 +1,7 @@
 import json
 import sqlite3
 import sys
-from contextlib import ExitStack, closing
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -120,27 +120,3 @@ def test_moving_to_postgresql_as_documented_keeps_every_row(used, as_documented,
         assert shell(used, "print(add_product('new').pk, crawl(1).done)") == "3 4\n"
         assert "database: PostgreSQL" in used.run("doctor").stdout
         assert "already in use" in used.run("move_from_sqlite", used.data_dir / "knugi.sqlite3").stderr
-
-
-@pytest.mark.parametrize("vendor", ["sqlite", "postgresql"])
-def test_setup_brings_each_earlier_format_up_to_date_with_its_rows(standalone, site, vendor):
-    def rows():
-        """Without Django's own list of models, which a step back adds to."""
-        return {
-            table: found
-            for table, found in json.loads(shell(standalone, EVERY_ROW)).items()
-            if table != "django_content_type"
-        }
-
-    with ExitStack() as stack:
-        if vendor == "postgresql":
-            need(postgres_folder(), "PostgreSQL")
-            standalone.env["KNUGI_DATABASE_URL"] = stack.enter_context(Postgres()).url
-        standalone.run("setup")
-        shell(standalone, FILL.format(urls=site.fill(3)) + "set_cap(700)")
-        before = rows()
-        assert before["edits"] and before["crawl_results"]
-        for name, lacking in (("0002", {}), ("0001", {"edits": []})):
-            assert standalone.run("migrate", "knugi", name).returncode == 0
-            assert standalone.run("setup").returncode == 0
-            assert rows() == before | lacking

@@ -1,7 +1,7 @@
 """Calling pure functions in a child process.
 
-Parsing a page or simulating a month holds the interpreter's lock, so in a thread it would stall fetching, recording and
-the console. ChildProcess, it has a core of its own, and a call that crashes or hangs takes nothing else with it.
+Parsing a page holds the interpreter's lock, so in a thread it would stall fetching, recording and the console. In a
+child it has a core of its own, and a call that crashes or hangs takes nothing else with it.
 """
 
 import fcntl

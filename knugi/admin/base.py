@@ -91,17 +91,13 @@ def is_filtered(changelist: ChangeList) -> bool:
 
 class QuickList(ChangeList):
     def get_results(self, request: Any) -> None:
-        self.count_and_choose(request)
-        model_admin: Any = self.model_admin
-        self.result_list = self.result_list.prefetch_related(*model_admin.list_prefetch)
-
-    def count_and_choose(self, request: Any) -> None:
-        """Sets the paginator, and `result_list` to the rows on show."""
         # A filter that few rows pass walks the whole table. Keeping their ids saves the count and the list a walk each.
         ids = list(self.queryset.order_by().values_list("pk", flat=True)[:_FEW])
         if len(ids) < _FEW:
             self.queryset = self.queryset.filter(pk__in=ids)
         super().get_results(request)
+        model_admin: Any = self.model_admin
+        self.result_list = self.result_list.prefetch_related(*model_admin.list_prefetch)
 
 
 class SuperusersOnly:

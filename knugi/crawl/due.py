@@ -23,19 +23,15 @@ def stale_before(schedule: Schedule, now: datetime) -> datetime:
     return day_span(schedule.today(now) - timedelta(days=schedule.product.recheck_days - 1), schedule.zone)[0]
 
 
+def may_have_changed(stale: datetime) -> Q:
+    """The pages that incremental crawling takes. `stale` comes from `stale_before`."""
+    return Q(good_at=None) | Q(lastmod=None) | Q(lastmod__gt=F("good_at")) | Q(checked_at__lt=stale) | Q(leaving=True)
+
+
 def wanted_pages(schedule: Schedule, now: datetime) -> QuerySet[Page]:
     """The pages that a run day is for: all current ones or, crawling incrementally, those that may have changed."""
-    product = schedule.product
-    pages = Page.objects.filter(product=product).current()
-    if not product.incremental:
-        return pages
-    return pages.filter(
-        Q(good_at=None)
-        | Q(lastmod=None)
-        | Q(lastmod__gt=F("good_at"))
-        | Q(checked_at__lt=stale_before(schedule, now))
-        | Q(leaving=True)
-    )
+    pages = Page.objects.filter(product=schedule.product).current()
+    return pages.filter(may_have_changed(stale_before(schedule, now))) if schedule.product.incremental else pages
 
 
 def due_pages(schedule: Schedule, now: datetime) -> list[QuerySet[Page]]:

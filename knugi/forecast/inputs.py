@@ -1,14 +1,16 @@
 """Reading from the database what the forecast needs to know."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 
 from django.db import connection
+from django.db.models import Count, Q
 
-from knugi.forecast.page_counts import count_pages
-from knugi.forecast.simulation.workload import Load, Pool
-from knugi.models import Host, Schedule
+from knugi.crawl.due import may_have_changed, stale_before
+from knugi.forecast.simulation.workload import HostPages, ScheduledProduct
+from knugi.models import Host, Page, QueuedPage, Schedule
+from knugi.timing.days import day_span
 from knugi.timing.shares import HOUR
 
 # A list of links may name thousands of hosts. Past a product's largest, those done within an hour count as one.
@@ -22,17 +24,20 @@ _FETCH_TIMES = """
 """
 
 
-def read_loads(schedules: Sequence[Schedule], now: datetime) -> list[Load]:
-    """A load for each of these schedules that is on and has run days."""
+def read_products(schedules: Sequence[Schedule], now: datetime) -> list[ScheduledProduct]:
+    """The products of those of these schedules that are on and have run days."""
     schedules = [schedule for schedule in schedules if schedule.enabled and schedule.days]
-    pools = _pools(schedules, now)
+    hosts = defaultdict(list)
+    for (begins, ends, stale), ids in _by_next_run_day(schedules, now).items():
+        for product, pages in _count_pages(ids, begins, ends, stale):
+            hosts[product].append(pages)
     with connection.cursor() as cursor:
         cursor.execute(_FETCH_TIMES)
         fetch_ms = dict(cursor.fetchall())
     return [
-        Load(
-            product=schedule.product_id,
-            pools=_fewer(pools[schedule.product_id], schedule.interval_seconds),
+        ScheduledProduct(
+            id=schedule.product_id,
+            hosts=_merge_small(hosts[schedule.product_id], schedule.interval_seconds),
             days=frozenset(schedule.days),
             zone=schedule.zone,
             interval=schedule.interval_seconds,
@@ -45,32 +50,57 @@ def read_loads(schedules: Sequence[Schedule], now: datetime) -> list[Load]:
     ]
 
 
-def _pools(schedules: list[Schedule], now: datetime) -> defaultdict[int, list[Pool]]:
-    """By product, the largest first."""
-    delays = dict(Host.objects.filter(crawl_delay__gt=0).values_list("pk", "crawl_delay"))
-    incremental = {schedule.product_id for schedule in schedules if schedule.product.incremental}
-    pools = defaultdict(list)
-    for heads in sorted(count_pages(schedules, now), key=lambda heads: (-heads.pages, heads.host)):
-        pools[heads.product].append(
-            Pool(
-                host=heads.host,
-                pages=heads.pages - heads.resting if heads.product in incremental else heads.pages,
-                crawl_delay=delays.get(heads.host, 0),
-                done_today=heads.done,
-                waiting=heads.waiting,
-                undated=heads.undated,
-                dated=heads.pages - heads.undated,
-            )
+def _by_next_run_day(
+    schedules: list[Schedule], now: datetime
+) -> dict[tuple[datetime, datetime, datetime | None], list[int]]:
+    """Products that one query can count: by that day's start and end and, if incremental, by `stale_before`."""
+    products = defaultdict(list)
+    for schedule in schedules:
+        begins, ends = day_span(schedule.next_run_days(now, 1)[0], schedule.zone)
+        stale = stale_before(schedule, begins) if schedule.product.incremental else None
+        products[begins, ends, stale].append(schedule.product_id)
+    return products
+
+
+def _count_pages(
+    products: list[int], begins: datetime, ends: datetime, stale: datetime | None
+) -> Iterator[tuple[int, HostPages]]:
+    done = Q(checked_at__gte=begins, checked_at__lt=ends)
+    counts = (
+        Page.objects.current()
+        .filter(product__in=products)
+        .values_list("product", "host")
+        .annotate(
+            total=Count("host"),
+            wanted=Count("host", filter=may_have_changed(stale) | done if stale else None),
+            done=Count("host", filter=done),
+            dated=Count("lastmod"),
         )
-    return pools
+    )
+    # Only the counts mention the page, or SQLite would walk every page and look it up in the queue.
+    current, checked = Q(page__retired=False), Q(page__checked_at__gte=begins, page__checked_at__lt=ends)
+    queue = (
+        QueuedPage.objects.filter(run__product__in=products)
+        .values_list("run__product", "host")
+        .annotate(
+            waiting=Count("page", distinct=True, filter=current),
+            again=Count("page", distinct=True, filter=current & checked),
+        )
+    )
+    queued = {(product, host): (waiting, again) for product, host, waiting, again in queue}
+    delays = dict(Host.objects.filter(crawl_delay__gt=0).values_list("pk", "crawl_delay"))
+    for product, host, total, wanted, done_today, dated in counts:
+        waiting, again = queued.get((product, host), (0, 0))
+        yield product, HostPages(host, wanted, delays.get(host, 0), done_today - again, waiting, total - dated, dated)
 
 
-def _fewer(pools: list[Pool], interval: int) -> tuple[Pool, ...]:
-    kept = pools[:_LARGEST_HOSTS]
-    small: list[Pool] = []
-    for pool in pools[_LARGEST_HOSTS:]:
-        (small if pool.pages * max(interval, pool.crawl_delay) <= HOUR else kept).append(pool)
+def _merge_small(hosts: list[HostPages], interval: int) -> tuple[HostPages, ...]:
+    hosts = sorted(hosts, key=lambda each: (-each.undated - each.dated, each.host))
+    kept = hosts[:_LARGEST_HOSTS]
+    small: list[HostPages] = []
+    for each in hosts[_LARGEST_HOSTS:]:
+        (small if each.pages * max(interval, each.crawl_delay) <= HOUR else kept).append(each)
     if small:
         counts = ("pages", "done_today", "waiting", "undated", "dated")
-        kept.append(Pool(None, **{name: sum(getattr(pool, name) for pool in small) for name in counts}))
+        kept.append(HostPages(None, **{name: sum(getattr(each, name) for each in small) for name in counts}))
     return tuple(kept)

@@ -101,8 +101,8 @@ def outlook_of(schedule: Schedule, progress: Progress | None, now: datetime) -> 
     if progress is None:
         why = Message("No run day is ticked.") if schedule.enabled else Message("Automatic runs are off.")
         return Outlook(product, "idle", why)
-    pages = progress.load.pages
-    if not progress.load.pools:
+    pages = progress.product.pages
+    if not progress.product.hosts:
         return Outlook(product, "idle", Message("It has no pages."), pages)
     if not progress.run_days:
         day = next(day for day in schedule.next_run_days(now, 2) if day > schedule.today(now))
@@ -124,7 +124,7 @@ def outlook_of(schedule: Schedule, progress: Progress | None, now: datetime) -> 
 def _summary(progress: Progress) -> Message:
     if not (end := progress.finishes_at):
         return Message(
-            "Pages left: %(left)s of %(pages)s.", left=f"{progress.left:,}", pages=f"{progress.load.pages:,}"
+            "Pages left: %(left)s of %(pages)s.", left=f"{progress.left:,}", pages=f"{progress.product.pages:,}"
         )
     if not progress.passes:
         return Message("Every page has been crawled today, or is in the queue.")

@@ -16,10 +16,6 @@ from knugi.models.queue import Host
 from knugi.models.tasks import Run
 from knugi.net.urls import readable
 
-# What `lastmod` says of a page. An index is built on this SQL, and a query uses the index by repeating it.
-UNDATED, CHANGED, UNCHANGED = LASTMOD_STATES = (0, 1, 2)
-LASTMOD_STATE = "CASE WHEN lastmod IS NULL THEN 0 WHEN lastmod <= good_at AND NOT leaving THEN 2 ELSE 1 END"
-
 
 class Outcome(models.TextChoices):
     FETCHED = "fetched", _("Fetched")
@@ -108,14 +104,10 @@ class Page(ExclusiveDelete):
             models.Index(
                 fields=["product", "checked_at", "id"], condition=models.Q(retired=False), name="pages_in_crawl_order"
             ),
+            # The forecast counts pages from this index alone.
             models.Index(
-                "product",
-                "host",
-                models.Func(template=LASTMOD_STATE, output_field=models.IntegerField()),
-                "checked_at",
+                fields=["product", "host", "checked_at", "lastmod", "good_at", "leaving"],
                 condition=models.Q(retired=False),
-                # PostgreSQL reads the index alone only if that has the expression's columns too.
-                include=["lastmod", "good_at", "leaving"],
                 name="pages_by_host",
             ),
         ]

@@ -64,12 +64,6 @@ class ScopedQuerySet(ExclusiveQuerySet[M]):
             return self.kept()
         return self.filter(product__in=Product.objects.visible_to(user))
 
-    def walked_by(self, user: Any) -> Self:
-        """The rows of `visible_to`, asked for so that SQLite does not take them product by product and sort them."""
-        others = Product.objects.exclude(pk__in=Product.objects.visible_to(user))
-        # A superuser is spared the test of each row when no product is being deleted.
-        return self.exclude(product__in=others) if others.exists() or not user.is_superuser else self
-
     def count_per_product(self) -> models.Subquery:
         """For annotating products with how many of these rows each has."""
         own = self.filter(product=models.OuterRef("pk")).order_by()

@@ -8,79 +8,41 @@ from typing import Any
 
 from django.db import DatabaseError, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
+from django.db.models import Func
 from django.db.models.signals import post_migrate, pre_migrate
 from django.dispatch import receiver
 
-_PRODUCT = {"product": "products.name"}
+from knugi.models.columns import column, is_time
+from knugi.models.findings import Change, Finding
+from knugi.models.pages import Page, Result
+from knugi.models.products import Product
+from knugi.models.tasks import Run
+
+# Each view's model, and its columns with spaces between them.
+VIEWS: dict[str, tuple[Any, str]] = {
+    "v_products": (Product, "id name address created_at"),
+    "v_pages": (Page, "id product url title outcome status verdict retired added_at checked_at lastmod"),
+    "v_runs": (Run, "id product job trigger state total done broken postponed started_at finished_at"),
+    "v_results": (
+        Result,
+        "id run_id page_id product url checked_at outcome status final_status verdict elapsed_ms size"
+        " title description canonical h1 noindex jsonld_invalid",
+    ),
+    "v_findings": (Finding, "id page_id product url code severity state opened_at resolved_at"),
+    "v_changes": (Change, "id page_id product url field before after seen_at"),
+}
 
 
-def views() -> dict[str, tuple[dict[str, str], str]]:
-    """Each view's columns with their expressions, and what it selects from."""
-    return {
-        "v_products": (
-            _plain("p", "id", "name", "address") | _times("p", "created_at"),
-            "products p WHERE NOT p.deleted",
-        ),
-        "v_pages": (
-            _plain("p", "id")
-            | _PRODUCT
-            | _plain("p", "url", "title", "outcome", "status", "verdict", "retired")
-            | _times("p", "added_at", "checked_at", "lastmod"),
-            f"pages p {_kept('p')}",
-        ),
-        "v_runs": (
-            _plain("t", "id")
-            | _PRODUCT
-            | {"job": "t.job_name"}
-            | _plain("t", "trigger", "state", "total", "done")
-            | _plain("r", "broken", "postponed")
-            | _times("t", "started_at", "finished_at"),
-            f"crawl_runs r JOIN tasks t ON t.id = r.id {_kept('t')}",
-        ),
-        "v_results": (
-            _plain("r", "id", "run_id", "page_id")
-            | _PRODUCT
-            | _plain("p", "url")
-            | _times("r", "checked_at")
-            | _plain("r", "outcome", "status", "final_status", "verdict", "elapsed_ms", "size")
-            | {name: f"COALESCE({_fact(name)}, '')" for name in ("title", "description", "canonical", "h1")}
-            | {name: f"COALESCE(CAST({_fact(name)} AS boolean), FALSE)" for name in ("noindex", "jsonld_invalid")},
-            f"crawl_results r JOIN pages p ON p.id = r.page_id {_kept('r')} LEFT JOIN facts f ON f.id = r.facts_id",
-        ),
-        "v_findings": (
-            _plain("f", "id", "page_id")
-            | _PRODUCT
-            | {"url": "COALESCE(p.url, f.subject)"}
-            | _plain("f", "code", "severity", "state")
-            | _times("f", "opened_at", "resolved_at"),
-            f"findings f {_kept('f')} LEFT JOIN pages p ON p.id = f.page_id",
-        ),
-        "v_changes": (
-            _plain("c", "id", "page_id")
-            | _PRODUCT
-            | _plain("p", "url")
-            | _plain("c", "field", "before", "after")
-            | _times("c", "seen_at"),
-            f"changes c JOIN pages p ON p.id = c.page_id {_kept('c')}",
-        ),
-    }
+def column_list(view: str) -> str:
+    return ", ".join(f'"{name}"' for name in VIEWS[view][1].split())
 
 
-def _plain(table: str, *names: str) -> dict[str, str]:
-    return {name: f'{table}."{name}"' for name in names}
-
-
-def _times(table: str, *names: str) -> dict[str, str]:
-    """SQLite keeps times as text in UTC, without saying so."""
-    return {name: f"{table}.{name}" + (" || '+00:00'" if connection.vendor == "sqlite" else "") for name in names}
-
-
-def _fact(name: str) -> str:
-    return f"json_extract(f.data, '$.{name}')" if connection.vendor == "sqlite" else f"f.data ->> '{name}'"
-
-
-def _kept(table: str) -> str:
-    return f"JOIN products ON products.id = {table}.product_id AND NOT products.deleted"
+def _select(model: Any, names: str) -> str:
+    # SQLite keeps times as text in UTC, without saying so.
+    time = "%(expressions)s || '+00:00'" if connection.vendor == "sqlite" else "%(expressions)s"
+    columns = [Func(name, template=time) if is_time(name) else column(model, name) for name in names.split()]
+    sql, parameters = model.objects.kept().order_by().values_list(*columns).query.sql_with_params()
+    return sql % tuple(map(connection.schema_editor().quote_value, parameters))
 
 
 def reader_role() -> tuple[str, str]:
@@ -103,9 +65,8 @@ def _create_views(app_config: Any, **_: object) -> None:
         return
     with transaction.atomic(), connection.cursor() as cursor:
         _drop_views()
-        for name, (columns, source) in views().items():
-            listed = ", ".join(f'{value} AS "{column}"' for column, value in columns.items())
-            cursor.execute(f"CREATE VIEW {name} AS SELECT {listed} FROM {source}")
+        for view, (model, names) in VIEWS.items():
+            cursor.execute(f"CREATE VIEW {view} ({column_list(view)}) AS {_select(model, names)}")
         if connection.vendor == "postgresql":
             _set_up_role(cursor)
 
@@ -118,7 +79,7 @@ def _schema_is_current() -> bool:
 
 def _drop_views() -> None:
     with connection.cursor() as cursor:
-        for name in views():
+        for name in VIEWS:
             cursor.execute(f"DROP VIEW IF EXISTS {name}")
 
 
@@ -130,7 +91,7 @@ def _set_up_role(cursor: Any) -> None:
         f"CREATE ROLE {role} NOLOGIN",
         f"GRANT {role} TO CURRENT_USER",
         f"GRANT USAGE ON SCHEMA {schema} TO {role}",
-        f"GRANT SELECT ON {', '.join(views())} TO {role}",
+        f"GRANT SELECT ON {', '.join(VIEWS)} TO {role}",
     ):
         with suppress(DatabaseError), transaction.atomic():
             cursor.execute(statement)

@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from knugi.crawl.due import wanted_pages
 from knugi.db.locking import exclusive
-from knugi.forecast.inputs import read_loads
+from knugi.forecast.inputs import read_products
 from knugi.forecast.simulation.passes import simulate
 from knugi.forecast.simulation.smallest_cap import smallest_cap
 from knugi.forecast.simulation.workload import Period, full_hours
@@ -147,7 +147,7 @@ def _caps_that_would_do(misses: list[_Miss], schedules: list[Schedule]) -> dict[
     zone = timezone.get_default_timezone()
     for day, missed in by_day.items():
         fair = AppSettings.load().share_order == AppSettings.Order.FAIR
-        period = Period.whole_days(read_loads(schedules, day_span(day, zone)[0]), zone, day, day)
+        period = Period.whole_days(read_products(schedules, day_span(day, zone)[0]), zone, day, day)
         at_most = simulate(period, MAX_CAP, fair=fair).products
         helped = [schedule for schedule in missed if (most := at_most[schedule.product_id]).passes or not most.left]
         goals = {schedule.product_id: at_most[schedule.product_id].left for schedule in helped}

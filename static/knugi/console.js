@@ -99,23 +99,6 @@
     return text ? new DOMParser().parseFromString(text, "text/html").querySelector(".forecast") : null;
   }
 
-  // A large forecast comes in steps, each with a link to the next. The server waits a moment before it answers.
-  async function completeForecast(shown) {
-    const words = (forecast) => forecast.querySelector(".banner").textContent;
-    for (let rest; (rest = shown.querySelector(".rest")); ) {
-      rest.hidden = true;
-      const next = await getForecast(rest.href);
-      rest.hidden = false;
-      if (!next || !shown.isConnected) return;
-      if (words(next) === words(shown)) continue;
-      const [form, focused] = [shown.querySelector("form"), document.activeElement];
-      if (form) next.querySelector("form")?.replaceWith(form); // with what has been typed into it
-      shown.replaceChildren(...next.children);
-      focused.focus({ preventScroll: true });
-    }
-  }
-  all(".forecast").forEach(completeForecast);
-
   // The forecast has a page of its own. The card shows that page's content, or keeps its link if it cannot be had.
   function embedForecast(card) {
     const [waiting, link] = card.children;
@@ -126,7 +109,6 @@
       const forecast = await getForecast(address);
       [waiting.hidden, link.hidden] = [true, false];
       card.replaceChildren(forecast ?? link);
-      if (forecast) completeForecast(forecast);
     }
 
     card.addEventListener("submit", async (event) => {

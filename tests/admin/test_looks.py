@@ -58,7 +58,7 @@ def faults_of(console, addresses):
     for address in addresses:
         assert console.open(address).get_by_role("heading", level=1).inner_text(), address
         if page.locator("[data-forecast], .forecast").count():
-            page.wait_for_selector(".forecast:not(:has(.rest))")
+            page.wait_for_selector(".forecast")
         page.evaluate(AXE_SCRIPT)
         # Only the colours differ in the dark.
         for size, scheme, options in ((PHONE, "light", {}), (DESKTOP, "dark", {"runOnly": ["color-contrast"]})):

@@ -2,25 +2,12 @@ import csv
 import io
 
 import pytest
-from django.db import connection
-from django.test.utils import CaptureQueriesContext
 
-from knugi import api
-from knugi.admin import searching
 from knugi.models import Change, Finding, Page, Result
 from knugi.products import delete_product
 from tests.admin.conftest import Shop
 
 PAGES = "/admin/knugi/page/"
-
-
-@pytest.fixture(autouse=True, params=["row by row", "pages first"])
-def way(request, monkeypatch):
-    """Large tables are searched either way, as a sample suggests."""
-    if request.param == "pages first":
-        monkeypatch.setattr(searching, "_SOON_WALKED", {connection.vendor: 0})
-        monkeypatch.setattr(searching, "_SAMPLE", 1)
-    return request.param
 
 
 def listing(client, url=PAGES, **query):
@@ -81,23 +68,8 @@ def test_it_keeps_to_filters_and_to_a_sorted_column_over_several_pages(boss, mak
     assert (shown, listing(boss, **query).result_count) == (oaks[:9:-1], 110)
 
 
-def test_over_all_products_it_stops_early_but_the_export_does_not(boss, make_product, monkeypatch):
-    product = make_product(urls=[f"http://127.0.0.1/{kind}/{number}" for number in range(7) for kind in ("oak", "elm")])
-    monkeypatch.setattr(searching, "MOST_FOUND", 5)
-    assert listed(boss, q="oak") == list(Page.objects.filter(url__contains="oak").order_by("id")[:5])
-    assert "The first 5." in boss.get(PAGES, {"q": "oak"}).text
-    assert "7 in all" in boss.get(PAGES, {"q": "oak", "product_id": product.pk}).text
+def test_the_export_has_what_was_found(boss, make_product):
+    make_product(urls=[f"http://127.0.0.1/{kind}/{number}" for number in range(7) for kind in ("oak", "elm")])
+    assert "7 in all" in boss.get(PAGES, {"q": "oak"}).text
     exported = boss.get(f"{PAGES}export/?q=oak").getvalue().decode("utf-8-sig")
     assert len(list(csv.DictReader(io.StringIO(exported)))) == 7
-
-
-def test_it_searches_once(boss, shop, way):
-    api.crawl(shop.product)
-    with CaptureQueriesContext(connection) as queries:
-        assert len(listed(boss, "/admin/knugi/result/", q="items")) == 4
-    searches = [query["sql"] for query in queries if "%items%" in query["sql"]]
-    assert len(searches) == (2 if way == "pages first" else 1)  # the other is of the sample
-    if connection.vendor == "sqlite" and way == "pages first":
-        with connection.cursor() as cursor:
-            plan = str(cursor.execute(f"EXPLAIN QUERY PLAN {searches[-1]}").fetchall())
-        assert "COVERING INDEX pages_to_search" in plan

@@ -14,7 +14,7 @@ from knugi.crawl.due import wanted_pages
 from knugi.crawl.runs import start_run
 from knugi.db.bulk import update_rows
 from knugi.forecast.forecasting import make_forecast
-from knugi.forecast.inputs import read_loads
+from knugi.forecast.inputs import read_products
 from knugi.forecast.simulation.passes import simulate
 from knugi.forecast.simulation.workload import Period
 from knugi.models import Host, Result, Schedule
@@ -29,8 +29,8 @@ def urls(count, host=1, prefix=""):
 
 
 def simulation(cap, now=NOW, fair=False):
-    loads = read_loads(list(Schedule.objects.all()), now)
-    return simulate(Period.coming_month(loads, get_default_timezone(), now), cap, fair=fair)
+    products = read_products(list(Schedule.objects.all()), now)
+    return simulate(Period.coming_month(products, get_default_timezone(), now), cap, fair=fair)
 
 
 def forecast_command(*args):
@@ -80,7 +80,7 @@ def test_its_first_pass_is_the_planners_under_intervals_delays_and_a_waiting_que
 def test_it_allows_for_how_slowly_the_site_answered_last_time(make_product, site):
     api.crawl(make_product(urls=site.fill(2)))
     Result.objects.update(elapsed_ms=1500)
-    assert read_loads(list(Schedule.objects.all()), NOW)[0].fetch_seconds == 1.5
+    assert read_products(list(Schedule.objects.all()), NOW)[0].fetch_seconds == 1.5
 
 
 def test_an_incremental_product_counts_only_the_pages_that_will_be_due(make_product):
@@ -92,7 +92,7 @@ def test_an_incremental_product_counts_only_the_pages_that_will_be_due(make_prod
     assert make_forecast(NOW).outlooks[0].pages == 3
 
 
-def test_the_census_agrees_with_the_planner_on_pages_in_every_state(make_product):
+def test_the_page_counts_agree_with_the_planner_on_pages_in_every_state(make_product):
     days = [None, *(NOW + timedelta(days=count) for count in (-40, -3, 0, 2))]
     states = list(itertools.product(days, days, days, (False, True), (False, True)))
     product = make_product(urls=[url for host in (1, 2, 3) for url in urls(len(states), host)], days=[14])
@@ -105,13 +105,13 @@ def test_the_census_agrees_with_the_planner_on_pages_in_every_state(make_product
     with time_machine.travel(NOW):
         for _ in range(2):
             start_run(product, product.pages.current().filter(url__endswith="0"))
-    (load,) = read_loads([product.schedule], NOW)
+    (scheduled,) = read_products([product.schedule], NOW)
 
     current = product.pages.current()
     queued, today = current.filter(url__endswith="0"), current.filter(checked_at=NOW)
-    assert len(load.pools) == 3
+    assert len(scheduled.hosts) == 3
     assert [
-        sum(getattr(pool, name) for pool in load.pools) for name in ("pages", "done_today", "waiting", "dated")
+        sum(getattr(each, name) for each in scheduled.hosts) for name in ("pages", "done_today", "waiting", "dated")
     ] == [
         (wanted_pages(product.schedule, NOW) | today).count(),
         today.exclude(pk__in=queued).count(),

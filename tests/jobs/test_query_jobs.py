@@ -11,7 +11,7 @@ from knugi import api
 from knugi.jobs.firing import fire_by_hand
 from knugi.models import Product, Task, Worker
 from knugi.models.jobs import Report
-from knugi.models.query_views import views
+from knugi.models.query_views import VIEWS
 from knugi.products import delete_product
 from knugi.tasks.ending import cancel
 from tests.support.installation import ROOT, database_url, eventually
@@ -57,7 +57,7 @@ def test_the_views_have_the_manuals_columns_and_nothing_of_a_deleted_product(que
         api.crawl(name)
     delete_product(Product.objects.get(name="gone"))
     documented = {name: re.findall(r"`(\w+)`", cells) for name, cells in re.findall(r"\| `(v_\w+)` (.*)", MANUAL)}
-    assert documented.keys() == views().keys()
+    assert documented.keys() == VIEWS.keys()
     for name, columns in documented.items():
         rows = query(f"SELECT * FROM {name}")
         assert list(rows[0]) == columns
@@ -186,6 +186,6 @@ def test_a_running_query_can_be_cancelled(installation):
 
 def test_the_views_make_way_for_migrations_and_come_back(knugi, query):
     knugi("migrate", "knugi", "zero")
-    assert not views().keys() & set(connection.introspection.table_names(include_views=True))
+    assert not VIEWS.keys() & set(connection.introspection.table_names(include_views=True))
     knugi("migrate")
     assert query("SELECT * FROM v_results") == []

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from knugi.forecast.simulation.passes import Simulation, simulate
-from knugi.forecast.simulation.workload import Load
+from knugi.forecast.simulation.workload import ScheduledProduct
 from knugi.timing.days import within_hours
 from knugi.timing.shares import HOUR
 
@@ -16,52 +16,52 @@ def better_days(month: Simulation) -> dict[int, frozenset[int]]:
 
     The moves belong together. A product for which the month has no room is left out.
     """
-    short = {product for product, progress in month.products.items() if progress.falls_short}
+    short = set(month.shortfalls())
     moves = _spread(month, short) if short else {}
-    loads = {load.product: load for load in month.period.loads}
+    products = {product.id: product for product in month.period.products}
     for _ in range(_TRIES):
         if not moves:
             break
-        trial = _retry(month, [replace(load, days=moves.get(pk, load.days)) for pk, load in loads.items()])
-        failing = {product for product, progress in trial.products.items() if progress.falls_short}
-        crowded = {day for product in failing - short for day in loads[product].days}
+        trial = _retry(month, [replace(product, days=moves.get(pk, product.days)) for pk, product in products.items()])
+        failing = set(trial.shortfalls())
+        crowded = {day for pk in failing - short for day in products[pk].days}
         if not crowded and failing.isdisjoint(moves):
             return moves
-        moves = {product: days for product, days in moves.items() if product not in failing and not days & crowded}
+        moves = {pk: days for pk, days in moves.items() if pk not in failing and not days & crowded}
     return {}
 
 
-def _retry(month: Simulation, loads: list[Load]) -> Simulation:
-    return simulate(replace(month.period, loads=tuple(loads)), month.cap, fair=month.fair)
+def _retry(month: Simulation, products: list[ScheduledProduct]) -> Simulation:
+    return simulate(replace(month.period, products=tuple(products)), month.cap, fair=month.fair)
 
 
 def _spread(month: Simulation, short: set[int]) -> dict[int, frozenset[int]]:
     """Fit the `short` products, one after another, into the capacity that the others leave."""
-    loads = month.period.loads
-    others = _retry(month, [load for load in loads if load.product not in short])
-    plenty = sum(load.pages for load in loads)
+    products = month.period.products
+    others = _retry(month, [product for product in products if product.id not in short])
+    plenty = sum(product.pages for product in products)
     spare = {day.date.day: (day.capacity or day.pages + plenty) - day.pages for day in others.calendar()}
     moves = {}
-    for load in sorted(loads, key=lambda load: (-load.priority, load.product)):
-        if load.product in short and (taken := _fit(load, spare)):
+    for product in sorted(products, key=lambda product: (-product.priority, product.id)):
+        if product.id in short and (taken := _fit(product, spare)):
             for day, pages in taken.items():
                 spare[day] -= pages
-            if taken.keys() != load.days:
-                moves[load.product] = frozenset(taken)
+            if taken.keys() != product.days:
+                moves[product.id] = frozenset(taken)
     return moves
 
 
-def _fit(load: Load, spare: dict[int, int]) -> dict[int, int]:
+def _fit(product: ScheduledProduct, spare: dict[int, int]) -> dict[int, int]:
     """As few days as hold all its pages, its own days for choice, and what it takes of each. Empty when none do."""
-    hours = sum(within_hours(hour, *load.hours) for hour in range(24))
-    paces = [(pool.pages, load.seconds_per_page(pool)) for pool in load.pools if pool.pages]
+    hours = sum(within_hours(hour, *product.hours) for hour in range(24))
+    paces = [(on_host.pages, product.seconds_per_page(on_host)) for on_host in product.hosts if on_host.pages]
     # Its slowest host decides what part of the whole a day lets through.
     part = min(min(1, hours * (HOUR // pace or HOUR / pace) / pages) if pace else 1 for pages, pace in paces)
-    choice = [day for day in spare if day in _DAYS_OF_EVERY_MONTH or day in load.days]
-    room = {day: min(round(load.pages * part), spare[day] * hours // 24) for day in choice}
+    choice = [day for day in spare if day in _DAYS_OF_EVERY_MONTH or day in product.days]
+    room = {day: min(round(product.pages * part), spare[day] * hours // 24) for day in choice}
     taken: dict[int, int] = {}
-    for day in sorted(choice, key=lambda day: (-room[day], day not in load.days, -spare[day])):
+    for day in sorted(choice, key=lambda day: (-room[day], day not in product.days, -spare[day])):
         taken[day] = room[day]
-        if sum(taken.values()) >= load.pages:
+        if sum(taken.values()) >= product.pages:
             return taken
     return {}

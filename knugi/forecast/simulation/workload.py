@@ -12,7 +12,7 @@ from knugi.timing.days import day_span, within_hours
 
 
 @dataclass(frozen=True)
-class Pool:
+class HostPages:
     """A product's pages on one host.
 
     `pages` are those that its next run day is for, of which some may be `done_today` or `waiting` in the queue.
@@ -29,11 +29,11 @@ class Pool:
 
 
 @dataclass(frozen=True)
-class Load:
+class ScheduledProduct:
     """A product whose automatic runs are on. Only an incremental one has `recheck_days`."""
 
-    product: int
-    pools: tuple[Pool, ...]
+    id: int
+    hosts: tuple[HostPages, ...]
     days: frozenset[int]
     zone: tzinfo = UTC
     interval: int = 1
@@ -44,20 +44,19 @@ class Load:
 
     @property
     def pages(self) -> int:
-        return sum(pool.pages for pool in self.pools)
+        return sum(on_host.pages for on_host in self.hosts)
 
-    def wait(self, pool: Pool) -> float:
-        return 0 if pool.host is None else max(self.interval, pool.crawl_delay)
+    def wait(self, on_host: HostPages) -> float:
+        return 0 if on_host.host is None else max(self.interval, on_host.crawl_delay)
 
-    def seconds_per_page(self, pool: Pool) -> float:
-        return 0 if pool.host is None else self.wait(pool) + self.fetch_seconds
+    def seconds_per_page(self, on_host: HostPages) -> float:
+        return 0 if on_host.host is None else self.wait(on_host) + self.fetch_seconds
 
-    def afresh(self) -> Self:
-        """With nothing done and nothing waiting."""
-        return replace(self, pools=tuple(replace(pool, done_today=0, waiting=0) for pool in self.pools))
+    def with_nothing_begun(self) -> Self:
+        return replace(self, hosts=tuple(replace(on_host, done_today=0, waiting=0) for on_host in self.hosts))
 
 
-class Stretch(NamedTuple):
+class PassGroup(NamedTuple):
     """Passes in a row, on one date of the server, at which the same products are due, each on its own date."""
 
     times: list[float]  # seconds since the epoch
@@ -73,45 +72,45 @@ class Period:
     compete with products in other zones. `zone` is the server's, on whose full hours cron fires.
     """
 
-    loads: tuple[Load, ...]
+    products: tuple[ScheduledProduct, ...]
     zone: tzinfo
     start: datetime
     first: date
     last: date
 
     @cached_property
-    def stretches(self) -> list[Stretch]:
-        loads, zone = self.loads, self.zone
-        zones = {zone, *(load.zone for load in loads)}
-        windows = list({(load.zone, load.hours) for load in loads})
-        places = [windows.index((load.zone, load.hours)) for load in loads]
+    def pass_groups(self) -> list[PassGroup]:
+        products, zone = self.products, self.zone
+        zones = {zone, *(product.zone for product in products)}
+        windows = list({(product.zone, product.hours) for product in products})
+        places = [windows.index((product.zone, product.hours)) for product in products]
 
-        def standing(moment: datetime) -> tuple[date, list[date | None]]:
+        def open_dates(moment: datetime) -> tuple[date, list[date | None]]:
             """The server's date, and the date of each window of crawl hours that is open."""
             clocks = {each: moment.astimezone(each) for each in zones}
             dates = [clocks[own].date() if within_hours(clocks[own].hour, *hours) else None for own, hours in windows]
             return clocks[zone].date(), dates
 
-        stretches = []
+        groups = []
         end = max(day_span(self.last, each)[1] for each in zones)
-        for (today, dates), moments in groupby(full_hours(self.start, end, zone), standing):
+        for (today, dates), moments in groupby(full_hours(self.start, end, zone), open_dates):
             due = {
-                load.product: day
-                for load, place in zip(loads, places, strict=True)
-                if (day := dates[place]) and day.day in load.days
+                product.id: day
+                for product, place in zip(products, places, strict=True)
+                if (day := dates[place]) and day.day in product.days
             }
-            stretches.append(Stretch([moment.timestamp() for moment in moments], due, today))
-        return stretches
+            groups.append(PassGroup([moment.timestamp() for moment in moments], due, today))
+        return groups
 
     @classmethod
-    def coming_month(cls, loads: Sequence[Load], zone: tzinfo, now: datetime) -> Self:
+    def coming_month(cls, products: Sequence[ScheduledProduct], zone: tzinfo, now: datetime) -> Self:
         """The rest of today, and then a month of whole days."""
-        return cls(tuple(loads), zone, now, date.min, _month_after(now.astimezone(zone).date()))
+        return cls(tuple(products), zone, now, date.min, _month_after(now.astimezone(zone).date()))
 
     @classmethod
-    def whole_days(cls, loads: Sequence[Load], zone: tzinfo, first: date, last: date) -> Self:
-        start = min(day_span(first, each)[0] for each in {zone, *(load.zone for load in loads)})
-        return cls(tuple(load.afresh() for load in loads), zone, start, first, last)
+    def whole_days(cls, products: Sequence[ScheduledProduct], zone: tzinfo, first: date, last: date) -> Self:
+        start = min(day_span(first, each)[0] for each in {zone, *(product.zone for product in products)})
+        return cls(tuple(product.with_nothing_begun() for product in products), zone, start, first, last)
 
 
 def full_hours(start: datetime, end: datetime, zone: tzinfo) -> Iterator[datetime]:

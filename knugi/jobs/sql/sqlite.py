@@ -11,7 +11,7 @@ from typing import Any
 from django.db import connection
 
 from knugi.jobs.sql.statement import MAX_BYTES, Selection, Statement, rejected, too_slow
-from knugi.models.query_views import views
+from knugi.models.query_views import VIEWS, column_list
 from knugi.tasks.work import Work
 
 _HARMLESS = (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE)
@@ -58,18 +58,16 @@ def _compile_against_views_alone(sql: str, bound: dict[str, Any]) -> None:
     In a database that holds nothing but empty stand-ins for the views, no other table can be named at all.
     """
     with closing(sqlite3.connect(":memory:")) as empty:
-        for name, (columns, _) in views().items():
-            quoted = ", ".join(f'"{column}"' for column in columns)
-            empty.execute(f"CREATE TABLE {name} ({quoted})")
+        for view in VIEWS:
+            empty.execute(f"CREATE TABLE {view} ({column_list(view)})")
         empty.set_authorizer(lambda action, table, *_: _verdict(action, table, readable=True))
         empty.execute(f"EXPLAIN {sql}", bound)
 
 
 def _authorize(action: int, table: str | None, column: str | None, schema: str | None, inside: str | None) -> int:
     """A table of which no column is read, as in count(*), comes without the view that it stands in."""
-    names = views()
     return _verdict(
-        action, table, readable=not column or any((each or "").lower() in names for each in (table, inside))
+        action, table, readable=not column or any((each or "").lower() in VIEWS for each in (table, inside))
     )
 
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 from django.contrib import admin
+from django.db.models import Max
 from django.shortcuts import redirect
 from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
@@ -10,10 +11,10 @@ from django.utils.translation import gettext_lazy as _
 from knugi.admin import cells
 from knugi.admin.base import ProductFilter, RecordAdmin, named_product
 from knugi.admin.filters import CodeFilter, TrayFilter
-from knugi.admin.inbox import report
+from knugi.admin.inbox import as_shown, report
 from knugi.admin.searching import SearchByPage
 from knugi.audit.codes import CODES, advice, field_words, title
-from knugi.findings.store import accept, reopen
+from knugi.findings.accepting import accept, reopen
 from knugi.models import Change, Finding
 from knugi.models.fields import say
 
@@ -56,7 +57,7 @@ class FindingAdmin(SearchByPage, RecordAdmin):
 
     @admin.action(description=_("Accept as intended"), permissions=["accept"])
     def accept_chosen(self, request: Any, findings: Any) -> None:
-        report(request, accept(findings), accepted=True)
+        report(request, accept(as_shown(request, findings)), accepted=True)
 
     @admin.action(description=_("Reopen"), permissions=["accept"])
     def reopen_chosen(self, request: Any, findings: Any) -> None:
@@ -65,18 +66,21 @@ class FindingAdmin(SearchByPage, RecordAdmin):
     def changelist_view(self, request: Any, extra_context: Any = None) -> Any:
         """Narrowed to one cause in one product, the list is that cause's page."""
         code, key = request.GET.get("code"), request.GET.get("key")
+        context: dict[str, Any] = {"newest": Finding.objects.aggregate(id=Max("pk"))["id"]}
         if code in CODES and key is not None and (product := named_product(request)):
-            of_cause = product.findings.filter(code=code, key=key, severity=CODES[code].severity)
+            of_cause = product.findings.filter(code=code, key=key)
+            standing = set(product.accepted_codes.filter(code=code).values_list("key", flat=True))
             cause = {
                 "code": code,
                 "key": key,
                 "advice": advice(code),
                 "any_open": of_cause.filter(state=Finding.State.OPEN).exists(),
                 "any_accepted": of_cause.filter(state=Finding.State.ACCEPTED).exists(),
-                "code_accepted": product.accepted_codes.filter(code=code).exists(),
+                "code_accepted": "" in standing,
+                "always_accepted": bool(key) and key in standing,
             }
-            extra_context = {"title": say(title(code, key)), "cause": cause}
-        return super().changelist_view(request, extra_context)
+            context |= {"title": say(title(code, key)), "cause": cause}
+        return super().changelist_view(request, context)
 
     def detail(self, request: Any, row: Finding) -> Any:
         if row.page_id:

@@ -5,6 +5,7 @@ from typing import Any
 from django.contrib import messages
 from django.contrib.humanize.templatetags.humanize import intcomma
 from django.core.exceptions import BadRequest
+from django.db.models import QuerySet
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404
 from django.utils.translation import gettext as _
@@ -13,7 +14,7 @@ from django.views.decorators.http import require_POST
 from knugi.admin.base import go_back, named_product, parse_id, render_page
 from knugi.admin.screens import screen
 from knugi.audit.codes import CODES
-from knugi.findings.store import accept, accept_code, reopen, reopen_code
+from knugi.findings.accepting import accept, accept_code, reopen, reopen_code
 from knugi.models import AcceptedCode, Finding, Product
 from knugi.reports.causes import TRAYS, causes, in_tray
 
@@ -47,14 +48,14 @@ def inbox(request: Any) -> HttpResponse:
         causes=found[:_PER_PAGE],
         previous_page=page - 1,
         next_page=page + 1 if len(found) > _PER_PAGE else None,
-        accepted_codes=codes.select_related("product").order_by("product", "code") if tray == "accepted" else (),
+        accepted_codes=codes.select_related("product").order_by("product", "code", "key") if tray == "accepted" else (),
     )
 
 
 @screen("inbox/accept/", "accept", perm="knugi.change_finding")
 @require_POST
 def accept_findings(request: Any) -> HttpResponse:
-    """`do` is accept or reopen, a hyphen, and how widely: finding, cause or code."""
+    """`do` is accept or reopen, a hyphen, and how widely: finding, cause (as it stands), always (the cause) or code."""
     posted = request.POST
     product = get_object_or_404(Product.objects.visible_to(request.user), pk=parse_id(posted.get("product_id", "")))
     verb, _hyphen, scope = posted.get("do", "").partition("-")
@@ -63,15 +64,21 @@ def accept_findings(request: Any) -> HttpResponse:
         raise BadRequest("No such action or cause")
 
     accepting = verb == "accept"
-    findings = product.findings.filter(code=code)
-    if scope == "code":
-        count = (accept_code if accepting else reopen_code)(product.pk, code)
+    findings = as_shown(request, product.findings.filter(code=code))
+    if scope in ("always", "code"):
+        count = (accept_code if accepting else reopen_code)(product.pk, code, key if scope == "always" else "")
     elif scope == "cause":
         count = (accept if accepting else reopen)(findings.filter(key=key))
     else:
         count = (accept if accepting else reopen)(findings.filter(pk=parse_id(posted.get("finding", ""))))
     report(request, count, accepted=accepting)
     return go_back(request)
+
+
+def as_shown(request: Any, findings: QuerySet[Finding]) -> QuerySet[Finding]:
+    """Without those that were opened after the form's screen was drawn."""
+    newest = request.POST.get("newest")
+    return findings.filter(pk__lte=parse_id(newest)) if newest else findings
 
 
 def report(request: Any, count: int, *, accepted: bool) -> None:

@@ -14,6 +14,8 @@ ANSWER_CODES = frozenset((
     "unreachable", "certificate_invalid", "redirect_broken", "too_large", "address_blocked", "http_error",
     "knugi_blocked", "redirect_chain",
 ))  # fmt: skip
+# One of these that turns into another is not fixed.
+FAILURE_CODES = ANSWER_CODES - {"knugi_blocked", "redirect_chain"}
 
 _CODE_OF_CAUSE = {
     "certificate": "certificate_invalid",

@@ -43,3 +43,4 @@ class Review:
     changes: list[Difference]
     memory: dict[str, Any]  # to be handed to the page's next review
     baseline: bool  # whether the facts are the page's own, to compare its next crawl with
+    superseded: frozenset[str] = frozenset()  # the codes whose findings, if not among the problems, end without a fix

@@ -10,7 +10,14 @@ The memory holds:
 
 from typing import Any
 
-from knugi.audit.answer import ANSWER_CODES, answer_problems, canonical_elsewhere, redirect_target, verdict_of
+from knugi.audit.answer import (
+    ANSWER_CODES,
+    FAILURE_CODES,
+    answer_problems,
+    canonical_elsewhere,
+    redirect_target,
+    verdict_of,
+)
 from knugi.audit.changes import answer_changes, fact_changes
 from knugi.audit.content import CONTENT_CODES, content_problems
 from knugi.audit.dates import unavailable_since
@@ -37,6 +44,8 @@ def review(seen: Observation, memory: dict[str, Any], last_facts: PageFacts | No
     result.changes += answer_changes(memory, result.memory)
     if seen.outcome == "fetched":
         result.judged |= ANSWER_CODES
+        if any(problem.code in FAILURE_CODES for problem in result.problems):
+            result.superseded |= ANSWER_CODES
     if seen.facts is not None:
         result.judged |= {"became_redirect"}
         _review_arrival(seen, seen.facts, memory, last_facts, result)
@@ -77,10 +86,11 @@ def _review_arrival(
     if home is not None and not same_page(seen.final_url, home or seen.url):
         if target and not (home and (permanent or before.get("redirect") == target)):
             if permanent:
-                result.judged |= _PAGE_CODES  # the content is gone for good, and its faults with it
+                result.superseded |= _PAGE_CODES  # the content is gone for good, and its faults with it
             return
         # The page always led elsewhere and has settled on a new place, with which its history starts afresh.
         last_facts = None
+        result.superseded |= _PAGE_CODES
         for name in ("indexable", "barred", "rich", "lost"):
             result.memory.pop(name, None)
     if home != "":
@@ -135,6 +145,8 @@ def _review_structured_data(seen: Observation, facts: PageFacts, result: Review)
     # A block that has stopped being JSON hides the faults of its items; it has not fixed them.
     if not (lost and facts["jsonld_invalid"]):
         result.judged |= ITEM_CODES
+        if lost:
+            result.superseded |= ITEM_CODES | {"jsonld_invalid"}
 
 
 def _settle(result: Review) -> None:
@@ -143,4 +155,6 @@ def _settle(result: Review) -> None:
     for code, key, values in result.problems:
         by_code.setdefault(code, {}).setdefault(key[:MAX_KEY], Problem(code, key[:MAX_KEY], values))
     result.problems = [found[key] for found in by_code.values() for key in sorted(found)[:MAX_PROBLEMS_OF_CODE]]
-    result.judged -= {code for code, found in by_code.items() if len(found) > MAX_PROBLEMS_OF_CODE}
+    overflowing = {code for code, found in by_code.items() if len(found) > MAX_PROBLEMS_OF_CODE}
+    result.judged -= overflowing
+    result.superseded -= overflowing

@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from django.db import InterfaceError, OperationalError, ProgrammingError, transaction
 from django.db.models import F
 
-from knugi.audit import Difference
+from knugi.audit import Difference, Observation, Problem
 from knugi.crawl.host_findings import record_outage, review_hosts
 from knugi.crawl.page_state import STATE_FIELDS, Judgement, judge
 from knugi.crawl.queue import postpone
 from knugi.crawl.visits import Outage, Report, Retry, Visit
 from knugi.db.bulk import update_rows
-from knugi.findings.store import FindingBatch, Subject, resolve
+from knugi.findings.store import FindingBatch, Subject, close
 from knugi.messages import Message
 from knugi.models import Change, Facts, Finding, Page, QueuedPage, Result, Run, Schedule, Task
 
@@ -68,7 +68,17 @@ def _record(judgements: list[Judgement]) -> None:
             Change(product_id=page.product_id, page=page, result=result, seen_at=seen.checked_at, **change._asdict())
             for change in (*review.changes, *left)
         ]
-        findings.reconcile(Subject.page(page), review.problems, review.judged, seen.checked_at, first=each.is_first)
+        if page.pk in leaving:
+            findings.reconcile(Subject.page(page), _failure_on_leaving(seen), (), seen.checked_at)
+        else:
+            findings.reconcile(
+                Subject.page(page),
+                review.problems,
+                review.judged,
+                seen.checked_at,
+                superseded=review.superseded,
+                first=each.is_first,
+            )
     fresh = {each.facts_id: each.seen.facts for each in judgements if each.facts_id and each.has_new_facts}
     Facts.objects.bulk_create([Facts(id=id, data=data) for id, data in fresh.items()], ignore_conflicts=True)
     Result.objects.bulk_create(results)
@@ -79,9 +89,15 @@ def _record(judgements: list[Judgement]) -> None:
     if leaving:
         Page.objects.filter(pk__in=leaving).update(leaving=False, retired=True)
         # Nothing will look at a retired page again, so nothing else could end its findings.
-        resolve(Finding.objects.filter(page__in=leaving))
+        close(Finding.objects.filter(page__in=leaving))
     review_hosts(judgements)
     _count(judgements)
+
+
+def _failure_on_leaving(seen: Observation) -> list[Problem]:
+    if seen.outcome not in ("timeout", "error") and (seen.final_status or 0) < 400:
+        return []
+    return [Problem("removed_failing", "", {"url": seen.url, "cause": seen.cause, "status": seen.final_status})]
 
 
 def _result(judgement: Judgement) -> Result:

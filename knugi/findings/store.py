@@ -1,4 +1,4 @@
-"""The one place where findings are opened, resolved and accepted."""
+"""The one place where findings are opened and ended."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
@@ -12,8 +12,7 @@ from knugi.audit import Problem
 from knugi.audit.codes import CODES
 from knugi.db.bulk import batched, update_rows
 from knugi.db.locking import exclusive
-from knugi.models import AcceptedCode, Finding, Page
-from knugi.models.findings import Alerting
+from knugi.models import AcceptedCode, Finding, Page, Product
 
 
 class Subject(NamedTuple):
@@ -31,6 +30,10 @@ class Subject(NamedTuple):
     @classmethod
     def host(cls, product_id: int, origin: str) -> Self:
         return cls(product_id, Finding.Kind.HOST, subject=f"{origin}/")
+
+    @classmethod
+    def product(cls, product: Product) -> Self:
+        return cls(product.pk, Finding.Kind.PRODUCT)
 
 
 class FindingBatch:
@@ -50,18 +53,25 @@ class FindingBatch:
         judged: Collection[str],
         at: datetime,
         *,
+        superseded: Collection[str] = (),
         first: bool = False,
     ) -> None:
-        """Only findings whose code was `judged` can be resolved. `first` says that this is a page's first crawl."""
+        """A finding that is not among the problems is closed if its code is `superseded`, or resolved if `judged`.
+
+        `first` says that this is a page's first crawl.
+        """
         present = {(problem.code, problem.key): problem for problem in problems}
         for finding in self._lasting[subject]:
-            problem = present.pop((finding.code, finding.key), None)
-            if problem and problem.values != finding.values:
-                finding.values = problem.values
-                self._altered.append(finding)
-            elif not problem and finding.code in judged:
-                finding.state, finding.resolved_at = Finding.State.RESOLVED, at
-                self._altered.append(finding)
+            problem = present.get((finding.code, finding.key))
+            if problem and not _outgrows_its_accept(finding, problem):
+                del present[finding.code, finding.key]
+                if problem.values != finding.values:
+                    finding.values = problem.values
+                    self._altered.append(finding)
+            elif problem or finding.code in superseded:
+                self._end(finding, Finding.State.CLOSED, at)
+            elif finding.code in judged:
+                self._end(finding, Finding.State.RESOLVED, at)
         self._opened += [
             Finding(
                 **subject._asdict(),
@@ -76,42 +86,42 @@ class FindingBatch:
     def save(self) -> None:
         update_rows(self._altered, ["values", "state", "resolved_at"])
         if self._opened:
-            intended = set(AcceptedCode.objects.values_list("product", "code"))
-            for finding in self._opened:
-                if (finding.product_id, finding.code) in intended:
-                    finding.state = Finding.State.ACCEPTED
+            standing = AcceptedCode.objects.filter(product__in={finding.product_id for finding in self._opened})
+            accepts = {(each.product_id, each.code, each.key): each for each in standing}
+            for new in self._opened:
+                whole_code = accepts.get((new.product_id, new.code, ""))
+                if accepted_by := accepts.get((new.product_id, new.code, new.key), whole_code):
+                    new.state, new.accepted_by = Finding.State.ACCEPTED, accepted_by
             Finding.objects.bulk_create(self._opened)
+
+    def _end(self, finding: Finding, state: str, at: datetime) -> None:
+        finding.state, finding.resolved_at = state, at
+        self._altered.append(finding)
+
+
+def _outgrows_its_accept(finding: Finding, problem: Problem) -> bool:
+    """Whether the problem is no longer the one that was accepted, as when a canonical has moved on."""
+    if finding.state != Finding.State.ACCEPTED or finding.accepted_by_id:
+        return False
+    # An address's query is left out, since it may hold a session id.
+    return any(
+        str(finding.values.get(name)).partition("?")[0] != str(problem.values.get(name)).partition("?")[0]
+        for name in CODES[finding.code].accepted_as
+    )
 
 
 def resolve(findings: QuerySet[Finding]) -> None:
-    """Those that still last. They are looked for outside the lock, and written in batches."""
-    lasting = Finding.objects.lasting()
+    """Their problem was seen to be gone."""
+    _end(findings, Finding.State.RESOLVED)
+
+
+def close(findings: QuerySet[Finding]) -> None:
+    """They end without a fix."""
+    _end(findings, Finding.State.CLOSED)
+
+
+def _end(findings: QuerySet[Finding], state: str) -> None:
+    """Those that still last are looked for outside the lock, and written in batches."""
     for ids in batched(list(findings.filter(resolved_at=None).values_list("pk", flat=True))):
         with exclusive():
-            lasting.filter(pk__in=ids).update(state=Finding.State.RESOLVED, resolved_at=timezone.now())
-
-
-def accept(findings: QuerySet[Finding]) -> int:
-    """Mark open findings as intended. Each stays accepted for as long as its problem lasts."""
-    with exclusive():
-        # Noted for alerts now, since a resolved finding no longer shows that it was accepted.
-        return findings.filter(state=Finding.State.OPEN).update(state=Finding.State.ACCEPTED, alerting=Alerting.OVER)
-
-
-def reopen(findings: QuerySet[Finding]) -> int:
-    """Whoever reopens an error knows of it, so only its fix will be news."""
-    with exclusive():
-        return findings.filter(state=Finding.State.ACCEPTED).update(state=Finding.State.OPEN, alerting=Alerting.KNOWN)
-
-
-def accept_code(product_id: int, code: str) -> int:
-    """Accept a code on every page of a product, now and in future."""
-    with exclusive():
-        AcceptedCode.objects.get_or_create(product_id=product_id, code=code)
-        return accept(Finding.objects.filter(product=product_id, code=code))
-
-
-def reopen_code(product_id: int, code: str) -> int:
-    with exclusive():
-        AcceptedCode.objects.filter(product=product_id, code=code).delete()
-        return reopen(Finding.objects.filter(product=product_id, code=code))
+            Finding.objects.lasting().filter(pk__in=ids).update(state=state, resolved_at=timezone.now())

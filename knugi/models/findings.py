@@ -42,6 +42,7 @@ class Finding(models.Model):
         PAGE = "page"
         HOST = "host"
         SOURCE = "source"  # a sitemap or another list of pages
+        PRODUCT = "product"
 
     class Severity(models.TextChoices):
         ERROR = "error", _("Error")
@@ -52,6 +53,8 @@ class Finding(models.Model):
         OPEN = "open", _("Open")
         RESOLVED = "resolved", _("Resolved")
         ACCEPTED = "accepted", _("Accepted")
+        # It ended without a fix: its page is no longer watched, or another problem took its place.
+        CLOSED = "closed", _("Closed")
 
     product = models.ForeignKey(Product, models.CASCADE, related_name="findings", verbose_name=_("product"))
     subject_kind = models.CharField(max_length=10, choices=Kind, default=Kind.PAGE)
@@ -63,7 +66,10 @@ class Finding(models.Model):
     values = models.JSONField(default=dict)
     severity = models.CharField(_("severity"), max_length=10, choices=Severity)
     state = models.CharField(_("state"), max_length=10, choices=State, default=State.OPEN)
+    # The standing accept that covers it. Null when it was accepted by itself, or not at all.
+    accepted_by = models.ForeignKey("AcceptedCode", models.SET_NULL, null=True, related_name="findings")
     opened_at = models.DateTimeField(_("since"))
+    # When it ended, by being resolved or closed.
     resolved_at = models.DateTimeField(_("resolved"), null=True)
     # It was there when the page was first crawled, so nothing broke.
     from_first_crawl = models.BooleanField(default=False)
@@ -112,16 +118,17 @@ class Finding(models.Model):
 
 
 class AcceptedCode(models.Model):
-    """A code that is intended throughout a product: its findings start out accepted."""
+    """A standing accept: a cause, or without a key a whole code, whose findings in a product start out accepted."""
 
     product = models.ForeignKey(Product, models.CASCADE, related_name="accepted_codes", verbose_name=_("product"))
     code = models.CharField(_("code"), max_length=50)
+    key = models.CharField(max_length=300, blank=True)
 
     objects = ScopedQuerySet.as_manager()
 
     class Meta:
         db_table = "accepted_codes"
-        constraints = [models.UniqueConstraint(fields=["product", "code"], name="code_accepted_once")]
+        constraints = [models.UniqueConstraint(fields=["product", "code", "key"], name="cause_accepted_once")]
 
     def __str__(self) -> str:
         return self.code

@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
-from django.db.models import Count, Max, Min, Q, QuerySet
+from django.db.models import Count, Exists, Max, Min, OuterRef, Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
@@ -40,12 +40,19 @@ def in_tray(findings: QuerySet[Finding, Any], tray: str) -> QuerySet[Finding, An
     """New is what broke lately. What a page's first crawl found did not break, so it is merely open."""
     lately = timezone.now() - RECENT
     broke_lately = Q(opened_at__gte=lately, from_first_crawl=False)
+    # Its page is retired, so it is closed from the start.
+    left_failing = Q(
+        state=Finding.State.CLOSED, severity=Finding.Severity.ERROR, code="removed_failing", accepted_by=None
+    )
+    cause = {name: OuterRef(name) for name in ("product", "code", "key")}
+    back_on_page = Exists(Finding.objects.lasting().filter(page=OuterRef("page"), code=cause["code"], key=cause["key"]))
+    back_elsewhere = Exists(Finding.objects.lasting().filter(page=None, subject=OuterRef("subject"), **cause))
+    fixed = Q(state=Finding.State.RESOLVED, resolved_at__gte=lately) & ~Q(page__retired=True)
     return findings.filter(
         {
-            "new": Q(state=Finding.State.OPEN) & broke_lately,
+            "new": (Q(state=Finding.State.OPEN) | left_failing) & broke_lately,
             "open": Q(state=Finding.State.OPEN) & ~broke_lately,
-            # A retired page's findings were closed because nothing looks at it any more.
-            "fixed": Q(state=Finding.State.RESOLVED, resolved_at__gte=lately) & ~Q(page__retired=True),
+            "fixed": fixed & ~back_on_page & ~back_elsewhere,
             "accepted": Q(state=Finding.State.ACCEPTED),
         }[tray]
     )
@@ -56,7 +63,7 @@ def causes(
 ) -> list[Cause]:
     """Errors first, and then those on the most pages, or else the `newest`. `down_to` is the least severity."""
     groups = findings.values_list("product", "code", "key", "severity")
-    counted = groups.annotate(pages=Count("page"), since=Min("opened_at"), until=Max("resolved_at"))
+    counted = groups.annotate(pages=Count("page", distinct=True), since=Min("opened_at"), until=Max("resolved_at"))
     ordered = counted.order_by("-since" if newest else "-pages", "product_id", "code", "key")
     rows: list[Any] = []
     # One severity at a time: the many notices are not even counted while errors and warnings fill the screen.

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from django.db import connection
 
 from knugi.db.bulk import batched
-from knugi.findings.store import resolve
+from knugi.findings.store import close
 from knugi.models import Finding, Page
 from knugi.models.sources import Source
 from knugi.net.patterns import Patterns
@@ -53,6 +53,6 @@ class ListedPages:
                 # An excluded page has not left the site, and its owner does not want it fetched again.
                 unwanted = [pk for pk, url in gone.values_list("pk", "url") if not patterns.allows(url)]
                 outcome.retired += gone.filter(pk__in=unwanted).update(retired=True, leaving=False)
-                resolve(Finding.objects.filter(page__in=unwanted))
+                close(Finding.objects.filter(page__in=unwanted))
                 outcome.leaving += gone.update(leaving=True)
                 self._entries.filter(page__in=ids).delete()

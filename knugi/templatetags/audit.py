@@ -23,8 +23,8 @@ def advice(code: str) -> str:
 
 
 @register.filter
-def code_title(code: str) -> str:
-    return say(codes.title(code, "…"))
+def code_title(code: str, key: str) -> str:
+    return say(codes.title(code, key or "…"))
 
 
 @register.filter

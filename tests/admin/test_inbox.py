@@ -5,6 +5,7 @@ from bs4 import BeautifulSoup
 from django.utils import timezone
 
 from knugi.models import Finding, Page
+from tests.support.sites import text
 
 PRICE = "Product.offers.price is missing"
 
@@ -24,9 +25,9 @@ def test_what_broke_is_new_and_what_the_first_crawl_found_is_not(boss, shop):
     shop.crawl()
     assert tray(boss) == tray(boss, "new") == [(PRICE, 3)]
     since = timezone.localtime(Finding.objects.open_errors().earliest("opened_at").opened_at)
-    text = boss.get("/admin/inbox/").text
-    assert "On 3 pages, since <time" in text
-    assert f"day {since:%H:%M} JST" in text
+    shown = boss.get("/admin/inbox/").text
+    assert "On 3 pages, since <time" in shown
+    assert f"day {since:%H:%M} JST" in shown
 
 
 def test_after_a_week_a_cause_is_still_open_and_errors_come_first(boss, broken_shop):
@@ -47,7 +48,11 @@ def test_a_retired_page_is_not_fixed(boss, broken_shop):
     broken_shop.deploy(["/items/1"])
     Page.objects.filter(pk=broken_shop.page(2).pk).update(leaving=True)
     broken_shop.crawl()
-    assert Finding.objects.filter(state="resolved", severity="error").count() == 2
+    assert sorted(Finding.objects.filter(severity="error").values_list("state", flat=True)) == [
+        "closed",
+        "open",
+        "resolved",
+    ]
     assert tray(boss, "fixed") == [(PRICE, 1)]
 
 
@@ -59,7 +64,7 @@ def test_a_host_that_is_down_is_a_cause_without_pages(boss, shop):
 
 
 @pytest.mark.parametrize(
-    ("scope", "accepted", "lasts"), [("finding", 1, False), ("cause", 3, False), ("code", 3, True)]
+    ("scope", "accepted", "lasts"), [("finding", 1, False), ("cause", 3, False), ("always", 3, True), ("code", 3, True)]
 )
 def test_accepting_and_undoing(member, broken_shop, scope, accepted, lasts):
     product = broken_shop.product
@@ -94,3 +99,40 @@ def test_the_list_accepts_and_reopens_all_that_its_filters_select(boss, broken_s
     assert tray(boss, "accepted") == [(PRICE, 2)]
     boss.post("/admin/knugi/finding/", form | {"action": "reopen_chosen"})
     assert tray(boss, "new") == [(PRICE, 3)]
+
+
+def test_a_page_that_leaves_its_source_and_fails_is_new_and_never_fixed(boss, shop):
+    shop.site.routes["/items/1"] = text("Gone", 404)
+    shop.crawl()
+    Page.objects.filter(pk=shop.page(1).pk).update(leaving=True)
+    shop.crawl()
+    assert tray(boss, "new") == [("The page was removed from the source, and fails", 1)]
+    assert "It answered with status 404." in first_cause(boss).text
+    assert tray(boss, "fixed") == []
+    assert set(shop.page(1).findings.values_list("state", flat=True)) == {"closed"}
+
+
+def test_a_failure_that_turns_into_another_is_not_fixed(boss, shop):
+    for status in (404, 500):
+        shop.site.routes["/items/1"] = text("No", status)
+        shop.crawl()
+    assert (tray(boss, "new"), tray(boss, "fixed")) == ([("The page answers 5xx", 1)], [])
+
+
+def test_a_page_is_fixed_once_and_only_while_it_stays_so(boss, shop):
+    seen = []
+    for price in (None, "1200", None, "1200"):
+        shop.deploy(["/items/1"], price=price)
+        shop.crawl()
+        seen.append(tray(boss, "fixed"))
+    assert seen == [[], [(PRICE, 1)], [], [(PRICE, 1)]]
+
+
+def test_an_accept_from_an_old_tab_leaves_out_what_broke_since(boss, shop):
+    shop.deploy(["/items/1"], price=None)
+    shop.crawl()
+    form = BeautifulSoup(first_cause(boss).text, "html.parser").select_one('form[action$="/accept/"]')
+    shop.deploy(price=None)
+    shop.crawl()
+    boss.post(form["action"], {each["name"]: each["value"] for each in form.select("input")} | {"do": "accept-cause"})
+    assert (tray(boss, "accepted"), tray(boss, "new")) == ([(PRICE, 1)], [(PRICE, 2)])

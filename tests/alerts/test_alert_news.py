@@ -12,7 +12,7 @@ from django.utils import timezone
 from knugi import api
 from knugi.alerts.channels import add_channel
 from knugi.alerts.dispatch import send_alerts
-from knugi.findings.store import accept, accept_code, reopen_code
+from knugi.findings.accepting import accept, accept_code, reopen_code
 from knugi.messages import Message
 from knugi.models import Finding, Notice, Task
 from knugi.models.alerts import AlertedCause, Delivery

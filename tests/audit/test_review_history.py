@@ -92,7 +92,8 @@ def test_a_page_that_starts_redirecting_is_not_blamed_for_its_target(page, statu
     result = page.redirects(status, OTHER, BAD_OTHER)
     assert (result.verdict, causes(result), result.baseline) == ("redirect", {("became_redirect", "")}, False)
     assert result.changes == [Difference("status", "200", str(status)), Difference("redirect", "", OTHER)]
-    assert ("property_missing" in result.judged) == (status == 301)
+    assert "property_missing" not in result.judged
+    assert ("property_missing" in result.superseded) == (status == 301)
     again = page.redirects(status, OTHER, BAD_OTHER)
     assert (causes(again), again.changes) == ({("became_redirect", "")}, [])
     back = page.serves(GOOD)

@@ -3,7 +3,7 @@ from django.db import connection
 
 from knugi import api
 from knugi.crawl import crawler, page_state, runs
-from knugi.findings.store import accept, accept_code, reopen_code
+from knugi.findings.accepting import accept, accept_code, reopen_code
 from knugi.models import Facts, Finding, Page, Result, WatchedField
 from tests.support.sites import html, text
 
@@ -131,3 +131,15 @@ def test_a_finding_about_a_host_names_it(make_product, site):
     api.crawl(make_product(urls=site.fill(2)))
     finding = Finding.objects.get()
     assert (finding.subject_kind, finding.url, finding.page) == ("host", site.url("/"), None)
+
+
+def test_a_watch_that_matches_on_no_page_says_so_until_it_does(shop, site):
+    watch = WatchedField.objects.create(product=shop, name="Price", selector=".prize")
+    site.routes["/p/1"] = html("/p/1", body='<b class="price">1,200</b>')
+    api.crawl(shop)
+    finding = shop.findings.get(code="watch_unmatched")
+    assert (finding.state, finding.key, finding.values) == ("open", "Price", {"selector": ".prize"})
+    watch.selector = ".price"
+    watch.save()
+    api.crawl(shop)
+    assert shop.findings.get(code="watch_unmatched").state == "resolved"

@@ -27,7 +27,7 @@ def sentence(code: str, key: str, values: dict[str, Any]) -> Message:
         return Message("%(key)s is missing, and so is any alternative: %(others)s.", key=key, others=values["others"])
     if "form" in values:
         values["form"] = FORMS[values["form"]]
-    if code == "host_down" and not values.get("cause"):
+    if "cause" in values and not values["cause"] and "status" in values:
         values["cause"] = Message("It answered with status %(status)s.", status=values["status"])
     elif "cause" in values:
         values["cause"] = cause_words(values["cause"])

@@ -12,3 +12,5 @@ class Code(NamedTuple):
     title: Message
     sentence: Message
     advice: Message
+    # The values that a user accepts along with a finding. When one of them changes, it is a new finding.
+    accepted_as: tuple[str, ...] = ()

@@ -21,12 +21,14 @@ FETCHING = {
         Message("The certificate of %(key)s expires soon"),
         Message("The certificate of %(key)s expires on %(expires)s."),
         Message("Renew the certificate, and check why automatic renewal has not done so."),
+        accepted_as=("expires",),
     ),
     "unreachable": Code(
         ERROR,
         Message("The page cannot be fetched"),
         Message("%(url)s could not be fetched. %(cause)s"),
         Message("Open the page in a browser, and look for this request in the server’s log."),
+        accepted_as=("cause",),
     ),
     "certificate_invalid": Code(
         ERROR,
@@ -54,6 +56,7 @@ FETCHING = {
             "Correct the redirect or the DNS record. To crawl an internal site, add its network to "
             "KNUGI_ALLOW_NETWORKS."
         ),
+        accepted_as=("url",),
     ),
     "http_error": Code(
         ERROR,
@@ -62,6 +65,12 @@ FETCHING = {
         Message(
             "Restore the page, or redirect it to its successor. If it is meant to be gone, remove it from the product."
         ),
+    ),
+    "removed_failing": Code(
+        ERROR,
+        Message("The page was removed from the source, and fails"),
+        Message("%(url)s is no longer listed, and fails instead of redirecting. %(cause)s"),
+        Message("If people or links still come to it, redirect it to its successor. Knugi no longer crawls it."),
     ),
     "knugi_blocked": Code(
         WARNING,
@@ -74,11 +83,13 @@ FETCHING = {
         Message("The page now redirects"),
         Message("The page used to answer itself, and now redirects to %(url)s (status %(status)s)."),
         Message("If the move is intended, list the new address instead. Otherwise remove the redirect."),
+        accepted_as=("url",),
     ),
     "redirect_chain": Code(
         WARNING,
         Message("The page redirects more than once"),
         Message("It takes %(hops)s redirects to reach %(url)s."),
         Message("Redirect straight to the final address."),
+        accepted_as=("url",),
     ),
 }

@@ -21,6 +21,7 @@ TEXTS = {
         Message("Pages share a title"),
         Message("Another page also has the title “%(title)s”."),
         Message("Give each page its own title, or name one of the pages as the canonical of the others."),
+        accepted_as=("title",),
     ),
     "title_long": Code(
         NOTICE,
@@ -57,6 +58,12 @@ TEXTS = {
         Message("There is more than one h1"),
         Message("The page has the h1 “%(first)s” and also “%(second)s”."),
         Message("Keep <h1> for the main heading, and use <h2> for the others."),
+    ),
+    "watch_unmatched": Code(
+        WARNING,
+        Message("The watched field “%(key)s” matches nothing"),
+        Message("The selector %(selector)s has matched on none of the pages that were read with it."),
+        Message("Correct the selector on the product’s Edit page. It must match the HTML as the server sends it."),
     ),
     "watch_unread": Code(
         WARNING,

@@ -8,6 +8,7 @@ from requests.cookies import RequestsCookieJar, extract_cookies_to_jar, get_cook
 from requests.structures import CaseInsensitiveDict
 
 from knugi.net.body import ACCEPT_ENCODING, read_body, skip_body
+from knugi.net.challenges import firewall_by_headers, firewall_by_page
 from knugi.net.deadline import Deadline
 from knugi.net.fetch import Failure, Fetch
 from knugi.net.guard import Network
@@ -62,6 +63,8 @@ class Client:
                 visits.append((fetch.final_url, request.headers.get("Cookie")))
                 exchange = Exchange(request, deadline, may_reuse=reuse, may_resend=resend or bool(fetch.redirects))
                 with self._answer(fetch, exchange) as response:
+                    if fetch.challenge:
+                        break
                     location = next(filter(None, response.raw.headers.getlist("Location")), None)
                     if response.status_code not in REDIRECT_STATUSES or not location:
                         _keep_body(fetch, read_body(response.raw, deadline, max_bytes, truncate))
@@ -122,6 +125,7 @@ class Client:
             fetch.status = fetch.status or response.status_code
             fetch.final_status = response.status_code
             fetch.headers = list(headers.iteritems())
+            fetch.challenge = firewall_by_headers(fetch.headers)
             fetch.content_type = media_type(headers.getlist("Content-Type"))
             if response.status_code >= 400 and "Retry-After" in headers:
                 fetch.retry_after = retry_after(headers.getlist("Retry-After")[0], headers.get("Date", ""))
@@ -147,5 +151,6 @@ def _request(
 
 def _keep_body(fetch: Fetch, body: bytes) -> None:
     fetch.size = len(body)
+    fetch.challenge = fetch.challenge or firewall_by_page(fetch.final_status or 0, body)
     if fetch.ok:
         fetch.body = body

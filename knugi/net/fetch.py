@@ -29,6 +29,8 @@ class Fetch:
     elapsed: float = 0.0
     cause: str = ""
     detail: str = ""
+    # The name of the firewall whose challenge or block page came in place of the site's own answer.
+    challenge: str = ""
     # It failed on a kept connection, which may have been the fault, and was not sent again.
     stale: bool = False
     retry_after: float | None = None
@@ -39,12 +41,12 @@ class Fetch:
 
     @property
     def ok(self) -> bool:
-        return self.outcome == "fetched" and self.final_status is not None and 200 <= self.final_status < 300
+        return self.outcome == "fetched" and not self.challenge and 200 <= (self.final_status or 0) < 300
 
     @property
     def transient(self) -> bool:
         """Whether another attempt may well end differently."""
-        return self.cause in TRANSIENT_CAUSES or self.final_status in TRANSIENT_STATUSES
+        return not self.challenge and (self.cause in TRANSIENT_CAUSES or self.final_status in TRANSIENT_STATUSES)
 
 
 class Failure(Exception):

@@ -119,6 +119,8 @@ def read_robots(client: "Client", origin: str, identity: Identity = ANONYMOUS) -
     fetch = client.get(f"{origin}/robots.txt", identity, max_bytes=MAX_ROBOTS_BYTES + 1, truncate=True)
     if fetch.ok:
         return Robots.parse(fetch.body), fetch
+    if fetch.challenge:
+        return None, fetch
     status = fetch.final_status or 0
     # A redirect that leads nowhere counts as a missing file (RFC 9309, 2.3.1.2).
     missing = (300 <= status < 500 and status != 429) or (fetch.outcome == "address_blocked" and bool(fetch.redirects))

@@ -9,7 +9,8 @@ class KnugiConfig(AppConfig):
     default = True
 
     def ready(self) -> None:
-        from knugi.teams import provide_groups
+        from knugi.teams import accounts  # noqa: F401  (its signal handlers)
+        from knugi.teams.groups import provide_groups
 
         post_migrate.connect(provide_groups, sender=self)
 

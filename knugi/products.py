@@ -1,16 +1,18 @@
 """Adding, scheduling and deleting products, deleting their pages, and the global settings."""
 
-from collections.abc import Iterable
-from copy import copy
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 from uuid import uuid4
 
 from django.utils import timezone
+from django.utils.translation import gettext_noop
 
 from knugi.db.bulk import batched
 from knugi.db.locking import exclusive
-from knugi.history import log_values
-from knugi.messages import Refusal
+from knugi.history import Values, record, record_pages, values_of
+from knugi.messages import Message, Refusal
 from knugi.models import AppSettings, Facts, Page, Product, Result, Schedule, Task
 from knugi.tasks.ending import cancel
 from knugi.tasks.work import Work
@@ -38,17 +40,36 @@ def add_product(name: str, **values: Any) -> Product:
         product = Product(name=name.strip())
         _assign(product, own)
         _reschedule(product.schedule, **of_schedule)
+        record(product, Message("Added the product"), after=_all_values(product))
     return product
 
 
-def change_product(product: Product, *, by: Any = None, **values: Any) -> None:
-    """`by` is the user whom the history names, here and below. Without one it names the command or the shell."""
+def change_product(product: Product, **values: Any) -> None:
     own, of_schedule = _split(values)
     with exclusive():
-        before = Product.objects.get(pk=product.pk)
+        before = values_of(Product.objects.get(pk=product.pk))
         _assign(product, own)
-        log_values(by, product, before, product, own.keys() - {"secret_name", "secret_value"})
-        set_schedule(product, by=by, **of_schedule)
+        record(product, Message("Changed the product"), before, values_of(product))
+        set_schedule(product, **of_schedule)
+
+
+def _all_values(product: Product) -> Values:
+    return values_of(product) | values_of(product.schedule)
+
+
+@contextmanager
+def changing_watched_fields(product: Product) -> Iterator[None]:
+    """Records what is done to them inside it."""
+
+    def values() -> Values:
+        rows = product.watched_fields.values_list("name", "selector", "attribute")
+        lines = [f"{name}: {selector}" + (attribute and f" @{attribute}") for name, selector, attribute in rows]
+        return {gettext_noop("watched fields"): lines}
+
+    with exclusive():
+        before = values()
+        yield
+        record(product, Message("Changed the watched fields"), before, values())
 
 
 def _split(values: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -57,13 +78,13 @@ def _split(values: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     return {name: value for name, value in values.items() if name not in of_schedule}, of_schedule
 
 
-def set_schedule(product: Product, *, by: Any = None, **values: Any) -> Schedule:
+def set_schedule(product: Product, **values: Any) -> Schedule:
     """Change the given fields and keep the others. `days` may be text, such as `1,15`, `1-7`, `all` or `none`."""
     with exclusive():
         schedule = Schedule.objects.get(product=product)
-        before = copy(schedule)
+        before = values_of(schedule)
         _reschedule(schedule, **values)
-        log_values(by, product, before, schedule, SCHEDULE_FIELDS)
+        record(product, Message("Changed the schedule"), before, values_of(schedule))
     product.schedule = schedule
     return schedule
 
@@ -76,12 +97,12 @@ def _reschedule(schedule: Schedule, /, days: str | Iterable[int] | None = None, 
     _assign(schedule, values)
 
 
-def change_settings(*, by: Any = None, **values: Any) -> AppSettings:
+def change_settings(**values: Any) -> AppSettings:
     with exclusive():
         settings = AppSettings.load()
-        before = copy(settings)
+        before = values_of(settings)
         _assign(settings, values)
-        log_values(by, settings, before, settings, values)
+        record(settings, Message("Changed the global settings"), before, values_of(settings))
     return settings
 
 
@@ -96,13 +117,20 @@ def _assign(row: Product | Schedule | AppSettings, values: dict[str, Any]) -> No
 
 def delete_pages(ids: Iterable[int]) -> None:
     """With their results, findings and changes. In short transactions, so that a live crawl goes on meanwhile."""
+    deleted: dict[int, list[str]] = defaultdict(list)
     for batch in batched(ids, _PAGE_BATCH):
         with exclusive():
             pages = Page.objects.filter(pk__in=batch)
             facts = {*pages.values_list("facts", flat=True), *pages.values_list("results__facts", flat=True)}
+            for product_id, url in pages.order_by("id").values_list("product", "url"):
+                deleted[product_id].append(url)
             pages.delete()
             for some in batched(facts):
                 Facts.forget(some)
+    with exclusive():
+        for product in Product.objects.kept().filter(pk__in=deleted):
+            urls = deleted[product.pk]
+            record_pages(product, Message("Deleted pages: %(count)s", count=len(urls)), urls, len(urls), deleted=True)
 
 
 def delete_product(product: Product, owner: Any = None) -> Task:
@@ -110,6 +138,7 @@ def delete_product(product: Product, owner: Any = None) -> Task:
     with exclusive():
         for task in Task.objects.filter(product=product).live():
             cancel(task)
+        record(product, Message("Deleted the product"), _all_values(product))
         Product.objects.filter(pk=product.pk).update(deleted=True, name=f"deleted-{uuid4().hex}", secret_value="")
         options = {"product_id": product.pk, "name": product.name}
         return Task.objects.create(kind=Task.Kind.PURGE, owner=owner, options=options, retries=3)

@@ -16,7 +16,7 @@ from django.utils.translation import gettext_lazy as _
 from knugi.admin.base import chosen_product, parse_id, render_page
 from knugi.admin.cells import admin_url
 from knugi.admin.screens import screen
-from knugi.alerts.channels import add_channel, send_test
+from knugi.alerts.channels import add_channel, remove_channel, send_test
 from knugi.alerts.wording import summary
 from knugi.crawl.deploy_hook import hook_url, issue_token, revoke_token
 from knugi.messages import Refusal
@@ -95,7 +95,7 @@ def _act(request: Any, product: Product, action: str) -> HttpResponse | None:
             except Refusal as refusal:
                 messages.error(request, say(refusal.message))
         case "remove":
-            _posted_channel(request, product).delete()
+            remove_channel(_posted_channel(request, product))
             messages.success(request, gettext("The channel is removed."))
         case "issue":
             # Not by a redirect, which would have to keep the token in a cookie or the session.

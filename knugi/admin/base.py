@@ -22,8 +22,7 @@ from django.utils.translation import gettext_lazy as _
 
 from knugi.admin.exporting import ExportMixin
 from knugi.db.locking import exclusive
-from knugi.history import history_of
-from knugi.models import Product
+from knugi.models import HistoryEntry, Product
 
 _FEW = 500
 
@@ -55,6 +54,11 @@ def named_product(request: Any) -> Product | None:
 def chosen_product(request: Any) -> Product | None:
     """The named product, or else the user's first. None when the user has no product."""
     return named_product(request) or Product.objects.visible_to(request.user).first()
+
+
+def history_page(request: Any, entries: Any) -> Any:
+    """The page that is asked for, of those history entries that the user may see."""
+    return Paginator(entries.visible_to(request.user).select_related("product"), 100).get_page(request.GET.get("p"))
 
 
 class ProductFilter(admin.SimpleListFilter):
@@ -141,8 +145,13 @@ class StrictAdmin(admin.ModelAdmin):
     def history_view(self, request: Any, object_id: str, extra_context: Any = None) -> Any:
         response = super().history_view(request, object_id, extra_context)
         if context := getattr(response, "context_data", None):
-            context["action_list"] = Paginator(history_of(context["object"]), 100).get_page(request.GET.get("p"))
+            context["entries"] = history_page(request, HistoryEntry.objects.about(context["object"]))
         return response
+
+    def log_addition(self, *args: Any, **kwargs: Any) -> Any:
+        """Django's own log stays empty: `knugi.history` has the changes, with their values."""
+
+    log_change = log_deletions = log_addition
 
     def changeform_view(self, request: Any, *args: Any, **kwargs: Any) -> Any:
         # Or a double click could pass the check for a unique name twice.

@@ -31,7 +31,7 @@ class SettingsAdmin(SuperusersOnly, StrictAdmin):
             raise PermissionDenied
         form = SettingsForm(request.POST if request.method == "POST" else None, AppSettings.load())
         if form.is_valid():
-            form.apply(request.user)
+            form.apply()
             messages.success(request, _("The settings were saved."))
             return redirect(request.path)
         return render_page(request, "knugi/schedule/settings.html", _("Global settings"), form=form)

@@ -88,10 +88,6 @@ class JobAdmin(ListAdmin):
     def _form(self, request: Any, job: Job, title: Any, **context: Any) -> HttpResponse:
         form = JobForm(request.user, job, request.POST if request.method == "POST" else None)
         if saved := form.save():
-            if job.pk:
-                self.log_change(request, saved, [{"changed": {"fields": form.changed_data}}])
-            else:
-                self.log_addition(request, saved, [{"added": {}}])
             messages.success(request, gettext("Saved %(job)s.") % {"job": saved.name})
             return redirect(admin_url("knugi_job_change", saved.pk))
         editable = not job.pk or self.has_change_permission(request)
@@ -127,7 +123,6 @@ def times(request: Any) -> HttpResponse:
 @require_POST
 def pause(request: Any, pk: int) -> HttpResponse:
     job = update_job(_job(request, pk), paused="resume" not in request.POST)
-    admin.site.get_model_admin(Job).log_change(request, job, [{"changed": {"fields": ["paused"]}}])
     messages.success(request, _("Paused. Everything is kept.") if job.paused else _("Resumed."))
     return redirect(admin_url("knugi_job_change", pk))
 

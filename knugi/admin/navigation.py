@@ -46,6 +46,7 @@ _GROUPS = [
             (_("Global settings"), "knugi_appsettings_changelist", _SUPERUSER),
             (_("Users"), "auth_user_changelist", _SUPERUSER),
             (_("Groups"), "auth_group_changelist", _SUPERUSER),
+            (_("History"), "history", _SUPERUSER),
         ],
     ),
 ]

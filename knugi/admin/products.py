@@ -13,10 +13,11 @@ from django.views.decorators.debug import sensitive_post_parameters
 
 from knugi.admin import cells
 from knugi.admin.base import ListAdmin, render_page
+from knugi.admin.handover import to_handover
 from knugi.admin.product_forms import AddProductForm, ProductForm, WatchedFieldSet
 from knugi.models import Finding, Page, Product, WatchedField
 from knugi.onboarding import add_site
-from knugi.products import delete_product
+from knugi.products import change_product, changing_watched_fields, delete_product
 
 
 class WatchedFields(admin.TabularInline):
@@ -88,7 +89,6 @@ class ProductAdmin(ListAdmin):
             except ValidationError as error:
                 form.add_error(None, error)
             else:
-                self.log_addition(request, product, [{"added": {}}])
                 messages.success(request, _("%(product)s was added.") % {"product": product})
                 return redirect("admin:product", product.pk)
         return render_page(request, "knugi/products/add.html", _("Add a product"), form=form)
@@ -114,12 +114,19 @@ class ProductAdmin(ListAdmin):
         context["product"] = Product.objects.get(pk=context["original"].pk)
         return super().render_change_form(request, context, *args, **kwargs)
 
+    def save_model(self, request: Any, obj: Product, form: Any, change: bool) -> None:
+        change_product(obj)
+
+    def save_formset(self, request: Any, form: Any, formset: Any, change: bool) -> None:
+        with changing_watched_fields(form.instance):
+            formset.save()
+
     def history_view(self, request: Any, object_id: str, extra_context: Any = None) -> Any:
         context = {"title": _("History"), "product": self.get_object(request, object_id)}
         return super().history_view(request, object_id, context)
 
     def response_post_save_change(self, request: Any, obj: Any) -> Any:
-        return redirect("admin:product", obj.pk)
+        return to_handover(request) or redirect("admin:product", obj.pk)
 
     def get_deleted_objects(self, objs: Any, request: Any) -> Any:
         """Counts only: Django would load and list every row."""

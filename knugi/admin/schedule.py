@@ -36,7 +36,7 @@ def schedule(request: Any) -> HttpResponse:
         if action not in forms:
             raise BadRequest("No such form")
         if forms[action].is_valid():
-            forms[action].apply(request.user)
+            forms[action].apply()
             messages.success(request, _("The cap was saved.") if action == "global" else _("The schedule was saved."))
             return redirect(admin_url("schedule", product_id=product and product.pk))
         messages.error(request, _("Nothing was saved. Correct the marked field."))

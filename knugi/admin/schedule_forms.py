@@ -71,8 +71,8 @@ class ScheduleForm(KeepingForm):
     def has_folded_errors(self) -> bool:
         return any(name in self.errors for name in self.kept)
 
-    def apply(self, user: Any) -> None:
-        set_schedule(self.instance.product, by=user, **self.cleaned_data)
+    def apply(self) -> None:
+        set_schedule(self.instance.product, **self.cleaned_data)
 
 
 class CapForm(KeepingForm):
@@ -97,8 +97,8 @@ class CapForm(KeepingForm):
             "heartbeat_url": _("Pinged after each pass, so that an outside monitor notices when cron has died."),
         }
 
-    def apply(self, user: Any) -> None:
-        change_settings(by=user, **self.cleaned_data)
+    def apply(self) -> None:
+        change_settings(**self.cleaned_data)
 
 
 class SettingsForm(CapForm):

@@ -17,6 +17,7 @@ from django.views.i18n import set_language
 from knugi.admin.dashboard import dashboard
 from knugi.admin.navigation import sidebar
 from knugi.admin.screens import SCREENS
+from knugi.history import acting_as
 from knugi.models import SystemStatus
 from knugi.models.fields import say
 
@@ -50,7 +51,8 @@ class ConsoleSite(admin.AdminSite):
         @wraps(view)
         def checked(request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
             _check_address(request)
-            return view(request, *args, **kwargs)
+            with acting_as(request.user):
+                return view(request, *args, **kwargs)
 
         return super().admin_view(checked, cacheable)
 
@@ -61,6 +63,10 @@ class ConsoleSite(admin.AdminSite):
             if settings.KNUGI_BROKER_URL:  # without one, nothing would ever clear an old note
                 context["broker_trouble"] = say(SystemStatus.load().broker_trouble)
         return context
+
+    def logout(self, request: HttpRequest, extra_context: Any = None) -> Any:
+        """Django takes the page's context while the user is still logged in."""
+        return super().logout(request, {"sidebar": None, "broker_trouble": ""})
 
     def index(self, request: HttpRequest, extra_context: Any = None) -> Any:
         return dashboard(request)

@@ -92,7 +92,7 @@ class SourceForm(forms.Form):
             product = Product.objects.get(pk=self.source.product_id)
             keep_source(product, values["address"], column=values["column"], follow_links=values["follow_links"])
             set_patterns(product, include=values["include"], exclude=values["exclude"])
-            change_product(product, by=self.user, **{name: values[name] for name in ("incremental", "recheck_days")})
+            change_product(product, **{name: values[name] for name in ("incremental", "recheck_days")})
 
 
 @screen("source/", "source", perm="knugi.change_product")

@@ -3,19 +3,24 @@
 from typing import Any
 
 from django import forms
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.contrib.auth import admin as stock
 from django.contrib.auth.forms import AdminPasswordChangeForm, AdminUserCreationForm, UserChangeForm
 from django.contrib.auth.models import Group, User
+from django.shortcuts import redirect
 from django.utils.html import format_html_join
+from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
 
 from knugi.admin.base import StrictAdmin, SuperusersOnly
 from knugi.admin.cells import badge
 from knugi.admin.fields import TickedRows
 from knugi.admin.filters import yes_or_no
+from knugi.admin.handover import to_handover
 from knugi.models import Product
-from knugi.teams import EDITOR, VIEWER, grantable, permission_label
+from knugi.models.fields import say
+from knugi.teams.groups import BUILT_IN, EDITOR, VIEWER, grantable, permission_label
+from knugi.teams.handover import leftovers
 
 admin.site.unregister([User, Group])
 
@@ -74,7 +79,7 @@ class PasswordForm(AdminPasswordChangeForm):
 
 class PermissionsField(TickedRows):
     def label_from_instance(self, obj: Any) -> str:
-        return permission_label(obj)
+        return capfirst(say(permission_label(obj)))
 
 
 class GroupForm(forms.ModelForm):
@@ -125,8 +130,21 @@ class UserAdmin(SuperusersOnly, StrictAdmin, stock.UserAdmin):
         super().save_model(request, obj, form, change)
         obj.products.set(form.cleaned_data["products"])
 
+    def response_post_save_change(self, request: Any, obj: Any) -> Any:
+        return to_handover(request) or super().response_post_save_change(request, obj)
+
+    def response_delete(self, request: Any, obj_display: str, obj_id: int) -> Any:
+        to_list = super().response_delete(request, obj_display, obj_id)
+        return to_handover(request) or to_list
+
+    def user_change_password(self, request: Any, id: str, form_url: str = "") -> Any:
+        if request.POST.get("usable_password") == "false" and self.get_object(request, id) == request.user:
+            messages.error(request, _("You cannot disable your own password, since you could not log in again."))
+            return redirect(request.path)
+        return super().user_change_password(request, id, form_url)
+
     def changelist_view(self, request: Any, extra_context: Any = None) -> Any:
-        return super().changelist_view(request, {"title": _("Users")})
+        return super().changelist_view(request, {"title": _("Users"), "leftovers": leftovers})
 
 
 @admin.register(Group)
@@ -154,10 +172,10 @@ class GroupAdmin(SuperusersOnly, StrictAdmin, stock.GroupAdmin):
     @admin.display(description=_("Permissions"))
     def granted(self, group: Group) -> str:
         labels = map(permission_label, group.permissions.select_related("content_type"))
-        return format_html_join("", "<div>{}</div>", ((label,) for label in labels))
+        return format_html_join("", "<div>{}</div>", ((capfirst(say(label)),) for label in labels))
 
     def has_change_permission(self, request: Any, obj: Any = None) -> bool:
-        return super().has_change_permission(request, obj) and not (obj and obj.name in (VIEWER, EDITOR))
+        return super().has_change_permission(request, obj) and not (obj and obj.name in BUILT_IN)
 
     def has_delete_permission(self, request: Any, obj: Any = None) -> bool:
         return self.has_change_permission(request, obj)

@@ -5,6 +5,7 @@ from django.conf import settings
 from knugi.alerts.content import Item, Section
 from knugi.alerts.outbox import send_once
 from knugi.db.locking import exclusive
+from knugi.history import Values, record, values_of
 from knugi.messages import Message, Refusal
 from knugi.models import Product
 from knugi.models.alerts import Channel
@@ -16,7 +17,23 @@ def add_channel(product: Product | str | int | None, kind: str, target: str, lan
         raise Refusal("No mail server is set. Set KNUGI_EMAIL_URL.")
     with exclusive():
         owner = None if product is None else Product.objects.find(product)
-        return Channel.objects.create(product=owner, kind=kind, target=target, language=language)
+        channel = Channel.objects.create(product=owner, kind=kind, target=target, language=language)
+        action = Message("Added the alert channel #%(id)s", id=channel.pk)
+        record(channel, action, after=_recorded_values(channel), permission="knugi.view_channel")
+    return channel
+
+
+def remove_channel(channel: Channel) -> None:
+    """With the messages that wait for it."""
+    with exclusive():
+        action = Message("Removed the alert channel #%(id)s", id=channel.pk)
+        record(channel, action, _recorded_values(channel), permission="knugi.view_channel")
+        channel.delete()
+
+
+def _recorded_values(channel: Channel) -> Values:
+    """No part of a URL is among them: even the host name of some webhooks is enough to post to them."""
+    return values_of(channel, ["kind", "language", *(["target"] if channel.kind == Channel.Kind.EMAIL else [])])
 
 
 def find_channel(channel_id: int) -> Channel:

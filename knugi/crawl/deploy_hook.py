@@ -16,7 +16,8 @@ from knugi.crawl.queue import enqueue
 from knugi.crawl.runs import candidates, start_run
 from knugi.db.bulk import batched
 from knugi.db.locking import exclusive
-from knugi.messages import Refusal
+from knugi.history import record
+from knugi.messages import Message, Refusal
 from knugi.models import AppSettings, Product, Run, Task
 from knugi.models.hooks import DeployHook
 from knugi.net.urls import normalise
@@ -40,14 +41,19 @@ def issue_token(product: Product) -> str:
     token = f"knugi_{secrets.token_urlsafe(32)}"
     fresh = {"token_hash": _hash(token), "created_at": timezone.now(), "last_used_at": None}
     with exclusive():
-        DeployHook.objects.update_or_create(product=product, defaults=fresh)
+        hook, is_first = DeployHook.objects.update_or_create(product=product, defaults=fresh)
+        made, replaced = Message("Made a token for the deploy hook"), Message("Replaced the deploy hook’s token")
+        record(hook, made if is_first else replaced)
     return token
 
 
 def revoke_token(product: Product) -> bool:
     """False when there was none."""
     with exclusive():
-        return bool(DeployHook.objects.filter(product=product).delete()[0])
+        if hook := DeployHook.objects.filter(product=product).first():
+            record(hook, Message("Revoked the deploy hook’s token"))
+            hook.delete()
+    return hook is not None
 
 
 def product_for(product_id: int, token: str) -> Product | None:

@@ -15,6 +15,7 @@ from django.utils.translation import gettext as _
 from knugi.db.locking import exclusive
 from knugi.exports.moments import parse_moment
 from knugi.jobs.kinds import all_options, kind_of
+from knugi.jobs.tracking import record_job
 from knugi.messages import Refusal
 from knugi.models import Product
 from knugi.models.fields import as_validation_error, say
@@ -33,6 +34,7 @@ def create_job(name: str, schedule: str, kind: str, *, confined: bool = False, *
         Job.objects.filter(product__deleted=True).delete()  # their names are free
         job = _revised(Job(), {"name": name, "schedule": schedule, "kind": kind, **values}, confined=confined)
         job.save()
+        record_job(None, job)
     return job
 
 
@@ -42,6 +44,7 @@ def update_job(job: Job | str, /, *, confined: bool = False, **values: Any) -> J
         old = Job.objects.find(job)
         job = _revised(old, values, confined=confined)
         job.save()
+        record_job(old, job)
         if job.name != old.name:
             job.tasks.update(job_name=job.name)
     return job
@@ -52,6 +55,10 @@ def delete_job(job: Job | str) -> list[Job]:
     with exclusive():
         job = Job.objects.find(job)
         followers = list(job.followers.all())
+        job.followers.clear()
+        for follower in followers:
+            record_job(follower, Job.objects.get(pk=follower.pk))
+        record_job(job, None)
         job.delete()
     return followers
 

@@ -1,8 +1,8 @@
 """Tables, constraints and querysets. Every screen reads through `visible_to(user)`."""
 
 from knugi.models import alerts, hooks, jobs, sources  # noqa: F401
-from knugi.models.edits import Edit
 from knugi.models.findings import AcceptedCode, Change, Finding
+from knugi.models.history import HistoryEntry
 from knugi.models.installation import AppSettings, Pass, SystemStatus
 from knugi.models.notices import Notice
 from knugi.models.pages import Facts, Page, Result
@@ -15,9 +15,9 @@ __all__ = [
     "AcceptedCode",
     "AppSettings",
     "Change",
-    "Edit",
     "Facts",
     "Finding",
+    "HistoryEntry",
     "Host",
     "Notice",
     "Page",

@@ -11,8 +11,9 @@ from datetime import date
 from django.utils import timezone
 
 from knugi.db.bulk import batched
+from knugi.history import record_pages
 from knugi.messages import Message, Refusal
-from knugi.models import Notice, Product
+from knugi.models import Notice, Product, Task
 from knugi.models.sources import Source, Upload
 from knugi.net.patterns import Patterns
 from knugi.sources.addresses import is_web, shown
@@ -136,9 +137,24 @@ class _Import:
                 Upload.objects.create(task=self.task, data=preview)
             for line in outcome.summary(dry_run=self.dry_run):
                 self.task.log(line)
+            if self.task.trigger == Task.Trigger.MANUAL and not self.dry_run:
+                self._record()
             if "day" in self.options and not broken:
                 self._close_day(date.fromisoformat(self.options["day"]))
             self.task.output = outcome.dump()
+
+    def _record(self) -> None:
+        """For the history of who changed what."""
+        outcome = self.collector.outcome
+        if any((outcome.added, outcome.returned, outcome.leaving, outcome.retired)):
+            action = Message(
+                "Imported %(source)s. Pages added: %(added)s. Leaving or retired: %(gone)s.",
+                source=self.options.get("file") or shown(self.options.get("source", "")) or Message("a pasted list"),
+                added=outcome.added + outcome.returned,
+                gone=outcome.leaving + outcome.retired,
+            )
+            urls = [*outcome.samples.get("added", []), *outcome.samples.get("returned", [])]
+            record_pages(self.product, action, urls, outcome.added + outcome.returned)
 
     def _close_day(self, day: date) -> None:
         Source.objects.filter(pk=self.source.pk).update(synced_on=day)

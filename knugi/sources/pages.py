@@ -8,7 +8,9 @@ from django.db import DEFAULT_DB_ALIAS, connections
 
 from knugi.db.bulk import batched, update_rows
 from knugi.db.locking import exclusive
+from knugi.history import record_pages
 from knugi.hosts.leases import host_ids
+from knugi.messages import Message
 from knugi.models import Page, Product
 from knugi.net.urls import host_of, normalise, readable
 from knugi.sources.found_urls import Found
@@ -86,13 +88,16 @@ class Batch:
 
 def add_pages(product: Product, urls: Iterable[str]) -> int:
     """Add exactly these URLs by hand, whatever the product's patterns. Returns how many were new or retired."""
-    added = 0
+    added: list[str] = []
     for found in batched(map(Found, dict.fromkeys(map(normalise, urls))), BATCH):
         with exclusive():
             batch = Batch(product, found, by_hand=True)
             batch.save()
-        added += len(batch.new) + len(batch.returned)
-    return added
+        added += [*(each.url for each in batch.new), *batch.returned]
+    if added:
+        with exclusive():
+            record_pages(product, Message("Added pages: %(count)s", count=len(added)), added, len(added))
+    return len(added)
 
 
 def _decoded(url: str) -> str:

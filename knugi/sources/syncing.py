@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from knugi.db.locking import exclusive
+from knugi.history import record, values_of
 from knugi.messages import Message, Refusal
 from knugi.models import Product, Task
 from knugi.models.sources import Source, Upload
@@ -18,6 +19,7 @@ def keep_source(product: Product, address: str, *, column: str = "", follow_link
     """`address` has been through `check_source`. What another source listed before stays, and has not "left"."""
     with exclusive():
         source = Source.of(product)
+        before = values_of(source)
         if source.pk and (source.address, source.column) != (address, column):
             for task in syncs_of(product).live():
                 cancel(task, Message("The product's source was changed."))
@@ -25,6 +27,7 @@ def keep_source(product: Product, address: str, *, column: str = "", follow_link
             source.synced_on = None
         source.address, source.column, source.follow_links = address, column, follow_links
         source.save()
+        record(product, Message("Changed the URL source"), before, values_of(source))
     return source
 
 
@@ -37,11 +40,13 @@ def set_patterns(product: Product, *, include: str | None = None, exclude: str |
     """Each is one pattern a line. One that is not given stays as it is."""
     with exclusive():
         source = Source.of(product)
+        before = values_of(source)
         for name, text in {"include": include, "exclude": exclude}.items():
             if text is not None:
                 read_patterns(text)
                 setattr(source, name, "\n".join(filter(None, map(str.strip, text.splitlines()))))
         source.save()
+        record(product, Message("Changed the patterns"), before, values_of(source))
     return source
 
 

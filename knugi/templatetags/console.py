@@ -8,7 +8,7 @@ from django.utils import timezone
 from knugi.admin import cells, progress
 from knugi.admin.base import is_filtered
 from knugi.admin.navigation import product_choices, product_tabs
-from knugi.history import logged_action, logged_values
+from knugi.history.display import differences_in
 from knugi.models import Page, Product, Run, Task
 from knugi.models.fields import say
 
@@ -17,8 +17,7 @@ register = template.Library()
 for _name in ("answer", "badge", "brief", "lately", "run_days", "url_link", "url_text", "verdict", "when"):
     register.filter(getattr(cells, _name))
 register.filter(say)
-register.filter(logged_action)
-register.filter(logged_values)
+register.filter(differences_in)
 register.simple_tag(cells.admin_url)
 register.simple_tag(cells.changed)
 

@@ -9,6 +9,7 @@ from django.db.models import F
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
+from knugi.history import acting_as
 from knugi.messages import Message, Refusal
 from knugi.models import Task
 from knugi.tasks.ending import finish, unexpected
@@ -43,7 +44,8 @@ def _attempt(work: Work) -> Message | None:
     try:
         if work.task.crashes >= MAX_CRASHES:
             return Message("%(count)s workers died while running it.", count=work.task.crashes)
-        import_string(FUNCTIONS[work.task.kind])(work)
+        with acting_as(work.task.owner):
+            import_string(FUNCTIONS[work.task.kind])(work)
     except Refusal as refusal:
         return refusal.message
     except (Stopped, LeaseLost, OperationalError, InterfaceError):

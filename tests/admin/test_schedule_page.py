@@ -1,15 +1,10 @@
 import re
 
 import pytest
-from bs4 import BeautifulSoup
-from django.contrib.admin.models import LogEntry
-from django.core.management import call_command
 from playwright.sync_api import expect
 
-from knugi import api
 from knugi.crontab.line import crontab_line
 from knugi.models import AppSettings, Schedule
-from knugi.products import change_product
 
 PAGE = "/admin/schedule/"
 GOOD = {"action": "schedule", "enabled": "on", "days": [1, 15], "interval_seconds": 10}
@@ -120,47 +115,3 @@ def test_a_bad_cap_saves_nothing(boss, cap):
     assert list(answer.context["cap_form"].errors) == ["cron_max_urls_per_run"]
     assert "500 URLs an hour make up to 12,000 a day." in answer.text
     assert not AppSettings.objects.exists()
-
-
-def test_the_history_holds_old_and_new_values(boss, make_product):
-    product = make_product(days="1-7")
-    api.set_cap(300)
-    boss.post(PAGE, GOOD | {"priority": 2})
-    boss.post(PAGE, GOOD)
-    boss.post("/admin/knugi/appsettings/1/change/", {"cron_max_urls_per_run": 900, "max_live_tasks": 5})
-
-    assert LogEntry.objects.count() == 2
-    history = boss.get(f"/admin/knugi/product/{product.pk}/history/").text
-    assert "Run days of the month: <del>1-7</del> → <ins>1,15</ins>" in history
-    assert "Priority: <del>Normal</del> → <ins>Highest</ins>" in history
-    history = boss.get("/admin/knugi/appsettings/1/history/").text
-    assert "<del>300</del> → <ins>900</ins>" in history
-    assert "<del>100</del> → <ins>5</ins>" in history
-
-
-def test_the_history_holds_what_commands_and_the_shell_changed_the_newest_first(boss, make_product):
-    product, other = make_product(days="1-7"), make_product("other")
-    call_command("product", "set", product.name, "--days", "3", "--interval", "0", "--incremental")
-    boss.post(PAGE, GOOD)
-    api.set_schedule(product, retries=5)
-    call_command("config", "cron_max_urls_per_run", "700")
-
-    def rows(address):
-        cells = BeautifulSoup(boss.get(f"/admin/knugi/{address}/history/").text, "html.parser").select("tbody tr")
-        return [(row.select("td")[1].text, row.select_one("td div").text) for row in cells]
-
-    assert rows(f"product/{product.pk}") == [
-        ("Command or shell", "Retries: 0 → 5"),
-        ("admin", "Run days of the month: 3 → 1,15"),
-        ("Command or shell", "Run days of the month: 1-7 → 3"),
-        ("Command or shell", "Incremental crawling: Off → On"),
-    ]
-    assert rows("appsettings/1") == [("Command or shell", "URL cap per cron run: 500 → 700")]
-    assert rows(f"product/{other.pk}") == []
-
-
-def test_the_history_holds_no_secret(boss, make_product):
-    product = make_product(address="https://shop.test/")
-    change_product(product, secret_kind="basic", secret_name="staging-user", secret_value="staging-pass")
-    history = boss.get(f"/admin/knugi/product/{product.pk}/history/").text
-    assert "HTTP Basic" in history and "staging-" not in history

@@ -3,10 +3,8 @@ from django.core import checks
 from django.test import Client
 from django.views.defaults import server_error
 
-from knugi.history import history_of
 from knugi.messages import Message
-from knugi.models import AppSettings, SystemStatus
-from knugi.products import change_settings, set_schedule
+from knugi.models import SystemStatus
 
 
 def granted(group):
@@ -83,16 +81,3 @@ def test_saving_a_user_who_is_not_staff_does_not_let_them_in(boss):
     assert not User.objects.filter(pk=user.pk, is_active=True, is_staff=True).exists()
     boss.post(address, {"username": "former", "is_active": "on"})
     assert User.objects.filter(pk=user.pk, is_active=True, is_staff=True).exists()
-
-
-def test_the_history_keeps_what_a_deleted_user_changed(boss, make_product):
-    user = User.objects.create_superuser("leaver")
-    product, gone = make_product(days="1"), make_product("gone")
-    for each in (product, gone):
-        set_schedule(each, by=user, days=[2])
-    change_settings(by=user, cron_max_urls_per_run=700)
-    gone.delete()
-    before = [list(history_of(subject)) for subject in (product, AppSettings.load())]
-    assert [[name for *_, name in rows] for rows in before] == [["leaver"], ["leaver"]]
-    assert boss.post(f"/admin/auth/user/{user.pk}/delete/", {"post": "yes"}).status_code == 302
-    assert [list(history_of(subject)) for subject in (product, AppSettings.load())] == before

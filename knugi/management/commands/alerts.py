@@ -4,7 +4,7 @@ from typing import Any
 
 from django.conf import settings
 
-from knugi.alerts.channels import add_channel, find_channel, send_test
+from knugi.alerts.channels import add_channel, find_channel, remove_channel, send_test
 from knugi.management.base import KnugiCommand
 from knugi.management.tables import format_table
 from knugi.models.alerts import Channel
@@ -37,7 +37,7 @@ class Command(KnugiCommand):
                 send_test(find_channel(options["id"]))
                 self.tell("The test was delivered.")
             case "remove":
-                find_channel(options["id"]).delete()
+                remove_channel(find_channel(options["id"]))
                 self.tell(f"Removed channel {options['id']}.")
 
     def _list(self, as_json: bool) -> None:

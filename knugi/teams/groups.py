@@ -6,23 +6,11 @@ from django.apps import AppConfig
 from django.contrib.auth.management import create_permissions
 from django.contrib.auth.models import Group, Permission
 from django.db.models import Q, QuerySet
-from django.utils.text import capfirst
-from django.utils.translation import pgettext_lazy
 
-VIEWER, EDITOR = "Viewer", "Editor"
+from knugi.history import untranslated
+from knugi.messages import Message
 
-_VERBS: dict[str, Any] = {
-    "view": pgettext_lazy("permission", "view"),
-    "add": pgettext_lazy("permission", "add"),
-    "change": pgettext_lazy("permission", "edit"),
-    "delete": pgettext_lazy("permission", "delete"),
-}
-_DEEDS = {
-    "add_run": pgettext_lazy("permission", "crawl now"),
-    "change_run": pgettext_lazy("permission", "cancel"),
-    "change_task": pgettext_lazy("permission", "cancel"),
-    "change_finding": pgettext_lazy("permission", "accept and reopen"),
-}
+BUILT_IN = VIEWER, EDITOR = "Viewer", "Editor"
 
 # Tables that only superusers see, or that no screen shows.
 _UNSHARED = (
@@ -52,11 +40,24 @@ def grantable() -> QuerySet[Permission]:
     return own.exclude(content_type__model__in=_UNSHARED).exclude(_AUTOMATIC)
 
 
-def permission_label(permission: Permission) -> str:
+def permission_label(permission: Permission) -> Message:
     """Django stores a permission's name in English only."""
-    verb = _DEEDS.get(permission.codename) or _VERBS.get(permission.codename.partition("_")[0], permission.name)
     model = permission.content_type.model_class()
-    return f"{capfirst(model._meta.verbose_name_plural if model else permission.content_type.name)}: {verb}"
+    rows = untranslated(model._meta.verbose_name_plural if model else permission.content_type.model)
+    match permission.codename.split("_", 1):
+        case ["add", "run"]:
+            return Message("%(rows)s: crawl now", rows=rows)
+        case ["change", "run" | "task"]:
+            return Message("%(rows)s: cancel", rows=rows)
+        case ["change", "finding"]:
+            return Message("%(rows)s: accept and reopen", rows=rows)
+        case ["add", _]:
+            return Message("%(rows)s: add", rows=rows)
+        case ["change", _]:
+            return Message("%(rows)s: edit", rows=rows)
+        case ["delete", _]:
+            return Message("%(rows)s: delete", rows=rows)
+    return Message("%(rows)s: view", rows=rows)
 
 
 def provide_groups(app_config: AppConfig, **options: Any) -> None:

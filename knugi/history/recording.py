@@ -1,0 +1,70 @@
+"""Writing an entry, in the name of whoever is acting."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+from django.db.models import Model
+from django.utils.translation import gettext_noop
+
+from knugi.history.values import Values, differences
+from knugi.messages import Message
+from knugi.models import HistoryEntry, Product
+from knugi.net.urls import readable
+
+_NAMED_PAGES = 20
+
+_acting_user: ContextVar[Any] = ContextVar("acting_user", default=None)
+
+
+@contextmanager
+def acting_as(user: Any) -> Iterator[None]:
+    """Set once for each request and each task. Without a user, the history names a command or the shell."""
+    token = _acting_user.set(user)
+    try:
+        yield
+    finally:
+        _acting_user.reset(token)
+
+
+def record(
+    subject: Model,
+    action: Message,
+    before: Values | None = None,
+    after: Values | None = None,
+    *,
+    product: Product | None = None,
+    permission: str = "knugi.view_product",
+    reader_id: int | None = None,
+) -> None:
+    """Nothing is written if `before` and `after` are both given and alike.
+
+    The entry belongs to `product`, by default the subject or its own. Its members see it if they have `permission`.
+    """
+    changes = differences(before, after)
+    if before is not None and after is not None and not changes:
+        return
+    product = product or (subject if isinstance(subject, Product) else getattr(subject, "product", None))
+    user = _acting_user.get()
+    HistoryEntry.objects.create(
+        user_id=user.pk if user else None,
+        username=user.get_username() if user else "",
+        product=product,
+        product_name=product.name if product else "",
+        subject_type=subject._meta.model_name or "",
+        subject_id=subject.pk,
+        action=action.dump(),
+        changes=changes,
+        permission=permission,
+        reader_id=reader_id,
+    )
+
+
+def record_pages(product: Product, action: Message, urls: Sequence[str], count: int, *, deleted: bool = False) -> None:
+    """Of the `count` pages that were added or deleted, the first few are named."""
+    named: list[Any] = [readable(url) for url in urls[:_NAMED_PAGES]]
+    if count > len(named):
+        named.append(Message("and %(count)s more", count=count - len(named)))
+    pages = {gettext_noop("pages"): named}
+    record(product, action, pages if deleted else None, None if deleted else pages, permission="knugi.view_page")

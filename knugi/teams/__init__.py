@@ -1,0 +1,1 @@
+"""Users, their groups and their products."""

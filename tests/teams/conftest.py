@@ -1,0 +1,1 @@
+from tests.admin.conftest import boss, member  # noqa: F401

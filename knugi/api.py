@@ -61,7 +61,7 @@ def add_urls(product: ProductRef, urls: Iterable[str]) -> int:
 
 
 def import_urls(product: ProductRef, source: str | Path, **how: Any) -> ImportSummary:
-    """From a file, a sitemap, a feed or a site. `how` may hold column, follow_links, keep and dry_run."""
+    """From a file, a sitemap, a feed or a site. `how` may hold column, encoding, follow_links, keep and dry_run."""
     request = ImportRequest(Product.objects.find(product), str(source), files=True, **how)
     return ImportSummary.of(require_success(run_now(request.start)))
 

@@ -12,13 +12,14 @@ from django.utils.translation import gettext_lazy as _
 
 from knugi.admin.base import chosen_product, render_page
 from knugi.admin.screens import screen
-from knugi.admin.sources import ADDRESS_HELP, column_field, follow_links_field
+from knugi.admin.sources import ADDRESS_HELP, EncodingField, column_field, follow_links_field
 from knugi.messages import Refusal
 from knugi.models import Product, Task
 from knugi.models.fields import as_validation_error, say
 from knugi.sources.addresses import shown
 from knugi.sources.formats import MAX_BYTES
-from knugi.sources.import_request import ImportRequest, awaits_confirmation, confirm
+from knugi.sources.formats.encodings import ENCODINGS
+from knugi.sources.import_request import ImportRequest, awaits_confirmation, confirm, preview_again
 from knugi.sources.summary import ImportSummary
 
 
@@ -61,6 +62,7 @@ class UploadForm(ImportForm):
     title = _("From a file")
     source = forms.FileField(label=_("File"), help_text=_("Text, CSV, TSV, xlsx or a sitemap, of up to 50 MB."))
     column = column_field()
+    encoding = EncodingField()
 
     def arguments(self) -> dict[str, Any]:
         return self.cleaned_data | {"name": self.cleaned_data["source"].name}
@@ -76,6 +78,7 @@ class AddressForm(ImportForm):
         help_text=_("It is then read again on every run day, in place of any other source."),
     )
     column = column_field()
+    encoding = EncodingField()
 
 
 WAYS: dict[str, Any] = {"paste": PasteForm, "upload": UploadForm, "address": AddressForm}
@@ -105,11 +108,13 @@ def import_preview(request: Any, pk: int) -> HttpResponse:
         if task.options.get("keep") and not request.user.has_perm("knugi.change_product"):
             raise PermissionDenied
         try:
+            if "encoding" in request.POST:
+                return redirect("admin:import_preview", preview_again(task, request.POST["encoding"]).pk)
             confirm(task)
         except Refusal as refusal:
             messages.error(request, say(refusal.message))
         return redirect(request.path)
-    address = task.options.get("source")
+    address, outcome = task.options.get("source"), ImportSummary.of(task)
     return render_page(
         request,
         "knugi/sources/preview.html",
@@ -118,6 +123,7 @@ def import_preview(request: Any, pk: int) -> HttpResponse:
         product=task.product,
         origin=shown(address) if address else task.options.get("file"),
         way="address" if address else "upload" if task.options.get("file") else "paste",
-        outcome=ImportSummary.of(task),
+        outcome=outcome,
+        encodings={outcome.encoding: outcome.encoding} | ENCODINGS,
         confirmable=awaits_confirmation(task),
     )

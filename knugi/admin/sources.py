@@ -21,6 +21,7 @@ from knugi.models.sources import Source
 from knugi.net.patterns import read_patterns
 from knugi.products import change_product
 from knugi.sources.addresses import check_source, shown
+from knugi.sources.formats.encodings import check_encoding
 from knugi.sources.syncing import keep_source, set_patterns, start_sync
 
 ADDRESS_HELP = _(
@@ -40,6 +41,16 @@ def column_field() -> forms.CharField:
     )
 
 
+class EncodingField(forms.CharField):
+    def __init__(self) -> None:
+        help_text = _("Only if URLs come out garbled. Such as UTF-8, Shift_JIS, EUC-JP or Windows-1252.")
+        super().__init__(label=_("Encoding"), required=False, max_length=50, help_text=help_text)
+
+    def clean(self, value: Any) -> str:
+        with as_validation_error():
+            return check_encoding(super().clean(value))
+
+
 def follow_links_field() -> forms.BooleanField:
     return forms.BooleanField(
         label=_("Follow links even if there is a sitemap"),
@@ -52,6 +63,7 @@ class SourceForm(forms.Form):
     address = forms.CharField(label=_("Address"), required=False, max_length=2048, help_text=ADDRESS_HELP)
     follow_links = follow_links_field()
     column = column_field()
+    encoding = EncodingField()
     include = forms.CharField(label=_("Include only"), required=False, widget=_PATTERNS)
     exclude = forms.CharField(label=_("Exclude"), required=False, widget=_PATTERNS)
     incremental = forms.BooleanField(
@@ -63,7 +75,7 @@ class SourceForm(forms.Form):
 
     def __init__(self, source: Source, user: Any, data: Any) -> None:
         self.source, self.user, product = source, user, source.product
-        initial = {name: getattr(source, name) for name in ("follow_links", "column", "include", "exclude")}
+        initial = {name: getattr(source, name) for name in ("follow_links", "column", "encoding", "include", "exclude")}
         initial |= {"incremental": product.incremental, "recheck_days": product.recheck_days}
         super().__init__(data, initial=initial | {"address": shown(source.address)})
 
@@ -90,7 +102,8 @@ class SourceForm(forms.Form):
         values = self.cleaned_data
         with exclusive():
             product = Product.objects.get(pk=self.source.product_id)
-            keep_source(product, values["address"], column=values["column"], follow_links=values["follow_links"])
+            how = {name: values[name] for name in ("column", "encoding", "follow_links")}
+            keep_source(product, values["address"], **how)
             set_patterns(product, include=values["include"], exclude=values["exclude"])
             change_product(product, **{name: values[name] for name in ("incremental", "recheck_days")})
 

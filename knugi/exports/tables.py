@@ -71,7 +71,10 @@ TABLES = {
     "urls": Table(
         Page,
         "added_at",
-        ("product", "url", "title", "outcome", "status", "verdict", "checked_at", "lastmod", "added_at", "decoded_url"),
+        (
+            *("product", "url", "title", "outcome", "status", "verdict"),
+            *("checked_at", "lastmod", "added_at", "decoded_url", "retired"),
+        ),
         condition=Q(retired=False),
     ),
     "runs": Table(

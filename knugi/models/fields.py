@@ -9,7 +9,7 @@ from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
-from django.utils.translation import gettext
+from django.utils.translation import gettext, gettext_noop
 from django.utils.translation import gettext_lazy as _
 
 from knugi.messages import Message, Refusal
@@ -21,7 +21,13 @@ def say(message: Message | list[Any] | None) -> str:
     """A message, live or as stored, in the active language."""
     if message is None:
         return ""
-    return (message if isinstance(message, Message) else Message.load(message)).render(gettext)
+    return (message if isinstance(message, Message) else Message.load(message)).render(_for_console)
+
+
+def _for_console(template: str) -> str:
+    """Where the command line names a flag, the console names the field."""
+    fields = {"--column": gettext_noop("the field “URL column”"), "--encoding": gettext_noop("the field “Encoding”")}
+    return gettext(fields.get(template, template))
 
 
 @contextmanager

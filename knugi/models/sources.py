@@ -15,6 +15,7 @@ class Source(Validated):
     product = models.OneToOneField(Product, models.CASCADE, related_name="source", verbose_name=_("product"))
     address = models.CharField(_("source"), max_length=2048, blank=True, validators=[one_line])
     column = models.CharField(_("URL column"), max_length=200, blank=True, validators=[one_line])
+    encoding = models.CharField(_("Encoding"), max_length=50, blank=True)
     follow_links = models.BooleanField(_("follow links"), default=False)
     include = models.TextField(_("include only"), blank=True)
     exclude = models.TextField(_("exclude"), blank=True)
@@ -45,6 +46,8 @@ class Upload(models.Model):
 
     task = models.OneToOneField(Task, models.CASCADE, related_name="upload")
     data = models.BinaryField()
+    # A finished preview has its URLs in `data`, and keeps its file here so that it can be read in another encoding.
+    original = models.BinaryField(null=True)
 
     class Meta:
         db_table = "uploads"

@@ -6,7 +6,7 @@ from knugi.messages import Message, Refusal
 from knugi.models import TaskLine
 from knugi.net.patterns import Patterns
 from knugi.net.urls import readable, target_of
-from knugi.sources.formats import MAX_URLS, Child, Listed, Rejected, read_document
+from knugi.sources.formats import MAX_URLS, Child, Listed, Rejected, Retired, read_document
 from knugi.sources.found_urls import Found, FoundUrls
 from knugi.sources.summary import ImportSummary
 from knugi.tasks.work import Work
@@ -30,13 +30,14 @@ class UrlCollector:
         self.routine = routine
         self.outcome = ImportSummary()
         self.folder = "/"  # the part of the site that is wanted
+        self.encoding = ""  # of every document, if the user has named one
         self._deadline = None if hurry is None else time.monotonic() + hurry
         self._notes: list[Message] = []
         self._noted = 0
 
     @property
     def mentions(self) -> int:
-        return len(self.found_urls) + self.outcome.excluded
+        return len(self.found_urls) + self.outcome.excluded + self.outcome.marked_retired
 
     def out_of_time(self) -> bool:
         if self._deadline and self.found_urls and time.monotonic() > self._deadline:
@@ -60,7 +61,10 @@ class UrlCollector:
 
         What was taken before a `Refusal` stays.
         """
-        document = read_document(data, column=column or None, base=url, content_type=content_type)
+        document = read_document(
+            data, column=column or None, base=url, content_type=content_type, encoding=self.encoding
+        )
+        self.outcome.encoding = self.outcome.encoding or document.encoding
         exhaustive, count, refused = document.root not in ("rss", "rdf", "feed"), 0, 0
         try:
             for entry in document:
@@ -69,6 +73,8 @@ class UrlCollector:
                     self.take(Found(entry.url, entry.lastmod, exhaustive))
                 elif isinstance(entry, Child):
                     children.append(entry.url)
+                elif isinstance(entry, Retired):
+                    self.outcome.marked_retired += 1
                 else:
                     refused += 1
                     self._refuse(entry, url)

@@ -13,6 +13,7 @@ from knugi.models import Product, Task
 from knugi.models.sources import Upload
 from knugi.sources.addresses import check_source, is_path, is_web
 from knugi.sources.formats import MAX_BYTES
+from knugi.sources.formats.encodings import check_encoding
 from knugi.sources.syncing import clear_uploads
 from knugi.storage import read_bytes
 
@@ -32,6 +33,7 @@ class ImportRequest:
         folder: str = "",
         name: str = "",
         column: str = "",
+        encoding: str = "",
         follow_links: bool = False,
         keep: bool = False,
         dry_run: bool = False,
@@ -39,7 +41,7 @@ class ImportRequest:
         self._product = product
         self._data: bytes | None = None
         self._options: dict[str, Any] = {"column": column, "follow_links": follow_links}
-        self._options |= {"keep": keep, "dry_run": dry_run}
+        self._options |= {"encoding": check_encoding(encoding), "keep": keep, "dry_run": dry_run}
         if not isinstance(source, str):
             self._hold(name, source.read(MAX_BYTES + 1))
         elif files and is_path(source) and not keep:
@@ -70,6 +72,19 @@ class ImportRequest:
 def awaits_confirmation(task: Task) -> bool:
     is_preview = task.state == Task.State.SUCCEEDED and task.options.get("dry_run")
     return bool(is_preview and Upload.objects.filter(task=task).exists())
+
+
+def preview_again(task: Task, encoding: str) -> Task:
+    """A new preview of the same file or address, read in another encoding."""
+    upload = Upload.objects.filter(task=task).first() if awaits_confirmation(task) else None
+    if upload is None or ("file" in task.options and upload.original is None):
+        raise Refusal("This preview is no longer kept. Start the import again.")
+    options = task.options | {"encoding": check_encoding(encoding)}
+    with exclusive():
+        again = Task.objects.create(kind=task.kind, product=task.product, owner=task.owner, options=options)
+        if upload.original is not None:
+            Upload.objects.create(task=again, data=upload.original)
+    return again
 
 
 def confirm(task: Task) -> None:

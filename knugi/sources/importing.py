@@ -48,6 +48,7 @@ class _Import:
         self.collector = UrlCollector(
             work, found_urls, Patterns(self.source.include, self.source.exclude), hurry, routine
         )
+        self.collector.encoding = self.source.encoding if self.options.get("sync") else self.options.get("encoding", "")
 
     def run(self) -> None:
         if self.task.output.get("concluded"):  # started again after a crash, with nothing left to do
@@ -102,6 +103,7 @@ class _Import:
             return None
         if self.options.get("keep"):  # only now, so that a mistyped address replaces nothing
             how = {"column": self.options["column"], "follow_links": self.options["follow_links"]}
+            how["encoding"] = self.collector.encoding
             with self.work.transaction():
                 self.source = keep_source(self.product, self.options["source"], **how)
             imported_before = self.product.tasks.filter(options__file=self.source.address).exists()
@@ -132,9 +134,10 @@ class _Import:
         preview = self.collector.found_urls.dump() if self.dry_run and self.task.owner_id and not broken else None
         with self.work.transaction():
             outcome.concluded = not broken
+            original = self.upload.values_list("data", flat=True).first() if preview else None
             self.upload.delete()
             if preview:
-                Upload.objects.create(task=self.task, data=preview)
+                Upload.objects.create(task=self.task, data=preview, original=original)
             for line in outcome.summary(dry_run=self.dry_run):
                 self.task.log(line)
             if self.task.trigger == Task.Trigger.MANUAL and not self.dry_run:

@@ -1,12 +1,15 @@
 """What came of an import. It is kept as the task's `output`."""
 
+import re
 from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
 from knugi.messages import Message
 from knugi.models import Task
+from knugi.sources.formats.encodings import ENCODINGS
 
 SAMPLES = 20
+_NON_ASCII = re.compile(r"%[89A-F]|xn--")
 
 
 @dataclass
@@ -16,13 +19,15 @@ class ImportSummary:
     returned: int = 0  # retired pages that are crawled again
     refused: int = 0
     excluded: int = 0
+    marked_retired: int = 0  # rows of an export that were left out
     failed: int = 0  # sitemaps that could not be read, or only in part
     leaving: int = 0
     retired: int = 0
     # Something was not read, so a page that is missing may not have left.
     partial: bool = False
     hurried: bool = False  # it settled for what it had found in a short time
-    # The first few URLs behind `added`, `known` and `excluded`.
+    encoding: str = ""  # the codec of a list that has other characters than ASCII
+    # A few URLs behind `added`, `known` and `excluded`. Those that a wrong encoding would garble come first.
     samples: dict[str, list[str]] = field(default_factory=dict)
     run: int | None = None  # a new product's first crawl
     concluded: bool = False
@@ -36,9 +41,10 @@ class ImportSummary:
 
     def count(self, name: str, urls: list[str]) -> None:
         setattr(self, name, getattr(self, name) + len(urls))
-        if urls:
-            samples = self.samples.setdefault(name, [])
-            samples += urls[: SAMPLES - len(samples)]
+        samples = self.samples.get(name, [])
+        has_room = len(samples) < SAMPLES
+        if urls and (has_room or (not _NON_ASCII.search(samples[-1]) and any(map(_NON_ASCII.search, urls)))):
+            self.samples[name] = sorted(samples + urls, key=lambda url: not _NON_ASCII.search(url))[:SAMPLES]
 
     def summary(self, *, dry_run: bool) -> list[Message]:
         counts = {"added": self.added, "known": self.known, "refused": self.refused}
@@ -47,7 +53,13 @@ class ImportSummary:
             if dry_run
             else Message("Added: %(added)s. Already known: %(known)s. Refused: %(refused)s.", **counts)
         ]
+        if self.encoding and not self.encoding.startswith("utf"):
+            name = ENCODINGS.get(self.encoding, self.encoding)
+            lines.append(
+                Message("The text was read as %(name)s. If URLs look garbled, name another encoding.", name=name)
+            )
         others = [
+            Message("Marked as retired in the file, and left out: %(count)s.", count=self.marked_retired),
             Message("Back from retirement: %(count)s.", count=self.returned),
             Message("Left out by the patterns or the address's folder: %(count)s.", count=self.excluded),
             Message("Sitemaps that could not be read: %(count)s.", count=self.failed),

@@ -15,7 +15,9 @@ from knugi.tasks.ending import cancel
 PREVIEW_LIFE = timedelta(hours=6)
 
 
-def keep_source(product: Product, address: str, *, column: str = "", follow_links: bool = False) -> Source:
+def keep_source(
+    product: Product, address: str, *, column: str = "", encoding: str = "", follow_links: bool = False
+) -> Source:
     """`address` has been through `check_source`. What another source listed before stays, and has not "left"."""
     with exclusive():
         source = Source.of(product)
@@ -26,6 +28,7 @@ def keep_source(product: Product, address: str, *, column: str = "", follow_link
             source.pages.clear()
             source.synced_on = None
         source.address, source.column, source.follow_links = address, column, follow_links
+        source.encoding = encoding
         source.save()
         record(product, Message("Changed the URL source"), before, values_of(source))
     return source

@@ -27,7 +27,7 @@ def index(site, *paths):
 
 
 def feed(site, *paths, date=""):
-    items = "".join(f"<item><link>{site.url(path)}</link><pubDate>{date}</pubDate></item>" for path in paths)
+    items = "".join(f"<item><link>{site.url(path)}</link><updated>{date}</updated></item>" for path in paths)
     return xml(f"<rss><channel>{items}</channel></rss>")
 
 

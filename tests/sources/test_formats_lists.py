@@ -1,6 +1,7 @@
 import gzip
 import io
 import zipfile
+from urllib.parse import quote
 
 import pytest
 
@@ -108,12 +109,23 @@ def test_lists_as_people_keep_them_give_their_pages_and_no_bad_rows(text):
         "www.example.com",
         "/x",
         "https://",
-        f"{A}　題",
+        f"{A}/New York",
     ],
 )
 def test_a_mistyped_url_is_reported_even_on_the_first_line(bad):
     assert read(f"{bad}\n{A}\n\n{bad}\n{B}") == ([A, B], ["1", "4"])
     assert read(f"Name,URL\nx,{bad}\ny,{A}") == ([A], ["2"])
+
+
+@pytest.mark.parametrize("url", [A, f"{A}/", f"{A}.html", f"{A}?id=1", MAP, "https://example.com/商品"])
+def test_a_label_after_a_url_is_left_out(url):
+    for label in (" トップ", "　題", " Top page", " about us", " - Home", ": A/B test", " (old)", "  x.pdf"):
+        assert read(f"{url}{label}\n{B} 会社概要") == read(f"{url}\n{B}"), label
+
+
+@pytest.mark.parametrize("path", ["annual report.pdf", "資料 最新版.pdf", "my files/a", "Our Team/", "?q=red shoes"])
+def test_a_space_within_a_url_is_kept(path):
+    assert read(f"{A}/{path}") == ([f"{A}/{quote(path, safe='/?=')}"], [])
 
 
 def test_rows_without_a_url_are_reported_by_their_first_line():

@@ -72,6 +72,14 @@ def test_ampersands_survive_escaped_or_not():
     ]
 
 
+def test_a_feed_dates_a_page_by_its_last_edit_and_never_by_its_publication():
+    dates = ["<pubDate>Mon, 06 May 2024 07:00:00 GMT</pubDate>", "<dc:date>2024-05-06</dc:date>"]
+    dates.append(dates[0] + "<atom:updated>2024-06-01T00:00:00Z</atom:updated>")
+    items = "".join(f"<item><link>{A}</link>{date}</item>" for date in dates)
+    edited = datetime.fromisoformat("2024-06-01T00:00:00Z")
+    assert [entry.lastmod for entry in read(f"<rss><channel>{items}</channel></rss>")] == [None, None, edited]
+
+
 def test_an_index_yields_children():
     text = f"<sitemapindex><sitemap><loc>{A}.xml</loc></sitemap><sitemap><loc>b.xml</loc></sitemap></sitemapindex>"
     assert read(text) == read(text.replace("sitemapindex", "urlset")) == [Child(f"{A}.xml"), Child(f"{B}.xml")]

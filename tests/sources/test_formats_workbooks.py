@@ -73,6 +73,14 @@ def test_phonetic_readings_are_not_part_of_a_url():
     assert read(data) == [("S:1", A)]
 
 
+@pytest.mark.parametrize(("old", "new"), [("shared", "Shared"), ("/", "\\")])
+def test_parts_are_found_however_their_names_are_spelled(old, new):
+    with zipfile.ZipFile(io.BytesIO(workbook(S=[[A]]))) as source, zipfile.ZipFile(file := io.BytesIO(), "w") as copy:
+        for name in source.namelist():
+            copy.writestr(name.replace(old, new), source.read(name))
+    assert read(file.getvalue()) == [("S:1", A)]
+
+
 def test_a_far_off_cell_costs_nothing():
     with editing(file := io.BytesIO()) as book:
         book.add_worksheet("S").write("XFD1048576", A)

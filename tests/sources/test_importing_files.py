@@ -1,4 +1,5 @@
 import gzip
+import io
 import subprocess
 import sys
 
@@ -6,6 +7,8 @@ import pytest
 from django.core.management import CommandError
 
 from knugi import api
+from knugi.exports.tables import TABLES
+from knugi.exports.writers import FORMATS, write_rows
 from knugi.models import Task
 from knugi.models.sources import Source, Upload
 from knugi.sources import collector, importing
@@ -69,6 +72,17 @@ def test_a_column_can_be_chosen_before_or_after_the_file(shop, file):
     import_urls("shop", "--column", "new", table)
     import_urls("shop", table, "--column", "A")
     assert paths(shop) == ["/2", "/1"]
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_an_export_marks_retired_pages_and_its_import_leaves_them_retired(make_product, file, format):
+    shop = make_product(urls=["https://a.test/live", "https://a.test/gone"])
+    shop.pages.filter(url__endswith="gone").update(retired=True)
+    table = TABLES["urls"]
+    write_rows(exported := io.BytesIO(), format, table.columns, table.rows(shop.pages.all()))
+    told = import_urls("shop", file(exported.getvalue(), f"urls.{format}"))
+    assert "Already known: 1. Refused: 0.\nMarked as retired in the file, and left out: 1." in told
+    assert paths(shop) == ["/live"]
 
 
 def test_a_dry_run_changes_nothing(shop, file):

@@ -9,6 +9,7 @@ from knugi.models import Task
 from knugi.models.fields import as_validation_error
 from knugi.models.jobs import Job
 from knugi.sources.addresses import check_source, is_web
+from knugi.sources.formats.encodings import check_encoding
 
 
 class Load(Kind):
@@ -23,13 +24,22 @@ class Load(Kind):
         ),
         "column": Option(
             forms.CharField(
-                label=_("Column"), max_length=200, help_text=_("Needed only where several columns hold URLs.")
+                label=_("URL column"), max_length=200, help_text=_("Needed only where several columns hold URLs.")
             ),
             "--column",
         ),
+        "encoding": Option(
+            forms.CharField(
+                label=_("Encoding"),
+                max_length=50,
+                help_text=_("Only if URLs come out garbled. Such as UTF-8, Shift_JIS, EUC-JP or Windows-1252."),
+            ),
+            "--encoding",
+            metavar="NAME",
+        ),
         "follow_links": Option(forms.BooleanField(label=_("Follow the site's own links")), "--follow-links"),
     }
-    required = {"product": _("A load needs a product."), "source": _("A load needs a source (--source).")}
+    required = {"product": _("A load needs a product."), "source": _("A load needs a source.")}
 
     def check(self, job: Job) -> None:
         source = job.options["source"]
@@ -38,6 +48,9 @@ class Load(Kind):
                 job.options["source"] = checked(source, job)
             else:
                 job.options["source"] = check_source(source, files=not job.confined, folder=job.folder)
+        if encoding := job.options.get("encoding"):
+            with as_validation_error("encoding"):
+                job.options["encoding"] = check_encoding(encoding)
         if job.options.get("follow_links") and not is_web(job.options["source"]):
             raise ValidationError({"follow_links": _("Links can be followed only from a web address.")})
 

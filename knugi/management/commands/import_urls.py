@@ -27,6 +27,7 @@ class Command(KnugiCommand):
         what.add_argument("--drop-source", action="store_true", help="stop syncing; the pages stay")
         what.add_argument("--show", action="store_true", help="print the kept source and the patterns")
         parser.add_argument("--column", default="", help="the column of URLs: its header, letter or number")
+        parser.add_argument("--encoding", default="", metavar="NAME", help="such as Shift_JIS, if the guess is wrong")
         parser.add_argument("--follow-links", action="store_true", help="follow links even if there is a sitemap")
         parser.add_argument("--dry-run", action="store_true", help="say what would be added, and add nothing")
         parser.add_argument("--keep", action="store_true", help="read SOURCE again on every run day")
@@ -40,7 +41,7 @@ class Command(KnugiCommand):
 
     def handle(self, **options: Any) -> None:
         product = Product.objects.find(options["product"])
-        how = {name: options[name] for name in ("column", "follow_links", "keep", "dry_run")}
+        how = {name: options[name] for name in ("column", "encoding", "follow_links", "keep", "dry_run")}
         patterns = {name: "\n".join(options[name]) for name in ("include", "exclude") if options[name]}
         source, request = options["source"], None
         if source is not None and (options["sync"] or options["drop_source"]):
@@ -48,7 +49,7 @@ class Command(KnugiCommand):
         if source is not None:
             request = ImportRequest(product, sys.stdin.buffer if source == "-" else source, files=True, **how)
         elif any(how.values()):
-            raise Refusal("--column, --follow-links, --keep and --dry-run need a SOURCE.")
+            raise Refusal("--column, --encoding, --follow-links, --keep and --dry-run need a SOURCE.")
         if patterns and options["dry_run"]:
             raise Refusal("A dry run saves no patterns. Set them first, in a call without a SOURCE.")
         if patterns:
@@ -72,6 +73,8 @@ class Command(KnugiCommand):
 
     def _show(self, source: Source) -> None:
         self.stdout.write(f"source: {source.address or 'none'}")
+        if source.encoding:
+            self.stdout.write(f"encoding: {source.encoding}")
         for name in ("include", "exclude"):
             for pattern in getattr(source, name).splitlines():
                 self.stdout.write(f"{name}: {pattern}")

@@ -155,9 +155,9 @@ def _settings(options: dict[str, Any]) -> dict[str, Any]:
     known = {*FIELDS, *all_options()}
     values = {name: value for name, value in options.items() if name in known}
     if "query_file" in options:
-        from knugi.sources.formats.text import decode
+        from knugi.sources.formats.encodings import decode
 
         if "sql" in values:
             raise Refusal("Give the statement inline or in a file, not both.")
-        values["sql"] = decode(options["query_file"].read_bytes())
+        values["sql"] = decode(options["query_file"].read_bytes())[1]
     return values

@@ -8,16 +8,17 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
 from knugi.messages import Refusal
 from knugi.sources.formats.columns import Table
+from knugi.sources.formats.encodings import decode
 from knugi.sources.formats.entries import Entry, check_size
 from knugi.sources.formats.tables import read_tables
-from knugi.sources.formats.text import decode, text_table
+from knugi.sources.formats.text import checked_text, text_table
 from knugi.sources.formats.workbook import MAX_SHEETS, workbook_tables
 
 DAMAGE = (BadZipFile, zlib.error, EOFError, ExpatError, LookupError, ValueError, NotImplementedError)
 ENCRYPTED = 0x1
 
 
-def read_archive(data: bytes, column: str | None, base: str | None) -> Iterator[Entry]:
+def read_archive(data: bytes, column: str | None, base: str | None, encoding: str) -> Iterator[Entry]:
     try:
         with ZipFile(io.BytesIO(data)) as archive:
             parts = archive.infolist()
@@ -27,7 +28,8 @@ def read_archive(data: bytes, column: str | None, base: str | None) -> Iterator[
                 raise Refusal("The zip file has a password or an unusual compression. Unpack it first.")
             # The stated sizes can be trusted: zipfile never returns more than they say.
             check_size(sum(part.file_size for part in parts if not part.filename.startswith("xl/media/")))
-            tables = workbook_tables(archive) if "_rels/.rels" in archive.namelist() else _text_tables(archive, column)
+            is_office = any(part.filename.lower() in ("_rels/.rels", "_rels\\.rels") for part in parts)
+            tables = workbook_tables(archive) if is_office else _text_tables(archive, column, encoding)
             if not tables:
                 raise Refusal("This kind of document cannot be read. Save it as .xlsx or CSV.")
             yield from read_tables(tables, column, base)
@@ -35,7 +37,7 @@ def read_archive(data: bytes, column: str | None, base: str | None) -> Iterator[
         raise Refusal("The xlsx or zip file is damaged or cut short.") from error
 
 
-def _text_tables(archive: ZipFile, column: str | None) -> list[Table]:
+def _text_tables(archive: ZipFile, column: str | None, encoding: str) -> list[Table]:
     parts = [
         part
         for part in archive.infolist()
@@ -47,6 +49,6 @@ def _text_tables(archive: ZipFile, column: str | None) -> list[Table]:
     tables = []
     for part in parts:
         with archive.open(part) as file:
-            text = decode(file.read(part.file_size))
+            text = checked_text(decode(file.read(part.file_size), encoding)[1])
         tables.append(text_table(part.filename, text, column, is_csv=part.filename.lower().endswith(".csv")))
     return tables

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import dropwhile, islice
 from typing import NamedTuple
 
-from knugi.messages import Refusal
+from knugi.messages import Message, Refusal
 from knugi.sources.formats.cells import COMMENT, Rank, is_attempt, is_url, plain_name, rank, unwrap
 
 SAMPLE_ROWS = 1000
@@ -94,15 +94,14 @@ class Survey:
         fullest = max(rivals, key=self.urls.__getitem__)
         if all(self._repeats(index, fullest) for index in rivals):
             return fullest
+        values = {"columns": self.describe(rivals), "option": Message("--column")}
         if self.table.name:
             raise Refusal(
-                "Several columns of the sheet %(sheet)s hold URLs: %(columns)s. Choose one with --column.",
+                "Several columns of the sheet %(sheet)s hold URLs: %(columns)s. Choose one with %(option)s.",
                 sheet=self.table.name,
-                columns=self.describe(rivals),
+                **values,
             )
-        raise Refusal(
-            "Several columns hold URLs: %(columns)s. Choose one with --column.", columns=self.describe(rivals)
-        )
+        raise Refusal("Several columns hold URLs: %(columns)s. Choose one with %(option)s.", **values)
 
     def _repeats(self, index: int, other: int) -> bool:
         """Whether a column adds nothing to another, as with titles that link to the URL beside them."""

@@ -11,11 +11,12 @@ from w3lib.encoding import html_body_declared_encoding, html_to_unicode
 
 from knugi.messages import Refusal
 from knugi.sources.formats.archives import read_archive
+from knugi.sources.formats.encodings import decode
 from knugi.sources.formats.entries import Entry, check_count, check_size
 from knugi.sources.formats.json_lines import is_json, read_json_lines
 from knugi.sources.formats.sitemaps import is_markup, read_markup
 from knugi.sources.formats.tables import read_tables
-from knugi.sources.formats.text import decode, text_table
+from knugi.sources.formats.text import checked_text, text_table
 
 GZIP, ZIP, OLD_OFFICE = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
@@ -31,6 +32,7 @@ class Document:
     entries: Iterator[Entry]
     whole: bool
     root: str = ""  # the root element of a sitemap or a feed
+    encoding: str = ""  # the codec of a list that has other characters than ASCII
 
     def __iter__(self) -> Iterator[Entry]:
         for count, entry in enumerate(self.entries, 1):
@@ -41,11 +43,12 @@ class Document:
 
 
 def read_document(
-    data: bytes, *, column: str | None = None, base: str | None = None, content_type: str = ""
+    data: bytes, *, column: str | None = None, base: str | None = None, content_type: str = "", encoding: str = ""
 ) -> Document:
     """`column` is a header, a letter or a number from 1, and `base` is the document's own address.
 
-    `content_type` is what it is said to be, which only settles what its content leaves open.
+    `content_type` is what it is said to be, which only settles what its content leaves open. An `encoding`, as
+    `check_encoding` returns it, counts for more than any that is declared.
     """
     check_size(len(data))
     whole = True
@@ -58,17 +61,20 @@ def read_document(
     if data.startswith(OLD_OFFICE):
         raise Refusal("This is an old .xls file or has a password. Save it as .xlsx or CSV, without a password.")
     if data.startswith(ZIP):
-        return Document(read_archive(data, column, base), whole)
+        return Document(read_archive(data, column, base, encoding), whole)
     # A file's own declaration is more often right than a server's default.
-    _, text = html_to_unicode(None if html_body_declared_encoding(data) else content_type, data)
+    served = None if html_body_declared_encoding(data) else content_type
+    _, text = html_to_unicode(f"text/xml; charset={encoding}" if encoding else served, data)
     if is_markup(text):
         root, entries = read_markup(text, base)
         return Document(entries, whole, root)
-    text = decode(data if whole else _whole_lines(data))
-    if is_json(text):
-        return Document(read_json_lines(text, column), whole)
-    table = text_table("", text, column, is_csv=content_type.startswith("text/csv"))
-    return Document(read_tables([table], column, base), whole)
+    codec, text = decode(data if whole else _whole_lines(data), encoding)
+    if is_json(text := checked_text(text)):
+        entries = read_json_lines(text, column)
+    else:
+        table = text_table("", text, column, is_csv=content_type.startswith("text/csv"))
+        entries = read_tables([table], column, base)
+    return Document(entries, whole, encoding="" if text.isascii() else codec)
 
 
 def _gunzip(data: bytes) -> tuple[bytes, bool]:

@@ -40,7 +40,12 @@ class Rejected:
     reason: Message
 
 
-Entry = Listed | Child | Rejected
+@dataclass(frozen=True, slots=True)
+class Retired:
+    """A row of Knugi's own export that is marked as retired, and so must not bring its page back."""
+
+
+Entry = Listed | Child | Rejected | Retired
 
 
 class WebPage(Refusal):
@@ -60,6 +65,11 @@ def entry(line: str, text: str, lastmod: str = "", base: str | None = None) -> L
         return Listed(normalise(text, base), read_lastmod(lastmod), line)
     except Refusal as refusal:
         return rejected(line, text, refusal.message)
+
+
+def is_marked(value: object) -> bool:
+    """Whether a cell says yes, as any format of export writes it."""
+    return str(value).lower() in ("true", "1")
 
 
 def check_size(size: int) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from knugi.messages import Message, Refusal
 from knugi.sources.formats.cells import PADDING, plain_name
-from knugi.sources.formats.entries import Entry, entry, rejected
+from knugi.sources.formats.entries import Entry, Retired, entry, is_marked, rejected
 from knugi.sources.formats.text import lines
 
 
@@ -31,7 +31,9 @@ def read_json_lines(text: str, column: str | None) -> Iterator[Entry]:
             yield rejected(str(number), content, Message("The line is not a JSON object."))
             continue
         url = record.get(key) or next((v for k, v in record.items() if plain_name(k) == plain_name(key)), None)
-        if isinstance(url, str):
+        if is_marked(record.get("retired")):
+            yield Retired()
+        elif isinstance(url, str):
             yield entry(str(number), url, str(record.get("lastmod") or ""))
         else:
             yield rejected(str(number), content, Message('The line has no text under "%(key)s".', key=key))

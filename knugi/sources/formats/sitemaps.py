@@ -35,7 +35,8 @@ RECORDS = {
 }
 # Best first. FeedBurner puts a tracking address in `link` and the page's own in `origLink`.
 ADDRESSES = ("loc", "feedburner:origlink", "link", "guid")
-DATES = ("lastmod", "updated", "atom:updated", "a10:updated", "modified", "dcterms:modified", "pubdate", "dc:date")
+# Not `pubDate` or `dc:date`: they stay the same when a page is edited.
+DATES = ("lastmod", "updated", "atom:updated", "a10:updated", "modified", "dcterms:modified")
 
 
 def is_markup(text: str) -> bool:

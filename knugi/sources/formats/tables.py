@@ -6,13 +6,12 @@ from collections.abc import Iterator
 from knugi.messages import Message, Refusal
 from knugi.sources.formats.cells import URL, Rank, is_attempt, is_url, plain_name, rank, unwrap
 from knugi.sources.formats.columns import Row, Survey, Table
-from knugi.sources.formats.entries import Entry, entry, rejected
+from knugi.sources.formats.entries import Entry, Retired, entry, is_marked, rejected
+from knugi.sources.formats.labels import without_label
 
 GAP = re.compile(r"[\s、]")
 BETWEEN_URLS = re.compile(r"[\r\n]+|(?<=\S)(?:[,;]?\s+|、\s*)(?=https?://)", re.I)
 END_COMMENT = re.compile(r"\s#")
-# One space may be part of a file's name, but these set a title apart.
-TITLE_GAP = re.compile(r"\s\s|[\t\u3000]|/ |\.html? | [-|:] |[,;][^\s,;]* ")
 # A URL's last character and the next cell, when it was cut at a delimiter of its own: `/map/35,139` or `;sid=1`.
 SEVERED = re.compile(r"\d \d\S*|\S \w+=\S*")
 TOTAL = re.compile(r"(?:grand|sub)?totals?|sum|[合総小]?計|集計")
@@ -48,14 +47,16 @@ def _line(table: Table, row: Row) -> str:
 
 
 def _pages(survey: Survey, index: int, base: str | None) -> Iterator[Entry]:
-    lastmod_index = survey.named("lastmod")
+    lastmod_index, retired_index = survey.named("lastmod"), survey.named("retired")
     # Under a header that is surely one, every row counts. Otherwise titles may go on until the first URL.
     begun = rank(survey.name(index)) <= (Rank.PAGE if len(survey.header.cells) > 1 else Rank.URL)
     for row in survey.table.rows():
         if row.number < survey.start or row.is_comment():
             continue
         line, cell = _line(survey.table, row), unwrap(row.cells.get(index, ""))
-        if survey.overflows(row) and SEVERED.fullmatch(f"{cell[-1:]} {row.cells.get(index + 1, '')}"):
+        if retired_index is not None and is_marked(row.cells.get(retired_index)):
+            yield Retired()
+        elif survey.overflows(row) and SEVERED.fullmatch(f"{cell[-1:]} {row.cells.get(index + 1, '')}"):
             yield rejected(line, cell, Message("The URL seems to go on in the next cell. Put it in double quotes."))
         elif URL.match(cell) or is_attempt(cell):
             begun = True
@@ -77,8 +78,10 @@ def _cell_entries(line: str, cell: str, lastmod: str, base: str | None) -> Itera
         return
     for part in BETWEEN_URLS.split(cell):
         text = unwrap(END_COMMENT.split(part)[0])
-        if is_url(text) and TITLE_GAP.search(text):
-            yield rejected(line, text, Message("Other text follows the URL. Put it in a column of its own."))
+        if is_url(text):
+            address = without_label(text)
+            doubt = Message("It is unclear where the URL ends. Put other text in a column of its own.")
+            yield entry(line, address, lastmod) if address else rejected(line, text, doubt)
         elif text:
             yield entry(line, text, lastmod, base if text.startswith("/") else None)
 

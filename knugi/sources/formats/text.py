@@ -5,18 +5,11 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from turbohtml.detect import Detection, detect
-
 from knugi.messages import Refusal
 from knugi.sources.formats.cells import COMMENT, PADDING, Rank, is_url, rank
 from knugi.sources.formats.columns import Row, Table
 from knugi.sources.formats.entries import MAX_URLS, check_count
 
-# A list has little text to judge by, so the detector chooses only among the encodings that we document.
-ENCODINGS = Detection(
-    allowed=frozenset({"utf-8", "utf-8-sig", "utf-16le", "utf-16be", "shift_jis", "euc-jp", "windows-1252"}),
-    language="Japanese",
-)
 DELIMITERS = "\t;,|"
 SAMPLE_LINES = 200
 SAMPLE_WIDTH = 10_000
@@ -31,8 +24,8 @@ FIGURES = re.compile(r"\d{4}[-/]\d\d?[-/]\d.*|(?:200|30[12]|404)(?: .*)?|[\d.]+(
 URL_TAIL = re.compile(r"^_|[=/%]|\.[a-z]+$")
 
 
-def decode(data: bytes) -> str:
-    text = data.decode(detect(data, ENCODINGS).codec or "utf-8", errors="replace")
+def checked_text(text: str) -> str:
+    """Refuse what is no text or has too many lines."""
     head = text[:1024]
     # One byte in twelve of an image or the like is a control character. A stray one spoils at most its own row.
     if head.startswith(("%PDF-", "{\\rtf")) or len(CONTROL.findall(head)) > 2 + len(head) // 50:

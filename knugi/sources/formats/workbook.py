@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from functools import lru_cache, partial
 from typing import NamedTuple
 from xml.parsers import expat
-from zipfile import ZipFile
+from zipfile import BadZipFile, ZipFile, ZipInfo
 
 from knugi.messages import Refusal
 from knugi.sources.formats.cells import PADDING, is_url, unwrap
@@ -50,6 +50,12 @@ def workbook_tables(archive: ZipFile) -> list[Table]:
     ]
 
 
+def _part(archive: ZipFile, path: str) -> ZipInfo | None:
+    """Case makes no difference in the name of a part, and some programs write its slashes backwards."""
+    wanted = path.lower()
+    return next((part for part in archive.infolist() if part.filename.lower().replace("\\", "/") == wanted), None)
+
+
 def _parse(archive: ZipFile, path: str, parser: expat.XMLParserType) -> Iterator[None]:
     """Feed a part to the parser, pausing after each chunk for the caller to take what was found."""
 
@@ -57,8 +63,10 @@ def _parse(archive: ZipFile, path: str, parser: expat.XMLParserType) -> Iterator
         raise Refusal("The workbook declares XML entities, which no spreadsheet program does.")
 
     parser.StartDoctypeDeclHandler = refuse
-    check_size(archive.getinfo(path).file_size)
-    with archive.open(path) as file:
+    if not (part := _part(archive, path)):
+        raise BadZipFile(path)
+    check_size(part.file_size)
+    with archive.open(part) as file:
         while chunk := file.read(2**18):
             parser.Parse(chunk)
             yield
@@ -90,7 +98,7 @@ def _relations(archive: ZipFile, part: str) -> dict[str, Relation]:
     folder, name = posixpath.split(part)
     path = posixpath.join(folder, "_rels", f"{name}.rels")
     relations = {}
-    for tag in _tags(archive, path, "Relationship") if path in archive.namelist() else ():
+    for tag in _tags(archive, path, "Relationship") if _part(archive, path) else ():
         kind, target = tag["Type"].rpartition("/")[2], tag.get("Target", "")
         if kind != "hyperlink":
             target = posixpath.normpath(posixpath.join(folder, target)).lstrip("/")

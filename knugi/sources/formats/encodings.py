@@ -1,0 +1,46 @@
+"""Turning the bytes of a list into text."""
+
+import re
+from itertools import islice
+
+from turbohtml.detect import Detection, detect
+from w3lib.encoding import html_to_unicode, resolve_encoding
+
+from knugi.messages import Message, Refusal
+
+# By the names of Python's codecs. A list has little text to judge by, so only these are ever guessed.
+ENCODINGS = {"utf-8": "UTF-8", "cp932": "Shift_JIS", "euc_jp": "EUC-JP", "cp1252": "Windows-1252"}
+
+_DETECTION = Detection(allowed=frozenset({*ENCODINGS.values(), "UTF-16LE", "UTF-16BE"}), language="Japanese")
+_NON_ASCII = re.compile(rb"[\x80-\xff]+")
+_SAMPLE_WORDS = 1000
+
+
+def check_encoding(name: str) -> str:
+    """The codec of any encoding that browsers know, or "" for no name."""
+    if not (name := name.strip()):
+        return ""
+    if not (codec := resolve_encoding(name.lower().removesuffix("-sig"))):
+        raise Refusal(
+            "“%(name)s” is not a known encoding. Give one such as UTF-8, Shift_JIS, EUC-JP or Windows-1252.",
+            name=name[:50],
+        )
+    return codec
+
+
+def decode(data: bytes, encoding: str = "") -> tuple[str, str]:
+    """The codec that was used, and the text. Without an `encoding` one is guessed. A byte-order mark beats both."""
+    codec, text = html_to_unicode(f"text/plain; charset={encoding or detect(data, _DETECTION).encoding}", data)
+    if not (encoding or codec.startswith("utf")):
+        _refuse_damaged_utf8(data)
+    return codec, text
+
+
+def _refuse_damaged_utf8(data: bytes) -> None:
+    """One bad byte makes UTF-8 pass for another encoding, in which every other word would be garbled."""
+    words = [word[0].decode(errors="replace") for word in islice(_NON_ASCII.finditer(data), _SAMPLE_WORDS)]
+    if words and 2 * sum("\ufffd" in word for word in words) <= len(words):
+        raise Refusal(
+            "The file seems to be UTF-8 with damaged characters. Mend it, or give its encoding with %(option)s.",
+            option=Message("--encoding"),
+        )

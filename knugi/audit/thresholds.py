@@ -1,0 +1,43 @@
+"""Every number that decides whether something is a break. docs/findings.md has the same table.
+
+Text is measured in bytes of UTF-8 without white space, so a Japanese character counts as three letters.
+"""
+
+# A piece of text is repeated, and no page's own, when this share of a group's pages has it.
+REPEATED_SHARE = 0.3
+# A page with less text of its own has too little to lose, unless its h1 goes too.
+LEAST_TEXT = 120
+# Its text is lost when no more than this share and this amount are left.
+LOST_SHARE = 0.2
+LOST_TEXT = 200
+# A text up to this long may be a notice, such as "not found", in the page's place.
+NOTICE_TEXT = 600
+# A page has another's content when this share of its text is the other's.
+COPY_SHARE = 0.8
+# The percentage of garbled characters that needs no earlier crawl to compare with.
+PLAINLY_GARBLED = 30
+
+# A price that is multiplied or divided by this much.
+PRICE_FACTOR = 10
+# An answer is slow when it takes this many times its usual time, and at least this many seconds.
+SLOW_FACTOR = 5
+SLOW_SECONDS = 2
+# So many of a page's head tags that vanish together are one cause.
+HEAD_LOSSES = 3
+
+# A regression is widespread on this share of a group, and at least this many pages.
+GROUP_SHARE = 0.5
+GROUP_PAGES = 3
+# Or on this share of the site, and at least this many pages.
+SITE_SHARE = 0.25
+SITE_PAGES = 5
+# Before a group has been crawled to its end, its share counts among at least this many pages.
+SAMPLE_PAGES = 20
+# Regressions count together when they opened within this many days.
+INCIDENT_DAYS = 7
+# A first crawl that finds this share of the site closed to search has found a launch mistake.
+LAUNCH_SHARE = 0.9
+
+# A new error is fetched again after this many seconds, until its cause has been confirmed on this many pages.
+SECOND_LOOK_SECONDS = 2
+SECOND_LOOK_PAGES = 2

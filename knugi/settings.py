@@ -96,11 +96,12 @@ TEMPLATES = [
         "DIRS": [config.ASSET_DIR / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
+            "builtins": ["knugi.templatetags.form_ids"],
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
-            ]
+            ],
         },
     }
 ]

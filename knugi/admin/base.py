@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from contextlib import nullcontext
-from functools import cached_property
+from functools import cached_property, wraps
 from typing import Any
 
 from django.contrib import admin
@@ -15,12 +15,15 @@ from django.core.paginator import Paginator
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.template.response import TemplateResponse
+from django.utils.decorators import method_decorator
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.utils.text import capfirst
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
+from knugi.admin.edit_forms import EditForm
 from knugi.admin.exporting import ExportMixin
+from knugi.admin.screens import View
 from knugi.db.locking import exclusive
 from knugi.models import HistoryEntry, Product
 
@@ -36,6 +39,17 @@ def go_back(request: Any) -> HttpResponse:
     """To the screen that a form names as `next`, if that is one of ours."""
     back = request.POST.get("next", "")
     return redirect(back if back.startswith("/") and url_has_allowed_host_and_scheme(back, None) else "admin:index")
+
+
+def exclusive_post(view: View) -> View:
+    """For a view with an `EditForm`: nobody else's change comes between reading the row and saving it."""
+
+    @wraps(view)
+    def locked(request: Any, *args: Any, **kwargs: Any) -> Any:
+        with exclusive() if request.method == "POST" else nullcontext():
+            return view(request, *args, **kwargs)
+
+    return locked
 
 
 def parse_id(text: str) -> int:
@@ -153,10 +167,13 @@ class StrictAdmin(admin.ModelAdmin):
 
     log_change = log_deletions = log_addition
 
+    @method_decorator(exclusive_post)
     def changeform_view(self, request: Any, *args: Any, **kwargs: Any) -> Any:
-        # Or a double click could pass the check for a unique name twice.
-        with exclusive() if request.method == "POST" else nullcontext():
-            return super().changeform_view(request, *args, **kwargs)
+        return super().changeform_view(request, *args, **kwargs)
+
+    def get_form(self, request: Any, obj: Any = None, change: bool = False, **kwargs: Any) -> Any:
+        form = super().get_form(request, obj, change, **kwargs)
+        return type(form.__name__, (EditForm, form), {}) if obj else form
 
 
 class ListAdmin(ExportMixin, StrictAdmin):

@@ -3,8 +3,15 @@
 import re
 from typing import Any
 
+from cryptography.fernet import InvalidToken
 from django import forms
-from django.core.exceptions import ValidationError
+from django.core.exceptions import BadRequest, ValidationError
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+from django.utils.translation import gettext as _
+
+from knugi.admin.encryption import cipher
+from knugi.sources.addresses import with_scheme
 
 _HALF_WIDTH = {code: code - 0xFEE0 for code in range(ord("！"), ord("～") + 1)}
 
@@ -41,4 +48,37 @@ class WholeNumber(forms.IntegerField):
             value = half_width(value).strip()
             if re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+", value):
                 value = value.replace(",", "")
+            elif re.search(r"\d\.\d{3}$", value):  # a thousand in Germany, and one to Django
+                raise ValidationError(_("“%(text)s” is ambiguous. Write the number without a dot.") % {"text": value})
         return super().to_python(value)
+
+
+class WebAddress(forms.CharField):
+    """Takes example.com for https://example.com."""
+
+    def to_python(self, value: Any) -> str:
+        return with_scheme(super().to_python(value) or "")
+
+
+class KeptPassword(forms.PasswordInput):
+    """When its form is refused, what was typed comes back encrypted, as a ticked box."""
+
+    def value_from_datadict(self, data: Any, files: Any, name: str) -> str | None:
+        if data.get(name) or not (kept := data.get(f"{name}-kept")):
+            return data.get(name)
+        try:
+            return cipher(name).decrypt(kept.encode()).decode()
+        except InvalidToken as error:
+            raise BadRequest("The form is damaged") from error
+
+    def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
+        box = super().render(name, value, attrs, renderer)
+        if not value:
+            return box
+        return format_html(
+            '{}<label class="check"><input type="checkbox" name="{}-kept" value="{}" checked><span>{}</span></label>',
+            box,
+            name,
+            cipher(name).encrypt(value.encode()).decode(),
+            _("Use the one that I typed before"),
+        )

@@ -5,9 +5,10 @@ from typing import Any
 from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied
 from django.shortcuts import redirect
+from django.utils.decorators import method_decorator
 from django.utils.translation import gettext as _
 
-from knugi.admin.base import StrictAdmin, SuperusersOnly, render_page
+from knugi.admin.base import StrictAdmin, SuperusersOnly, exclusive_post, render_page
 from knugi.admin.schedule_forms import SettingsForm
 from knugi.models import AppSettings
 
@@ -26,6 +27,7 @@ class SettingsAdmin(SuperusersOnly, StrictAdmin):
     def changelist_view(self, request: Any, extra_context: Any = None) -> Any:
         return self.change_view(request, "1")
 
+    @method_decorator(exclusive_post)
     def change_view(self, request: Any, object_id: str, form_url: str = "", extra_context: Any = None) -> Any:
         if not self.has_change_permission(request):
             raise PermissionDenied

@@ -8,12 +8,13 @@ from django.db.models import OuterRef, Subquery
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
+from django.utils.decorators import method_decorator
 from django.utils.html import format_html
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
-from knugi.admin.base import ListAdmin, ProductFilter, chosen_product, parse_id, render_page
+from knugi.admin.base import ListAdmin, ProductFilter, chosen_product, exclusive_post, parse_id, render_page
 from knugi.admin.cells import NOTHING, admin_url, badge, when
 from knugi.admin.filters import yes_or_no
 from knugi.admin.jobs_form import SOMEONE_ELSES, JobForm
@@ -77,6 +78,7 @@ class JobAdmin(ListAdmin):
             raise PermissionDenied
         return self._form(request, Job(owner=request.user, product=chosen_product(request)), _("Add a job"))
 
+    @method_decorator(exclusive_post)
     def change_view(self, request: Any, object_id: str, form_url: str = "", extra_context: Any = None) -> Any:
         may_change = self.has_change_permission(request)
         if not (may_change or (self.has_view_permission(request) and request.method != "POST")):

@@ -9,6 +9,7 @@ from django.core.exceptions import ValidationError
 from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
+from knugi.admin.edit_forms import EditForm
 from knugi.admin.fields import WholeNumber
 from knugi.jobs.editing import create_job, update_job
 from knugi.jobs.kinds import all_options, kind_of
@@ -20,7 +21,7 @@ SOMEONE_ELSES = _("another user's job")
 _TIME_HELP = _("Optional. Such as 2026-04-01 09:30, in the job's time zone.")
 
 
-class JobForm(forms.Form):
+class JobForm(EditForm, forms.Form):
     name = forms.CharField(label=_("Name"), help_text=_("Letters, digits and underscores."))
     kind = forms.ChoiceField(label=_("Kind"))
     product = forms.ModelChoiceField(Product.objects.none(), label=_("Product"), required=False, empty_label="–")

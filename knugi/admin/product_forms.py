@@ -5,7 +5,9 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
-from knugi.admin.fields import TickedRows
+from knugi.admin.edit_forms import EditForm
+from knugi.admin.edit_formsets import EditFormSet
+from knugi.admin.fields import KeptPassword, TickedRows, WebAddress
 from knugi.admin.schedule_forms import days_field
 from knugi.models import WatchedField
 from knugi.models.fields import as_validation_error
@@ -35,10 +37,10 @@ class ProductForm(forms.ModelForm):
     """The stored secret is never sent to the browser."""
 
     class Meta:
-        field_classes = {"members": TickedRows}
+        field_classes = {"members": TickedRows, "address": WebAddress}
         widgets = {
             "members": forms.CheckboxSelectMultiple,
-            "secret_value": forms.PasswordInput(attrs={"autocomplete": "new-password"}),
+            "secret_value": KeptPassword(attrs={"autocomplete": "new-password"}),
         }
         help_texts = {
             "members": _("Members see this product, and their groups say what they may do. Superusers see all."),
@@ -62,6 +64,8 @@ class ProductForm(forms.ModelForm):
         super().clean()
         typed, stored = self.cleaned_data, self.instance
         if not typed.get("secret_kind"):
+            if typed.get("secret_value") or typed.get("secret_name") not in (None, "", stored.secret_name):
+                self.add_error("secret_kind", _("Choose how the secret is sent, or empty the two fields below."))
             typed["secret_name"] = typed["secret_value"] = ""
         elif typed.get("secret_value") == "" and stored.secret_value:
             typed["secret_value"] = stored.secret_value
@@ -70,7 +74,11 @@ class ProductForm(forms.ModelForm):
                 self.add_error("secret_value", _("The address is now another site’s. Enter the secret again."))
 
 
-class WatchedFieldSet(forms.BaseInlineFormSet):
+class WatchedFieldForm(EditForm, forms.ModelForm):
+    pass
+
+
+class WatchedFieldSet(EditFormSet):
     def clean(self) -> None:
         """Django compares the posted rows with each other only. They are saved in turn, among the stored ones."""
         super().clean()

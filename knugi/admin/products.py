@@ -1,4 +1,4 @@
-"""FoundUrls, adding, editing and deleting products."""
+"""Listing, adding, editing and deleting products."""
 
 from typing import Any
 
@@ -14,7 +14,7 @@ from django.views.decorators.debug import sensitive_post_parameters
 from knugi.admin import cells
 from knugi.admin.base import ListAdmin, render_page
 from knugi.admin.handover import to_handover
-from knugi.admin.product_forms import AddProductForm, ProductForm, WatchedFieldSet
+from knugi.admin.product_forms import AddProductForm, ProductForm, WatchedFieldForm, WatchedFieldSet
 from knugi.models import Finding, Page, Product, WatchedField
 from knugi.onboarding import add_site
 from knugi.products import change_product, changing_watched_fields, delete_product
@@ -22,6 +22,7 @@ from knugi.products import change_product, changing_watched_fields, delete_produ
 
 class WatchedFields(admin.TabularInline):
     model = WatchedField
+    form = WatchedFieldForm
     formset = WatchedFieldSet
     template = "knugi/products/watched_fields.html"
     extra = 1

@@ -11,7 +11,7 @@ from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.utils.translation import gettext as _
 
-from knugi.admin.base import chosen_product, render_page
+from knugi.admin.base import chosen_product, exclusive_post, render_page
 from knugi.admin.cells import admin_url
 from knugi.admin.schedule_forms import CapForm, ScheduleForm
 from knugi.admin.screens import screen
@@ -23,6 +23,7 @@ _PASSES_A_DAY = 24
 
 
 @screen("schedule/", "schedule", superuser=True)
+@exclusive_post
 def schedule(request: Any) -> HttpResponse:
     product, settings = chosen_product(request), AppSettings.load()
     action = request.POST.get("action")
@@ -39,7 +40,8 @@ def schedule(request: Any) -> HttpResponse:
             forms[action].apply()
             messages.success(request, _("The cap was saved.") if action == "global" else _("The schedule was saved."))
             return redirect(admin_url("schedule", product_id=product and product.pk))
-        messages.error(request, _("Nothing was saved. Correct the marked field."))
+        if not forms[action].is_stale:
+            messages.error(request, _("Nothing was saved. Correct the marked field."))
 
     return render_page(
         request,

@@ -7,7 +7,8 @@ from django import forms
 from django.http import QueryDict
 from django.utils.translation import gettext_lazy as _
 
-from knugi.admin.fields import Switch, WholeNumber, half_width
+from knugi.admin.edit_forms import EditForm
+from knugi.admin.fields import Switch, WebAddress, WholeNumber, half_width
 from knugi.models import AppSettings, Schedule
 from knugi.products import SCHEDULE_FIELDS, change_settings, set_schedule
 from knugi.timing.days import ALL_DAYS
@@ -24,7 +25,7 @@ def days_field() -> forms.Field:
     )
 
 
-class KeepingForm(forms.ModelForm):
+class KeepingForm(EditForm, forms.ModelForm):
     """The fields in `kept` keep their stored values when a request leaves them out."""
 
     kept: Iterable[str] = ()
@@ -81,7 +82,7 @@ class CapForm(KeepingForm):
     class Meta:
         model = AppSettings
         fields = ["cron_max_urls_per_run", "share_order"]
-        field_classes = dict.fromkeys(("cron_max_urls_per_run", "max_live_tasks"), WholeNumber)
+        field_classes = {"cron_max_urls_per_run": WholeNumber, "max_live_tasks": WholeNumber, "heartbeat_url": WebAddress}
         # Django would capitalise the "cron" that the Japanese label starts with.
         labels = {"cron_max_urls_per_run": _("URL cap per cron run")}
         help_texts = {

@@ -18,6 +18,7 @@ from knugi.admin.dashboard import dashboard
 from knugi.admin.navigation import sidebar
 from knugi.admin.screens import SCREENS
 from knugi.history import acting_as
+from knugi.admin.submissions import act_once
 from knugi.models import SystemStatus
 from knugi.models.fields import say
 
@@ -52,7 +53,7 @@ class ConsoleSite(admin.AdminSite):
         def checked(request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
             _check_address(request)
             with acting_as(request.user):
-                return view(request, *args, **kwargs)
+                return act_once(request, lambda: view(request, *args, **kwargs))
 
         return super().admin_view(checked, cacheable)
 

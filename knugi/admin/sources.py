@@ -9,8 +9,9 @@ from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.utils.translation import gettext_lazy as _
 
-from knugi.admin.base import chosen_product, render_page
+from knugi.admin.base import chosen_product, exclusive_post, render_page
 from knugi.admin.cells import admin_url
+from knugi.admin.edit_forms import EditForm
 from knugi.admin.fields import WholeNumber
 from knugi.admin.screens import screen
 from knugi.db.locking import exclusive
@@ -59,7 +60,7 @@ def follow_links_field() -> forms.BooleanField:
     )
 
 
-class SourceForm(forms.Form):
+class SourceForm(EditForm, forms.Form):
     address = forms.CharField(label=_("Address"), required=False, max_length=2048, help_text=ADDRESS_HELP)
     follow_links = follow_links_field()
     column = column_field()
@@ -109,6 +110,7 @@ class SourceForm(forms.Form):
 
 
 @screen("source/", "source", perm="knugi.change_product")
+@exclusive_post
 def source_page(request: Any) -> HttpResponse:
     template, title = "knugi/sources/source.html", _("URL source")
     if not (product := chosen_product(request)):

@@ -31,7 +31,7 @@ class Schedule(Validated):
     priority = models.IntegerField(_("priority"), default=0, choices=PRIORITIES)
     retries = models.IntegerField(_("retries"), default=2, validators=between(0, MAX_RETRIES))
     hours_from = models.IntegerField(_("crawl from (hour)"), null=True, blank=True, validators=between(0, 23))
-    hours_until = models.IntegerField(_("crawl until (hour)"), null=True, blank=True, validators=between(0, 23))
+    hours_until = models.IntegerField(_("crawl until (hour)"), null=True, blank=True, validators=between(0, 24))
     last_triggered_date = models.DateField(_("last triggered date"), null=True, blank=True, editable=False)
     # When it last changed which hours are due: earlier run days are not held against it.
     changed_at = models.DateTimeField(default=current_time, editable=False)
@@ -60,6 +60,8 @@ class Schedule(Validated):
         self.days = sorted(set(self.days))
         if (self.hours_from is None) != (self.hours_until is None):
             raise ValidationError({"hours_until": _("Give both hours, or neither to crawl all day.")})
+        if self.hours_until == 24:  # midnight is stored as 0, and the whole day as no hours
+            self.hours_from, self.hours_until = (self.hours_from, 0) if self.hours_from else (None, None)
         if self.hours_from is not None and self.hours_from == self.hours_until:
             raise ValidationError({"hours_until": _("The two hours must differ. Leave both empty to crawl all day.")})
 

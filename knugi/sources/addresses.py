@@ -30,13 +30,18 @@ def shown(address: str) -> str:
     return readable(address) if is_web(address) else address
 
 
+def with_scheme(address: str) -> str:
+    """An address that starts with a host name is meant as https."""
+    return f"https://{address}" if is_path(address) and _HOST_NAME.match(address) else address
+
+
 def check_source(address: str, *, files: bool = False, folder: str = "") -> str:
     """The form to store. Only the operator may name `files`; others reach a connection, or just its `folder`."""
     address = address.strip()
     if is_path(address) and not files:
-        if not _HOST_NAME.match(address):
+        address = with_scheme(address)
+        if is_path(address):
             raise Refusal("Enter a web address, such as https://example.com/sitemap.xml.")
-        address = f"https://{address}"
     if is_web(address):
         return normalise(address)
     if not (is_path(address) or address.lower().startswith(("s3:", "sftp:"))):

@@ -65,11 +65,6 @@
     });
   }
 
-  document.addEventListener("submit", (event) => {
-    const question = event.target.dataset.confirm;
-    if (question && !confirm(question)) event.preventDefault();
-  });
-
   // Null when the server cannot be reached. A redirect would lead to the login page.
   const get = (address, signal) => fetch(address, { redirect: "manual", signal }).catch(() => null);
   const pause = (seconds) => new Promise((resolve) => setTimeout(resolve, seconds * 1000));
@@ -89,7 +84,7 @@
       live = state.live;
     }
     task.querySelector("form")?.remove();
-    if ("reload" in task.dataset) location.reload();
+    if ("reload" in task.dataset && !editedForms().length) location.reload();
   }
   all("[data-poll]").forEach(follow);
 

@@ -16,7 +16,7 @@ def hours(text: str) -> tuple[int | None, int | None]:
         start, end = map(int, text.split("-"))
     except ValueError:
         raise ArgumentTypeError("write hours like 22-6, or all") from None
-    return start, 0 if end == 24 else end
+    return start, end
 
 
 class Command(KnugiCommand):

@@ -11,6 +11,7 @@ from django import forms
 from django.core import signing
 from django.core.exceptions import BadRequest
 from django.utils.html import format_html
+from django.utils.safestring import SafeString
 from django.utils.text import Truncator, normalize_newlines
 from django.utils.translation import gettext as _
 
@@ -41,7 +42,7 @@ def seen_in(data: Mapping[str, Any], html_name: str) -> Texts | None:
 
 
 class EditedField(forms.BoundField):
-    def __str__(self) -> str:
+    def __str__(self) -> SafeString:
         return format_html("{}{}", super().__str__(), self.seen_input())
 
     def seen_input(self) -> str:
@@ -59,7 +60,7 @@ class EditedField(forms.BoundField):
 
     @property
     def is_multiple(self) -> bool:
-        return getattr(self.field.widget, "allow_multiple_selected", False)
+        return isinstance(self.field, forms.MultipleChoiceField | forms.ModelMultipleChoiceField)
 
     def in_words(self, texts: Texts) -> str:
         if isinstance(self.field, forms.BooleanField):

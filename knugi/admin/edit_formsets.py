@@ -7,7 +7,7 @@ from django.core.exceptions import ValidationError
 from django.http import QueryDict
 from django.utils.translation import gettext as _
 
-from knugi.admin.edit_forms import SEEN, seen_in, stale_notice, texts_of
+from knugi.admin.edit_forms import SEEN, EditForm, seen_in, stale_notice, texts_of
 
 
 class EditFormSet(forms.BaseInlineFormSet):
@@ -42,8 +42,10 @@ class EditFormSet(forms.BaseInlineFormSet):
         return {name: self.data[key] for name, key in keys.items() if key in self.data}
 
     def _is_edited(self, row: dict[str, str]) -> bool:
-        fields = self.form.base_fields.items()
-        return "DELETE" not in row and any(texts_of(field, row.get(name)) != seen_in(row, name) for name, field in fields)
+        fields = [(name, field) for name, field in self.form.base_fields.items() if name != self.fk.name]
+        return "DELETE" not in row and any(
+            texts_of(field, row.get(name)) != seen_in(row, name) for name, field in fields
+        )
 
     def _as_new(self, row: dict[str, str]) -> dict[str, str]:
         return {name: value for name, value in row.items() if name in self.form.base_fields}
@@ -53,5 +55,5 @@ class EditFormSet(forms.BaseInlineFormSet):
         super().clean()
         for index in self._offered:
             self.forms[index].add_error(None, _("This was deleted meanwhile. Save again to add it back, or empty it."))
-        if self._offered or any(form.is_stale for form in self.forms):
+        if self._offered or any(isinstance(form, EditForm) and form.is_stale for form in self.forms):
             raise ValidationError(stale_notice())

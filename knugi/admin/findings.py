@@ -73,7 +73,7 @@ class FindingAdmin(SearchByPage, RecordAdmin):
             cause = {
                 "code": code,
                 "key": key,
-                "advice": advice(code),
+                "advice": advice(code, key),
                 "any_open": of_cause.filter(state=Finding.State.OPEN).exists(),
                 "any_accepted": of_cause.filter(state=Finding.State.ACCEPTED).exists(),
                 "code_accepted": "" in standing,

@@ -88,6 +88,16 @@ class JobForm(EditForm, forms.Form):
         """Each with the kinds that have it."""
         return [(self[name], self._kinds_with(name)) for name in all_options() if name in self.fields]
 
+    def clean(self) -> None:
+        """The numbers among the chosen kind's options are read like every other number in the console."""
+        options = kind_of(self.cleaned_data["kind"]).options if "kind" in self.cleaned_data else {}
+        for name, option in options.items():
+            if isinstance(option.field, forms.IntegerField):
+                try:
+                    self.cleaned_data[name] = WholeNumber().to_python(self.cleaned_data.get(name))
+                except ValidationError as error:
+                    self.add_error(name, error)
+
     def save(self) -> Job | None:
         """None when something was refused. The form then shows why."""
         if not self.is_valid():

@@ -56,6 +56,10 @@ class ProductForm(forms.ModelForm):
         self.initial["secret_value"] = ""
         self.fields["secret_value"].strip = False  # type: ignore[attr-defined]
 
+    @property
+    def changes_access(self) -> bool:
+        return bool({"ignore_robots", "secret_kind", "secret_name", "secret_value"} & set(self.changed_data))
+
     def clean_address(self) -> str:
         with as_validation_error():
             return self.cleaned_data["address"] and normalise(self.cleaned_data["address"])

@@ -18,6 +18,7 @@ from knugi.admin.product_forms import AddProductForm, ProductForm, WatchedFieldF
 from knugi.models import Finding, Page, Product, WatchedField
 from knugi.onboarding import add_site
 from knugi.products import change_product, changing_watched_fields, delete_product
+from knugi.site_access import try_again
 
 
 class WatchedFields(admin.TabularInline):
@@ -125,6 +126,11 @@ class ProductAdmin(ListAdmin):
     def history_view(self, request: Any, object_id: str, extra_context: Any = None) -> Any:
         context = {"title": _("History"), "product": self.get_object(request, object_id)}
         return super().history_view(request, object_id, context)
+
+    def save_related(self, request: Any, form: Any, formsets: Any, change: bool) -> None:
+        super().save_related(request, form, formsets, change)
+        if form.changes_access and try_again(form.instance, request.user):
+            messages.info(request, _("Knugi is trying the site again."))
 
     def response_post_save_change(self, request: Any, obj: Any) -> Any:
         return to_handover(request) or redirect("admin:product", obj.pk)

@@ -82,7 +82,11 @@ class CapForm(KeepingForm):
     class Meta:
         model = AppSettings
         fields = ["cron_max_urls_per_run", "share_order"]
-        field_classes = {"cron_max_urls_per_run": WholeNumber, "max_live_tasks": WholeNumber, "heartbeat_url": WebAddress}
+        field_classes = {
+            "cron_max_urls_per_run": WholeNumber,
+            "max_live_tasks": WholeNumber,
+            "heartbeat_url": WebAddress,
+        }
         # Django would capitalise the "cron" that the Japanese label starts with.
         labels = {"cron_max_urls_per_run": _("URL cap per cron run")}
         help_texts = {

@@ -12,6 +12,8 @@ from datetime import timedelta
 from typing import Any
 
 from django.contrib import messages
+from django.contrib.messages.storage.base import Message
+from django.contrib.messages.storage.cookie import MessageDecoder, MessageEncoder
 from django.forms import BaseForm
 from django.http import HttpResponse
 from django.shortcuts import redirect
@@ -79,7 +81,7 @@ def _act_and_record(request: Any, act: Callable[[], Any], submission: Submission
         "response": {"content": response.text, "status": response.status_code, "headers": dict(response.headers)},
         "messages": said if "Location" in response else [],  # a page shows its own
     }
-    submission.answer = cipher(fingerprint).encrypt(json.dumps(answer).encode()).decode()
+    submission.answer = cipher(fingerprint).encrypt(json.dumps(answer, cls=MessageEncoder).encode()).decode()
     submission.location, submission.sent_at = response.get("Location", request.get_full_path()), timezone.now()
     submission.save()
     Submission.objects.filter(sent_at__lt=timezone.now() - ANSWER_LIFE).exclude(answer="").update(answer="")
@@ -87,31 +89,33 @@ def _act_and_record(request: Any, act: Callable[[], Any], submission: Submission
     return response
 
 
-def _is_refusal(response: Any, said: list[tuple[int, str]]) -> bool:
+def _is_refusal(response: Any, said: list[Message]) -> bool:
     if response.status_code != 200:
         return bool(response.status_code >= 400)
     context = getattr(response, "context_data", None) or {}
     forms = [value for value in context.values() if isinstance(value, BaseForm)]
     # Django's own screens gather the errors of their forms as "errors".
     has_errors = context.get("errors") or any(form.errors for form in forms)
-    return bool(has_errors) or any(level == messages.ERROR for level, _text in said)
+    return bool(has_errors) or any(message.level == messages.ERROR for message in said)
 
 
 def _repeat(request: Any, submission: Submission, fingerprint: str) -> HttpResponse:
     if not submission.answer or timezone.now() - submission.sent_at > ANSWER_LIFE:
         messages.info(request, _("This form was already sent, so nothing was done again."))
         return redirect(submission.location)
-    answer = json.loads(cipher(fingerprint).decrypt(submission.answer))
+    answer = json.loads(cipher(fingerprint).decrypt(submission.answer), cls=MessageDecoder)
     pending = _pending_messages(request)  # the browser may have taken the first answer's cookie
-    for level, text in answer["messages"]:
-        if (level, text) not in pending:
-            messages.add_message(request, level, text)
+    for message in answer["messages"]:
+        if message not in pending:
+            messages.add_message(request, message.level, message.message)
     return HttpResponse(**answer["response"])
 
 
-def _pending_messages(request: Any) -> list[tuple[int, str]]:
+def _pending_messages(request: Any) -> list[Message]:
     """They stay for the next page."""
     storage: Any = messages.get_messages(request)
-    pending = [(message.level, str(message)) for message in storage]
+    pending = list(storage)
+    for message in pending:
+        message.message = str(message)  # Django stores a message that was read without resolving a lazy translation
     storage.used = False
     return pending

@@ -96,6 +96,10 @@ def unfetched(fetch: Fetch) -> Refusal:
         reason = cause_words(fetch.cause)
     elif fetch.outcome == "robots_blocked":
         reason = Message("robots.txt does not allow it.")
+    elif fetch.final_status == 401:
+        reason = Message(
+            "The site asks for a password (%(status)s). Enter it as the product’s access secret.", status=401
+        )
     else:
         reason = Message("The server answered %(status)s.", status=fetch.final_status)
     return Refusal("%(url)s could not be read. %(reason)s", url=readable(fetch.url), reason=reason)

@@ -18,8 +18,8 @@ register = template.Library()
 
 
 @register.filter
-def advice(code: str) -> str:
-    return say(codes.advice(code))
+def advice(code: str, key: str) -> str:
+    return say(codes.advice(code, key))
 
 
 @register.filter

@@ -11,6 +11,7 @@ from knugi.admin.navigation import product_choices, product_tabs
 from knugi.history.display import differences_in
 from knugi.models import Page, Product, Run, Task
 from knugi.models.fields import say
+from knugi.site_access import asks_for_password, failed_for_password
 
 register = template.Library()
 
@@ -18,6 +19,8 @@ for _name in ("answer", "badge", "brief", "lately", "run_days", "url_link", "url
     register.filter(getattr(cells, _name))
 register.filter(say)
 register.filter(differences_in)
+register.filter(asks_for_password)
+register.filter(failed_for_password)
 register.simple_tag(cells.admin_url)
 register.simple_tag(cells.changed)
 
@@ -79,6 +82,7 @@ def task_progress(context: Any, task: Task, reload: bool = False) -> dict[str, A
         "polls": task.is_live and progress.may_view(request.user, task),
         "cancellable": task.is_live and progress.may_cancel(request.user, task),
         "request": request,
+        "perms": context["perms"],
     }
 
 

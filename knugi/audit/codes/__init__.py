@@ -3,7 +3,7 @@
 from typing import Any
 
 from knugi.audit.codes.code import Code
-from knugi.audit.codes.fetching import FETCHING
+from knugi.audit.codes.fetching import FETCHING, PASSWORD_ADVICE
 from knugi.audit.codes.indexing import INDEXING
 from knugi.audit.codes.structured import STRUCTURED
 from knugi.audit.codes.texts import TEXTS
@@ -34,8 +34,8 @@ def sentence(code: str, key: str, values: dict[str, Any]) -> Message:
     return _filled(CODES[code].sentence, values)
 
 
-def advice(code: str) -> Message:
-    return CODES[code].advice
+def advice(code: str, key: str = "") -> Message:
+    return PASSWORD_ADVICE if (code, key) == ("http_error", "401") else CODES[code].advice
 
 
 def _filled(words: Message, values: dict[str, Any]) -> Message:

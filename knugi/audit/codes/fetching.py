@@ -3,6 +3,11 @@
 from knugi.audit.codes.code import ERROR, WARNING, Code
 from knugi.messages import Message
 
+PASSWORD_ADVICE = Message(
+    "The page asks for a password. For a staging site, enter it as the product’s access secret. If the page should be "
+    "public, take the password off."
+)
+
 FETCHING = {
     "host_down": Code(
         ERROR,

@@ -41,7 +41,7 @@ class Delete(Kind):
     def check(self, job: Job) -> None:
         super().check(job)
         if not job.options.keys() & {"older_than", "since", "until"}:
-            raise ValidationError({"older_than": _("A deletion needs an age (--older-than) or a time range.")})
+            raise ValidationError({"older_than": _("A deletion needs an age or a time range.")})
         if age := job.options.get("older_than"):
             with as_validation_error("older_than"):
                 before(timezone.now(), age)

@@ -50,7 +50,7 @@ class Export(Kind):
         "since": SINCE,
         "until": UNTIL,
     }
-    required = {"result_url": _("An export needs a destination (-r).")}
+    required = {"result_url": _("An export needs a destination.")}
 
     def check(self, job: Job) -> None:
         super().check(job)

@@ -55,7 +55,7 @@ class Query(Kind):
         ),
         "result_url": RESULT_URL,
     }
-    required = {"sql": _("A query needs an SQL statement, inline or in a file (-q).")}
+    required = {"sql": _("A query needs an SQL statement.")}
 
     def check(self, job: Job) -> None:
         super().check(job)

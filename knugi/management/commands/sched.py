@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from django import forms
+from django.core.exceptions import ValidationError
 from django.utils import timezone
 
 from knugi.jobs.editing import FIELDS, create_job, delete_job, list_jobs, update_job
@@ -62,7 +63,12 @@ class Command(KnugiCommand):
         actions.add_parser("delete", help="delete a job, and keep its history").add_argument("job", metavar="NAME")
 
     def handle(self, **options: Any) -> None:
-        getattr(self, f"_{options['action']}")(options)
+        try:
+            getattr(self, f"_{options['action']}")(options)
+        except ValidationError as error:  # it names a job's option as the shell does
+            flags = {name: "/".join(option.flags) for name, option in all_options().items()}
+            errors = error.update_error_dict({})
+            raise ValidationError({flags.get(name, name): said for name, said in errors.items()}) from None
 
     def _create(self, options: dict[str, Any]) -> None:
         self._confirm(create_job(**_settings(options)))

@@ -103,7 +103,8 @@ class EditForm(forms.BaseForm):
                 added, removed = set(stored) - set(seen), set(seen) - set(stored)
                 data.setlist(field.html_name, sorted(set(typed) - removed | added))
                 values = {"added": field.in_words(list(added)), "removed": field.in_words(list(removed))}
-                note = _("Changed meanwhile. Added: %(added)s. Removed: %(removed)s.")
+                parts = {_("Added meanwhile: %(added)s."): added, _("Removed meanwhile: %(removed)s."): removed}
+                note = " ".join(part for part, rows in parts.items() if rows)
             elif typed == seen:
                 data[field.html_name] = "".join(stored)
                 note = _("Changed meanwhile from “%(old)s” to “%(new)s”.")

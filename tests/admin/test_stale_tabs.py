@@ -41,7 +41,7 @@ def test_a_removed_member_stays_removed(boss, member, product):
     tab = editing(boss, product)
     product.members.set([staying, added])
     text = save_twice(tab, name="renamed", members=[gone.pk, staying.pk, newcomer.pk])
-    assert f"Added: {added}. Removed: {gone}." in text
+    assert f"Added meanwhile: {added}. Removed meanwhile: {gone}." in text
     product.refresh_from_db()
     assert (product.name, set(product.members.all())) == ("renamed", {staying, added, newcomer})
 

@@ -97,6 +97,8 @@ def _act(request: Any, product: Product, action: str) -> HttpResponse | None:
         case "remove":
             remove_channel(_posted_channel(request, product))
             messages.success(request, gettext("The channel is removed."))
+        case "issue" if "first" in request.POST and DeployHook.objects.filter(product=product).exists():
+            messages.error(request, gettext("A token was made after you opened this page, so nothing was changed."))
         case "issue":
             # Not by a redirect, which would have to keep the token in a cookie or the session.
             return _page(request, product, token=issue_token(product))

@@ -17,8 +17,8 @@ from django.views.i18n import set_language
 from knugi.admin.dashboard import dashboard
 from knugi.admin.navigation import sidebar
 from knugi.admin.screens import SCREENS
-from knugi.history import acting_as
 from knugi.admin.submissions import act_once
+from knugi.history import acting_as
 from knugi.models import SystemStatus
 from knugi.models.fields import say
 

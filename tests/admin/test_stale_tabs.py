@@ -8,12 +8,13 @@ from django.contrib.auth.models import Group, User
 from django.db import connection
 
 from knugi import api
+from knugi.crawl.deploy_hook import issue_token, product_for
 from knugi.jobs.editing import create_job, update_job
 from knugi.models import AppSettings, Schedule
 from knugi.models.sources import Source
 from knugi.products import change_settings
 from knugi.sources.syncing import set_patterns
-from knugi.teams import grantable
+from knugi.teams.groups import grantable
 from tests.admin.tabs import Tab
 
 STALE = "this was changed after you opened it"
@@ -152,6 +153,13 @@ def test_of_simultaneous_saves_only_one_goes_through(member, product):
         statuses = list(pool.map(save, range(len(tabs))))
     assert sorted(statuses) == [200, 200, 200, 302]
     assert Source.objects.get().exclude == f"/{statuses.index(302)}/"
+
+
+def test_making_a_first_token_replaces_none_that_was_made_meanwhile(boss, product):
+    tab = Tab(boss, "/admin/alerts/", "[value=issue]")
+    token = issue_token(product)
+    assert "A token was made after" in boss.get(tab.send(action="issue")["Location"]).text
+    assert product_for(product.pk, token) == product
 
 
 def test_a_damaged_form_is_a_bad_request(boss, product):

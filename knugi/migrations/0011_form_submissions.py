@@ -5,7 +5,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("knugi", "0006_closed_findings_and_accepts"),
+        ("knugi", "0010_source_encoding"),
     ]
 
     operations = [

@@ -3,6 +3,7 @@
 from django.db.models import QuerySet
 
 from knugi.db.locking import exclusive
+from knugi.findings.tracking import record_findings, record_standing_accept
 from knugi.models import AcceptedCode, Finding
 from knugi.models.findings import Alerting
 
@@ -21,7 +22,9 @@ def reopen(findings: QuerySet[Finding]) -> int:
 def accept_code(product_id: int, code: str, key: str = "") -> int:
     """Accept a cause, or without a key a whole code, on every page of a product, now and in future."""
     with exclusive():
-        standing, _ = AcceptedCode.objects.get_or_create(product_id=product_id, code=code, key=key)
+        standing, is_new = AcceptedCode.objects.get_or_create(product_id=product_id, code=code, key=key)
+        if is_new:
+            record_standing_accept(standing)
         findings = Finding.objects.filter(product=product_id, code=code)
         return _accept(findings.filter(key=key) if key else findings, standing)
 
@@ -34,6 +37,7 @@ def reopen_code(product_id: int, code: str, key: str = "") -> int:
             return 0
         for other in accepts.exclude(key=key):
             (undone.findings.filter(key=other.key) if other.key else undone.findings).update(accepted_by=other)
+        record_standing_accept(undone, undone=True)
         count = _reopen(undone.findings.all())
         undone.delete()
         return count
@@ -42,10 +46,12 @@ def reopen_code(product_id: int, code: str, key: str = "") -> int:
 def _accept(findings: QuerySet[Finding], standing: AcceptedCode | None) -> int:
     # Noted for alerts now, since a resolved finding no longer shows that it was accepted.
     still_open = findings.filter(state=Finding.State.OPEN)
+    record_findings(still_open, accepted=True)
     return still_open.update(state=Finding.State.ACCEPTED, accepted_by=standing, alerting=Alerting.OVER)
 
 
 def _reopen(findings: QuerySet[Finding]) -> int:
     """Whoever reopens an error knows of it, so only its fix will be news."""
     accepted = findings.filter(state=Finding.State.ACCEPTED)
+    record_findings(accepted, accepted=False)
     return accepted.update(state=Finding.State.OPEN, accepted_by=None, alerting=Alerting.KNOWN)

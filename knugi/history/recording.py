@@ -8,12 +8,10 @@ from typing import Any
 from django.db.models import Model
 from django.utils.translation import gettext_noop
 
-from knugi.history.values import Values, differences
+from knugi.history.values import NAMED, Values, differences, first_few
 from knugi.messages import Message
 from knugi.models import HistoryEntry, Product
 from knugi.net.urls import readable
-
-_NAMED_PAGES = 20
 
 _acting_user: ContextVar[Any] = ContextVar("acting_user", default=None)
 
@@ -63,8 +61,5 @@ def record(
 
 def record_pages(product: Product, action: Message, urls: Sequence[str], count: int, *, deleted: bool = False) -> None:
     """Of the `count` pages that were added or deleted, the first few are named."""
-    named: list[Any] = [readable(url) for url in urls[:_NAMED_PAGES]]
-    if count > len(named):
-        named.append(Message("and %(count)s more", count=count - len(named)))
-    pages = {gettext_noop("pages"): named}
+    pages = {gettext_noop("pages"): first_few([readable(url) for url in urls[:NAMED]], count)}
     record(product, action, pages if deleted else None, None if deleted else pages, permission="knugi.view_page")

@@ -14,6 +14,9 @@ from knugi.timing.days import ALL_DAYS, format_days
 # Labels, such as `_("name")`, with their values: text, a number, a bool, a `Message`, or a list of these.
 Values = dict[Any, Any]
 
+# How many of a long list an entry names.
+NAMED = 20
+
 _SECRET_FIELDS = ("heartbeat_url", "password", "secret_name", "secret_value")
 
 
@@ -36,6 +39,12 @@ def untranslated(label: Any) -> Message:
     """A lazy translation as a message, which can be stored."""
     with translation.override(None):
         return Message.load([str(label).replace("%", "%%"), {}])
+
+
+def first_few(lines: list[Any], count: int) -> list[Any]:
+    """The start of a list of `count` things, and how many more there are."""
+    named = lines[:NAMED]
+    return [*named, Message("and %(count)s more", count=count - len(named))] if count > len(named) else named
 
 
 def differences(before: Values | None, after: Values | None) -> list[list[Any]]:

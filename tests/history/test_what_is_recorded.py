@@ -138,6 +138,23 @@ def test_an_import_is_its_owners_and_a_preview_or_a_jobs_load_is_no_entry(boss, 
     ]
 
 
+def test_accepts_and_their_undoing(boss, make_product, site):
+    product = make_product(urls=[site.url("/a"), site.url("/b")])
+    api.crawl(product)
+    finding = product.findings.get(code="http_error", page__url=site.url("/a"))
+    form = {"product_id": product.pk, "code": finding.code, "key": finding.key, "finding": finding.pk}
+    for do in ("accept-finding", "accept-finding", "accept-always", "reopen-always"):
+        boss.post("/admin/inbox/accept/", form | {"do": do})
+    cause = "The page answers 404"
+    assert history(boss, product)[:-2] == [
+        ["admin", "Reopened findings: 1", f"Causes: {cause}", f"Pages: {site.url('/b')}"],
+        ["admin", f"Stopped accepting “{cause}”"],
+        ["admin", "Accepted findings: 1", f"Causes: {cause}", f"Pages: {site.url('/b')}"],
+        ["admin", f"Accepted “{cause}” from now on"],
+        ["admin", "Accepted findings: 1", f"Causes: {cause}", f"Pages: {site.url('/a')}"],
+    ]
+
+
 def test_jobs_with_their_options(boss, make_product):
     product = make_product()
     job = api.create_job("nightly", "0 3 * * *", "export", product=product, result_url="exports/a.csv", table="runs")

@@ -118,14 +118,14 @@ def _posted_channel(request: Any, product: Product) -> Channel:
 
 def _page(request: Any, product: Product, *, form: ChannelForm | None = None, token: str = "") -> HttpResponse:
     deliveries = Delivery.objects.visible_to(request.user).filter(Q(product=product) | Q(product=None))
-    retried = Delivery.objects.filter(channel=OuterRef("pk"), due_at__isnull=False, error__isnull=False)
+    failed = Delivery.objects.troubled().filter(channel=OuterRef("pk"))
     recent = deliveries.select_related("channel").order_by("-id")[:_RECENT]
     return render_page(
         request,
         "knugi/alerts/page.html",
         _("Alerts"),
         product=product,
-        channels=_channels(request, product).annotate(trouble=Subquery(retried.order_by("-id").values("error")[:1])),
+        channels=_channels(request, product).annotate(trouble=Subquery(failed.order_by("-id").values("error")[:1])),
         form=form or ChannelForm(request.user),
         deliveries=[(delivery, summary(delivery)) for delivery in recent],
         hook=DeployHook.objects.filter(product=product).first(),

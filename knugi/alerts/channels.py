@@ -3,6 +3,7 @@
 from django.conf import settings
 
 from knugi.alerts.content import Item, Section
+from knugi.alerts.errors import pass_over_errors
 from knugi.alerts.outbox import send_once
 from knugi.db.locking import exclusive
 from knugi.history import Values, record, values_of
@@ -17,6 +18,9 @@ def add_channel(product: Product | str | int | None, kind: str, target: str, lan
         raise Refusal("No mail server is set. Set KNUGI_EMAIL_URL.")
     with exclusive():
         owner = None if product is None else Product.objects.find(product)
+        if not Channel.objects.listening_to(owner).exists():
+            unheard = Product.objects.filter(channels=None)
+            pass_over_errors(unheard.filter(pk=owner.pk) if owner else unheard)
         channel = Channel.objects.create(product=owner, kind=kind, target=target, language=language)
         action = Message("Added the alert channel #%(id)s", id=channel.pk)
         record(channel, action, after=_recorded_values(channel), permission="knugi.view_channel")

@@ -1,9 +1,15 @@
 """An alert as it waits in the database: in no language yet. Sentences are dumped `Message`s."""
 
-from typing import Any, TypedDict
+from collections.abc import Callable, Iterable
+from typing import Any, NotRequired, TypedDict, TypeVar
+
+from django.utils.text import Truncator
 
 MAX_CAUSES = 10
 EXAMPLES = 3
+_LONGEST_SENTENCE = 400
+
+T = TypeVar("T")
 
 
 class Example(TypedDict, total=False):
@@ -20,12 +26,31 @@ class Item(TypedDict):
     title: list[Any]
     count: int
     examples: list[Example]
+    # How many errors with this cause are open.
+    open: NotRequired[int]
+    mid_crawl: NotRequired[bool]
+    flapping: NotRequired[bool]
+    notes: NotRequired[list[list[Any]]]
 
 
 class Section(TypedDict):
-    """`kind` is new, left, first, fixed, notice or test. `items` are the commonest of its `causes`."""
+    """`kind` is one that `wording.heading` knows. `items` are the commonest of its `causes`."""
 
     kind: str
     causes: int
     count: int
     items: list[Item]
+    open: NotRequired[int]
+    mid_crawl: NotRequired[bool]
+
+
+def section_of(kind: str, causes: Iterable[T], count: Callable[[T], int], item: Callable[[T], Item]) -> Section:
+    ordered = sorted(causes, key=count, reverse=True)
+    items = [item(cause) for cause in ordered[:MAX_CAUSES]]
+    return Section(kind=kind, causes=len(ordered), count=sum(map(count, ordered)), items=items)
+
+
+def one_line(text: str) -> str:
+    """Crawled text must not start a line of its own, in a header or anywhere else."""
+    printable = "".join(character if character.isprintable() else " " for character in text)
+    return Truncator(" ".join(printable.split())).chars(_LONGEST_SENTENCE)

@@ -1,18 +1,23 @@
 """One round of alerts, which any number of processes may make at once."""
 
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime, timedelta
 
 from django.conf import settings
-from django.db.models import Min, QuerySet
+from django.db.models import Max, Min, Q, QuerySet
 from django.utils import timezone
 
-from knugi.alerts.news import News
+from knugi.alerts import errors, notices
 from knugi.alerts.outbox import post, send_waiting, superuser_addresses
+from knugi.db.bulk import batched
 from knugi.db.locking import exclusive
-from knugi.models import Change, Finding, Notice, Product
-from knugi.models.alerts import AlertedCause, Channel, Delivery
-from knugi.models.findings import UNALERTED_DEPARTURES, UNALERTED_ERRORS, UNALERTED_FIXES
+from knugi.models import Notice, Product, SystemStatus
+from knugi.models.alerts import Channel, Delivery, ToldCause
 from knugi.models.notices import LONGEST_BETWEEN_RUN_DAYS
+
+logger = logging.getLogger(__name__)
 
 DELIVERY_LIFE = timedelta(days=30)
 # Superusers have no channel whose age would tell news from history.
@@ -20,47 +25,79 @@ _NEWS_FOR_SUPERUSERS = timedelta(days=3)
 
 
 def send_alerts() -> None:
-    """Move the news into the outbox, and send what waits there. Only a database error escapes."""
+    """Move the news into the outbox, and send what waits there.
+
+    A step that fails stops no other, and is noted for `doctor`. Only a database that cannot take that note raises.
+    """
     now = timezone.now()
-    for product_id in _subjects_with_news():
-        _gather(product_id, now)
-    _tidy(now)
-    send_waiting()
+    failures: list[str] = []
+
+    @contextmanager
+    def step(name: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            logger.exception("Alerts failed at %s.", name)
+            failures.append(f"{name} ({type(error).__name__})")
+
+    with step("looking for news"):
+        for product in _subjects_with_news():
+            with step(f"the news of {product or 'the installation'}"):
+                _gather(product, now)
+    with step("clearing old messages"):
+        _tidy(now)
+    with step("sending"):
+        send_waiting()
+    if failures != SystemStatus.load().alert_failures:
+        with exclusive():
+            SystemStatus.note(alert_failures=failures)
 
 
-def _subjects_with_news() -> set[int | None]:
-    """The ids of the products that may have some and have a listener. None stands for the installation."""
+def _subjects_with_news() -> list[Product | None]:
+    """The products that may have some and have a listener. None stands for the installation."""
     heard = set(Channel.objects.kept().values_list("product", flat=True))
     if not heard and not settings.KNUGI_MAIL_SERVER:
-        return set()
-    sources: list[QuerySet] = [Notice.objects.filter(alerted=False)]
-    if heard:
-        sources += [Finding.objects.filter(UNALERTED_ERRORS), Finding.objects.filter(UNALERTED_FIXES)]
-        sources += [Change.objects.filter(UNALERTED_DEPARTURES)]
-    subjects: set[int | None] = set()
-    for rows in sources:
-        subjects.update(rows.values_list("product", flat=True).distinct())
-    return subjects if None in heard else subjects & {*heard, None}
+        return []
+    ids: set[int | None] = set()
+    for rows in [*notices.rows_with_news(), *(errors.rows_with_news() if heard else [])]:
+        ids.update(rows.values_list("product", flat=True).distinct())
+    wanted = filter(None, ids if None in heard else ids & heard)
+    products = Product.objects.kept().filter(pk__in=wanted).select_related("schedule").order_by("pk")
+    return [*products, None] if None in ids else [*products]
 
 
-def _gather(product_id: int | None, now: datetime) -> None:
-    product = Product.objects.kept().select_related("schedule").filter(pk=product_id or 0).first()
-    if product_id and not product:
-        return
+def _gather(product: Product | None, now: datetime) -> None:
+    """The news is read without the write lock, and dropped if another process has told some meanwhile."""
     listening = Channel.objects.listening_to(product)
     since = listening.aggregate(at=Min("created_at"))["at"]
     if not since and (product or not _superusers_get_mail()):
         return
-    today = product.schedule.today(now) if product else timezone.localdate(now)
-    news = News(product, since or now - _NEWS_FOR_SUPERUSERS, today)
-    if not news.is_waiting():
+    records = ToldCause.objects.filter(product=product)
+    last_record = records.aggregate(Max("pk"))
+    news: list[errors.ErrorNews | notices.NoticeNews] = [errors.ErrorNews(product, now)] if product else []
+    news.append(notices.NoticeNews(product, since or now - _NEWS_FOR_SUPERUSERS, now))
+    if not any(news):
         return
     with exclusive():
         # A product and the installation may name the same destination.
         channels = {channel.target: channel for channel in listening}.values()
-        if (channels or not since) and (sections := news.take()):  # unless the last channel has just been removed
+        if (since and not channels) or records.aggregate(Max("pk")) != last_record:
+            return
+        for each in filter(None, news):
+            _replace(each.told)
+            each.mark()
+        if sections := [section for each in news for section in each.sections]:
             for channel in channels or [None]:
                 post(channel, product, sections)
+
+
+def _replace(records: list[ToldCause]) -> None:
+    """Each gets a new id, by which other processes see that something was told."""
+    for ids in batched(record.pk for record in records if record.pk):
+        ToldCause.objects.filter(pk__in=ids).delete()
+    for record in records:
+        record.pk = None
+    ToldCause.objects.bulk_create(records)
 
 
 def _superusers_get_mail() -> bool:
@@ -68,12 +105,14 @@ def _superusers_get_mail() -> bool:
 
 
 def _tidy(now: datetime) -> None:
-    for old in (
+    long_ago = now - LONGEST_BETWEEN_RUN_DAYS
+    expired: list[QuerySet] = [
         # The dashboard shows the notice of a missed run day until the next.
-        Notice.objects.filter(created_at__lt=now - LONGEST_BETWEEN_RUN_DAYS),
+        Notice.objects.filter(created_at__lt=long_ago),
         Delivery.objects.filter(due_at=None, created_at__lt=now - DELIVERY_LIFE),
-        AlertedCause.objects.filter(day__lt=now.date() - timedelta(days=2)),
-    ):
+        ToldCause.objects.filter(Q(open=0) | Q(is_notice=True), told_at__lt=long_ago),
+    ]
+    for old in expired:
         if old.exists():
             with exclusive():
                 old.delete()

@@ -1,7 +1,8 @@
-"""Messages wait in the database until an endpoint has taken them."""
+"""Messages wait in the database until each of their recipients has taken or refused them."""
 
 import logging
 import time
+from collections import defaultdict
 from datetime import timedelta
 
 from django.contrib.auth.models import User
@@ -9,20 +10,20 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from knugi.alerts.content import Section
+from knugi.alerts.outcome import Outcomes, Unreachable
 from knugi.alerts.sender import Sender
-from knugi.alerts.undelivered import Undelivered
 from knugi.db.clock import Clock
 from knugi.db.locking import exclusive
 from knugi.messages import Message
 from knugi.models import Product
-from knugi.models.alerts import Channel, Delivery
+from knugi.models.alerts import Channel, Delivery, Fate
 
 logger = logging.getLogger(__name__)
 
 # No message is begun later than this into a round.
 _ROUND_SECONDS = 20.0
 # Longer than a send and the wait for the write lock after it.
-_LEASE_SECONDS = 120.0
+_LEASE_SECONDS = 180.0
 _RETRY_MINUTES = (0, 1, 2, 5, 10, 30)
 _MAIL = Q(channel=None) | Q(channel__kind=Channel.Kind.EMAIL)
 
@@ -33,9 +34,9 @@ def superuser_addresses() -> list[str]:
 
 
 def post(channel: Channel | None, product: Product | None, sections: list[Section]) -> None:
-    """Earlier messages get another try ahead of this one, so that a fix does not arrive before its error."""
+    """The product's earlier messages get another try at once, since this one will not go before them."""
     now = timezone.now()
-    Delivery.objects.filter(channel=channel, due_at__gt=now).update(due_at=now)
+    Delivery.objects.filter(channel=channel, product=product, due_at__gt=now).update(due_at=now)
     Delivery.objects.create(channel=channel, product=product, content=sections, due_at=now)
 
 
@@ -45,25 +46,33 @@ def send_waiting() -> None:
     if not (endpoints := set(due.values_list("channel", "channel__kind"))):
         return
     conditions = [_MAIL, *(Q(channel=pk) for pk, kind in endpoints if kind not in (None, Channel.Kind.EMAIL))]
+    superusers = Channel(kind=Channel.Kind.EMAIL, target=", ".join(superuser_addresses()))
     last_start = time.monotonic() + _ROUND_SECONDS
     sender = Sender()
     lanes: dict[int, QuerySet[Delivery]] = {}
 
     def start_next(lane: QuerySet[Delivery]) -> None:
-        if time.monotonic() < last_start and (delivery := _claim(lane, tried=set(lanes))):
-            lanes[delivery.pk] = lane
-            sender.start(delivery, delivery.channel or _to_superusers())
+        if time.monotonic() < last_start and (choice := _choose(lane, superusers, tried=set(lanes))):
+            chosen, recipients = choice
+            if delivery := _claim(lane, chosen):
+                lanes[delivery.pk] = lane
+                sender.start(delivery, delivery.channel or superusers, recipients)
 
     for condition in conditions:
         start_next(Delivery.objects.kept().filter(condition, due_at__isnull=False))
     while sender.in_flight:
-        delivery, failure = sender.next_outcome()
+        delivery, outcome = sender.next_outcome()
+        lane = lanes[delivery.pk]
         with exclusive():
-            _record(delivery, failure)
-            if failure:
-                _put_off(delivery, lanes[delivery.pk], failure)
-        if failure is None or failure.fault != "endpoint":
-            start_next(lanes[delivery.pk])
+            _record(delivery, delivery.channel or superusers, outcome)
+            if isinstance(outcome, Unreachable):
+                _put_off(lane, delivery, outcome.wait)
+            elif any(each.fate == Fate.WAITING for each in outcome.values()):
+                _put_off(lane.filter(pk=delivery.pk), delivery)
+        if delivery.error:
+            logger.warning("Alert %s was not delivered. %s", delivery.pk, Message.load(delivery.error))
+        if not isinstance(outcome, Unreachable):
+            start_next(lane)
 
 
 def send_once(channel: Channel, sections: list[Section]) -> Message | None:
@@ -71,39 +80,71 @@ def send_once(channel: Channel, sections: list[Section]) -> Message | None:
     with exclusive():
         delivery = Delivery.objects.create(channel=channel, product=channel.product, content=sections, attempts=1)
     sender = Sender()
-    sender.start(delivery, channel)
-    _, failure = sender.next_outcome()
+    sender.start(delivery, channel, channel.recipients)
+    _, outcome = sender.next_outcome()
     with exclusive():
-        _record(delivery, failure)
-    return failure.reason if failure else None
+        _record(delivery, channel, outcome)
+    return delivery.error and Message.load(delivery.error)
 
 
-def _claim(lane: QuerySet[Delivery], tried: set[int]) -> Delivery | None:
+def _choose(lane: QuerySet[Delivery], superusers: Channel, tried: set[int]) -> tuple[Delivery, list[str]] | None:
+    """The next message, and those to whom it can go.
+
+    Each recipient gets a product's messages in order, so that a fix never comes before its error. Between products
+    the least tried goes first, so that a message on which the endpoint keeps failing holds up no other product.
+    """
+    now, ready = timezone.now(), []
+    behind: defaultdict[tuple[int | None, int | None], set[str]] = defaultdict(set)
+    unpaused = lane.exclude(channel__paused_until__gt=now)
+    for delivery in unpaused.select_related("channel").defer("content").order_by("id"):
+        waiting = delivery.awaited_by(delivery.channel or superusers)
+        earlier = behind[delivery.channel_id, delivery.product_id]
+        free = [recipient for recipient in waiting if recipient not in earlier]
+        if (free or not waiting) and delivery.due_at and delivery.due_at <= now and delivery.pk not in tried:
+            ready.append((delivery, free))
+        earlier.update(waiting)
+    return min(ready, key=lambda each: each[0].attempts, default=None)
+
+
+def _claim(lane: QuerySet[Delivery], chosen: Delivery) -> Delivery | None:
+    """None when another process is serving the endpoint, or has tried this message since it was chosen."""
     with exclusive():
         clock = Clock().now()
         if lane.filter(leased_until__gt=clock).exists():
             return None
-        due = lane.filter(due_at__lte=timezone.now()).exclude(pk__in=tried)
-        if delivery := due.select_related("channel", "product").order_by("id").first():
+        unchanged = lane.filter(pk=chosen.pk, attempts=chosen.attempts, leased_until=chosen.leased_until)
+        if delivery := unchanged.select_related("channel", "product").first():
             delivery.attempts, delivery.leased_until = delivery.attempts + 1, clock + _LEASE_SECONDS
             delivery.save(update_fields=["attempts", "leased_until"])
         return delivery
 
 
-def _to_superusers() -> Channel:
-    return Channel(kind=Channel.Kind.EMAIL, target=", ".join(superuser_addresses()))
-
-
-def _record(delivery: Delivery, failure: Undelivered | None) -> None:
+def _record(delivery: Delivery, channel: Channel, outcome: Outcomes | Unreachable) -> None:
     this = Delivery.objects.filter(pk=delivery.pk)
-    if failure:
-        this.update(leased_until=0, error=failure.reason.dump())
+    if isinstance(outcome, Unreachable):
+        delivery.error = outcome.reason.dump()
     else:
-        this.update(leased_until=0, error=None, due_at=None, sent_at=timezone.now())
+        delivery.fates |= {name: [fate, reason and reason.dump()] for name, (fate, reason) in outcome.items()}
+        delivery.error = _first_trouble(delivery)
+        if not delivery.awaited_by(channel):
+            this.update(due_at=None, sent_at=None if delivery.error else timezone.now())
+    this.update(leased_until=0, error=delivery.error, fates=delivery.fates)
 
 
-def _put_off(delivery: Delivery, lane: QuerySet[Delivery], failure: Undelivered) -> None:
-    minutes = _RETRY_MINUTES[min(delivery.attempts, len(_RETRY_MINUTES)) - 1]
-    affected = {"message": Q(pk=delivery.pk), "recipients": Q(channel=delivery.channel_id), "endpoint": Q()}
-    lane.filter(affected[failure.fault]).update(due_at=timezone.now() + timedelta(minutes=minutes))
-    logger.warning("Alert %s is not sent yet, and will be tried again. %s", delivery.pk, failure.reason)
+def _first_trouble(delivery: Delivery) -> list | None:
+    for recipient, (_, reason) in sorted(delivery.fates.items()):
+        if reason and recipient:
+            return Message("%(address)s: %(reason)s", address=recipient, reason=Message.load(reason)).dump()
+        if reason:
+            return reason
+    return None
+
+
+def _put_off(affected: QuerySet[Delivery], failed: Delivery, wait: float | None = None) -> None:
+    now = timezone.now()
+    due = now + timedelta(minutes=_RETRY_MINUTES[min(failed.attempts, len(_RETRY_MINUTES)) - 1])
+    if wait and failed.channel:
+        until = now + timedelta(seconds=wait)
+        Channel.objects.filter(target=failed.channel.target).update(paused_until=until)
+        due = max(due, until)
+    affected.update(due_at=due)

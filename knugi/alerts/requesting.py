@@ -1,8 +1,32 @@
-"""What went wrong with a request to a URL that is a secret of a sort, and so is never quoted."""
+"""Requests to a URL that is a secret of a sort, and so is never quoted."""
 
+import json
+import re
+from contextlib import closing
+from typing import Any
+from urllib.parse import unquote
+
+from knugi.alerts.content import one_line
+from knugi.alerts.outcome import Outcome, Unreachable
 from knugi.audit.codes import cause_words
+from knugi.hosts.client import make_client
 from knugi.messages import Message
+from knugi.models.alerts import Fate
 from knugi.net.fetch import Fetch
+
+# The statuses under 500 that ask for another try.
+_TRY_AGAIN = (408, 425, 429)
+
+
+def post_json(url: str, payload: dict[str, Any], timeout: float) -> Outcome:
+    """Raises `Unreachable` when another try may end differently."""
+    with closing(make_client(timeout)) as client:
+        fetch = client.post(url, json.dumps(payload, ensure_ascii=False).encode(), {"Content-Type": "application/json"})
+    if not (trouble := trouble_with(fetch)):
+        return Outcome(Fate.SENT)
+    if fetch.cause or fetch.final_status in _TRY_AGAIN or (fetch.final_status or 0) >= 500:
+        raise Unreachable(trouble, fetch.retry_after)
+    return Outcome(Fate.REFUSED, trouble)
 
 
 def trouble_with(fetch: Fetch) -> Message | None:
@@ -10,4 +34,13 @@ def trouble_with(fetch: Fetch) -> Message | None:
         return None
     if fetch.cause:
         return cause_words(fetch.cause)
+    if reason := _reason(fetch):
+        return Message("It answered with status %(status)s: %(reason)s", status=fetch.final_status, reason=reason)
     return Message("It answered with status %(status)s.", status=fetch.final_status)
+
+
+def _reason(fetch: Fetch) -> str:
+    """The start of the answer's body, without its tags and without any part of the URL that it may echo."""
+    secret = set(re.findall(r"\w{4,}", f"{fetch.url} {unquote(fetch.url)}".lower()))
+    text = re.sub(r"<[^<>]*>", " ", fetch.body.decode(errors="replace").replace(fetch.url, "…"))
+    return one_line(re.sub(r"\w+", lambda word: "…" if word[0].lower() in secret else word[0], unquote(text)))

@@ -5,15 +5,17 @@ import queue
 import threading
 import time
 
-from knugi.alerts.undelivered import Undelivered
+from knugi.alerts.outcome import Outcome, Outcomes, Unreachable
 from knugi.messages import Message
-from knugi.models.alerts import Channel, Delivery
+from knugi.models.alerts import Channel, Delivery, Fate
 
 logger = logging.getLogger(__name__)
 
 TIMEOUT_SECONDS = 8.0
+# For an answer that is slow although the message may have arrived, where giving up would mean another copy.
+PATIENT_SECONDS = 30.0
 
-Attempt = tuple[Delivery, Undelivered | None]
+Attempt = tuple[Delivery, Outcomes | Unreachable]
 
 
 class Sender:
@@ -21,33 +23,38 @@ class Sender:
 
     def __init__(self) -> None:
         self._outcomes: queue.SimpleQueue[Attempt] = queue.SimpleQueue()
-        # The deadline of each, the earliest first.
+        # The deadline of each.
         self.in_flight: dict[Delivery, float] = {}
 
-    def start(self, delivery: Delivery, channel: Channel) -> None:
-        self.in_flight[delivery] = time.monotonic() + TIMEOUT_SECONDS * 1.25
-        threading.Thread(target=self._send, args=(delivery, channel), daemon=True).start()
+    def start(self, delivery: Delivery, channel: Channel, recipients: list[str]) -> None:
+        if channel.kind == Channel.Kind.EMAIL:
+            timeout, longest = TIMEOUT_SECONDS, 3 * PATIENT_SECONDS
+        else:
+            timeout = TIMEOUT_SECONDS if delivery.attempts == 1 else PATIENT_SECONDS
+            longest = timeout * 1.25
+        self.in_flight[delivery] = time.monotonic() + longest
+        threading.Thread(target=self._send, args=(delivery, channel, recipients, timeout), daemon=True).start()
 
     def next_outcome(self) -> Attempt:
         while True:
-            oldest, deadline = next(iter(self.in_flight.items()))
+            soonest, deadline = min(self.in_flight.items(), key=lambda each: each[1])
             try:
-                delivery, failure = self._outcomes.get(timeout=max(0, deadline - time.monotonic()))
+                delivery, outcome = self._outcomes.get(timeout=max(0, deadline - time.monotonic()))
             except queue.Empty:
-                delivery, failure = oldest, Undelivered(Message("The server did not finish answering in time."))
+                delivery, outcome = soonest, Unreachable(Message("The server did not finish answering in time."))
             if self.in_flight.pop(delivery, None):  # else it was given up already
-                return delivery, failure
+                return delivery, outcome
 
-    def _send(self, delivery: Delivery, channel: Channel) -> None:
-        failure = None
+    def _send(self, delivery: Delivery, channel: Channel, recipients: list[str], timeout: float) -> None:
+        outcome: Outcomes | Unreachable
         try:
             from knugi.alerts.transports import transmit  # mail and templates are slow to load
 
-            transmit(delivery, channel, TIMEOUT_SECONDS)
-        except Undelivered as error:
-            failure = error
+            outcome = transmit(delivery, channel, recipients, timeout, PATIENT_SECONDS)
+        except Unreachable as error:
+            outcome = error
         except Exception as error:  # an alert never fails a crawl
             logger.exception("Alert %s could not be made.", delivery.pk)
             reason = Message("Knugi failed while it was sending this alert (%(error)s).", error=type(error).__name__)
-            failure = Undelivered(reason, "message")
-        self._outcomes.put((delivery, failure))
+            outcome = dict.fromkeys(recipients, Outcome(Fate.REFUSED, reason))
+        self._outcomes.put((delivery, outcome))

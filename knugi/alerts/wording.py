@@ -1,35 +1,43 @@
 """An alert in the active language, with its links. This is the JSON that webhooks get; the other forms come of it."""
 
+from collections.abc import Iterator
 from typing import Any
 from urllib.parse import urlencode
 
 from django.conf import settings
 from django.urls import reverse
 from django.utils import timezone
-from django.utils.text import Truncator
 
-from knugi.alerts.content import Example, Item, Section
+from knugi.alerts.content import Example, Item, Section, one_line
 from knugi.messages import Message
 from knugi.models.alerts import Delivery
 from knugi.models.fields import say
+from knugi.models.findings import REMOVED
 from knugi.net.urls import readable
 
-_LONGEST_SENTENCE = 400
 _FINDING_STATES = {"new": "open", "first": "open", "fixed": "resolved"}
 
 
 def heading(section: Section) -> str:
-    count = section["count"]
-    return say(
-        {
-            "new": Message("New errors: %(count)s", count=count),
-            "left": Message("Removed pages that fail: %(count)s", count=count),
-            "first": Message("Errors found by first crawls: %(count)s", count=count),
-            "fixed": Message("Fixed: %(count)s", count=count),
-            "notice": Message("Problems with scheduled work: %(count)s", count=count),
-            "test": Message("Test message"),
-        }[section["kind"]]
-    )
+    kind, count = section["kind"], section["count"]
+    if section.get("mid_crawl"):
+        return say(Message("%(heading)s so far", heading=_heading(kind, count)))
+    if kind == "fixed" and section.get("open"):
+        return say(Message("Partly fixed: %(count)s, with %(open)s still open", count=count, open=section["open"]))
+    return say(_heading(kind, count))
+
+
+def _heading(kind: str, count: int) -> Message:
+    return {
+        "new": Message("New errors: %(count)s", count=count),
+        "left": Message("Removed pages that fail: %(count)s", count=count),
+        "first": Message("Errors found by first crawls: %(count)s", count=count),
+        "fixed": Message("Fixed: %(count)s", count=count),
+        "closed": Message("Ended without a fix: %(count)s", count=count),
+        "recovered": Message("Scheduled work that has recovered: %(count)s", count=count),
+        "notice": Message("Problems with scheduled work: %(count)s", count=count),
+        "test": Message("Test message"),
+    }[kind]
 
 
 def summary(delivery: Delivery) -> str:
@@ -42,7 +50,7 @@ def in_words(delivery: Delivery) -> dict[str, Any]:
         "id": delivery.pk,
         "time": timezone.localtime(delivery.created_at).isoformat(timespec="seconds"),
         "product": product and product.name,
-        "subject": _one_line(
+        "subject": one_line(
             f"[Knugi] {product.name}: {summary(delivery)}" if product else f"[Knugi] {summary(delivery)}"
         ),
         "link": _link("inbox", product_id=product.pk) if product else _link("index"),
@@ -65,6 +73,7 @@ def as_text(alert: dict[str, Any]) -> str:
         lines += [section["heading"], ""]
         for cause in section["causes"]:
             lines.append(f"• {cause['label']}")
+            lines += [f"    {cause['note']}"] if cause["note"] else []
             for page in cause["pages"]:
                 url = "" if page["detail"].startswith(f"{page['url']} ") else page["url"]
                 lines += [f"    {text}" for text in (url, page["detail"]) if text]
@@ -75,7 +84,7 @@ def as_text(alert: dict[str, Any]) -> str:
 
 
 def _cause(item: Item, kind: str, product_id: int | None) -> dict[str, Any]:
-    title, count = _one_line(say(item["title"])), item["count"]
+    title, count = one_line(say(item["title"])), item["count"]
     if kind == "notice":
         label = Message("%(title)s (%(count)s times)", title=title, count=count)
     else:
@@ -86,24 +95,45 @@ def _cause(item: Item, kind: str, product_id: int | None) -> dict[str, Any]:
         "title": title,
         "label": say(label) if count > 1 else title,
         "count": count,
+        "open": item.get("open"),
+        "mid_crawl": item.get("mid_crawl", False),
+        "flapping": item.get("flapping", False),
+        "note": " ".join(map(say, _notes(item, kind))),
         "link": _cause_link(item, kind, product_id),
         "pages": [_page(example) for example in item["examples"] if "url" in example],
     }
 
 
+def _notes(item: Item, kind: str) -> Iterator[Message]:
+    still_open = item.get("open", 0)
+    if item.get("mid_crawl"):
+        yield Message("This is the count so far. The whole count follows when the crawl ends.")
+    yield from map(Message.load, item.get("notes", ()))
+    if kind == "closed":
+        yield Message("It was accepted, is no longer watched or no longer an error, or gave way to another problem.")
+    elif kind == "fixed" and still_open:
+        yield Message("Still open: %(count)s.", count=still_open)
+    elif still_open > item["count"]:
+        yield Message("Open with this cause in all: %(count)s.", count=still_open)
+
+
 def _page(example: Example) -> dict[str, str]:
     url = example["url"]
-    return {"url": url, "readable_url": readable(url), "detail": _one_line(say(example.get("detail")))}
+    return {"url": url, "readable_url": readable(url), "detail": one_line(say(example.get("detail")))}
 
 
 def _cause_link(item: Item, kind: str, product_id: int | None) -> str:
+    cause = {"product_id": product_id, "code": item["code"], "key": item["key"]}
+    if kind == "closed" or item["code"] == REMOVED:  # the state of these findings does not go with the kind
+        return _link("knugi_finding_changelist", **cause)
     if kind in _FINDING_STATES:
-        query = {"code": item["code"], "key": item["key"], "state__exact": _FINDING_STATES[kind]}
-        return _link("knugi_finding_changelist", product_id=product_id, **query)
+        return _link("knugi_finding_changelist", **cause, state__exact=_FINDING_STATES[kind], severity__exact="error")
     if kind == "left":
         return _link("knugi_change_changelist", product_id=product_id)
     if kind == "test":
         return _link("alerts", product_id=product_id)
+    if kind == "recovered":
+        return _link("knugi_task_changelist", product_id=product_id)
     if item["examples"]:
         return _link("knugi_task_change", item["examples"][0]["task"])
     return _link("schedule", product_id=product_id)
@@ -112,9 +142,3 @@ def _cause_link(item: Item, kind: str, product_id: int | None) -> str:
 def _link(name: str, *args: object, **query: object) -> str:
     parameters = urlencode({key: value for key, value in query.items() if value is not None})
     return f"{settings.CONSOLE_URL}{reverse(f'admin:{name}', args=args)}{'?' if parameters else ''}{parameters}"
-
-
-def _one_line(text: str) -> str:
-    """Crawled text must not start a line of its own, in a header or anywhere else."""
-    printable = "".join(character if character.isprintable() else " " for character in text)
-    return Truncator(" ".join(printable.split())).chars(_LONGEST_SENTENCE)

@@ -1,10 +1,11 @@
 """Accepting findings as intended, and undoing that."""
 
-from django.db.models import QuerySet
+from django.db.models import Case, QuerySet, When
 
 from knugi.db.locking import exclusive
 from knugi.findings.tracking import record_findings, record_standing_accept
 from knugi.models import AcceptedCode, Finding
+from knugi.models.alerts import told_as_ended
 from knugi.models.findings import Alerting
 
 
@@ -51,7 +52,8 @@ def _accept(findings: QuerySet[Finding], standing: AcceptedCode | None) -> int:
 
 
 def _reopen(findings: QuerySet[Finding]) -> int:
-    """Whoever reopens an error knows of it, so only its fix will be news."""
+    """Whoever reopens an error knows of it, so only its fix is news, unless channels last heard that it ended."""
     accepted = findings.filter(state=Finding.State.ACCEPTED)
     record_findings(accepted, accepted=False)
-    return accepted.update(state=Finding.State.OPEN, accepted_by=None, alerting=Alerting.KNOWN)
+    alerting = Case(When(told_as_ended(), Alerting.UNTOLD.value), default=Alerting.KNOWN.value)
+    return accepted.update(state=Finding.State.OPEN, accepted_by=None, alerting=alerting)

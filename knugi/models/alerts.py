@@ -1,13 +1,14 @@
-"""Where alerts go, the messages on their way there, and what has been said today."""
+"""Where alerts go, the messages on their way there, and what was last told of each cause."""
 
 import re
+from datetime import UTC, datetime
 from typing import Self
 
 from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
 from django.db import models
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
@@ -17,6 +18,7 @@ from knugi.models.products import Product, ScopedQuerySet
 from knugi.net.urls import host_of, normalise
 
 MAX_RECIPIENTS = 20
+NEVER = datetime(2000, 1, 1, tzinfo=UTC)
 
 
 class ChannelQuerySet(ScopedQuerySet["Channel"]):
@@ -40,6 +42,8 @@ class Channel(Validated, ExclusiveDelete):
     target = models.CharField(_("destination"), max_length=2048)
     language = models.CharField(_("language"), max_length=5, choices=settings.LANGUAGES, default="en")
     created_at = models.DateTimeField(_("added"), default=timezone.now, editable=False)
+    # Its endpoint asked for no message before this.
+    paused_until = models.DateTimeField(null=True, blank=True, editable=False)
 
     objects = ChannelQuerySet.as_manager()
 
@@ -78,6 +82,29 @@ class Channel(Validated, ExclusiveDelete):
     def shown_target(self) -> str:
         return self.target if self.kind == self.Kind.EMAIL else f"{host_of(self.target)}/…"
 
+    @property
+    def recipients(self) -> list[str]:
+        """A webhook is one recipient, without a name."""
+        return self.target.split(", ") if self.kind == self.Kind.EMAIL else [""]
+
+
+class Fate(models.TextChoices):
+    """What has become of a message for one recipient."""
+
+    SENT = "sent", _("Sent")
+    WAITING = "waiting", _("Waiting")
+    REFUSED = "refused", _("Not delivered")
+    # It has probably arrived, so it is not sent again.
+    UNCONFIRMED = "unconfirmed", _("Not confirmed")
+
+
+class DeliveryQuerySet(ScopedQuerySet["Delivery"]):
+    def troubled(self) -> Self:
+        """Those that are being retried, and those that failed for good with none sent through their channel since."""
+        sent = Delivery.objects.filter(sent_at__isnull=False, pk__gt=OuterRef("pk"))
+        since = Exists(sent.filter(channel=OuterRef("channel"))) | (Q(channel=None) & Exists(sent.filter(channel=None)))
+        return self.filter(Q(due_at__isnull=False) | ~since, error__isnull=False)
+
 
 class Delivery(models.Model):
     """One alert on its way through one channel or, without a channel, to the superusers by e-mail."""
@@ -87,15 +114,18 @@ class Delivery(models.Model):
     # A list of `knugi.alerts.content.Section`, put into words when it is sent.
     content = models.JSONField()
     created_at = models.DateTimeField(default=timezone.now)
-    # When to try next. Null once it is sent, and for a test, which is tried once.
+    # When to try next. Null once no recipient waits for it, and for a test, which is tried once.
     due_at = models.DateTimeField(null=True, db_index=True)
     # Until then, on the database's clock, a process is sending it.
     leased_until = models.FloatField(default=0)
     attempts = models.IntegerField(default=0)
+    # When the last of its recipients took it, if all did.
     sent_at = models.DateTimeField(null=True)
     error = models.JSONField(null=True)
+    # For each recipient that has answered, a `Fate` and its reason.
+    fates = models.JSONField(default=dict)
 
-    objects = ScopedQuerySet.as_manager()
+    objects = DeliveryQuerySet.as_manager()
 
     class Meta:
         db_table = "alert_deliveries"
@@ -109,20 +139,54 @@ class Delivery(models.Model):
     def error_text(self) -> str:
         return say(self.error)
 
+    @property
+    def has_reached_some(self) -> bool:
+        return any(fate == Fate.SENT for fate, _reason in self.fates.values())
 
-class AlertedCause(models.Model):
-    """A cause that has had its one alert of a day, in its product's time zone."""
+    @property
+    def is_unconfirmed(self) -> bool:
+        return any(fate == Fate.UNCONFIRMED for fate, _reason in self.fates.values())
+
+    @property
+    def address_fates(self) -> list[tuple[str, Fate, str]]:
+        """Each e-mail address that has been tried, with its fate and the reason in the active language."""
+        return [(name, Fate(fate), say(reason)) for name, (fate, reason) in sorted(self.fates.items()) if name]
+
+    def awaited_by(self, channel: Channel) -> list[str]:
+        return [name for name in channel.recipients if self.fates.get(name, [Fate.WAITING])[0] == Fate.WAITING]
+
+
+class ToldCause(models.Model):
+    """The last word on a cause of errors or, with `is_notice`, of notices, whose `cause` is then its `code`."""
 
     product = models.ForeignKey(Product, models.CASCADE, null=True, related_name="+", db_index=False)
-    day = models.DateField()
-    kind = models.CharField(max_length=20)
+    is_notice = models.BooleanField(default=False)
     code = models.CharField(max_length=200)
     key = models.CharField(max_length=300, blank=True)
+    told_at = models.DateTimeField(default=NEVER)
+    # How many errors were open then, and how many of those had broken lately. A job that is failing counts as one.
+    open = models.IntegerField(default=0)
+    reach = models.IntegerField(default=0)
+    # The count was taken during a crawl, so the whole count is still to be told.
+    mid_crawl = models.BooleanField(default=False)
+    # The POSIX times at which it was lately told as opening.
+    openings = models.JSONField(default=list)
+    flapping = models.BooleanField(default=False)
 
     class Meta:
-        db_table = "alerted_causes"
+        db_table = "told_causes"
         default_permissions = ()
-        indexes = [models.Index(fields=["product", "day", "kind", "code", "key"], name="causes_of_the_day")]
+        indexes = [models.Index(fields=["product", "code", "key"], name="told_by_cause")]
 
     def __str__(self) -> str:
-        return f"{self.day} {self.kind} {self.code} {self.key}"
+        return f"{self.code} {self.key}"
+
+
+def same_cause() -> Q:
+    """For a subquery between findings and `ToldCause`s."""
+    return Q(product=OuterRef("product"), code=OuterRef("code"), key=OuterRef("key"))
+
+
+def told_as_ended() -> Exists:
+    """Picks the findings of which the last word was that their cause is over."""
+    return Exists(ToldCause.objects.filter(same_cause(), is_notice=False, open=0))

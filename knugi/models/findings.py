@@ -1,15 +1,22 @@
 """What is wrong, and what has changed."""
 
+from datetime import timedelta
 from typing import Self
 
 from django.db import models
-from django.db.models import Q
+from django.db.models import Exists, F, OuterRef, Q
 from django.utils.translation import gettext_lazy as _
 
 from knugi.audit.codes import sentence
 from knugi.models.fields import say
 from knugi.models.pages import Page, Result
 from knugi.models.products import Product, ScopedQuerySet
+
+# For this long a break counts as new.
+RECENT = timedelta(days=7)
+REMOVED = "removed_failing"
+# The error of a removed page is closed from the start, yet it stands until the page is crawled again.
+STILL_REMOVED = Q(code=REMOVED, accepted_by=None) & ~Q(page__checked_at__gt=F("opened_at"))
 
 
 class Alerting(models.IntegerChoices):
@@ -20,10 +27,17 @@ class Alerting(models.IntegerChoices):
     OVER = 2
 
 
-# What alerts have yet to deal with: errors, their fixes, and pages that left the source. Each has a small index.
+# What alerts have yet to deal with: errors, and their ends. Each has a small index.
 UNALERTED_ERRORS = Q(severity="error", alerting=Alerting.UNTOLD.value)
 UNALERTED_FIXES = Q(severity="error", alerting=Alerting.KNOWN.value, resolved_at__isnull=False)
-UNALERTED_DEPARTURES = Q(field="source", alerted=False)
+
+
+def mended() -> Q:
+    """Findings that were resolved on something that is still watched, and have not come back."""
+    same = Finding.objects.lasting().filter(code=OuterRef("code"), key=OuterRef("key"))
+    back_on_page = Exists(same.filter(page=OuterRef("page")))
+    back_elsewhere = Exists(same.filter(page=None, product=OuterRef("product"), subject=OuterRef("subject")))
+    return Q(state=Finding.State.RESOLVED) & ~Q(page__retired=True) & ~back_on_page & ~back_elsewhere
 
 
 class FindingQuerySet(ScopedQuerySet["Finding"]):
@@ -142,7 +156,6 @@ class Change(models.Model):
     field = models.TextField(_("field"))
     before = models.TextField(_("before"), blank=True)
     after = models.TextField(_("after"), blank=True)
-    alerted = models.BooleanField(default=False, db_default=False, editable=False)
 
     objects = ScopedQuerySet.as_manager()
 
@@ -150,7 +163,6 @@ class Change(models.Model):
         db_table = "changes"
         verbose_name = _("change")
         verbose_name_plural = _("changes")
-        indexes = [models.Index(fields=["product"], condition=UNALERTED_DEPARTURES, name="departures_to_alert")]
 
     def __str__(self) -> str:
         return f"{self.field}: {self.before} → {self.after}"

@@ -61,6 +61,8 @@ class SystemStatus(SingleRow):
     """What background processes want the console to know."""
 
     broker_trouble = models.JSONField(null=True)
+    # The steps that failed in the last round of alerts.
+    alert_failures = models.JSONField(default=list)
     # The last two times that jobs were looked at, which show how precisely they can fire.
     last_tick_at = models.DateTimeField(null=True)
     previous_tick_at = models.DateTimeField(null=True)

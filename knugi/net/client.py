@@ -90,14 +90,18 @@ class Client:
         return fetch
 
     def post(self, url: str, body: bytes, headers: Mapping[str, str]) -> Fetch:
-        """Send once and follow no redirect. The connection is a new one, since an idle one may fail halfway."""
+        """Send once, follow no redirect, and keep the body of any answer, since that of a refusal gives its reason.
+
+        The connection is a new one, since an idle one may fail halfway.
+        """
         with self._attempt(url) as (fetch, deadline):
             own = {**ANONYMOUS.headers_for(fetch.url), "Accept": "*/*"}
             request = _request("POST", fetch.url, {**own, **headers, "Content-Length": str(len(body))})
             request.body = body
             # Once there is a status the message has arrived, and a broken body must not get it sent again.
             with self._answer(fetch, Exchange(request, deadline, may_reuse=False)) as response, suppress(Failure):
-                _keep_body(fetch, read_body(response.raw, deadline, MAX_POST_ANSWER, truncate=True))
+                fetch.body = read_body(response.raw, deadline, MAX_POST_ANSWER, truncate=True)
+                fetch.size = len(fetch.body)
         return fetch
 
     def close(self) -> None:

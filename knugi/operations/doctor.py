@@ -17,7 +17,7 @@ from knugi.crontab import table
 from knugi.db.clock import Clock
 from knugi.failures import describe
 from knugi.messages import Refusal
-from knugi.models import Pass, Task, Worker
+from knugi.models import Pass, SystemStatus, Task, Worker
 from knugi.models.alerts import Delivery
 
 OK, WARN, FAIL = "ok", "warn", "FAIL"
@@ -153,10 +153,14 @@ def _last_pass(last: Pass | None) -> Verdict:
 
 
 def _alerts() -> Verdict:
-    stuck = Delivery.objects.kept().filter(due_at__isnull=False, error__isnull=False).order_by("id").first()
-    if stuck:
-        found = (
-            f"messages have waited since {timezone.localtime(stuck.created_at):%Y-%m-%d %H:%M %Z}. {stuck.error_text}"
-        )
-        return Verdict(FAIL, found, "Mend or remove the channel: see alerts list and alerts test.")
+    if failures := SystemStatus.load().alert_failures:
+        return Verdict(FAIL, f"the last round failed at {', '.join(failures)}", "The server's log has the details.")
+    remedy = "Mend or remove the channel: see alerts list and alerts test."
+    troubled = Delivery.objects.kept().troubled().defer("content").order_by("id")
+    if stuck := troubled.exclude(due_at=None).first():
+        since = timezone.localtime(stuck.created_at)
+        return Verdict(FAIL, f"messages have waited since {since:%Y-%m-%d %H:%M %Z}. {stuck.error_text}", remedy)
+    if worst := min(troubled, key=lambda each: each.has_reached_some or each.is_unconfirmed, default=None):
+        level = WARN if worst.has_reached_some or worst.is_unconfirmed else FAIL
+        return Verdict(level, f"a message of {worst.channel or 'the superusers'} failed. {worst.error_text}", remedy)
     return Verdict(OK, "no message is stuck")

@@ -1,17 +1,16 @@
 """Findings grouped by cause, and the inbox's trays."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any, NamedTuple
 
-from django.db.models import Count, Exists, Max, Min, OuterRef, Q, QuerySet
+from django.db.models import Count, Max, Min, Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from knugi.audit.codes import title
 from knugi.models import Finding, Product
 from knugi.models.fields import say
-
-RECENT = timedelta(days=7)
+from knugi.models.findings import RECENT, STILL_REMOVED, mended
 
 TRAYS = {"new": _("New"), "open": _("Still open"), "fixed": _("Fixed"), "accepted": _("Accepted")}
 
@@ -40,19 +39,12 @@ def in_tray(findings: QuerySet[Finding, Any], tray: str) -> QuerySet[Finding, An
     """New is what broke lately. What a page's first crawl found did not break, so it is merely open."""
     lately = timezone.now() - RECENT
     broke_lately = Q(opened_at__gte=lately, from_first_crawl=False)
-    # Its page is retired, so it is closed from the start.
-    left_failing = Q(
-        state=Finding.State.CLOSED, severity=Finding.Severity.ERROR, code="removed_failing", accepted_by=None
-    )
-    cause = {name: OuterRef(name) for name in ("product", "code", "key")}
-    back_on_page = Exists(Finding.objects.lasting().filter(page=OuterRef("page"), code=cause["code"], key=cause["key"]))
-    back_elsewhere = Exists(Finding.objects.lasting().filter(page=None, subject=OuterRef("subject"), **cause))
-    fixed = Q(state=Finding.State.RESOLVED, resolved_at__gte=lately) & ~Q(page__retired=True)
+    left_failing = STILL_REMOVED & Q(state=Finding.State.CLOSED, severity=Finding.Severity.ERROR)
     return findings.filter(
         {
             "new": (Q(state=Finding.State.OPEN) | left_failing) & broke_lately,
             "open": Q(state=Finding.State.OPEN) & ~broke_lately,
-            "fixed": fixed & ~back_on_page & ~back_elsewhere,
+            "fixed": mended() & Q(resolved_at__gte=lately),
             "accepted": Q(state=Finding.State.ACCEPTED),
         }[tray]
     )

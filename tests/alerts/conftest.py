@@ -1,12 +1,14 @@
 import json
 
 import pytest
+import time_machine
+from django.utils import timezone
 
 from knugi import api
 from knugi.alerts.channels import add_channel
 from tests.support.browser import console  # noqa: F401
 from tests.support.mail import MailServer
-from tests.support.sites import text
+from tests.support.sites import html, text
 
 SECRET_PATH = "/services/T000/s3cret-path"
 
@@ -58,3 +60,19 @@ def mail_server(settings):
     with MailServer() as server:
         server.use(settings)
         yield server
+
+
+@pytest.fixture
+def clock():
+    """Noon, so that no test meets midnight."""
+    with time_machine.travel(timezone.localtime().replace(hour=12)) as traveller:
+        yield traveller
+
+
+@pytest.fixture
+def deploy(site):
+    def deploy(product, answer, *numbers):
+        site.routes.update({f"/p/{number}": answer or html(f"/p/{number}") for number in numbers})
+        api.crawl(product)
+
+    return deploy

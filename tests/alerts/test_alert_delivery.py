@@ -5,6 +5,8 @@ import json
 import socket
 import ssl
 import sys
+import threading
+import time
 from datetime import timedelta
 from urllib.parse import urlsplit
 
@@ -14,19 +16,21 @@ import trustme
 from aiosmtpd.smtp import AuthResult
 from django.core.management import CommandError, call_command
 from django.utils import timezone
+from django.utils.html import strip_tags
 
 from knugi import api, config
 from knugi.alerts import sender
 from knugi.alerts.channels import add_channel, send_test
 from knugi.alerts.dispatch import send_alerts
 from knugi.messages import Message, Refusal
-from knugi.models import Notice
+from knugi.models import Notice, Product
 from knugi.models.alerts import Channel, Delivery
+from knugi.operations.doctor import examine
 from knugi.products import change_product, change_settings
 from knugi.workers.cron_pass import make_pass
 from tests.support.crawling import Gate, in_turn
 from tests.support.mail import MailServer
-from tests.support.sites import redirect, text
+from tests.support.sites import Answer, redirect, text
 
 HOSTILE = "<!channel> <https://evil.test|here> <script>x</script> & *b*\r\nBcc: spy@example.com"
 
@@ -98,7 +102,9 @@ def test_each_channel_has_its_language(shop, mail_server):
 
 @pytest.mark.parametrize("scheme", ["smtp+tls", "smtp+ssl"])
 @pytest.mark.filterwarnings("ignore:Session.login_data")
-def test_mail_goes_over_verified_tls_with_a_password(make_product, settings, tmp_path, scheme):
+def test_mail_goes_over_verified_tls_with_a_password_and_past_a_refused_recipient(
+    make_product, settings, tmp_path, scheme
+):
     authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     authority.issue_cert("127.0.0.1").configure_cert(context)
     authority.cert_pem.write_to_path(tmp_path / "ca.pem")
@@ -110,14 +116,23 @@ def test_mail_goes_over_verified_tls_with_a_password(make_product, settings, tmp
     with MailServer(authenticator=check, **options) as server:
         server.use(settings, f"{scheme}://knugi:wrong@")
         channel = add_channel(make_product(), "email", "a@example.com")
-        with pytest.raises(Refusal, match="CERTIFICATE_VERIFY_FAILED"):
+        with pytest.raises(Refusal, match=r"was not reached\. The certificate .* is not trusted"):
             send_test(channel)
         settings.KNUGI_CA_BUNDLE = str(tmp_path / "ca.pem")
         with pytest.raises(Refusal, match="refused the user name or password"):
             send_test(channel)
         server.use(settings, f"{scheme}://knugi:p%40ss%2Fword@")
         send_test(channel)
-    assert len(server.letters) == 1
+        assert len(server.letters) == 1
+
+        channel.delete()
+        add_channel("shop", "email", "a@example.com, gone@example.com, b@example.com")
+        notify(Product.objects.get())
+        send_alerts()
+    assert server.recipients[1:] == [["a@example.com", "b@example.com"]]
+    delivery = Delivery.objects.get()
+    assert (delivery.sent_at, delivery.due_at) == (None, None)
+    assert delivery.error_text == "gone@example.com: The mail server answered 550: No such user"
 
 
 def test_messages_outlast_a_dead_endpoint_and_arrive_in_order(shop, channel, receiver, caplog):
@@ -255,4 +270,119 @@ def test_a_tick_with_no_job_to_fire_still_tries_a_waiting_message(shop, channel,
     notify(shop)
     receiver.answer(text("ok"))
     call_command("run_cron", "--jobs-only", stdout=io.StringIO())
+    assert Delivery.objects.get().sent_at
+
+
+def alerts_verdict():
+    return dict(examine())["alerts"]
+
+
+def test_each_recipient_has_a_fate_and_gets_each_message_once_and_in_order(shop, mail_server, admin_client):
+    channel = add_channel(shop, "email", "ok@example.com, gone@example.com, busy@example.com")
+    mail_server.busy = {"busy@example.com"}
+    notify(shop, "first", "First.")
+    notify(shop, "second", "Second.")
+    assert mail_server.recipients == [["ok@example.com"]] * 2
+    shown = " ".join(strip_tags(admin_client.get(f"/admin/alerts/?product_id={shop.pk}").text).split())
+    assert "Sent to some busy@example.com: Waiting The mail server answered 450: Mailbox busy" in shown
+    assert "gone@example.com: Not delivered The mail server answered 550: No such user ok@example.com: Sent" in shown
+    assert alerts_verdict().level == "FAIL"
+
+    mail_server.busy = set()
+    with later(hours=1):
+        send_alerts()
+        send_alerts()
+    assert mail_server.recipients[2:] == [["busy@example.com"]] * 2
+    assert ["First." in letter.get_body("plain").get_content() for letter in mail_server.letters] == [True, False] * 2
+    assert alerts_verdict().level == "warn"
+    with pytest.raises(Refusal, match=r"gone@example\.com: The mail server answered 550"):
+        send_test(channel)
+
+
+@pytest.mark.parametrize(("delay", "fate"), [(1.5, "sent"), (60, "unconfirmed")])
+def test_a_mail_server_that_is_slow_to_confirm_gets_one_copy(shop, mail_server, monkeypatch, delay, fate):
+    monkeypatch.setattr(sender, "TIMEOUT_SECONDS", 1)
+    monkeypatch.setattr(sender, "PATIENT_SECONDS", 3)
+    mail_server.delay = delay
+    add_channel(shop, "email", "a@example.com")
+    notify(shop)
+    with later(hours=1):
+        send_alerts()
+    delivery = Delivery.objects.get()
+    assert (len(mail_server.letters), delivery.address_fates[0][1]) == (1, fate)
+    assert bool(delivery.sent_at) == (fate == "sent")
+
+
+@pytest.mark.parametrize(("answer", "tries"), [("451 Try later", 2), ("554 Spam", 1)])
+def test_a_letter_is_tried_again_unless_it_is_refused_for_good(shop, mail_server, answer, tries):
+    mail_server.answer = answer
+    add_channel(shop, "email", "a@example.com")
+    notify(shop)
+    send_alerts()
+    assert len(mail_server.letters) == tries
+    assert Delivery.objects.get().error_text == f"a@example.com: The mail server answered {answer[:3]}:{answer[3:]}"
+
+
+def test_a_mail_servers_trouble_is_put_into_words(shop, mail_server, settings):
+    channel = add_channel(shop, "email", "a@example.com")
+    mail_server.use(settings, "smtp+tls://")
+    with pytest.raises(Refusal, match="does not offer the encryption"):
+        send_test(channel)
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        settings.KNUGI_MAIL_SERVER = config.mail_server(f"smtp://127.0.0.1:{server.getsockname()[1]}")
+
+        def turn_away():
+            with server.accept()[0] as client:
+                client.sendall(b"421 down\r\n")
+
+        threading.Thread(target=turn_away).start()
+        with pytest.raises(Refusal, match=r"delivered\. The mail server answered 421: down$"):
+            send_test(channel)
+    with pytest.raises(Refusal, match=r"was not reached\. The server refused the connection"):
+        send_test(channel)
+
+
+def test_a_webhooks_wait_is_kept_whatever_comes_meanwhile(shop, channel, receiver, make_product):
+    add_channel(other := make_product("other"), "webhook", receiver.url)
+    receiver.answer(Answer(status=429, headers={"Retry-After": "600"}))
+    notify(shop, "first")
+    receiver.answer(text("ok"))
+    with later(seconds=500):
+        notify(shop, "second")
+        notify(other, "third")
+    assert len(receiver.take()) == 1
+    with later(seconds=601):
+        send_alerts()
+    assert sorted(news[0][1] for news in receiver.news()) == ["first", "second", "third"]
+
+
+@pytest.mark.parametrize("status", [400, 410])
+def test_a_lasting_refusal_stops_and_shows_its_reason_but_not_the_url(shop, channel, receiver, admin_client, status):
+    receiver.answer(text(f"<p>channel_is_archived\0 at {urlsplit(receiver.url).path}</p>", status))
+    notify(shop)
+    with later(hours=1):
+        send_alerts()
+    assert len(receiver.take()) == 1
+    shown = admin_client.get(f"/admin/alerts/?product_id={shop.pk}").text
+    assert shown.count(f"It answered with status {status}: channel_is_archived") == 2
+    assert "s3cret" not in shown
+    assert alerts_verdict().level == "FAIL"
+    receiver.answer(text("ok"))
+    send_test(channel)
+    assert alerts_verdict().level == "ok"
+
+
+def test_a_message_on_which_the_endpoint_fails_holds_up_no_other_product(shop, receiver, make_product):
+    add_channel(None, "webhook", receiver.url)
+    receiver.answer(lambda request: text("Oops", 500) if b"Poison" in request.body else text("ok"))
+    notify(shop, "first", "Poison")
+    notify(make_product("other"))
+    assert [delivery.sent_at is None for delivery in Delivery.objects.order_by("id")] == [True, False]
+
+
+def test_a_webhook_that_is_slow_to_answer_is_waited_for_on_the_second_try(shop, channel, receiver, monkeypatch):
+    monkeypatch.setattr(sender, "TIMEOUT_SECONDS", 0.2)
+    receiver.answer(lambda request: time.sleep(0.5) or text("ok"))
+    notify(shop)
+    send_alerts()
     assert Delivery.objects.get().sent_at

@@ -4,7 +4,6 @@ import io
 from datetime import timedelta
 
 import pytest
-import time_machine
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
@@ -15,28 +14,13 @@ from knugi.alerts.dispatch import send_alerts
 from knugi.findings.accepting import accept, accept_code, reopen_code
 from knugi.messages import Message
 from knugi.models import Finding, Notice, Task
-from knugi.models.alerts import AlertedCause, Delivery
+from knugi.models.alerts import Delivery, ToldCause
 from knugi.products import change_settings, delete_product
 from knugi.tasks.ending import finish
 from knugi.workers.cron_pass import make_pass
-from tests.support.sites import html, redirect, text
+from tests.support.sites import redirect, text
 
-
-@pytest.fixture(autouse=True)
-def clock():
-    """Noon, so that no test meets midnight."""
-    with time_machine.travel(timezone.localtime().replace(hour=12)) as traveller:
-        yield traveller
-
-
-@pytest.fixture
-def deploy(site):
-    def deploy(product, answer, *numbers):
-        site.routes.update({f"/p/{number}": answer or html(f"/p/{number}") for number in numbers})
-        api.crawl(product)
-
-    return deploy
-
+pytestmark = pytest.mark.usefixtures("clock")
 
 GONE, MENDED = text("Gone", 404), None
 
@@ -59,21 +43,7 @@ def test_errors_and_their_fixes_are_told_once_and_grouped_by_cause(shop, channel
     assert receiver.news() == []
 
 
-def test_a_cause_that_had_its_alert_waits_for_tomorrow_and_holds_no_other_back(shop, channel, receiver, deploy, clock):
-    deploy(shop, GONE, 0)
-    receiver.take()
-    deploy(shop, GONE, 1, 2)
-    assert receiver.news() == []
-    deploy(shop, text("Forbidden", 403), 3)
-    assert receiver.news() == [[("new", "http_error", "403", 1)]]
-    deploy(shop, MENDED, 2)
-    assert receiver.news() == []
-    clock.shift(timedelta(days=1))
-    send_alerts()
-    assert receiver.news() == [[("new", "http_error", "404", 1)]]
-
-
-def test_errors_that_wait_for_tomorrow_take_no_write_lock(shop, channel, deploy):
+def test_errors_that_are_held_take_no_write_lock(shop, channel, deploy):
     deploy(shop, GONE, 0)
     deploy(shop, GONE, 1, 2)
     with CaptureQueriesContext(connection) as queries:
@@ -101,7 +71,7 @@ def test_one_failure_turning_into_another_is_no_fix(shop, channel, receiver, dep
     deploy(shop, GONE, 0)
     receiver.take()
     deploy(shop, text("Forbidden", 403), 0)
-    assert receiver.news() == [[("new", "http_error", "403", 1)]]
+    assert receiver.news() == [[("new", "http_error", "403", 1), ("closed", "http_error", "404", 1)]]
 
 
 def test_a_new_channel_replays_nothing_but_hears_of_fixes(shop, receiver, deploy):
@@ -117,6 +87,8 @@ def test_accepted_errors_are_neither_new_nor_fixed(shop, channel, receiver, depl
     deploy(shop, GONE, 0)
     receiver.take()
     accept(Finding.objects.open_errors())
+    send_alerts()
+    assert receiver.news() == [[("closed", "http_error", "404", 1)]]
     deploy(shop, MENDED, 0)
     accept_code(shop.pk, "http_error")
     deploy(shop, text("Forbidden", 403), 1)
@@ -130,7 +102,7 @@ def test_a_page_that_left_the_source_is_told_if_it_fails_and_never_as_fixed(shop
     site.routes["/p/2"] = redirect("/p/4", 301)
     shop.pages.exclude(url=site.url("/p/4")).update(leaving=True)
     deploy(shop, GONE, 1)
-    assert receiver.news() == [[("left", "source", "", 2)]]
+    assert receiver.news() == [[("left", "removed_failing", "", 2), ("closed", "http_error", "404", 1)]]
 
 
 def test_an_outage_is_told_and_so_is_its_end_unless_the_host_was_dropped(shop, channel, receiver, site, sites, clock):
@@ -143,7 +115,7 @@ def test_an_outage_is_told_and_so_is_its_end_unless_the_host_was_dropped(shop, c
     api.add_urls(shop, sites(2).fill(1))
     api.crawl(shop)
     assert not Finding.objects.open_errors().exists()
-    assert receiver.news() == []
+    assert receiver.news() == [[("closed", "host_down", site.origin, 1)]]
 
 
 def test_a_first_crawl_over_many_passes_gives_one_summary(site, make_product, receiver):
@@ -223,7 +195,7 @@ def test_nothing_piles_up(shop, channel, make_product, clock):
     for product in (shop, make_product("unheard"), None):
         fail_task(product)
     send_alerts()
-    tables = (Notice, Delivery, AlertedCause)
+    tables = (Notice, Delivery, ToldCause)
     assert [table.objects.count() for table in tables] == [3, 1, 1]
     clock.shift(timedelta(days=63))
     send_alerts()

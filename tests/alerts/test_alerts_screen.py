@@ -37,7 +37,7 @@ def test_a_channel_is_added_tested_and_removed_and_a_token_is_shown_once(console
 
     receiver.answer(text("no_service", 404))
     page.get_by_role("button", name="Send a test").click()
-    page.get_by_role("cell", name="Not delivered It answered with status 404.").wait_for()
+    page.get_by_role("cell", name="Not delivered It answered with status 404: no_service").wait_for()
     assert "s3cret" not in page.content()
     page.get_by_role("button", name="Remove").click()
     page.get_by_text("The channel is removed.").wait_for()

@@ -1,0 +1,122 @@
+"""What a product's errors have to tell now."""
+
+from datetime import datetime
+
+from django.db.models import Exists, Q, QuerySet
+
+from knugi.alerts.causes import Cause, read_causes
+from knugi.alerts.content import EXAMPLES, Example, Item, Section, section_of
+from knugi.alerts.progress import is_crawling
+from knugi.alerts.rules import Word, word_on
+from knugi.audit.codes import sentence, title
+from knugi.db.bulk import batched
+from knugi.models import Finding, Product
+from knugi.models.alerts import ToldCause, same_cause, told_as_ended
+from knugi.models.findings import REMOVED, STILL_REMOVED, UNALERTED_ERRORS, UNALERTED_FIXES, Alerting
+
+_BREAKS = ("new", "left")
+_ENDINGS = ("fixed", "closed")
+
+
+def rows_with_news() -> list[QuerySet]:
+    """A product that has a row in none of these has nothing to tell."""
+    still_open = Exists(Finding.objects.open_errors().filter(same_cause()))
+    has_ended = Q(open__gt=0) & ~Q(code=REMOVED) & ~still_open
+    return [
+        Finding.objects.filter(UNALERTED_ERRORS),
+        Finding.objects.filter(UNALERTED_FIXES).exclude(STILL_REMOVED),
+        ToldCause.objects.filter(Q(mid_crawl=True) | Q(flapping=True) | has_ended, is_notice=False),
+    ]
+
+
+def pass_over_errors(products: QuerySet[Product]) -> None:
+    """Their errors so far are history: only the fixes of those that are open will be news."""
+    findings = Finding.objects.filter(product__in=products)
+    findings.filter(UNALERTED_ERRORS, state=Finding.State.OPEN).update(alerting=Alerting.KNOWN)
+    for ended in (UNALERTED_ERRORS, UNALERTED_FIXES):
+        findings.filter(ended).update(alerting=Alerting.OVER)
+    ToldCause.objects.filter(product__in=products).delete()
+
+
+class ErrorNews:
+    """Making one only reads. `told` are the records that change when its `sections` are sent."""
+
+    def __init__(self, product: Product, now: datetime) -> None:
+        self._product = product
+        records = {(each.code, each.key): each for each in ToldCause.objects.filter(product=product, is_notice=False)}
+        # Asked before and after, so that a run which starts or ends meanwhile does not pass for a whole count.
+        crawling = is_crawling(product, now)
+        causes = read_causes(product, now)
+        crawling = crawling or is_crawling(product, now)
+        words = []
+        self._known: list[int] = []
+        self._over: list[int] = []
+        for code, key in sorted(causes.keys() | records.keys()):
+            cause = causes.get((code, key)) or Cause(code, key)
+            told = records.get((code, key)) or ToldCause(product=product, code=code, key=key)
+            counts = {}
+            if word := word_on(cause, told, now, crawling):
+                words.append(word)
+                counts = word.counts
+                self._known += cause.first + (cause.new if counts.keys() & _BREAKS else [])
+            if "fixed" in counts or not (cause.fixed_at or told.flapping):
+                self._over += cause.ended
+        self.told = [word.told for word in words]
+        self.sections = [
+            _section(kind, chosen)
+            for kind in (*_BREAKS, "first", *_ENDINGS)
+            if (chosen := [word for word in words if kind in word.counts])
+        ]
+
+    def __bool__(self) -> bool:
+        return bool(self.told or self._over)
+
+    def mark(self) -> None:
+        """Call it inside `exclusive()`, once `told` is saved. Someone may have accepted or reopened an error since."""
+        for ids in batched(self._known, 5000):
+            Finding.objects.filter(pk__in=ids).exclude(alerting=Alerting.OVER).update(alerting=Alerting.KNOWN)
+        for ids in batched(self._over, 5000):
+            Finding.objects.filter(pk__in=ids).exclude(state=Finding.State.OPEN).update(alerting=Alerting.OVER)
+        # An error that was lowered is news again if it is raised after its cause was told as over.
+        for codes in batched({told.code for told in self.told if not told.open}):
+            lowered = self._product.findings.filter(
+                told_as_ended(),
+                state=Finding.State.OPEN,
+                severity__in=(Finding.Severity.WARNING, Finding.Severity.NOTICE),
+                code__in=codes,
+                alerting=Alerting.KNOWN,
+            )
+            lowered.update(alerting=Alerting.UNTOLD)
+
+
+def _section(kind: str, words: list[Word]) -> Section:
+    section = section_of(kind, words, lambda word: word.counts[kind], lambda word: _item(kind, word))
+    section["open"] = sum(word.cause.open for word in words)
+    section["mid_crawl"] = kind in _BREAKS and any(word.told.mid_crawl for word in words)
+    return section
+
+
+def _item(kind: str, word: Word) -> Item:
+    cause = word.cause
+    return Item(
+        code=cause.code,
+        key=cause.key,
+        title=title(cause.code, cause.key).dump(),
+        count=word.counts[kind],
+        examples=_examples(kind, cause),
+        open=cause.open,
+        mid_crawl=kind in _BREAKS and word.told.mid_crawl,
+        flapping=word.told.flapping,
+        notes=[note.dump() for note in word.notes if kind in _BREAKS],
+    )
+
+
+def _examples(kind: str, cause: Cause) -> list[Example]:
+    """Of a break, the pages that have not been named before come first."""
+    broken = [*sorted(cause.new), *sorted(cause.recent)] or sorted(cause.old)
+    ids = {"first": sorted(cause.first), "fixed": sorted(cause.fixed.values()), "closed": []}.get(kind, broken)
+    found = Finding.objects.select_related("page").in_bulk(ids[:EXAMPLES])
+    findings = [found[pk] for pk in ids[:EXAMPLES] if pk in found]
+    if kind in _ENDINGS:
+        return [Example(url=each.url) for each in findings]
+    return [Example(url=each.url, detail=sentence(each.code, each.key, each.values).dump()) for each in findings]

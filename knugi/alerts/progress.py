@@ -1,0 +1,48 @@
+"""How far the crawl of a product has got."""
+
+from bisect import bisect_right
+from datetime import datetime
+
+from django.db.models import Min, Q
+
+from knugi.crawl.due import due_pages
+from knugi.models import Finding, Product, Run
+from knugi.models.findings import UNALERTED_ERRORS
+from knugi.net.urls import host_of
+
+
+def is_crawling(product: Product, now: datetime) -> bool:
+    """Whether a run is going, or the day's passes have begun and have pages left for later ones."""
+    if Run.objects.live().filter(product=product).exists():
+        return True
+    schedule = product.schedule
+    if schedule.last_triggered_date != schedule.today(now) or schedule.why_not_due(now):
+        return False
+    down = _hosts_down(product)
+    return any(set(due.values_list("host__name", flat=True).distinct()) - down for due in due_pages(schedule, now))
+
+
+def fully_crawled(product: Product) -> Q:
+    """Picks what first crawls found, once the pages that were waiting with them have had theirs: one summary per batch.
+
+    Pages that nothing is going to crawl are not waited for.
+    """
+    found = product.findings.filter(UNALERTED_ERRORS, from_first_crawl=True, state=Finding.State.OPEN)
+    ready = Q(from_first_crawl=True)
+    if not found.exists():
+        return ready
+    waiting = product.pages.current().filter(checked_at=None)
+    if not (product.schedule.enabled and product.schedule.days):
+        waiting = waiting.filter(queued__isnull=False)
+    down = _hosts_down(product)
+    added = sorted(at for host, at in waiting.values_list("host__name", "added_at").distinct() if host not in down)
+    passed = 0
+    while (start := found.filter(ready).aggregate(at=Min("opened_at"))["at"]) and bisect_right(added, start) > passed:
+        passed = bisect_right(added, start)
+        ready = Q(from_first_crawl=True, opened_at__gt=start, page__added_at__gt=start)
+    return ready
+
+
+def _hosts_down(product: Product) -> set[str]:
+    outages = product.findings.lasting().filter(page=None, code__in=("host_down", "host_certificate", "host_tls"))
+    return set(map(host_of, outages.values_list("subject", flat=True)))

@@ -1,0 +1,95 @@
+"""Handing a letter to the mail server, step by step, since each recipient has a fate of its own."""
+
+import re
+import smtplib
+import socket
+import ssl
+import time
+from contextlib import suppress
+
+from django.conf import settings
+from django.core.mail import EmailMessage
+from django.core.mail.backends.smtp import EmailBackend
+from django.core.mail.message import sanitize_address
+
+from knugi.alerts.content import one_line
+from knugi.alerts.outcome import Outcome, Outcomes, Unreachable
+from knugi.audit.codes import cause_words
+from knugi.messages import Message
+from knugi.models.alerts import Fate
+
+_CAUSES = {
+    ssl.SSLCertVerificationError: "certificate",
+    ssl.SSLError: "tls",
+    socket.gaierror: "dns",
+    ConnectionRefusedError: "refused",
+    TimeoutError: "timeout",
+}
+
+
+def send_letter(letter: EmailMessage, recipients: list[str], timeout: float, patience: float) -> Outcomes:
+    """Each answer has `timeout` seconds. The last has `patience`, and so have all those before the letter together."""
+    if not settings.KNUGI_MAIL_SERVER:
+        raise Unreachable(Message("No mail server is set. Set KNUGI_EMAIL_URL."))
+    if not all(recipients):
+        return {"": Outcome(Fate.REFUSED, Message("No superuser has an e-mail address."))}
+    backend = EmailBackend(**settings.KNUGI_MAIL_SERVER, timeout=timeout)
+    last_start = time.monotonic() + patience
+    try:
+        backend.ssl_context = ssl.create_default_context(cafile=settings.KNUGI_CA_BUNDLE or None)
+        backend.open()
+        server = backend.connection
+        assert isinstance(server, smtplib.SMTP)
+        server.ehlo_or_helo_if_needed()
+        if (answer := server.mail(sanitize_address(letter.from_email, "utf-8")))[0] != 250:
+            raise smtplib.SMTPResponseException(*answer)
+        outcomes = {address: _outcome(*server.rcpt(sanitize_address(address, "utf-8"))) for address in recipients}
+        if taken := [address for address, outcome in outcomes.items() if outcome.fate == Fate.SENT]:
+            if time.monotonic() > last_start:  # the sender may walk away before the end, and then try again
+                raise TimeoutError
+            outcomes |= dict.fromkeys(taken, _hand_over(server, letter, patience))
+        return outcomes
+    except OSError as error:
+        raise Unreachable(_in_words(error)) from None
+    finally:
+        with suppress(OSError):  # a message that was taken is sent, however the farewell goes
+            backend.close()
+
+
+def _hand_over(server: smtplib.SMTP, letter: EmailMessage, patience: float) -> Outcome:
+    """`SMTP.data` would not say whether it failed before or after the server had the whole letter."""
+    text = re.sub(rb"(?m)^\.", b"..", letter.message().as_bytes(linesep="\r\n"))  # type: ignore[call-arg]
+    if (answer := server.docmd("DATA"))[0] != 354:
+        return _outcome(*answer)
+    server.send(text.removesuffix(b"\r\n") + b"\r\n.\r\n")
+    assert server.sock
+    server.sock.settimeout(patience)
+    try:
+        return _outcome(*server.getreply())
+    except OSError:
+        reason = Message("The mail server got the whole message, and did not say whether it took it.")
+        return Outcome(Fate.UNCONFIRMED, reason)
+
+
+def _outcome(code: int, text: bytes) -> Outcome:
+    if 200 <= code < 300:
+        return Outcome(Fate.SENT)
+    return Outcome(Fate.REFUSED if code >= 500 else Fate.WAITING, _answer(code, text))
+
+
+def _answer(code: int, text: bytes | str) -> Message:
+    words = one_line(text.decode(errors="replace") if isinstance(text, bytes) else text)
+    return Message("The mail server answered %(code)s: %(words)s", code=code, words=words)
+
+
+def _in_words(error: OSError) -> Message:
+    if isinstance(error, smtplib.SMTPAuthenticationError):
+        return Message("The mail server refused the user name or password (%(code)s).", code=error.smtp_code)
+    if isinstance(error, smtplib.SMTPResponseException):
+        return _answer(error.smtp_code, error.smtp_error)
+    if isinstance(error, smtplib.SMTPException) and not isinstance(error, smtplib.SMTPServerDisconnected):
+        return Message("The mail server does not offer the encryption or the login that KNUGI_EMAIL_URL asks for.")
+    # smtplib reports a timeout as a lost connection.
+    first = error.__context__ if isinstance(error, smtplib.SMTPServerDisconnected) else error
+    cause = next((name for kind, name in _CAUSES.items() if isinstance(first, kind)), "no_answer")
+    return Message("The mail server was not reached. %(cause)s", cause=cause_words(cause))

@@ -12,7 +12,7 @@ from knugi.crawl.host_findings import record_outage, review_hosts
 from knugi.crawl.page_state import STATE_FIELDS, Judgement, judge
 from knugi.crawl.queue import postpone
 from knugi.crawl.visits import Outage, Report, Retry, Visit
-from knugi.db.bulk import update_rows
+from knugi.db.bulk import insert_rows, update_rows
 from knugi.findings.store import FindingBatch, Subject, close
 from knugi.messages import Message
 from knugi.models import Change, Facts, Finding, Page, QueuedPage, Result, Run, Schedule, Task
@@ -81,7 +81,7 @@ def _record(judgements: list[Judgement]) -> None:
             )
     fresh = {each.facts_id: each.seen.facts for each in judgements if each.facts_id and each.has_new_facts}
     Facts.objects.bulk_create([Facts(id=id, data=data) for id, data in fresh.items()], ignore_conflicts=True)
-    Result.objects.bulk_create(results)
+    insert_rows(Result, results)
     Change.objects.bulk_create(changes)
     findings.save()
     update_rows(pages, STATE_FIELDS)

@@ -8,12 +8,22 @@ from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import Field, Model
 
 T = TypeVar("T")
+M = TypeVar("M", bound=Model)
 
 
 def batched(items: Iterable[T], size: int = 500) -> Iterator[list[T]]:
     iterator = iter(items)
     while batch := list(islice(iterator, size)):
         yield batch
+
+
+def insert_rows(model: type[M], rows: Sequence[M]) -> None:
+    """Like `bulk_create`, but the rows always get their ids. SQLite before 3.35 tells them only one at a time."""
+    if connections[DEFAULT_DB_ALIAS].features.can_return_rows_from_bulk_insert:
+        model._default_manager.bulk_create(rows)
+    else:
+        for row in rows:
+            row.save_base(force_insert=True)
 
 
 def update_rows(rows: Sequence[Model], names: Sequence[str]) -> None:

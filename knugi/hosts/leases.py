@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from knugi.db.bulk import batched, update_rows
+from knugi.db.bulk import batched, insert_rows, update_rows
 from knugi.models import Host
 from knugi.net.fetch import Fetch
 from knugi.net.urls import host_of
@@ -17,7 +17,8 @@ def host_ids(names: Iterable[str]) -> dict[str, int]:
     ids: dict[str, int] = {}
     for batch in batched(set(names)):
         ids |= Host.objects.filter(name__in=batch).values_list("name", "pk")
-        ids |= {host.name: host.pk for host in Host.objects.bulk_create(Host(name=n) for n in batch if n not in ids)}
+        insert_rows(Host, new := [Host(name=name) for name in batch if name not in ids])
+        ids |= {host.name: host.pk for host in new}
     return ids
 
 

@@ -2,6 +2,7 @@
 
 import os
 from datetime import timedelta
+from importlib.util import find_spec
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -46,10 +47,12 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 # Cron
 
-# What cron's empty environment would lack. libpq reads the PG variables by itself.
+# What cron's empty environment would lack. libpq reads the PG variables by itself, and the S3 library the AWS ones.
 CRON_ENVIRONMENT = {name: value for name, value in _config.from_environment.items() if name != "KNUGI_ADMIN_PASSWORD"}
 if _database["ENGINE"] != _sqlite["ENGINE"]:
     CRON_ENVIRONMENT |= {name: value for name, value in os.environ.items() if name.startswith("PG")}
+if find_spec("s3fs"):
+    CRON_ENVIRONMENT |= {name: value for name, value in os.environ.items() if name.startswith("AWS_")}
 if "TZ" in os.environ and not _zone:
     CRON_ENVIRONMENT["KNUGI_TIME_ZONE"] = TIME_ZONE
 # Installed lines hold a hash of this entry, so it must never change.

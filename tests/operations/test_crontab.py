@@ -138,3 +138,11 @@ def test_the_example_file_holds_the_lines_that_knugi_prints(settings, monkeypatc
     example = (ROOT / "crontab.example").read_text().splitlines()
     for text in (line.crontab_line(), line.jobs_only_line()):
         assert text.replace(line.quoted([str(ROOT)]), "/srv/knugi") in example
+
+
+def test_the_s3_librarys_variables_reach_cron(standalone):
+    text = standalone.run(*PRINT_LINE, AWS_SECRET_ACCESS_KEY="aws-s3cret").stdout
+    assert "s3cret" not in text
+    script = "import os; print(os.environ['AWS_SECRET_ACCESS_KEY'])"
+    assert paste(text.replace(" run_cron ", f' shell -v0 -c "{script}" ')).returncode == 0
+    assert (standalone.data_dir / "cron.log").read_text() == "aws-s3cret\n"

@@ -3,13 +3,17 @@
 import os
 import shutil
 import signal
+import subprocess
 
 import pytest
+from celery import Celery
 
 from knugi import api
 from knugi.crawl.runs import start_run
-from knugi.models import Host, Result, Run, SystemStatus, Worker
+from knugi.models import Facts, Host, Product, Result, Run, SystemStatus, Worker
 from knugi.models.fields import say
+from knugi.products import delete_product
+from knugi.workers.broker import TASK_NAME
 from tests.support.crawling import Gate, gaps, in_turn
 from tests.support.installation import eventually, free_port
 from tests.support.needs import need
@@ -88,6 +92,50 @@ def test_a_worker_that_is_told_to_stop_lets_go_and_the_other_carries_on(make_pro
     assert installation.finish(workers[0]).returncode == 0
     assert installation.finish(process).returncode == 0
     assert recorded() == [site.url(hit.path) for hit in site.hits()] == urls
+
+
+@pytest.mark.parametrize("start_method", ["fork", "spawn"])
+def test_a_warm_shutdown_does_not_wait_for_the_crawl(make_product, site, installation, broker, tmp_path, start_method):
+    (tmp_path / "celeryconfig.py").write_text(f"worker_pool_start_method = {start_method!r}")
+    worker = installation.start_celery("only", CELERY_CONFIG_MODULE="celeryconfig", PYTHONPATH=str(tmp_path))
+    eventually(broker.listeners, 90)
+    start_run(make_product(urls=site.fill(300), interval_seconds=1))
+    Celery(broker=broker.url, set_as_current=False).send_task(TASK_NAME, queue="knugi")
+    eventually(recorded, 90)
+    child = int(Worker.objects.get().name.rpartition(":")[2])
+    assert ("spawn_main" in subprocess.getoutput(f"ps -ww -o args= -p {child}")) == (start_method == "spawn")
+    worker.terminate()
+    assert installation.finish(worker).returncode == 0
+    assert Run.objects.get().is_live and not Worker.objects.exists()
+    assert not list(installation.data_dir.glob("*.stop"))
+
+
+def test_deleting_a_product_under_the_workers_leaves_nothing_and_spares_the_others(
+    make_product, sites, installation, workers
+):
+    hosts, gates = [sites(1), sites(2)], [Gate(), Gate()]
+    doomed = make_product("doomed", hosts[0].fill(30) + hosts[1].fill(30), interval_seconds=1)
+    for host, gate in zip(hosts, gates, strict=True):
+        host.routes["/p/1"] = gate
+    kept = hosts[0].fill(2, "/kept/")
+    make_product("kept", kept)
+    process = installation.start("run_cron")
+    for gate in gates:
+        gate.wait()
+    assert Host.objects.filter(worker__is_celery=True).count() == 2
+    delete_product(doomed)
+    for gate in gates:
+        gate.open()
+    done = installation.finish(process)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert installation.run("run_cron").returncode == 0  # which clears the rows away, if the first has not
+
+    assert [product.name for product in Product.objects.all()] == ["kept"]
+    assert (recorded(), Facts.objects.count()) == (kept, 2)
+    assert len(hosts[1].hits()) < 5
+    for worker in workers:
+        worker.terminate()
+        assert "Traceback" not in installation.finish(worker).stderr
 
 
 def test_serve_hands_crawl_now_to_the_workers(make_product, site, installation, workers):

@@ -33,7 +33,7 @@ def trouble_with(fetch: Fetch) -> Message | None:
     if fetch.ok:
         return None
     if fetch.cause:
-        return cause_words(fetch.cause)
+        return cause_words(fetch.cause, fetch.detail)
     if reason := _reason(fetch):
         return Message("It answered with status %(status)s: %(reason)s", status=fetch.final_status, reason=reason)
     return Message("It answered with status %(status)s.", status=fetch.final_status)

@@ -15,8 +15,9 @@ from django.core.mail.message import sanitize_address
 from knugi.alerts.content import one_line
 from knugi.alerts.outcome import Outcome, Outcomes, Unreachable
 from knugi.audit.codes import cause_words
-from knugi.messages import Message
+from knugi.messages import Message, Refusal
 from knugi.models.alerts import Fate
+from knugi.net.tls import trusting
 
 _CAUSES = {
     ssl.SSLCertVerificationError: "certificate",
@@ -36,7 +37,7 @@ def send_letter(letter: EmailMessage, recipients: list[str], timeout: float, pat
     backend = EmailBackend(**settings.KNUGI_MAIL_SERVER, timeout=timeout)
     last_start = time.monotonic() + patience
     try:
-        backend.ssl_context = ssl.create_default_context(cafile=settings.KNUGI_CA_BUNDLE or None)
+        backend.ssl_context = trusting(settings.KNUGI_CA_BUNDLE or None)
         backend.open()
         server = backend.connection
         assert isinstance(server, smtplib.SMTP)
@@ -49,6 +50,8 @@ def send_letter(letter: EmailMessage, recipients: list[str], timeout: float, pat
                 raise TimeoutError
             outcomes |= dict.fromkeys(taken, _hand_over(server, letter, patience))
         return outcomes
+    except Refusal as refusal:
+        raise Unreachable(refusal.message) from None
     except OSError as error:
         raise Unreachable(_in_words(error)) from None
     finally:

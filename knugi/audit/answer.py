@@ -12,10 +12,10 @@ from knugi.extract.text import MAX_URL, tidy
 # Only a complete final answer shows that these are gone.
 ANSWER_CODES = frozenset((
     "unreachable", "certificate_invalid", "redirect_broken", "too_large", "address_blocked", "http_error",
-    "knugi_blocked", "redirect_chain",
+    "knugi_blocked", "redirect_chain", "cookie_required",
 ))  # fmt: skip
 # One of these that turns into another is not fixed.
-FAILURE_CODES = ANSWER_CODES - {"knugi_blocked", "redirect_chain"}
+FAILURE_CODES = ANSWER_CODES - {"knugi_blocked", "redirect_chain", "cookie_required"}
 
 _CODE_OF_CAUSE = {
     "certificate": "certificate_invalid",
@@ -29,7 +29,7 @@ _CODE_OF_CAUSE = {
 def answer_problems(seen: Observation) -> Iterator[Problem]:
     url = tidy(seen.final_url, MAX_URL)
     if seen.outcome == "robots_blocked":
-        if seen.redirects or not seen.googlebot_blocked:
+        if not seen.googlebot_blocked or (seen.redirects and not seen.barred_target):
             yield Problem("knugi_blocked", "", {"url": url})
     elif seen.outcome != "fetched":
         cause = seen.cause or seen.outcome
@@ -41,6 +41,8 @@ def answer_problems(seen: Observation) -> Iterator[Problem]:
             yield Problem("http_error", "5xx" if status >= 500 else str(status), {"url": url, "status": status})
         if len(seen.redirects) > 1 and redirect_target(seen):
             yield Problem("redirect_chain", "", {"url": url, "hops": len(seen.redirects)})
+        if seen.needs_cookie and seen.ok:
+            yield Problem("cookie_required", "", {})
 
 
 def _failing_status(seen: Observation) -> int | None:

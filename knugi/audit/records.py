@@ -17,6 +17,7 @@ class Observation(Fetch):
     checked_at: datetime
     facts: PageFacts | None = None  # only when the final answer is 2xx
     googlebot_blocked: bool = False
+    barred_target: str = ""  # when it is not the page that Googlebot is barred from, but where it redirects to
 
 
 class Problem(NamedTuple):

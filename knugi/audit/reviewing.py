@@ -3,6 +3,7 @@
 The memory holds:
 
 - `status`, `redirect`, `final_status`, `robots_txt`: the last that was seen of each;
+- `targets_checked`: that its redirects have been held to Googlebot's rules;
 - `home`: where the page's own content is, when that is behind a redirect ("" when it is not);
 - `indexable`: that its content was once open to indexing; `barred`: what stands in the way of that now;
 - `rich`: the rich-result types that it has had; `lost`: those of them that it lacks now.
@@ -26,6 +27,7 @@ from knugi.audit.spelling import same_page
 from knugi.audit.structured.checks import ITEM_CODES, StructuredData
 from knugi.audit.structured.rich_rules import RULES, STAND_INS
 from knugi.extract import PageFacts
+from knugi.extract.text import MAX_URL, tidy
 
 MAX_PROBLEMS_OF_CODE = 25
 
@@ -39,6 +41,9 @@ _PAGE_CODES = CONTENT_CODES | ITEM_CODES | _INDEXING_CODES | {"rich_result_lost"
 
 
 def review(seen: Observation, memory: dict[str, Any], last_facts: PageFacts | None) -> Review:
+    if seen.barred_target and memory.get("redirect") and "targets_checked" not in memory:
+        # It may always have been so: an earlier version did not look.
+        memory = memory | {"robots_txt": "disallow", "indexable": False}
     result = Review(verdict_of(seen), list(answer_problems(seen)), frozenset(), [], dict(memory), baseline=False)
     _remember_answer(seen, result.memory)
     result.changes += answer_changes(memory, result.memory)
@@ -52,7 +57,8 @@ def review(seen: Observation, memory: dict[str, Any], last_facts: PageFacts | No
     if _knows_robots_txt(seen):
         result.judged |= _ROBOTS_CODES
     if seen.googlebot_blocked:
-        result.problems.append(Problem("became_blocked" if result.memory.get("indexable") else "blocked", "", {}))
+        values = {"barred_target": tidy(seen.barred_target, MAX_URL)} if seen.barred_target else {}
+        result.problems.append(Problem("became_blocked" if result.memory.get("indexable") else "blocked", "", values))
     _settle(result)
     return result
 
@@ -68,6 +74,8 @@ def _remember_answer(seen: Observation, memory: dict[str, Any]) -> None:
         memory["redirect"], memory["final_status"] = redirect_target(seen), seen.final_status
     elif seen.outcome == "robots_blocked" and seen.redirects:
         memory["redirect"] = redirect_target(seen)
+    if seen.redirects:
+        memory["targets_checked"] = True
     if seen.status in _GONE:
         # If it redirects later, that is to a successor, whose content is not this page's.
         memory.setdefault("home", "")

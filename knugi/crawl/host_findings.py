@@ -16,7 +16,8 @@ from knugi.net.urls import host_of, origin_of
 
 CERTIFICATE_NOTICE = timedelta(days=14)
 
-_OUTAGE_CODES = ("host_down", "host_certificate")
+_CODE_OF_CAUSE = {"certificate": "host_certificate", "tls": "host_tls"}
+_OUTAGE_CODES = ("host_down", *_CODE_OF_CAUSE.values())
 
 
 def _host_findings(product_ids: set[int]) -> FindingBatch:
@@ -44,7 +45,7 @@ def review_hosts(judgements: Sequence[Judgement]) -> None:
 def record_outage(outage: Outage) -> None:
     """Leave the origin alone for the rest of the run's pass. Its pages get no result, and stay due."""
     origin, fetch = origin_of(outage.page.url), outage.fetch
-    code = "host_certificate" if fetch.cause == "certificate" else "host_down"
+    code = _CODE_OF_CAUSE.get(fetch.cause, "host_down")
     problem = Problem(code, origin, {"cause": fetch.cause, "detail": fetch.detail, "status": fetch.final_status})
     run = Run.objects.get(pk=outage.page.run_id)
     runs = Run.objects.filter(cron_pass=run.cron_pass_id) if run.cron_pass_id else Run.objects.filter(pk=run.pk)

@@ -1,5 +1,9 @@
 """Fetching and reading a page, which gives an observation. Nothing is stored or judged here."""
 
+import threading
+from contextlib import ExitStack
+from functools import partial
+
 from django.utils import timezone
 
 from knugi.audit import Observation
@@ -10,7 +14,10 @@ from knugi.hosts.client import PoliteClient
 from knugi.models import Host, Run
 from knugi.net.client import Client
 from knugi.net.fetch import Fetch
-from knugi.net.robots import Robots
+from knugi.net.robots import GOOGLEBOT, Robots
+
+# Only so many large bodies are in memory at once. The others wait in temporary files.
+_room_for_large_bodies = threading.Semaphore(2)
 
 
 class PageFetcher:
@@ -25,13 +32,22 @@ class PageFetcher:
     def observe(self, host: Host, url: str, robots: Robots, *, is_retry: bool) -> Observation:
         """It makes at most one request for the page: any other must wait for the interval."""
         fetch = Fetch(url, "robots_blocked")
-        if self.client.ignores_robots or robots.allows(url):
-            fetch = self.client.get_page(host, url, reuse=not is_retry, resend=False)
-        seen = observation_of(fetch)
-        seen.googlebot_blocked = not robots.allows(url, "Googlebot")
-        if fetch.ok:
-            seen.facts = self._reader.call(read_facts, fetch.final_url, fetch.headers, fetch.body, self._watched)
+        with ExitStack() as held:
+            if self.client.ignores_robots or robots.allows(url):
+                wait_for_room = partial(held.enter_context, _room_for_large_bodies)
+                fetch = self.client.get_page(host, url, reuse=not is_retry, resend=False, wait_for_room=wait_for_room)
+            seen = observation_of(fetch)
+            if fetch.ok:
+                seen.facts = self._reader.call(read_facts, fetch.final_url, fetch.headers, fetch.body, self._watched)
+        seen.googlebot_blocked = not robots.allows(url, GOOGLEBOT)
+        if not seen.googlebot_blocked:
+            seen.barred_target = next((to for _, to in fetch.redirects if self._bars_googlebot(to)), "")
+            seen.googlebot_blocked = bool(seen.barred_target)
         return seen
+
+    def _bars_googlebot(self, url: str) -> bool:
+        robots = self.client.known_robots(url)
+        return robots is not None and not robots.allows(url, GOOGLEBOT)
 
 
 def observation_of(fetch: Fetch) -> Observation:

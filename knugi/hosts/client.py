@@ -52,7 +52,11 @@ class PoliteClient:
         return robots or fetch
 
     def get_page(self, host: Host, url: str, **how: Any) -> Fetch:
-        """A page that robots.txt allows. Its redirects are followed only as far as their targets are allowed."""
+        """A page that robots.txt allows. Its redirects are followed only as far as their targets are allowed.
+
+        Of a download that is too large to read, such as a long PDF, the headers are enough.
+        """
+        how["html_only"] = True
         if self.ignores_robots:
             return self.get_file(host, url, **how)
         return self._noted(host, self._robots.get(url, **how))

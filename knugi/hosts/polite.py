@@ -93,7 +93,7 @@ class PoliteFetcher:
 def unfetched(fetch: Fetch) -> Refusal:
     """Why a fetch that is not `ok` gave nothing to read."""
     if fetch.cause:
-        reason = cause_words(fetch.cause)
+        reason = cause_words(fetch.cause, fetch.detail)
     elif fetch.outcome == "robots_blocked":
         reason = Message("robots.txt does not allow it.")
     elif fetch.final_status == 401:

@@ -7,8 +7,9 @@ import requests
 from requests.cookies import RequestsCookieJar, extract_cookies_to_jar, get_cookie_header
 from requests.structures import CaseInsensitiveDict
 
-from knugi.net.body import ACCEPT_ENCODING, read_body, skip_body
+from knugi.net.body import read_body, skip_body
 from knugi.net.challenges import firewall_by_headers, firewall_by_page
+from knugi.net.compression import ACCEPT_ENCODING
 from knugi.net.deadline import Deadline
 from knugi.net.fetch import Failure, Fetch
 from knugi.net.guard import Network
@@ -18,12 +19,14 @@ from knugi.net.transport import Exchange, Transport
 from knugi.net.urls import normalise, origin_of
 
 MAX_BODY = 15 * 1024 * 1024
+MAX_STATED_SIZE = 2**31 - 1  # what an integer column holds
 MAX_POST_ANSWER = 64 * 1024
 MAX_REDIRECTS = 10
 # Some firewalls send a newcomer round once and remember it by its address, so one return is no loop yet.
 MAX_VISITS = 2
 
 ACCEPT = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
+MAYBE_HTML = frozenset({"text/html", "application/xhtml+xml", ""})
 REDIRECT_STATUSES = frozenset({301, 302, 303, 307, 308})
 
 
@@ -45,13 +48,16 @@ class Client:
         allow: Callable[[str], bool] | None = None,
         max_bytes: int = MAX_BODY,
         truncate: bool = False,
+        html_only: bool = False,
+        wait_for_room: Callable[[], object] | None = None,
         reuse: bool = True,
         resend: bool = True,
     ) -> Fetch:
         """Fetch a URL and follow its redirects. Cookies last for this one chain.
 
         `allow` is asked about each redirect target first. It may have a robots.txt to fetch, so its time is not
-        held against the page. With `truncate`, a body past `max_bytes` is cut there instead of failing.
+        held against the page. With `truncate`, a body past `max_bytes` is cut there instead of failing. With
+        `html_only`, such a body is left out unless it may be HTML. `wait_for_room` is that of `read_body`.
         A request that fails on a kept connection is sent again at once. A caller that keeps an interval turns
         `resend` off, and tries a `stale` fetch again without `reuse`.
         """
@@ -67,7 +73,13 @@ class Client:
                         break
                     location = next(filter(None, response.raw.headers.getlist("Location")), None)
                     if response.status_code not in REDIRECT_STATUSES or not location:
-                        _keep_body(fetch, read_body(response.raw, deadline, max_bytes, truncate))
+                        stated = response.raw.length_remaining or 0
+                        try:
+                            _keep_body(fetch, read_body(response.raw, deadline, max_bytes, truncate, wait_for_room))
+                        except Failure as failure:
+                            if failure.cause != "too_large" or not html_only or fetch.content_type in MAYBE_HTML:
+                                raise
+                            fetch.size = min(max(stated, max_bytes), MAX_STATED_SIZE)
                         break
                     extract_cookies_to_jar(cookies, request, response.raw)
                     skip_body(response.raw)
@@ -77,13 +89,14 @@ class Client:
                     raise Failure("redirect_loop", f"More than {MAX_REDIRECTS} redirects")
                 fetch.redirects.append((response.status_code, target))
                 request = _request("GET", target, identity.headers_for(target), cookies)
-                if visits.count((target, request.headers.get("Cookie"))) == MAX_VISITS:
+                cookie = request.headers.get("Cookie")
+                if visits.count((target, cookie)) == MAX_VISITS:
                     raise Failure("redirect_loop", "The redirects go round in a circle")
+                fetch.needs_cookie |= any(seen == target and sent != cookie for seen, sent in visits)
 
                 fetch.final_url, fetch.final_status, fetch.headers, fetch.content_type = target, None, [], ""
-                elapsed = deadline.elapsed
-                allowed = allow is None or allow(target)
-                deadline.rewind(elapsed)
+                with deadline.paused():
+                    allowed = allow is None or allow(target)
                 if not allowed:
                     fetch.outcome = "robots_blocked"
                     break

@@ -1,6 +1,8 @@
 """One time limit for a whole attempt. A socket's own timeout restarts with every byte, so it cannot be that."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from knugi.net.fetch import Failure
 
@@ -24,6 +26,9 @@ class Deadline:
     def missed(self) -> Failure:
         return Failure("timeout", f"No complete answer within {self._seconds:g} s")
 
-    def rewind(self, elapsed: float) -> None:
-        """Go back to an earlier reading of `elapsed`, so that the time since then does not count."""
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """The time spent inside does not count."""
+        elapsed = self.elapsed
+        yield
         self._start = time.monotonic() - elapsed

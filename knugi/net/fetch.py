@@ -31,6 +31,8 @@ class Fetch:
     detail: str = ""
     # The name of the firewall whose challenge or block page came in place of the site's own answer.
     challenge: str = ""
+    # The redirects came back to an address, which was asked again with a cookie that they had set.
+    needs_cookie: bool = False
     # It failed on a kept connection, which may have been the fault, and was not sent again.
     stale: bool = False
     retry_after: float | None = None

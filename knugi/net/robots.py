@@ -16,6 +16,7 @@ from knugi.net.urls import target_of
 if TYPE_CHECKING:
     from knugi.net.client import Client
 
+GOOGLEBOT = "Googlebot"
 MAX_ROBOTS_BYTES = 500 * 1024
 MAX_CRAWL_DELAY = 60.0
 
@@ -56,14 +57,22 @@ class Robots:
 
     def allows(self, url: str, agent: str = ROBOTS_TOKEN) -> bool:
         """Whether the crawler with that product token may fetch a normalised URL."""
-        name = self._name_for(agent)
-        if name not in self._rules:
-            self._rules[name] = Rules(rule for group in self._groups.get(name, []) for rule in group)
+        if agent not in self._rules:
+            rules = [rule for group in self._groups.get(self._name_for(agent), []) for rule in group]
+            self._rules[agent] = Rules([*rules, *_index_folders(rules)] if agent == GOOGLEBOT else rules)
         target = target_of(url)
-        return target == "/robots.txt" or self._rules[name].allows(target)
+        return target == "/robots.txt" or self._rules[agent].allows(target)
 
     def _name_for(self, agent: str) -> str:
         return agent.lower() if agent.lower() in self._groups else "*"
+
+
+def _index_folders(rules: Group) -> Iterator[tuple[bytes, bool]]:
+    """To Google, allowing a folder's index.htm or index.html also allows the folder's own address."""
+    for pattern, allows in rules:
+        folder, slash, name = pattern.rpartition(b"/")
+        if allows and slash and name.startswith(b"index.htm"):
+            yield folder + b"/$", True
 
 
 def _groups(records: list[Record]) -> dict[str, list[Group]]:

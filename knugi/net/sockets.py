@@ -13,6 +13,7 @@ from typing import Any
 from knugi.net.deadline import Deadline
 from knugi.net.fetch import Failure
 from knugi.net.guard import Network, is_allowed
+from knugi.net.tls import tls_failure
 
 # How long one of a name's addresses may stay silent before the next is tried, as with a dead IPv6 route.
 NEXT_ADDRESS_SECONDS = 4.0
@@ -71,16 +72,6 @@ def _resolve(host: str, port: int, deadline: Deadline) -> Sequence[tuple[Any, ..
         return answer.result(deadline.remaining())
     except OSError as error:
         raise Failure("dns", error.strerror or "The name lookup timed out") from None
-
-
-def tls_failure(error: OSError) -> Failure:
-    if isinstance(error, ssl.SSLCertVerificationError):
-        return Failure("certificate", error.verify_message)
-    if isinstance(error, TimeoutError):
-        return Failure("timeout", "The TLS handshake was not finished in time")
-    if isinstance(error, ssl.SSLError) and not isinstance(error, ssl.SSLEOFError | ssl.SSLZeroReturnError):
-        return Failure("tls", error.reason or "TLS error")
-    return Failure("no_answer", "The connection was closed during the TLS handshake")
 
 
 class TimedReader(io.RawIOBase):

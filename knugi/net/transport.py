@@ -20,12 +20,12 @@ from requests.adapters import HTTPAdapter
 from urllib3 import HTTPConnectionPool, HTTPSConnectionPool
 from urllib3.connection import HTTPConnection, HTTPSConnection
 
-from knugi.messages import Refusal
 from knugi.net import sockets
 from knugi.net.deadline import Deadline
 from knugi.net.fetch import Failure
 from knugi.net.guard import Network
 from knugi.net.head import HeadReader
+from knugi.net.tls import tls_failure, trusting
 from knugi.net.urls import origin_of, target_of
 
 MAX_POOLED_ORIGINS = 128
@@ -90,7 +90,7 @@ class _SecureConnection(_Connection, HTTPSConnection):
         try:
             super().connect()
         except OSError as error:
-            raise sockets.tls_failure(error) from None
+            raise tls_failure(error) from None
         certificate = cast(Any, self.sock).getpeercert()
         self.certificate_expires = datetime.fromtimestamp(ssl.cert_time_to_seconds(certificate["notAfter"]), UTC)
 
@@ -107,7 +107,7 @@ class Transport(HTTPAdapter):
     def __init__(self, allow_networks: Sequence[Network], ca_bundle: str | None) -> None:
         super().__init__()
         self._allow_networks = tuple(allow_networks)
-        self._tls = _trusting(ca_bundle) if ca_bundle else None
+        self._tls = trusting(ca_bundle) if ca_bundle else None
         self._tls_lock = threading.Lock()
         # urllib3 closes a pool's connections as soon as nothing refers to it.
         self._pool_of = lru_cache(MAX_POOLED_ORIGINS)(self._new_pool)
@@ -141,7 +141,7 @@ class Transport(HTTPAdapter):
         if parts.scheme == "http":
             return _Pool(host, parts.port or 80, **options)
         with self._tls_lock:  # loading the bundle is slow, and many passes have nothing to fetch
-            self._tls = self._tls or _trusting(requests.utils.DEFAULT_CA_BUNDLE_PATH)
+            self._tls = self._tls or trusting(requests.utils.DEFAULT_CA_BUNDLE_PATH)
         return _SecurePool(host, parts.port or 443, ssl_context=self._tls, **options)
 
     def get_connection_with_tls_context(self, request: Any, *args: Any, **options: Any) -> HTTPConnectionPool:
@@ -162,10 +162,3 @@ class Transport(HTTPAdapter):
 
     def close(self) -> None:
         self._pool_of.cache_clear()
-
-
-def _trusting(ca_bundle: str) -> ssl.SSLContext:
-    try:
-        return ssl.create_default_context(cafile=ca_bundle)
-    except OSError:
-        raise Refusal("No certificates could be read from %(path)s.", path=ca_bundle) from None

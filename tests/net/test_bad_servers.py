@@ -6,9 +6,11 @@ import time
 import tracemalloc
 import zlib
 
+import brotli
 import pytest
 
 from knugi.net.client import MAX_BODY
+from knugi.net.compression import zstd
 from tests.support.sites import Answer
 
 OK = b"HTTP/1.1 200 OK\r\n"
@@ -129,6 +131,7 @@ def test_dripping_ends_at_the_deadline(clients, site, name):
     assert (fetch.outcome, fetch.cause, fetch.body, fetch.transient) == ("timeout", "timeout", b"", True)
 
 
+BROTLI, ZSTD = brotli.compress(PAGE, quality=1), zstd.compress(PAGE)
 ENCODINGS = {
     "gzip": encoded(ZIPPED),
     "x-gzip": encoded(ZIPPED, "X-GZIP"),
@@ -137,6 +140,10 @@ ENCODINGS = {
     "twice": encoded(gzip.compress(ZIPPED, 1), "gzip, gzip"),
     "two members": encoded(gzip.compress(PAGE[:9]) + gzip.compress(PAGE[9:], 1)),
     "trailing bytes": encoded(ZIPPED + b"\n<!-- cached -->"),
+    "brotli": encoded(BROTLI, "br"),
+    "zstd": encoded(ZSTD, "zstd"),
+    "two frames": encoded(zstd.compress(PAGE[:9]) + zstd.compress(PAGE[9:]), "zstd"),
+    "gzip, then brotli": encoded(brotli.compress(ZIPPED, quality=1), "gzip, br"),
     "no real encoding": encoded(PAGE, "UTF-8"),
 }
 
@@ -150,10 +157,17 @@ def test_a_compressed_body_is_decoded(http, site, name):
     assert site.log[0].headers["Accept-Encoding"] == "gzip, deflate"
 
 
-def test_compressed_data_may_be_split_anywhere(http, site):
-    data = gzip.compress(b"hel") + gzip.compress(b"lo")
+@pytest.mark.parametrize(
+    ("encoding", "data"),
+    [
+        (b"gzip", gzip.compress(b"hel", mtime=0) + gzip.compress(b"lo", mtime=0)),
+        (b"br", brotli.compress(b"hello")),
+        (b"zstd", zstd.compress(b"hel") + zstd.compress(b"lo")),
+    ],
+)
+def test_compressed_data_may_be_split_anywhere(http, site, encoding, data):
     chunks = b"".join(b"1\r\n%c\r\n" % byte for byte in data)
-    site.routes["/"] = sending(OK + b"Content-Encoding: gzip\r\n" + CHUNKED[len(OK) :] + chunks + b"0\r\n\r\n")
+    site.routes["/"] = sending(OK + b"Content-Encoding: %b\r\n" % encoding + CHUNKED[len(OK) :] + chunks + b"0\r\n\r\n")
     assert http.get(site.url("/")).body == b"hello"
 
 
@@ -163,7 +177,12 @@ def test_compressed_data_may_be_split_anywhere(http, site):
         *[(encoded(ZIPPED[:end]), "cut_short") for end in (1, 5, 1000, -1)],
         (encoded(ZIPPED[:-8] + bytes(8)), "bad_answer"),
         (encoded(b"<!doctype html><title>Plain</title>"), "bad_answer"),
-        (encoded(b"\x0b\x02\x80hello\x03", "br"), "bad_answer"),
+        *[
+            (encoded(data[:end], name), "cut_short")
+            for name, data in (("br", BROTLI), ("zstd", ZSTD))
+            for end in (5, -1)
+        ],
+        *[(encoded(b"<!doctype html>" * 9, name), "bad_answer") for name in ("br", "zstd", "compress")],
         (encoded(ZIPPED, "gzip," * 4), "bad_answer"),
         (encoded(b""), ""),
         (encoded(b"", "br"), ""),
@@ -190,8 +209,17 @@ def test_a_stated_length_past_the_limit_is_refused_unread(http, site):
     assert http.get(site.url("/")).outcome == "too_large"
 
 
-def test_a_bomb_is_not_inflated_past_the_limit(http, site):
-    site.routes["/"] = encoded(gzip.compress(gzip.compress(bytes(10_000_000)) * 100), "gzip, gzip")
+@pytest.mark.parametrize(
+    "bomb",
+    [
+        lambda: encoded(gzip.compress(gzip.compress(bytes(10_000_000)) * 100), "gzip, gzip"),
+        lambda: encoded(brotli.compress(bytes(100_000_000), quality=2), "br"),
+        lambda: encoded(zstd.compress(bytes(100_000_000)), "zstd"),
+    ],
+    ids=["gzip", "brotli", "zstd"],
+)
+def test_a_bomb_is_not_inflated_past_the_limit(http, site, bomb):
+    site.routes["/"] = bomb()
     tracemalloc.start()
     fetch = http.get(site.url("/"))
     peak = tracemalloc.get_traced_memory()[1]

@@ -194,3 +194,19 @@ def test_whole_lines_of_the_first_500_kib_count(http, site, inside, beyond, allo
     start = "User-agent: *\n".ljust(MAX_ROBOTS_BYTES - len(inside) - 1, "#") + "\n"
     site.routes["/robots.txt"] = text(start + inside + beyond)
     assert verdict(http, site) is allowed
+
+
+@pytest.mark.parametrize(
+    ("allowed", "path", "open_to_google"),
+    [
+        ("/index.html", "/", True),
+        ("/shop/index.htm", "/shop/", True),
+        ("/*/index.html$", "/shop/", True),
+        ("/index.html", "/shop", False),
+        ("/index.html", "/?a=1", False),
+        ("/index.php", "/", False),
+    ],
+)
+def test_only_google_takes_an_allowed_index_file_for_its_folder(allowed, path, open_to_google):
+    body = f"User-agent: *\nDisallow: /\nAllow: {allowed}"
+    assert (allows(body, path, "Googlebot"), allows(body, path)) == (open_to_google, False)

@@ -7,9 +7,12 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 import trustme
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
 
 from knugi.messages import Refusal
 from tests.support.sites import html, redirect
+from tests.support.tls import server_context
 
 
 @pytest.fixture(scope="module")
@@ -26,9 +29,7 @@ def bundle(authority, tmp_path):
 @pytest.fixture
 def secure_sites(authority, sites):
     def make(name="127.0.0.1", **dates):
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        authority.issue_cert(name, **dates).configure_cert(context)
-        return sites(tls=context)
+        return sites(tls=server_context(authority, name, **dates))
 
     return make
 
@@ -88,3 +89,27 @@ def test_a_certificate_is_checked_against_the_name_and_not_the_address(clients, 
 def test_an_unreadable_bundle_is_refused_at_once(clients, tmp_path):
     with pytest.raises(Refusal, match="No certificates"):
         clients(ca_bundle=str(tmp_path / "missing.pem"))
+
+
+def test_an_authority_without_key_usage_is_trusted_as_in_browsers(clients, authority, sites, tmp_path, monkeypatch):
+    """`openssl req -x509` makes such a one, and Python 3.13's default context refuses it."""
+    full = x509.load_pem_x509_certificate(authority.cert_pem.bytes())
+    plain = x509.CertificateBuilder(
+        full.issuer,
+        full.subject,
+        full.public_key(),
+        full.serial_number,
+        full.not_valid_before_utc,
+        full.not_valid_after_utc,
+        [extension for extension in full.extensions if not isinstance(extension.value, x509.KeyUsage)],
+    ).sign(serialization.load_pem_private_key(authority.private_key_pem.bytes(), None), hashes.SHA256())
+    (tmp_path / "plain.pem").write_bytes(plain.public_bytes(serialization.Encoding.PEM))
+
+    def strict_context(create=ssl.create_default_context, **options):
+        context = create(**options)
+        context.verify_flags |= ssl.VERIFY_X509_STRICT
+        return context
+
+    monkeypatch.setattr(ssl, "create_default_context", strict_context)
+    (url,) = sites(tls=server_context(authority)).fill(1)
+    assert clients(ca_bundle=str(tmp_path / "plain.pem")).get(url).ok

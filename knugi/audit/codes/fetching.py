@@ -18,8 +18,14 @@ FETCHING = {
     "host_certificate": Code(
         ERROR,
         Message("The certificate of %(key)s is not valid"),
-        Message("The certificate of %(key)s was refused, so none of its pages was crawled: %(detail)s"),
+        Message("The certificate of %(key)s was refused, so none of its pages was crawled. %(cause)s"),
         Message("Install a current certificate for this host name, with its intermediate certificates."),
+    ),
+    "host_tls": Code(
+        ERROR,
+        Message("No secure connection to %(key)s can be set up"),
+        Message("The TLS handshake with %(key)s failed, so none of its pages was crawled. %(cause)s"),
+        Message("Browsers may still open the site. Have its server offer TLS 1.2 or later with ECDHE key exchange."),
     ),
     "certificate_expiring": Code(
         WARNING,
@@ -38,7 +44,7 @@ FETCHING = {
     "certificate_invalid": Code(
         ERROR,
         Message("The certificate is not valid"),
-        Message("The certificate at %(url)s was refused: %(detail)s"),
+        Message("The certificate at %(url)s was refused. %(cause)s"),
         Message("Install a current certificate for this host name, with its intermediate certificates."),
     ),
     "redirect_broken": Code(
@@ -89,6 +95,12 @@ FETCHING = {
         Message("The page used to answer itself, and now redirects to %(url)s (status %(status)s)."),
         Message("If the move is intended, list the new address instead. Otherwise remove the redirect."),
         accepted_as=("url",),
+    ),
+    "cookie_required": Code(
+        WARNING,
+        Message("The page needs a cookie"),
+        Message("The redirects go round until a cookie is sent. Googlebot keeps no cookies, so it may meet a loop."),
+        Message("Serve the page to visitors who send no cookie."),
     ),
     "redirect_chain": Code(
         WARNING,

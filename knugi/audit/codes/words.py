@@ -1,6 +1,7 @@
 """Words for verdicts, causes of failure, forms of values and the fields of changes."""
 
 from knugi.audit.changes import HREFLANG, WATCH
+from knugi.audit.codes.tls_words import tls_words
 from knugi.messages import Message
 
 VERDICTS = {
@@ -61,7 +62,9 @@ def verdict_words(verdict: str) -> Message:
     return VERDICTS.get(verdict, VERDICTS["unknown"])
 
 
-def cause_words(cause: str) -> Message:
+def cause_words(cause: str, detail: str = "") -> Message:
+    if cause in ("tls", "certificate") and detail:
+        return tls_words(detail)
     return CAUSES.get(cause) or Message("The request failed.")
 
 

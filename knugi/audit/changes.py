@@ -24,7 +24,7 @@ def answer_changes(before: dict[str, Any], after: dict[str, Any]) -> Iterator[Di
 
 
 def fact_changes(before: PageFacts, after: PageFacts, url: str) -> Iterator[Difference]:
-    """Both must come from the same version of the reader."""
+    """Both must have been `read_alike`."""
     if before == after:
         return
     cut = {*before["cut"], *after["cut"]}

@@ -15,7 +15,8 @@ MAX_DESCRIPTION_WIDTH = 240
 CONTENT_CODES = frozenset((
     "title_missing", "title_repeated", "title_long", "description_missing", "description_repeated",
     "description_long", "h1_missing", "h1_repeated", "canonical_conflict", "canonical_misplaced",
-    "canonical_invalid", "hreflang_invalid", "jsonld_invalid", "watch_unread",
+    "canonical_invalid", "hreflang_invalid", "jsonld_invalid", "watch_unread", "hreflang_misplaced", "html_too_long",
+    "jsonld_repeated_key", "jsonld_encoded_twice",
 ))  # fmt: skip
 
 
@@ -33,6 +34,12 @@ def content_problems(facts: PageFacts) -> Iterator[Problem]:
     for code, addresses in facts["hreflang"].items():
         if not is_hreflang(code):
             yield Problem("hreflang_invalid", code, {"url": addresses[0]})
+    if address := facts.get("hreflang_misplaced"):
+        yield Problem("hreflang_misplaced", "", {"url": address})
+    if facts.get("too_long"):
+        yield Problem("html_too_long", "", {})
+    for flaw in facts.get("jsonld_ignored", []):
+        yield Problem(f"jsonld_{flaw['reason']}", flaw["key"], {"block": flaw["block"]})
     if facts["jsonld_errors"]:
         yield Problem("jsonld_invalid", "", dict(facts["jsonld_errors"][0]))
     if "watched" in facts["cut"]:

@@ -27,6 +27,7 @@ from knugi.audit.spelling import same_page
 from knugi.audit.structured.checks import ITEM_CODES, StructuredData
 from knugi.audit.structured.rich_rules import RULES, STAND_INS
 from knugi.extract import PageFacts
+from knugi.extract.facts import read_alike
 from knugi.extract.text import MAX_URL, tidy
 
 MAX_PROBLEMS_OF_CODE = 25
@@ -109,8 +110,12 @@ def _review_arrival(
 def _review_content(seen: Observation, facts: PageFacts, last_facts: PageFacts | None, result: Review) -> None:
     memory = result.memory
     result.baseline = True
-    if last_facts and last_facts["version"] == facts["version"]:
+    if last_facts and read_alike(last_facts, facts):
         result.changes += fact_changes(last_facts, facts, seen.final_url)
+        if last_facts["version"] != facts["version"]:
+            # What only an earlier release's rules took for a rich result cannot be lost.
+            counted = StructuredData(last_facts).rich_types.union(memory.get("lost", []))
+            memory["rich"] = sorted(counted.intersection(memory.get("rich", [])))
     elif last_facts:
         # Another reader may have seen things that this one does not. Only regressions already raised live on.
         memory["indexable"] = memory.get("indexable", False) and (memory.get("barred") or seen.googlebot_blocked)
@@ -151,7 +156,7 @@ def _review_structured_data(seen: Observation, facts: PageFacts, result: Review)
     result.problems += [fault.problem for fault in data.faults]
     result.judged |= {"rich_result_lost", "structured_data_large"}
     # A block that has stopped being JSON hides the faults of its items; it has not fixed them.
-    if not (lost and facts["jsonld_invalid"]):
+    if not (lost and (facts["jsonld_invalid"] or "jsonld_ignored" in facts)):
         result.judged |= ITEM_CODES
         if lost:
             result.superseded |= ITEM_CODES | {"jsonld_invalid"}

@@ -47,6 +47,7 @@ def _page(origin: str, language: str, entry: Entry) -> ShopPage:
     elif entry.price and entry.path.startswith("tea/"):
         offer = {"@type": "Offer", "price": entry.price, "priceCurrency": "JPY"}
         page.data = {"@type": "Product", "name": name, "description": entry.about[language], "offers": offer}
+        page.data["image"] = f"{origin}/photo.svg"
     elif entry.price:
         page.microdata = True
     return page

@@ -23,6 +23,8 @@ class Shop(ThreadingHTTPServer):
         """The status, the media type and the body."""
         if path == "/robots.txt":
             return 200, "text/plain", f"User-agent: *\nDisallow: /cart/\n\nSitemap: {self.origin}/sitemap.xml\n"
+        if path == "/photo.svg":
+            return 200, "image/svg+xml", '<svg xmlns="http://www.w3.org/2000/svg"><circle cx="9" cy="9" r="9"/></svg>'
         if path == "/sitemap.xml":
             urls = [self.origin + each for each in self.pages]
             return 200, "application/xml", render_to_string("knugi/demo/sitemap.xml", {"urls": urls})

@@ -1,10 +1,10 @@
 """The shape of what is read from a page: plain JSON, the same for the same answer."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, NotRequired, TypedDict
+from typing import Literal, NamedTuple, NotRequired, TypedDict
 
-# Raise this whenever the same answer would give other facts. Facts of different versions are never compared.
-VERSION = 2
+# Raise this whenever the same answer would give other facts. `read_alike` says which versions can be compared.
+VERSION = 3
 
 # Of items within items.
 MAX_DEPTH = 16
@@ -47,6 +47,14 @@ class JsonError(TypedDict):
     excerpt: str
 
 
+class IgnoredBlock(TypedDict):
+    """JSON-LD that is JSON, and of which Google reads nothing all the same."""
+
+    block: int
+    reason: Literal["repeated_key", "encoded_twice"]
+    key: str  # the repeated one, else ""
+
+
 class PageFacts(TypedDict):
     version: int
     html: bool
@@ -67,10 +75,22 @@ class PageFacts(TypedDict):
     robots: list[str]  # the rules that bind Googlebot, from meta tags and headers together
     refresh: str  # where a meta refresh or a Refresh header sends the visitor
     hreflang: dict[str, list[str]]
+    hreflang_misplaced: NotRequired[str]  # the address of the first one outside the head
     open_graph: dict[str, str]
     items: list[Item]
     schema_types: list[str]
     jsonld_invalid: bool
     jsonld_errors: list[JsonError]
+    jsonld_ignored: NotRequired[list[IgnoredBlock]]
+    too_long: NotRequired[bool]  # the HTML goes on past what Googlebot reads, and only that much was read
     watched: list[Watched]
     cut: list[str]  # which of "h1s", "canonicals", "hreflang", "items" and "watched" reached their bound
+
+
+def read_alike(before: PageFacts, after: PageFacts) -> bool:
+    """Whether any difference between the two is the page's doing, and not the reader's."""
+    if before["version"] == 2 and after["version"] == 3:
+        # Version 2 read a page to its end, and took the items of a block with a repeated key.
+        repeats_a_key = any(block["reason"] == "repeated_key" for block in after.get("jsonld_ignored", []))
+        return not (repeats_a_key or after.get("too_long"))
+    return before["version"] == after["version"]

@@ -2,14 +2,14 @@
 
 import json
 import re
-from collections import ChainMap
+from collections import ChainMap, Counter
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from knugi.extract.dom import Dom
 from knugi.extract.drafts import MAX_NAMESPACE, MAX_TYPES, Draft
-from knugi.extract.facts import JsonError
-from knugi.extract.text import MAX_URL, tidy
+from knugi.extract.facts import IgnoredBlock, JsonError
+from knugi.extract.text import MAX_NAME, MAX_URL, tidy
 from knugi.extract.urls import resolve
 from knugi.extract.vocabulary import SCHEMA_ORG, compact, is_schema_org, type_name
 
@@ -20,6 +20,12 @@ EXCERPT_REACH = 30
 # schema.org's own context defines these.
 _SCHEMA_TERMS = {"id": "@id", "type": "@type", "schema": SCHEMA_ORG}
 _UP_TO_CONSTANT = re.compile(r'(?:"(?:[^"\\]|\\.)*+"|[^"NI])*+')
+_BLANK = re.compile(r"[\s\ufeff\u200b]*")
+_JSON_START = re.compile(r'[\s\["]*\{')
+
+
+class _RepeatedKey(Exception):
+    """Its argument is the key."""
 
 
 class Context(NamedTuple):
@@ -56,18 +62,27 @@ class Context(NamedTuple):
 
 
 class JsonLd:
-    """The top-level items of a page's blocks, and the faults of the blocks that are not JSON."""
+    """The top-level items of a page's blocks, and the faults of the blocks that give none."""
 
     def __init__(self, dom: Dom, base: str) -> None:
         self.drafts: list[Draft] = []
         self.errors: list[JsonError] = []
+        self.ignored: list[IgnoredBlock] = []
         self.cut = False
         self._keys_left = MAX_KEYS
         scripts = dom.select('script[type*="ld+json" i]')
         blocks = [script.text for script in scripts if _media_type(script.attr("type")) == "application/ld+json"]
         for number, block in enumerate(blocks, 1):
+            if _BLANK.fullmatch(block):  # a place that a script fills, or a template with nothing to say
+                continue
             try:
-                self._add_top_level(_parse(block), Context(base, "", {}))
+                data = _parse(block)
+                if any(isinstance(member, str) and _JSON_START.match(member) for member in _listed(data)):
+                    self.ignored.append(IgnoredBlock(block=number, reason="encoded_twice", key=""))
+                self._add_top_level(data, Context(base, "", {}))
+            except _RepeatedKey as repeated:
+                key = tidy(repeated.args[0], MAX_NAME)
+                self.ignored.append(IgnoredBlock(block=number, reason="repeated_key", key=key))
             except json.JSONDecodeError as error:
                 if len(self.errors) < MAX_ERRORS:
                     excerpt = tidy(block[max(error.pos - EXCERPT_REACH, 0) : error.pos + EXCERPT_REACH])
@@ -138,7 +153,17 @@ def _parse(block: str) -> Any:
         before = _UP_TO_CONSTANT.match(block)
         raise json.JSONDecodeError(constant, block, before.end() if before else 0)
 
-    return json.loads(block, parse_int=str, parse_float=str, parse_constant=refuse)
+    repeated: list[str] = []
+
+    def to_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        if len(members := dict(pairs)) < len(pairs):
+            repeated.append(Counter(key for key, _ in pairs).most_common(1)[0][0])
+        return members
+
+    data = json.loads(block, parse_int=str, parse_float=str, parse_constant=refuse, object_pairs_hook=to_object)
+    if repeated:  # only now, so that a block which is no JSON at all is reported as that
+        raise _RepeatedKey(repeated[0])
+    return data
 
 
 def _media_type(attribute: str | None) -> str:

@@ -26,6 +26,7 @@ class Links:
         self.canonicals: dict[str, None] = {}
         self.alternates: set[tuple[str, str]] = set()
         self.misplaced = ""
+        self.misplaced_alternate = ""
         self.invalid = ""
 
     def read_page(self, dom: Dom, base: str, encoding: str) -> None:
@@ -33,8 +34,10 @@ class Links:
             link = {name: element.attr(name) or "" for name in ("rel", "href", *_QUALIFIERS)}
             if enclosing(element, "head"):
                 self._add(link, base, encoding)
-            elif "canonical" in link["rel"].lower().split() and not self.misplaced:
-                self.misplaced = web_address(base, link["href"], encoding)
+            elif "canonical" in link["rel"].lower().split():
+                self.misplaced = self.misplaced or web_address(base, link["href"], encoding)
+            elif link["href"].strip():
+                self.misplaced_alternate = self.misplaced_alternate or web_address(base, link["href"], encoding)
 
     def read_headers(self, headers: Headers, url: str) -> None:
         for link in header_links(headers):
@@ -57,6 +60,8 @@ class Links:
         facts["canonical"] = next(iter(self.canonicals), "")
         facts["canonical_misplaced"] = self.misplaced
         facts["canonical_invalid"] = self.invalid
+        if self.misplaced_alternate:
+            facts["hreflang_misplaced"] = self.misplaced_alternate
         for language, address in sorted(self.alternates)[:MAX_HREFLANG]:
             facts["hreflang"].setdefault(language, []).append(address)
         if len(self.canonicals) > MAX_CANONICALS:

@@ -1,5 +1,6 @@
 """Reading one answer into facts."""
 
+import re
 from collections.abc import Sequence
 
 from turbohtml import Element
@@ -12,11 +13,13 @@ from knugi.extract.robots import AGENTS, robots_rules
 from knugi.extract.structured import read_structured_data
 from knugi.extract.text import MAX_NAME, MAX_URL, tidy
 
+GOOGLEBOT_BYTES = 2 * 2**20  # it reads this much of a page, uncompressed
 MAX_REPEATS = 10  # titles, descriptions and h1s
 MAX_HEADINGS = 30
 MAX_HEADING_TEXT = 200
 MAX_OPEN_GRAPH = 20
 
+_SCRIPT_TAG = re.compile(r"<(/?)script\b", re.I)
 _ROBOTS_METAS = ",".join(f"meta[name~={agent} i]" for agent in AGENTS)
 
 
@@ -26,7 +29,9 @@ def read_facts(url: str, headers: Headers, body: bytes, watched: Sequence[Watch]
     text = ""
     if is_html(headers, body):
         encoding, text = decode(headers, body, url)
-        dom = Dom(text)
+        if len(body) > GOOGLEBOT_BYTES:
+            facts["too_long"] = True
+        dom = Dom(_first_part(headers, body, url) if "too_long" in facts else text)
         if declared := declared_base(dom, url):
             base, facts["base"] = declared, tidy(declared, MAX_URL)
         facts["html"] = True
@@ -46,6 +51,13 @@ def read_facts(url: str, headers: Headers, body: bytes, watched: Sequence[Watch]
 
         read_watched(text, watched, facts)
     return facts
+
+
+def _first_part(headers: Headers, body: bytes, url: str) -> str:
+    """What Googlebot reads of a long page. A script that the limit cuts is left out, so as not to count as broken."""
+    text = decode(headers, body[:GOOGLEBOT_BYTES], url)[1]
+    last = max(_SCRIPT_TAG.finditer(text), key=re.Match.start, default=None)
+    return text[: last.start()] if last and not last[1] else text
 
 
 def _contents(dom: Dom, selector: str) -> list[str]:

@@ -3,7 +3,7 @@
 from knugi.extract.dom import Dom
 from knugi.extract.drafts import Budget
 from knugi.extract.facts import PageFacts
-from knugi.extract.jsonld import JsonLd
+from knugi.extract.jsonld import MAX_ERRORS, JsonLd
 from knugi.extract.microdata import Microdata
 from knugi.extract.rdfa import Rdfa
 from knugi.extract.text import MAX_NAME, tidy
@@ -30,5 +30,7 @@ def read_structured_data(dom: Dom, base: str, facts: PageFacts) -> None:
     facts["schema_types"] = sorted({tidy(short_name(name), MAX_NAME) for name in types} - {""})[:MAX_SCHEMA_TYPES]
     facts["jsonld_errors"] = jsonld.errors
     facts["jsonld_invalid"] = bool(jsonld.errors)
+    if jsonld.ignored:
+        facts["jsonld_ignored"] = jsonld.ignored[:MAX_ERRORS]
     if budget.exceeded or any(reader.cut for reader in readers.values()):
         facts["cut"].append("items")

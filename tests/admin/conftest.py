@@ -47,6 +47,7 @@ class Shop:
     def deploy(self, paths=PATHS, price="1200", title="Acorn"):
         offer = {"@type": "Offer", "priceCurrency": "JPY"} | ({"price": price} if price else {})
         item = {"@context": "https://schema.org", "@type": "Product", "name": "Acorn", "offers": offer}
+        item["image"] = "/acorn.jpg"
         head = f'<script type="application/ld+json">{json.dumps(item)}</script>'
         for path in paths:
             self.site.routes[path] = html(f"{title} {path[-1]}", head, "<h1>Acorn</h1>")

@@ -10,7 +10,7 @@ from knugi.extract import read_facts
 URL = "https://shop.test/p/~oak"
 HEAD = f'<title>楢の机</title><meta name=description content="A desk"><link rel=canonical href="{URL}">'
 OFFER = {"@type": "Offer", "price": 1200, "priceCurrency": "JPY"}
-PRODUCT = {"@type": "Product", "name": "Oak", "offers": OFFER}
+PRODUCT = {"@type": "Product", "name": "Oak", "image": "/oak.jpg", "offers": OFFER}
 
 
 def jsonld(*items):

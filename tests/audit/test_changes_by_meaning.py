@@ -44,7 +44,7 @@ EVENTS = [
     {"@type": "Event", "@id": "#b", "superEvent": {"@id": "#a"}},
 ]
 MICRODATA = """<h1>楢の机</h1><div itemscope itemtype=http://schema.org/Product><b itemprop=name>Oak</b>
-<link itemprop=offers href=#o></div><p itemscope itemid=#o itemtype=http://schema.org/Offer>
+<img itemprop=image src=/oak.jpg><link itemprop=offers href=#o></div><p itemscope itemid=#o itemtype=http://schema.org/Offer>
 <i itemprop=price content=1200.0>¥1,200</i><meta itemprop=priceCurrency content=JPY>"""
 
 HARMLESS = {

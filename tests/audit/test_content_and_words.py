@@ -69,7 +69,7 @@ def test_a_title_and_advice_need_no_values(code):
 
 
 def test_every_form_has_words():
-    assert FORMS.keys() == FORMATS.keys()
+    assert FORMS.keys() >= FORMATS.keys()
 
 
 def test_the_docs_list_every_code_with_its_severity():

@@ -44,7 +44,9 @@ def test_every_syntax_gives_the_same_item(html):
     assert item == PRODUCT
 
 
-@pytest.mark.parametrize("text", ["", '{"a":1,}', "{'a':1}", '{"a":"x\ny"}', "{}{}", "<!-- {} -->", '{"a":NaN}'])
+@pytest.mark.parametrize(
+    "text", ['{"a":{"b":1,"b":2},}', '{"a":1,}', "{'a':1}", '{"a":"x\ny"}', "{}{}", "<!-- {} -->", '{"a":NaN}']
+)
 def test_a_block_that_is_not_json_is_reported_and_hides_no_other(text):
     facts = read(block({"@context": "https://schema.org", "@type": ["Store", "Bakery"]}) + block(text))
     assert (facts["jsonld_invalid"], facts["schema_types"]) == (True, ["Bakery", "Store"])
@@ -86,7 +88,7 @@ def test_an_itemref_ring_ends():
     "html",
     [
         block('{"a":' * 5000 + "1" + "}" * 5000),
-        block({"@type": "Thing", "name": [f"{n} " * 50 for n in range(20_000)]}),
+        block({"@type": "Thing", "name": [f"{n} " * 10 for n in range(20_000)]}),
         "<div itemscope>" + "<div itemprop=a itemscope>" * 1000,
     ],
     ids=["deep JSON", "many values", "deep Microdata"],

@@ -23,6 +23,16 @@ def title(code: str, key: str) -> Message:
 def sentence(code: str, key: str, values: dict[str, Any]) -> Message:
     """What is wrong on one page or host."""
     values = values | {"key": key}
+    if "proper" in values:
+        return Message(
+            "“%(written)s” differs from schema.org’s “%(proper)s” only in letter case, which must match.",
+            written=values["written"],
+            proper=values["proper"],
+        )
+    if "written" in values:
+        return Message(
+            "%(key)s is missing. “%(written)s” differs from it only in letter case.", key=key, written=values["written"]
+        )
     if "others" in values:
         return Message("%(key)s is missing, and so is any alternative: %(others)s.", key=key, others=values["others"])
     if "form" in values:

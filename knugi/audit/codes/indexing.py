@@ -81,6 +81,18 @@ INDEXING = {
         Message("Remove the refresh, or use an HTTP redirect if the page has moved."),
         accepted_as=("url",),
     ),
+    "hreflang_misplaced": Code(
+        WARNING,
+        Message("An hreflang link is outside the head"),
+        Message("The hreflang link to %(url)s is in the body, where Google ignores it."),
+        Message("Move it into the head. An element such as <div> or <img> in the head ends the head early."),
+    ),
+    "html_too_long": Code(
+        WARNING,
+        Message("Google reads only part of the page"),
+        Message("The HTML is larger than 2 MB. Googlebot reads no further than that, and neither does Knugi."),
+        Message("Move inline scripts, styles and images into files of their own, or split the page."),
+    ),
     "hreflang_invalid": Code(
         WARNING,
         Message("hreflang “%(key)s” is not valid"),

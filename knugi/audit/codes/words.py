@@ -39,6 +39,8 @@ FORMS = {
     "count": Message("It must be a whole number."),
     "date": Message("It must be an ISO 8601 date such as 2030-04-01 or 2030-04-01T19:00+09:00."),
     "currency": Message("It must be a three-letter currency code such as JPY."),
+    "availability": Message("It must be one of schema.org’s values, such as https://schema.org/InStock."),
+    "positive": Message("It must be above 0. Leave the rating out until there is one."),
     "author": Message("It must be shorter than 100 characters."),
     "summary": Message("It must be 50 to 5,000 characters long."),
 }

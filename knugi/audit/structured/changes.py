@@ -5,16 +5,15 @@ from collections import deque
 from knugi.audit.records import MAX_KEY, Difference
 from knugi.audit.structured.graph import Node
 from knugi.audit.structured.meaning import Meaning, Value
+from knugi.audit.structured.pairing import IDENTIFYING, likely_pairs
 from knugi.extract import PageFacts
 from knugi.extract.text import tidy
 
 MAX_CHANGES = 50
-MAX_CANDIDATES = 100
 MAX_PAIRS = 5000
 SUMMARY_VALUES = 6
 # A thing that has only one of these says no more than that value, written as text.
 _NAMING = ("name", "url", "contentUrl")
-_IDENTIFYING = ("name", "url", "sku", "headline")
 
 
 def item_changes(before: PageFacts, after: PageFacts, url: str) -> list[Difference]:
@@ -29,6 +28,7 @@ class _Comparison:
         self._found: dict[str, tuple[list[str], list[str]]] = {}
         self._waiting: deque[tuple[str, Node, Node]] = deque()
         self._paired: set[tuple[Node, Node]] = set()
+        self._partners: dict[Node, Node] = {}
 
     def changes(self) -> list[Difference]:
         groups: dict[str, tuple[list[Value], list[Value]]] = {}
@@ -58,28 +58,29 @@ class _Comparison:
         new = {self._new.of(name, value): value for value in after}
         gone = _not_among(name, old, new, self._old, self._new)
         come = _not_among(name, new, old, self._new, self._old)
-        for pair in self._pairs(gone, come):
-            gone.remove(pair[0])
-            come.remove(pair[1])
+        pairs = self._pairs(gone, come)
+        for pair in pairs.items():
             if pair not in self._paired:
                 self._paired.add(pair)
                 self._waiting.append((path, *pair))
-        if gone or come:
-            self._record(path, [_summary(value) for value in gone], [_summary(value) for value in come])
+        edited = {*pairs, *pairs.values()}
+        removed, added = ([_summary(value) for value in values if value not in edited] for values in (gone, come))
+        if removed or added:
+            self._record(path, removed, added)
 
-    def _pairs(self, gone: list[Value], come: list[Value]) -> list[tuple[Node, Node]]:
-        """Take each vanished node for an edit of the new node that is most like it."""
-        old = {node: self._old.traits(node) for node in gone[:MAX_CANDIDATES] if isinstance(node, Node)}
-        new = {node: self._new.traits(node) for node in come[:MAX_CANDIDATES] if isinstance(node, Node)}
-
-        def likeness(pair: tuple[Node, Node]) -> int:
-            return sum(3 if name in _IDENTIFYING else 1 for name, _ in old[pair[0]] & new[pair[1]])
-
-        pairs = []
-        for one, other in sorted(((one, other) for one in old for other in new), key=likeness, reverse=True):
-            if one in old and other in new:
-                pairs.append((one, other))
-                del old[one], new[other]
+    def _pairs(self, gone: list[Value], come: list[Value]) -> dict[Node, Node]:
+        """Take vanished nodes for edits of new ones. Two that were paired at another path are not weighed again."""
+        new = dict.fromkeys(node for node in come if isinstance(node, Node))
+        pairs, old = {}, []
+        for node in gone:
+            if isinstance(node, Node) and (partner := self._partners.get(node)) and partner in new:
+                pairs[node] = partner
+                del new[partner]
+            elif isinstance(node, Node):
+                old.append(node)
+        if old and new:
+            pairs |= likely_pairs(old, list(new), self._old, self._new)
+            self._partners |= pairs
         return pairs
 
     def _record(self, path: str, before: list[str], after: list[str]) -> None:
@@ -112,7 +113,7 @@ def _only_name(value: Value) -> str:
 def _summary(value: Value) -> str:
     if isinstance(value, str):
         return value
-    names = sorted(value.properties, key=lambda name: (name not in _IDENTIFYING, name))
+    names = sorted(value.properties, key=lambda name: (name not in IDENTIFYING, name))
     firsts = {name: value.properties[name][0] for name in names[:SUMMARY_VALUES]}
     shown = [f"{name}: {first if isinstance(first, str) else first.label}" for name, first in firsts.items()]
     return f"{value.label} ({', '.join(shown)})" if shown else value.label

@@ -6,14 +6,17 @@ from datetime import datetime
 from knugi.audit.dates import has_passed
 from knugi.audit.records import Problem
 from knugi.audit.structured.faults import Fault
-from knugi.audit.structured.graph import Graph
+from knugi.audit.structured.graph import Graph, Node
+from knugi.audit.structured.offers import is_merchant_listing, listing_faults, offer_faults, product_prices, sales_of
+from knugi.audit.structured.reviews import review_faults
 from knugi.audit.structured.rich_results import RichResults
 from knugi.audit.structured.vocabulary import vocabulary_faults
 from knugi.extract import PageFacts
 
 ITEM_CODES = frozenset((
     "type_unknown", "vocabulary_missing", "property_unknown", "property_missing", "property_malformed",
-    "breadcrumb_short", "price_expired", "rich_result_retired",
+    "breadcrumb_short", "price_expired", "rich_result_retired", "property_invalid", "listing_incomplete",
+    "listing_free", "reviews_unrated", "review_unsupported", "job_expired",
 ))  # fmt: skip
 
 
@@ -29,15 +32,28 @@ class StructuredData:
         self.faults: list[Fault] = []
         self.rich_types: set[str] = set()
         self.mentioned_types: set[str] = set()
+        self.merchant_listing = False  # whether a product of the page's own meets the rules for one
+        self.prices: dict[str, float] = {}  # those of the page's own products, by `product_prices`' names
         if self.whole and self.graph.nodes:
-            rich = RichResults(self.graph)
-            self.rich_types, self.mentioned_types = rich.types, rich.mentioned
-            self.faults = [*rich.faults, *vocabulary_faults(self.graph)]
-            if now:
-                self.faults += expired_prices(self.graph, now)
+            self._check(now)
+
+    def _check(self, now: datetime | None) -> None:
+        rich = RichResults(self.graph)
+        self.rich_types, self.mentioned_types = rich.types, rich.mentioned
+        sales = sales_of(rich.subjects)
+        self.merchant_listing, self.prices = any(map(is_merchant_listing, sales)), product_prices(sales)
+        self.faults = [*rich.faults, *vocabulary_faults(self.graph), *review_faults(rich.subjects)]
+        reported = {(fault.node, fault.name) for fault in rich.faults}
+        for sale in sales:
+            found = (*offer_faults(sale), *listing_faults(sale))
+            self.faults += [fault for fault in found if (fault.node, fault.name) not in reported]
+        if now:
+            jobs = [node for node in rich.subjects if "JobPosting" in node.kinds]
+            self.faults += _expired("price_expired", self.graph.nodes, "priceValidUntil", now)
+            self.faults += _expired("job_expired", jobs, "validThrough", now)
 
 
-def expired_prices(graph: Graph, now: datetime) -> Iterator[Fault]:
-    for node in graph.nodes:
-        if "priceValidUntil" in node.properties and has_passed(until := node.text("priceValidUntil"), now):
-            yield Fault(Problem("price_expired", "", {"value": until}), node, "priceValidUntil", until)
+def _expired(code: str, nodes: list[Node], name: str, now: datetime) -> Iterator[Fault]:
+    for node in nodes:
+        if name in node.properties and has_passed(until := node.text(name), now):
+            yield Fault(Problem(code, "", {"value": until}), node, name, until)

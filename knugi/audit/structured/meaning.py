@@ -6,6 +6,7 @@ from knugi.extract import PageFacts
 from knugi.extract.facts import MAX_DEPTH
 
 Value = str | Node
+Trait = tuple[str, str | int]  # a property and what one of its values says
 
 
 class Meaning:
@@ -21,10 +22,16 @@ class Meaning:
                 node.properties[name] = [_address_or(value) for value in values]
         self.roots = [node for node in roots_of(graph.top_level, graph.nodes) if node.types or node.properties]
         self._texts: dict[tuple[str, str], str] = {}
+        self._own = {node: self._own_traits(node) for node in graph.nodes}
+        links = {node: list(node.links()) for node in graph.nodes}
         # Each round takes in one more step of links, which ends even where they form a ring.
         self._prints = dict.fromkeys(graph.nodes, 0)
         for _ in range(MAX_DEPTH):
-            earlier, self._prints = self._prints, {node: hash(self.traits(node)) for node in graph.nodes}
+            earlier = self._prints
+            self._prints = {
+                node: hash((own, frozenset([(name, earlier[target]) for name, target in links[node]])))
+                for node, own in self._own.items()
+            }
             if earlier == self._prints:
                 break
 
@@ -40,10 +47,14 @@ class Meaning:
             self._texts[name, value] = value_meaning(name, value, self._base)
         return self._texts[name, value]
 
-    def traits(self, node: Node) -> frozenset[tuple[str, str | int]]:
+    def traits(self, node: Node) -> frozenset[Trait]:
         """Its types and values. Its id is only how the page links to it."""
-        values = [(name, value) for name, values in node.properties.items() for value in values]
-        return frozenset([("@type", name) for name in node.types] + [(name, self.of(name, v)) for name, v in values])
+        return self._own[node].union((name, self._prints[target]) for name, target in node.links())
+
+    def _own_traits(self, node: Node) -> frozenset[Trait]:
+        """Those that do not depend on other nodes."""
+        texts = [(name, v) for name, values in node.properties.items() for v in values if isinstance(v, str)]
+        return frozenset([("@type", name) for name in node.types] + [(name, self.of(name, v)) for name, v in texts])
 
 
 def _address_or(value: Value) -> Value:

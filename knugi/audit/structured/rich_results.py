@@ -4,7 +4,7 @@ from knugi.audit.records import Problem
 from knugi.audit.structured.faults import Fault
 from knugi.audit.structured.formats import FORMATS
 from knugi.audit.structured.graph import Graph, Node, roots_of
-from knugi.audit.structured.rich_rules import RETIRED, REVIEWED, RULES, Rule
+from knugi.audit.structured.rich_rules import NOT_INHERITING, RETIRED, REVIEWED, RULES, Rule
 from knugi.audit.structured.schema_org import lineage
 
 MIN_CRUMBS = 2
@@ -20,6 +20,7 @@ class RichResults:
         self.faults: list[Fault] = []
         self.types: set[str] = set()  # the rich results that the page is marked up for
         self.mentioned: set[str] = set()  # those of items that are complete, but nested in another
+        self.subjects: list[Node] = []  # the items that the page is about
         self._graph = graph
         self._checked: set[tuple[Node, Rule]] = set()
         self._formed: set[tuple[Node, str]] = set()
@@ -33,6 +34,7 @@ class RichResults:
                 found = self._check_subject(node)
                 if node in own or node not in listed:
                     self.types |= found
+                    self.subjects.append(node)
         top_level = set(graph.top_level)
         for node in graph.nodes:
             if node not in subjects and node not in self._parts and node not in listed:
@@ -80,6 +82,8 @@ class RichResults:
             self.types.add(rule.gives)
         for first, *others in _unmet(node, rule, holder):
             values = {"others": ", ".join(others)} if others and rule is not REVIEWED else {}
+            if written := next((name for name in node.properties if name.lower() == first.lower()), None):
+                values = {"written": written}
             self.faults.append(Fault(Problem("property_missing", f"{path}.{first}", values), node, first))
         for place, form in rule.formats.items():
             self._check_form(node, place, form, path)
@@ -121,7 +125,8 @@ def _unmet(node: Node, rule: Rule, holder: Node) -> list[list[str]]:
 
 
 def _rules_for(node: Node) -> list[tuple[str, Rule]]:
-    return [(name, rule) for name, rule in RULES.items() if name in node.kinds and rule.applies(node)]
+    kinds = lineage(*(name for name in node.types if NOT_INHERITING.isdisjoint(lineage(name))))
+    return [(name, rule) for name, rule in RULES.items() if name in kinds and rule.applies(node)]
 
 
 def _stands_alone(node: Node) -> bool:

@@ -1,6 +1,7 @@
 """Google's required properties for rich results, as data.
 
-From developers.google.com/search/docs/appearance/structured-data. Subtypes inherit their type's rule.
+From developers.google.com/search/docs/appearance/structured-data. Subtypes inherit their type's rule, except for
+`NOT_INHERITING`.
 """
 
 import math
@@ -44,7 +45,7 @@ def _position(crumb: Node) -> tuple[float, bool]:
     return (math.inf if lacks_item else 0) if position is None else position, lacks_item
 
 
-def _is_fact_check(review: Node) -> bool:
+def is_fact_check(review: Node) -> bool:
     return not review.kinds.isdisjoint(("ClaimReview", "MediaReview"))
 
 
@@ -78,21 +79,21 @@ _REVIEW_NEEDS = ("author", "reviewRating.ratingValue")
 _REVIEW_FORMATS = {"author": "author", "author.name": "author", "reviewRating.ratingValue": "rating"}
 _RATING_NEEDS = ("ratingValue", "ratingCount|reviewCount")
 _RATING_FORMATS = {"ratingValue": "rating", "ratingCount": "count", "reviewCount": "count"}
-_NESTED_REVIEW = (Rule(applies=_is_fact_check), Rule(_REVIEW_NEEDS, _REVIEW_FORMATS, gives="Review"))
+_NESTED_REVIEW = (Rule(applies=is_fact_check), Rule(_REVIEW_NEEDS, _REVIEW_FORMATS, gives="Review"))
 _STARS = {
     "review": _NESTED_REVIEW,
     "reviews": _NESTED_REVIEW,
     "aggregateRating": (Rule(_RATING_NEEDS, _RATING_FORMATS, gives="AggregateRating"),),
 }
 # The types whose reviews and ratings give a review snippet.
-_REVIEWABLE = frozenset((
+REVIEWABLE = frozenset((
     "Book", "Course", "CreativeWorkSeason", "CreativeWorkSeries", "Episode", "Event", "Game", "HowTo", "MediaObject",
     "Movie", "MusicPlaylist", "MusicRecording", "Organization", "Product", "SoftwareApplication",
 ))  # fmt: skip
 REVIEWED = Rule(
     ("name|review.itemReviewed.name|aggregateRating.itemReviewed.name",),
     parts=_STARS,
-    applies=lambda node: not _REVIEWABLE.isdisjoint(node.kinds) and not _STARS.keys().isdisjoint(node.properties),
+    applies=lambda node: not REVIEWABLE.isdisjoint(node.kinds) and not _STARS.keys().isdisjoint(node.properties),
 )
 
 _CRUMB = Rule(
@@ -118,7 +119,7 @@ RULES = {
         },
     ),
     "Review": Rule(
-        (*_REVIEW_NEEDS, "itemReviewed.name"), _REVIEW_FORMATS, applies=lambda node: not _is_fact_check(node)
+        (*_REVIEW_NEEDS, "itemReviewed.name"), _REVIEW_FORMATS, applies=lambda node: not is_fact_check(node)
     ),
     "AggregateRating": Rule((*_RATING_NEEDS, "itemReviewed.name"), _RATING_FORMATS),
     "BreadcrumbList": Rule(("itemListElement",), parts={"itemListElement": (_CRUMB,)}),
@@ -148,6 +149,13 @@ RULES = {
     "Article": Rule(),
     "Organization": Rule(applies=lambda node: "LocalBusiness" not in node.kinds),
 }
+
+# schema.org files these under a type above, but they are not what its rich result shows: a comment or a broadcast is
+# no event to attend, a feed is no dataset, and an operating system is no app.
+NOT_INHERITING = frozenset((
+    "UserInteraction", "PublicationEvent", "DeliveryEvent", "CourseInstance", "DataFeed", "OperatingSystem",
+    "RuntimePlatform", "Recommendation",
+))  # fmt: skip
 
 # A type that the page had is not lost while one of these gives the same rich result.
 STAND_INS = {"Review": "AggregateRating", "Organization": "LocalBusiness"}

@@ -20,6 +20,11 @@ def is_type(name: str) -> bool:
     return name in _table()["types"]
 
 
+@cache
+def types_by_lower_case() -> dict[str, str]:
+    return {name.lower(): name for name in _table()["types"]}
+
+
 @lru_cache(maxsize=4096)
 def lineage(*types: str) -> frozenset[str]:
     """Those of the types that schema.org has, with all their supertypes."""

@@ -6,7 +6,7 @@ from knugi.audit.records import Problem
 from knugi.audit.structured.faults import Fault
 from knugi.audit.structured.graph import Graph, Node
 from knugi.audit.structured.rich_rules import RULES
-from knugi.audit.structured.schema_org import is_schema_name, is_type, lineage, properties_of
+from knugi.audit.structured.schema_org import is_schema_name, is_type, lineage, properties_of, types_by_lower_case
 from knugi.extract.vocabulary import short_name
 
 
@@ -16,7 +16,9 @@ def vocabulary_faults(graph: Graph) -> Iterator[Fault]:
         for name in unknown:
             if is_schema_name(name):
                 if not node.mixed:
-                    yield Fault(Problem("type_unknown", name, {}), node)
+                    yield Fault(
+                        Problem("type_unknown", name, _miscased(name, types_by_lower_case().get(name.lower()))), node
+                    )
             elif "data-vocabulary.org" in name:
                 yield Fault(Problem("rich_result_retired", "data-vocabulary.org", {}), node)
             elif not node.kinds and not lineage(short_name(name)).isdisjoint(RULES):
@@ -31,4 +33,10 @@ def _unknown_properties(node: Node) -> Iterator[Fault]:
     for name in node.properties:
         # An action's "query-input" describes its "query".
         if name not in known and is_schema_name(name) and not name.endswith(("-input", "-output")):
-            yield Fault(Problem("property_unknown", f"{node.label}.{name}", {}), node, name)
+            proper = next((other for other in known if other.lower() == name.lower()), None)
+            yield Fault(Problem("property_unknown", f"{node.label}.{name}", _miscased(name, proper)), node, name)
+
+
+def _miscased(written: str, proper: str | None) -> dict[str, str]:
+    """The values that make a finding say that only the letter case is wrong."""
+    return {"written": written, "proper": proper} if proper else {}

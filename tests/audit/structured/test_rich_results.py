@@ -19,8 +19,8 @@ def found(*items):
 @pytest.mark.parametrize(
     "items",
     [
-        [PRODUCT | {"offers": OFFER | {"price": 0}, "review": REVIEW, "aggregateRating": STARS}],
-        [PRODUCT | {"offers": {"@type": "Offer", "priceSpecification": {"price": "9.50"}}}],
+        [PRODUCT | {"review": REVIEW, "aggregateRating": STARS}],
+        [PRODUCT | {"offers": {"@type": "Offer", "priceSpecification": {"price": "9.50", "priceCurrency": "USD"}}}],
         [{"@type": "ProductGroup", "name": "N", "hasVariant": [{"@type": "Product", "url": "/a"}, PRODUCT]}],
         [PRODUCT | {"@id": "#v", "name": None}, {"@type": "ProductGroup", "name": "N", "hasVariant": {"@id": "#v"}}],
         [REVIEW | {"itemReviewed": {"@type": "Product", "name": "Oak"}}],
@@ -135,6 +135,7 @@ def test_the_tree_marks_each_fault_in_its_place():
     assert [(row.depth, row.name, row.types, row.missing, [p.code for p in row.problems]) for row in rows] == [
         (0, "", ["Product"], False, []),
         (1, "name", [], False, []),
+        (1, "image", [], False, []),
         (1, "offers", ["Offer"], False, []),
         (2, "price", [], False, ["property_malformed"]),
         (1, "offers", [], False, []),

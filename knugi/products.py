@@ -14,6 +14,7 @@ from knugi.db.locking import exclusive
 from knugi.history import Values, record, record_pages, values_of
 from knugi.messages import Message, Refusal
 from knugi.models import AppSettings, Facts, Page, Product, Result, Schedule, Task
+from knugi.models.jobs import Job
 from knugi.tasks.ending import cancel
 from knugi.tasks.work import Work
 from knugi.timing.days import parse_days
@@ -139,6 +140,10 @@ def delete_product(product: Product, owner: Any = None) -> Task:
         for task in Task.objects.filter(product=product).live():
             cancel(task)
         record(product, Message("Deleted the product"), _all_values(product))
+        for job in Job.objects.following(product):
+            Job.objects.filter(pk=job.pk).update(after=None)
+            action = Message("The job %(name)s no longer runs after another, whose product was deleted", name=job.name)
+            record(job, action, permission="knugi.view_job" if job.is_for_owner else "", reader_id=job.owner_id)
         Product.objects.filter(pk=product.pk).update(deleted=True, name=f"deleted-{uuid4().hex}", secret_value="")
         options = {"product_id": product.pk, "name": product.name}
         return Task.objects.create(kind=Task.Kind.PURGE, owner=owner, options=options, retries=3)

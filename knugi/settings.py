@@ -42,6 +42,8 @@ if _database["ENGINE"] == _sqlite["ENGINE"]:
     }
 else:
     _options = {"connect_timeout": 10, "keepalives_idle": 10, "keepalives_interval": 5, "tcp_user_timeout": 30_000}
+# A cursor that outlives its transaction fails behind a pooler such as PgBouncer.
+_database["DISABLE_SERVER_SIDE_CURSORS"] = True
 DATABASES = {"default": _database | {"OPTIONS": _options | _database.get("OPTIONS", {})}}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 

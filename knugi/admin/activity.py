@@ -19,9 +19,11 @@ from django.views.decorators.http import require_POST
 
 from knugi.admin.base import ProductFilter, RecordAdmin, parse_id, render_page
 from knugi.admin.cells import NOTHING, admin_url, badge, captioned, when
-from knugi.admin.progress import is_open_to, linkable, may_cancel, task_link
+from knugi.admin.job_confirmation import ask_before_deleting
+from knugi.admin.progress import is_open_to, linkable, may_cancel, preview_url, task_link
 from knugi.admin.screens import screen
 from knugi.exports.writers import FORMATS, spool_rows
+from knugi.jobs.downloads import is_replaced, written_file
 from knugi.jobs.history import run_again, why_not_again
 from knugi.messages import Refusal
 from knugi.models import Run, Task
@@ -118,6 +120,9 @@ class ActivityAdmin(RecordAdmin):
             may_repeat=_may_repeat(request.user, row) and not why_not_again(row),
             lines=lines[:_LOG_LINES],
             log_is_cut=len(lines) > _LOG_LINES,
+            file=written_file(row, request.user),
+            is_replaced=is_replaced(row),
+            preview=preview_url(request.user, row),
             report=report,
             report_rows=report and list(islice(report.rows(), _REPORT_ROWS)),
         )
@@ -152,6 +157,8 @@ def again(request: Any, pk: int) -> HttpResponse:
     is_lost = task.job_id and not Job.objects.visible_to(request.user).filter(pk=task.job_id).exists()
     if is_lost or not _may_repeat(request.user, task):
         raise PermissionDenied
+    if task.job and not task.options.get("dry_run") and (question := ask_before_deleting(request, task.job)):
+        return question
     try:
         task = run_again(task, request.user)
     except Refusal as refusal:
@@ -164,5 +171,12 @@ def download_report(request: Any, pk: int) -> FileResponse:
     report = get_object_or_404(Report.objects.filter(task__in=Task.objects.visible_to(request.user)), pk=pk)
     if (format := request.GET.get("format", "csv")) not in FORMATS:
         raise Http404
-    file = spool_rows(format, report.columns, report.rows())
+    file = spool_rows(format, report.columns, report.rows_with_times())
     return FileResponse(file, as_attachment=True, filename=f"{report.task.job_name}-{pk}.{format}")
+
+
+@screen("tasks/<int:pk>/file/", "task_file", perm="knugi.view_task")
+def download_file(request: Any, pk: int) -> FileResponse:
+    if not (path := written_file(get_object_or_404(Task.objects.visible_to(request.user), pk=pk), request.user)):
+        raise Http404
+    return FileResponse(path.open("rb"), as_attachment=True)

@@ -17,6 +17,7 @@ from django.views.decorators.http import require_POST
 from knugi.admin.base import ListAdmin, ProductFilter, chosen_product, exclusive_post, parse_id, render_page
 from knugi.admin.cells import NOTHING, admin_url, badge, when
 from knugi.admin.filters import yes_or_no
+from knugi.admin.job_confirmation import ask_before_deleting, name_followers
 from knugi.admin.jobs_form import SOMEONE_ELSES, JobForm
 from knugi.admin.screens import screen
 from knugi.exports.moments import parse_moment
@@ -96,6 +97,10 @@ class JobAdmin(ListAdmin):
         context |= _next_times(job, form.data) | {"job": job, "form": form, "editable": editable, "opts": self.opts}
         return render_page(request, "knugi/jobs/form.html", title, **context)
 
+    def render_delete_form(self, request: Any, context: Any) -> Any:
+        context["followers"] = name_followers(request.user, Job.objects.kept().filter(after=context["object"]))
+        return super().render_delete_form(request, context)
+
     def delete_model(self, request: Any, obj: Job) -> None:
         if delete_job(obj):
             messages.warning(request, _("The jobs that ran after it no longer do."))
@@ -133,6 +138,8 @@ def pause(request: Any, pk: int) -> HttpResponse:
 @require_POST
 def run(request: Any, pk: int) -> HttpResponse:
     job, at = _job(request, pk), request.POST.get("at", "").strip()
+    if "dry_run" not in request.POST and (question := ask_before_deleting(request, job)):
+        return question
     fire = fire_dry_run if "dry_run" in request.POST else fire_by_hand
     try:
         task = fire(job, parse_moment(at, job.zone) if at else None)

@@ -14,8 +14,10 @@ from django.views.decorators.debug import sensitive_post_parameters
 from knugi.admin import cells
 from knugi.admin.base import ListAdmin, render_page
 from knugi.admin.handover import to_handover
+from knugi.admin.job_confirmation import name_followers
 from knugi.admin.product_forms import AddProductForm, ProductForm, WatchedFieldForm, WatchedFieldSet
 from knugi.models import Finding, Page, Product, WatchedField
+from knugi.models.jobs import Job
 from knugi.onboarding import add_site
 from knugi.products import change_product, changing_watched_fields, delete_product
 from knugi.site_access import try_again
@@ -140,6 +142,10 @@ class ProductAdmin(ListAdmin):
         product = objs[0]
         rows = (product.pages, product.results, product.findings, product.changes)
         return [], {each.model._meta.verbose_name_plural: each.count() for each in rows}, set(), []
+
+    def render_delete_form(self, request: Any, context: Any) -> Any:
+        context["followers"] = name_followers(request.user, Job.objects.following(context["object"]))
+        return super().render_delete_form(request, context)
 
     def delete_model(self, request: Any, obj: Product) -> None:
         delete_product(obj, request.user)

@@ -56,7 +56,15 @@ def linkable(tasks: QuerySet[Task]) -> Any:
     return tasks.annotate(is_run=Exists(Run.objects.filter(pk=OuterRef("pk"))))
 
 
+def preview_url(user: Any, task: Task) -> str | None:
+    """Only the user who asked for a preview can look at it and confirm it."""
+    is_theirs = task.is_preview and task.owner_id == user.pk and user.has_perm("knugi.add_page")
+    return admin_url("import_preview", task.pk) if is_theirs else None
+
+
 def task_link(user: Any, task: Any) -> str:
+    if preview := preview_url(user, task):
+        return link(preview, task)
     if task.is_run and user.has_perm("knugi.view_run"):
         return link(admin_url("knugi_run_change", task.pk), task)
     if is_open_to(user, task) and user.has_perm("knugi.view_task"):

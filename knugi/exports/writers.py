@@ -8,7 +8,7 @@ import math
 import re
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import date
+from datetime import date, datetime
 from decimal import Decimal
 from typing import Any, BinaryIO, cast
 
@@ -18,6 +18,7 @@ FORMATS = ("csv", "jsonl", "jsonl.gz", "xlsx")
 SHEET_ROWS = 1_048_576
 CELL_LENGTH = 32_767  # In UTF-16 units.
 EXACT_INTEGERS = 10**15  # Excel keeps 15 digits.
+FIRST_YEAR = 1901  # Excel's dates start in 1900, and it miscounts that year's days.
 
 # Spreadsheets skip leading blanks, and Japanese Excel takes the full-width signs too.
 FORMULA = re.compile(r"[\t\r\n]|[\s\x00-\x1f\u200b\ufeff]*[=+\-@＝＋－＠]")
@@ -127,7 +128,8 @@ def _write_xlsx(file: BinaryIO, columns: Sequence[str], rows: Rows) -> None:
     from xlsxwriter.exceptions import FileCreateError
 
     with tempfile.TemporaryDirectory() as folder:
-        book = Workbook(file, {"constant_memory": True, "tmpdir": folder, "use_zip64": True})
+        book = Workbook(file, {"constant_memory": True, "tmpdir": folder, "use_zip64": True, "remove_timezone": True})
+        day, time = (book.add_format({"num_format": each}) for each in ("yyyy-mm-dd", "yyyy-mm-dd hh:mm:ss"))
         bold = book.add_format({"bold": True})
 
         def new_sheet() -> Any:
@@ -144,7 +146,10 @@ def _write_xlsx(file: BinaryIO, columns: Sequence[str], rows: Rows) -> None:
             if (number := number + 1) == SHEET_ROWS:
                 sheet, number = new_sheet(), 1
             for index, value in enumerate(row):
-                _write_cell(sheet, number, index, value)
+                if isinstance(value, date) and value.year >= FIRST_YEAR:
+                    sheet.write_datetime(number, index, value, time if isinstance(value, datetime) else day)
+                else:
+                    _write_cell(sheet, number, index, value)
         try:
             book.close()
         except FileCreateError as error:

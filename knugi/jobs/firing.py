@@ -31,6 +31,8 @@ class Firing:
     previous: datetime | None
     by_hand: bool = False
     missed: Sequence[datetime] = ()
+    # Someone chose its scheduled time, for which the job may have run before.
+    replay: bool = False
 
 
 def due_jobs(now: datetime, horizon: datetime | None) -> QuerySet[Job]:
@@ -100,13 +102,15 @@ def _take_chained(job: Job, now: datetime) -> Firing | None:
         del owed[1:]
     ChainedFiring.objects.filter(pk__in=[each.pk for each in owed]).delete()
     *missed, latest = (each.scheduled_at for each in owed)
-    return Firing(job, latest, owed[0].last_scheduled_at, owed[0].by_hand, missed)
+    replay = Task.objects.filter(job__followers=job, scheduled_at=latest, options__replay=True).exists()
+    return Firing(job, latest, owed[0].last_scheduled_at, owed[0].by_hand, missed, replay)
 
 
 def _by_hand(job: Job, at: datetime | None) -> Firing:
-    at = check_year(at or timezone.now()).replace(microsecond=0)
+    time = check_year(at or timezone.now()).replace(microsecond=0)
     scheduled = job.clock_setter()
-    return Firing(job, at, scheduled.timetable.previous_to(at) if scheduled else None, by_hand=True)
+    previous = scheduled.timetable.previous_to(time) if scheduled else None
+    return Firing(job, time, previous, by_hand=True, replay=at is not None)
 
 
 def _last_scheduled_time(firing: Firing) -> datetime | None:
@@ -132,7 +136,7 @@ def _task_fields(firing: Firing, worker_id: int | None) -> dict[str, Any]:
         "trigger": Task.Trigger.JOB,
         "by_hand": firing.by_hand,
         "worker_id": worker_id,
-        "options": {"timezone": job.timezone},
+        "options": {"timezone": job.timezone} | ({"replay": True} if firing.replay else {}),
     }
 
 

@@ -5,7 +5,6 @@ from django.utils.translation import gettext_noop
 from knugi.history import Values, record, untranslated, values_of
 from knugi.jobs.kinds import kind_of
 from knugi.messages import Message
-from knugi.models import Task
 from knugi.models.jobs import Job
 
 
@@ -20,7 +19,7 @@ def record_job(old: Job | None, new: Job | None) -> None:
     else:
         action = Message("Deleted the job %(name)s", name=job.name)
     # The entry shows both states, so its owner sees it only if both were theirs to see.
-    for_owner = all(each.owner_id and each.owner_id == job.owner_id and each.kind != Task.Kind.QUERY for each in states)
+    for_owner = all(each.is_for_owner and each.owner_id == job.owner_id for each in states)
     permission = "knugi.view_job" if for_owner else ""
     record(job, action, _values(old), _values(new), permission=permission, reader_id=job.owner_id)
 

@@ -21,9 +21,11 @@ def _flag(fact: str) -> Case:
     return Case(When(Exact(KeyTextTransform(fact, "facts__data"), "true"), then=True), default=False)
 
 
+_PAGES_DECODED_URL = NullIf("page__decoded_url", Value(""))
 _OF_ANY_MODEL = {
     "product": F("product__name"),
     "url": F("page__url"),
+    "decoded_url": _text(_PAGES_DECODED_URL, "page__url"),
     "job": F("job_name"),
 }
 _BY_MODEL: dict[Any, dict[str, Any]] = {
@@ -36,7 +38,7 @@ _BY_MODEL: dict[Any, dict[str, Any]] = {
         **{fact: _flag(fact) for fact in ("noindex", "jsonld_invalid")},
         "schema_types": F("facts__data__schema_types"),
     },
-    Finding: {"url": _text("page__url", "subject")},
+    Finding: {"url": _text("page__url", "subject"), "decoded_url": _text(_PAGES_DECODED_URL, "page__url", "subject")},
     Task: {"product": _text("product__name"), "owner": _text("owner__username")},
 }
 

@@ -4,7 +4,8 @@ import gzip
 import json
 import re
 from collections.abc import Iterator
-from datetime import datetime, timedelta
+from contextlib import suppress
+from datetime import date, datetime, timedelta
 from io import BytesIO
 from itertools import islice
 from typing import Any, Self
@@ -28,6 +29,7 @@ from knugi.timing.timetable import MAX_LENGTH, Timetable
 
 MAX_DELAY = 31 * 86400
 KINDS = (Task.Kind.CRAWL, Task.Kind.LOAD, Task.Kind.EXPORT, Task.Kind.QUERY, Task.Kind.DELETE)
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 
 def is_job_name(name: str) -> bool:
@@ -43,6 +45,10 @@ class JobQuerySet(ScopedQuerySet["Job"]):
     def visible_to(self, user: Any) -> Self:
         jobs = super().visible_to(user)
         return jobs if user.is_superuser else jobs.filter(owner=user.pk).exclude(kind=Task.Kind.QUERY)
+
+    def following(self, product: Product) -> Self:
+        """The jobs that run after one of this product's, and would outlast it."""
+        return self.kept().filter(after__product=product).exclude(product=product)
 
     def find(self, job: "Job | str") -> "Job":
         """The job as it is now."""
@@ -127,6 +133,11 @@ class Job(Validated):
         return None
 
     @property
+    def is_for_owner(self) -> bool:
+        """Whether someone besides superusers may see it."""
+        return bool(self.owner_id) and self.kind != Task.Kind.QUERY
+
+    @property
     def folder(self) -> str:
         return self.product.folder_of(self.owner) if self.product else ""
 
@@ -136,6 +147,12 @@ class Job(Validated):
         while job:
             yield job
             job = job.after
+
+    def chain(self) -> Iterator["Job"]:
+        """Itself, and every job that its success sets off."""
+        yield self
+        for follower in Job.objects.kept().filter(after=self, paused=False):
+            yield from follower.chain()
 
     def clock_setter(self) -> "Job | None":
         """The job whose schedule gives this one its scheduled times: itself, or else the nearest that it runs after."""
@@ -212,3 +229,15 @@ class Report(models.Model):
     def rows(self) -> Iterator[list[Any]]:
         with gzip.GzipFile(fileobj=BytesIO(self.packed_rows)) as lines:
             yield from map(json.loads, lines)
+
+    def rows_with_times(self) -> Iterator[list[Any]]:
+        """Times and dates are stored as text. A spreadsheet needs them as what they are."""
+        return ([_as_time(value) for value in row] for row in self.rows())
+
+
+def _as_time(value: Any) -> Any:
+    if isinstance(value, str) and _ISO_DATE.match(value):
+        with suppress(ValueError):
+            time = datetime.fromisoformat(value) if "T" in value else date.fromisoformat(value)
+            return time if time.isoformat() == value else value
+    return value

@@ -21,15 +21,15 @@ from knugi.models.tasks import Run
 # Each view's model, and its columns with spaces between them.
 VIEWS: dict[str, tuple[Any, str]] = {
     "v_products": (Product, "id name address created_at"),
-    "v_pages": (Page, "id product url title outcome status verdict retired added_at checked_at lastmod"),
+    "v_pages": (Page, "id product url title outcome status verdict retired added_at checked_at lastmod decoded_url"),
     "v_runs": (Run, "id product job trigger state total done broken postponed started_at finished_at"),
     "v_results": (
         Result,
         "id run_id page_id product url checked_at outcome status final_status verdict elapsed_ms size"
-        " title description canonical h1 noindex jsonld_invalid",
+        " title description canonical h1 noindex jsonld_invalid decoded_url",
     ),
-    "v_findings": (Finding, "id page_id product url code severity state opened_at resolved_at"),
-    "v_changes": (Change, "id page_id product url field before after seen_at"),
+    "v_findings": (Finding, "id page_id product url code severity state opened_at resolved_at decoded_url"),
+    "v_changes": (Change, "id page_id product url field before after seen_at decoded_url"),
 }
 
 

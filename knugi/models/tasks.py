@@ -104,7 +104,17 @@ class Task(models.Model):
         ]
 
     def __str__(self) -> str:
-        return f"{self.get_kind_display()} #{self.pk}"
+        return f"{_('Preview') if self.is_preview else self.get_kind_display()} #{self.pk}"
+
+    def get_state_display(self) -> str:  # type: ignore[no-redef]
+        """A preview or a count that went well has changed nothing."""
+        if self.state == Task.State.SUCCEEDED and self.options.get("dry_run"):
+            return str(_("Nothing added") if self.is_preview else _("Only counted"))
+        return str(Task.State(self.state).label)
+
+    @property
+    def is_preview(self) -> bool:
+        return self.kind == Task.Kind.IMPORT and bool(self.options.get("dry_run"))
 
     @property
     def is_live(self) -> bool:

@@ -10,7 +10,8 @@ from knugi.storage import check_address
 
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]+:/", re.IGNORECASE)
 _HOST_NAME = re.compile(r"[\w-]+(?:\.[\w-]+)+(?::\d+)?(?:[/?#]|$)")
-_DOCUMENT = re.compile(r"\.(?:xml|gz|txt|csv|tsv|xlsx|jsonl|rss|rdf|atom|zip)$|/(?:sitemap|feed|rss|atom)s?(?![a-z])")
+_FILE_ENDING = re.compile(r"\.(?:xml|gz|txt|csv|tsv|xlsx|jsonl|rss|rdf|atom|zip)$", re.IGNORECASE)
+_DOCUMENT = re.compile(rf"{_FILE_ENDING.pattern}|/(?:sitemap|feed|rss|atom)s?(?![a-z])")
 
 
 def is_web(address: str) -> bool:
@@ -31,8 +32,9 @@ def shown(address: str) -> str:
 
 
 def with_scheme(address: str) -> str:
-    """An address that starts with a host name is meant as https."""
-    return f"https://{address}" if is_path(address) and _HOST_NAME.match(address) else address
+    """An address that starts with a host name is meant as https. `urls.csv` only has the form of one."""
+    is_host = _HOST_NAME.match(address) and not _FILE_ENDING.search(address.partition("/")[0])
+    return f"https://{address}" if is_host and is_path(address) else address
 
 
 def check_source(address: str, *, files: bool = False, folder: str = "") -> str:

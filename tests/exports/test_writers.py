@@ -60,9 +60,10 @@ def test_json_lines_keep_types_and_one_line_a_row():
     assert written("jsonl", "ab", [["\u2028", float("nan")]]) == b'{"a": "\\u2028", "b": null}\n'
 
 
-def test_xlsx_keeps_numbers_and_offsets():
-    [sheet] = sheets([*COLUMNS, "i"], [[*VALUES, 2**60]])
-    expected = (*VALUES[:5], "2030-06-01T03:00:00+09:00", "2030-06-01", "Offer, Product", str(2**60))
+def test_xlsx_keeps_numbers_and_has_times_as_dates_on_their_own_clock():
+    [sheet] = sheets([*COLUMNS, "i", "j"], [[*VALUES, 2**60, date(1, 1, 1)]])
+    times = WHEN.replace(tzinfo=None), WHEN.replace(tzinfo=None, hour=0)
+    expected = (*VALUES[:5], *times, "Offer, Product", str(2**60), "0001-01-01")
     assert list(sheet.values)[1] == expected
 
 

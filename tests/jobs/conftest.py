@@ -4,7 +4,9 @@ from datetime import datetime
 
 import pytest
 import time_machine
+from django.contrib.auth.models import Group, User
 from django.core.management import call_command
+from django.test import Client
 
 from tests.support.browser import console  # noqa: F401
 
@@ -59,3 +61,21 @@ def export_job(knugi, tmp_path):
         return files
 
     return create
+
+
+@pytest.fixture
+def shop(knugi, make_product, site):
+    return make_product(urls=site.fill(2), days="none")
+
+
+@pytest.fixture
+def member(shop):
+    def log_in(name, group="Editor"):
+        client = Client()
+        client.user = User.objects.create_user(name, is_staff=True)
+        client.user.groups.add(Group.objects.get(name=group))
+        shop.members.add(client.user)
+        client.force_login(client.user)
+        return client
+
+    return log_in

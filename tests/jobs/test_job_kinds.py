@@ -1,4 +1,5 @@
 import csv
+import json
 import threading
 import time
 
@@ -149,6 +150,55 @@ def test_a_cursor_sends_a_run_once_it_has_ended(knugi, export_job, shop):
     for _ in range(2):
         knugi("sched", "run", "ship")
     assert files() == [[ended.pk], [live.pk], []]
+
+
+def test_a_cursor_sends_the_rows_that_it_held_back_once_they_are_old_enough(knugi, export_job, crawl):
+    files = export_job("ship", "", "--incremental", "cursor", "--until", "1 hour ago")
+    old, recent = crawl("06-01 08:00"), crawl("06-01 09:30")
+    from_the_future, late = crawl("06-03 10:00"), crawl("06-01 07:00")
+    for time_of_day in ("06-01 10:00", "06-01 10:10", "06-01 11:00", "06-04 10:00", "06-05 10:00"):
+        knugi("sched", "run", "ship", at=time_of_day)
+    assert files() == [old + late, [], recent, from_the_future, []]
+
+
+def test_a_cursor_holds_back_recent_runs_and_sends_none_twice_when_its_limit_changes(knugi, export_job, crawl):
+    files = export_job("ship", "", "--incremental", "cursor", "--table", "runs")
+    for time_of_day, until in (("06-01 08:00", ""), ("06-01 09:00", "1 day ago"), ("06-01 10:00", "")):
+        crawl(time_of_day)
+        knugi("sched", "update", "ship", "--until", until)
+        knugi("sched", "run", "ship")
+    first, *rest = Run.objects.order_by("id").values_list("pk", flat=True)
+    assert files() == [[first], [], rest]
+
+
+@pytest.mark.parametrize("repeated", ["ship", "leader"])
+def test_running_a_cursor_again_takes_no_row_out_of_a_file_with_a_fixed_name(
+    knugi, export_job, crawl, tmp_path, repeated
+):
+    def ids():
+        return [json.loads(line)["id"] for line in (tmp_path / "latest.jsonl").read_text().splitlines()]
+
+    def again(task):
+        run_again(task)
+        knugi("run_cron", "--jobs-only")
+        return ids()
+
+    export_job("leader")
+    export = ["--type", "export", "--incremental", "cursor", "-r", tmp_path / "latest.jsonl", "--after", "leader"]
+    knugi("sched", "create", "ship", "", *export)
+    rows = []
+    for day in ("06-01", "06-02"):
+        rows.append(crawl(f"{day} 10:00"))
+        knugi("sched", "run", "leader")
+        assert ids() == rows[-1]
+    first, second = Task.objects.filter(job_name=repeated).order_by("id")
+    assert again(second) == rows[1]
+    rows.append(crawl("06-03 10:00"))
+    assert again(second) == rows[1] + rows[2]
+    assert again(first) == again(second) == rows[0] + rows[1] + rows[2]
+    newest = crawl("06-04 10:00")
+    knugi("sched", "run", "leader")
+    assert ids() == newest
 
 
 def test_a_second_file_of_one_date_keeps_the_rows_of_the_first(knugi, crawl, tmp_path):
@@ -313,3 +363,15 @@ def test_a_members_job_reaches_only_its_products_part_of_exports(knugi, shop, ma
     ]:
         with pytest.raises(ValidationError, match="must lie inside the data folder's exports/product-"):
             api.update_job(name, confined=True, **change)
+
+
+@pytest.mark.parametrize("name", ["urls.csv", "URLS.XLSX", "lists/urls.csv", "{date}.txt", "exports/urls.csv", "urls"])
+def test_a_file_name_from_the_console_is_a_file_in_exports(shop, tmp_path, name):
+    job = api.create_job("load", "", "load", product=shop, source=name, confined=True)
+    assert job.options["source"] == str(tmp_path / "exports" / name.removeprefix("exports/"))
+
+
+@pytest.mark.parametrize("address", ["shop.example/urls.csv", "shop.example:8443/", "csv.example/"])
+def test_a_host_name_from_the_console_is_a_web_address(shop, address):
+    job = api.create_job("load", "", "load", product=shop, source=address, confined=True)
+    assert job.options["source"] == f"https://{address}"

@@ -1,6 +1,5 @@
 import pytest
-from django.contrib.auth.models import Group, User
-from django.test import Client
+from django.contrib.auth.models import User
 from playwright.sync_api import expect
 
 from knugi import api
@@ -13,24 +12,6 @@ from tests.support.remotes import write_connections
 JOBS, ACTIVITY = "/admin/knugi/job/", "/admin/knugi/task/"
 
 pytestmark = pytest.mark.usefixtures("clock")  # before anyone logs in, or the session would have expired
-
-
-@pytest.fixture
-def shop(knugi, make_product, site):
-    return make_product(urls=site.fill(2), days="none")
-
-
-@pytest.fixture
-def member(shop):
-    def log_in(name, group="Editor"):
-        client = Client()
-        client.user = User.objects.create_user(name, is_staff=True)
-        client.user.groups.add(Group.objects.get(name=group))
-        shop.members.add(client.user)
-        client.force_login(client.user)
-        return client
-
-    return log_in
 
 
 def export_form(shop, **values):
@@ -219,3 +200,18 @@ def test_deleting_a_user_pauses_their_jobs_and_no_others(member, shop, admin_cli
     assert not User.objects.filter(username="leaver").exists()
     assert list(Task.objects.values_list("job_name", flat=True)) == ["ours"]
     assert api.update_job("theirs", paused=False).next_at
+
+
+def test_a_preview_is_listed_as_one_and_leads_its_owner_back_to_it(knugi, member, shop, site):
+    owner, colleague = member("owner"), member("colleague")
+    preview = owner.post(f"/admin/import/?product_id={shop.pk}", {"source": site.url("/new")}).url
+    knugi("run_cron")
+    task = Task.objects.get()
+    for address in (ACTIVITY, f"{ACTIVITY}{task.pk}/change/", f"/admin/knugi/product/{shop.pk}/overview/"):
+        shown = owner.get(address).text
+        assert f"Preview #{task.pk}" in shown and "Nothing added" in shown and f'href="{preview}"' in shown
+        assert preview not in colleague.get(address).text
+    owner.post(preview)
+    knugi("run_cron")
+    shown = owner.get(f"{ACTIVITY}{task.pk}/change/").text
+    assert f"Import #{task.pk}" in shown and "Succeeded" in shown

@@ -67,6 +67,16 @@ def test_the_views_have_the_manuals_columns_and_nothing_of_a_deleted_product(que
     assert row["title"] == "新しい題" and re.fullmatch(r"2030-06-01T00:0.*\+09:00", row["checked_at"])
 
 
+def test_every_view_of_pages_has_the_decoded_address(query, make_product, site):
+    product = make_product(urls=[site.url("/靴"), site.url("/plain")])
+    for answer in (html("Shoes"), text("Gone", 404)):
+        site.routes["/%E9%9D%B4"] = site.routes["/plain"] = answer
+        api.crawl(product)
+    for view in ("v_pages", "v_results", "v_findings", "v_changes"):
+        rows = query(f"SELECT DISTINCT decoded_url FROM {view} WHERE decoded_url LIKE '%靴%' OR url LIKE '%plain'")
+        assert {row["decoded_url"] for row in rows} == {site.url("/靴"), site.url("/plain")}
+
+
 def test_parameters_are_bound_outside_quotes_and_comments(query, make_product):
     make_product()
     sql = "SELECT :scheduled_time AS a, :last_scheduled_time AS b, :product AS c, ':product; 5%' AS c -- :no; it's\n;"

@@ -18,18 +18,30 @@ from knugi.messages import Message
 from knugi.models import Facts, Pass, Result, Task
 from knugi.models.fields import as_validation_error
 from knugi.models.jobs import Job
-from knugi.models.notices import LONGEST_BETWEEN_RUN_DAYS
+from knugi.models.notices import LONGEST_BETWEEN_RUN_DAYS, Notice
 from knugi.models.pages import Outcome
+from knugi.models.sources import Upload
 from knugi.models.tasks import LIVE
 from knugi.tasks.work import Work
 
 _BREATH_SECONDS = 0.02
+# The latest task of each sort stays. An export's cursor and window go on from it, and a source shows its last sync.
+_SORT = (
+    *("kind", "job", "product", "state", "by_hand"),
+    *(f"options__{name}" for name in ("table", "incremental", "sync", "keep", "dry_run")),
+)
 
 
 class Delete(Kind):
     options = {
         "older_than": Option(
-            forms.CharField(label=_("Older than"), help_text=_("Such as 90 days, 6 months or 1 year.")),
+            forms.CharField(
+                label=_("Older than"),
+                help_text=_(
+                    "Such as 90 days, 6 months or 1 year. With an age, other activity goes too: "
+                    "imports, exports, deletions, and queries with their reports."
+                ),
+            ),
             "--older-than",
             metavar="AGE",
         ),
@@ -54,6 +66,11 @@ class Delete(Kind):
 
 
 KIND = Delete()
+
+
+def deletions_of(job: Job) -> list[Job]:
+    """The jobs that would delete something for good if this one were run now."""
+    return [each for each in job.chain() if each.kind == Task.Kind.DELETE and not each.options.get("dry_run")]
 
 
 def perform(work: Work) -> None:
@@ -113,12 +130,19 @@ def _delete_all(work: Work, rows: QuerySet[Any], dry_run: bool) -> int:
 
 
 def _old_tasks(task: Task) -> QuerySet[Task]:
-    """Work other than runs. The latest of each sort stays: an export's cursor and window go on from it."""
+    """Work other than runs, except what is still needed."""
     others = Task.objects.filter(run=None).exclude(state__in=LIVE)
-    sorts = others.values("kind", "job", "product", "state", "by_hand", "options__table", "options__incremental")
-    latest = list(sorts.annotate(latest=Max("pk")).values_list("latest", flat=True))
-    old = TABLES["tasks"].select(task.product, *range_of(task)) & others.exclude(pk__in=latest)
+    # A file that was imported by its path may later be kept as the source, which then takes over its pages.
+    by_path = others.filter(options__file__startswith="/").values("product", "options__file")
+    needed = Q(pk__in=_latest(others.values(*_SORT))) | Q(pk__in=_latest(by_path))
+    needed |= Q(pk__in=Upload.objects.values("task"))  # a preview that can still be confirmed
+    needed |= Q(Exists(Notice.objects.filter(task=OuterRef("pk"), alerted=False)))
+    old = TABLES["tasks"].select(task.product, *range_of(task)) & others.exclude(needed)
     return old & Task.objects.visible_to(task.owner) if task.owner else old
+
+
+def _latest(groups: QuerySet[Any, Any]) -> list[int]:
+    return list(groups.annotate(latest=Max("pk")).values_list("latest", flat=True))
 
 
 def _old_passes(task: Task) -> QuerySet[Pass]:

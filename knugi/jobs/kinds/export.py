@@ -5,11 +5,12 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django import forms
-from django.db.models import Max, Q, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from knugi.exports.tables import TABLES, Table
+from knugi.jobs.cursors import rows_to_send, starting_cursors
 from knugi.jobs.kinds.base import RESULT_URL, SINCE, UNTIL, Kind, Option, deliver, range_of
 from knugi.messages import Message
 from knugi.models import Run, Task
@@ -63,7 +64,7 @@ class Export(Kind):
 
     def prepare(self, job: Job, task: Task) -> None:
         if task.options.get("incremental") == "cursor":
-            task.options |= _cursors(job, task)
+            task.options |= starting_cursors(job, task)
         elif task.options.get("incremental") == "window" and not task.by_hand:
             task.not_before = task.scheduled_at  # a negative delay must not cut the span short
 
@@ -76,7 +77,7 @@ def perform(work: Work) -> None:
     table = TABLES[task.options["table"]]
     selection = table.select(task.product, *range_of(task))
     if task.options.get("incremental") == "cursor":
-        selection = _past_cursor(work, table, selection)
+        selection = rows_to_send(work, table, *range_of(task))
     elif task.options.get("incremental") == "window":
         selection &= _window(work, table)
     work.progress(0, selection.count())
@@ -98,35 +99,6 @@ def _overwrites_its_own(job: Job) -> bool:
         return True
     times = setter.next_times(timezone.now()) if how == "window" and (setter := job.clock_setter()) else []
     return len({time.astimezone(job.zone).date() for time in times}) < len(times)
-
-
-def _cursors(job: Job, task: Task) -> dict[str, Any]:
-    """It starts where the last success ended. So the cursor moves with that success, and never without it."""
-    sent = job.tasks.filter(state=Task.State.SUCCEEDED, product=job.product_id, output__has_key="cursor")
-    sent = sent.filter(options__table=task.options["table"]).order_by("id")
-    if (last := sent.last()) is None:
-        return {"cursor": {"id": 0, "live": []}}
-    is_dated = "{date}" in job.options["result_url"]
-    replaced = sent.filter(options__result_url=task.options["result_url"]).last() if is_dated else None
-    if replaced is None:
-        return {"cursor": last.output["cursor"]}
-    # That date's file must keep its rows. Only the newest file can also take what has come since.
-    return {"cursor": replaced.options["cursor"], "cursor_end": None if replaced == last else replaced.output["cursor"]}
-
-
-def _past_cursor(work: Work, table: Table, selection: QuerySet[Any]) -> QuerySet[Any]:
-    """Rows are inserted in exclusive transactions, so inside one no lower id can still be on its way.
-
-    A run is sent once, when it has ended. The cursor remembers those that it passed while they were live.
-    """
-    start, end = work.task.options["cursor"], work.task.options.get("cursor_end")
-    if end is None:
-        with work.transaction():
-            newest = table.model.objects.aggregate(id=Max("pk", default=start["id"]))["id"]
-            live = list(Run.objects.live().values_list("pk", flat=True)) if table.model is Run else []
-            end = work.task.output["cursor"] = {"id": newest, "live": live}
-    new = Q(pk__gt=start["id"], pk__lte=end["id"]) | Q(pk__in=start["live"])
-    return selection.filter(new).exclude(pk__in=end["live"])
 
 
 def _window(work: Work, table: Table) -> QuerySet[Any]:

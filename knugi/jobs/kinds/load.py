@@ -8,7 +8,7 @@ from knugi.jobs.kinds.base import Kind, Option, checked, filled
 from knugi.models import Task
 from knugi.models.fields import as_validation_error
 from knugi.models.jobs import Job
-from knugi.sources.addresses import check_source, is_web
+from knugi.sources.addresses import check_source, is_path, is_web, with_scheme
 from knugi.sources.formats.encodings import check_encoding
 
 
@@ -18,7 +18,9 @@ class Load(Kind):
             forms.CharField(
                 label=_("Source"),
                 max_length=2048,
-                help_text=_("A sitemap, feed or list: a web address, s3://CONNECTION/… or sftp://CONNECTION/…."),
+                help_text=_(
+                    "A sitemap, feed or list: a web address, a file, s3://CONNECTION/… or sftp://CONNECTION/…."
+                ),
             ),
             "--source",
         ),
@@ -44,7 +46,7 @@ class Load(Kind):
     def check(self, job: Job) -> None:
         source = job.options["source"]
         with as_validation_error("source"):
-            if job.confined and source.startswith(("/", "exports/")):
+            if job.confined and is_path(with_scheme(source)) and not source.startswith("~"):
                 job.options["source"] = checked(source, job)
             else:
                 job.options["source"] = check_source(source, files=not job.confined, folder=job.folder)

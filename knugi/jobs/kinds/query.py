@@ -76,7 +76,7 @@ def perform(work: Work) -> None:
     with work.transaction():
         report.save()
     if "result_url" in options:
-        deliver(work, report.columns, report.rows())
+        deliver(work, report.columns, report.rows_with_times())
 
 
 def _pack(work: Work, rows: Iterable[Sequence[Any]], most: int, zone: tzinfo) -> bytes:

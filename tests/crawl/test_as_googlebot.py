@@ -25,6 +25,7 @@ def test_barring_a_redirects_target_blocks_the_page(moved, site, agent):
     site.routes["/robots.txt"] = text(f"User-agent: {agent}\nDisallow: /members")
     api.crawl(moved)
     assert (api.results(moved)[0].verdict, serious(moved)) == ("blocked", ["became_blocked"])
+    assert site.url("/members") in api.findings(moved).get(code="became_blocked").detail
     del site.routes["/robots.txt"]
     api.crawl(moved)
     assert serious(moved) == []

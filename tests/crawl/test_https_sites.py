@@ -75,6 +75,7 @@ def test_a_refused_connection_is_named_by_its_cause(make_product, sites, site, a
     product = make_product(urls=[url, site.url("/")])
     api.crawl(product)
     assert product.findings.get(page=None).code == code
+    assert [words in finding.detail for finding in api.findings(product)] == [True, True]
     with pytest.raises(Refusal, match=words):
         api.fetch_soup(url)
 

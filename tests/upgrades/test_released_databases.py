@@ -7,9 +7,11 @@ import json
 from base64 import b64encode
 
 from django.contrib.auth.models import User
+from django.db import connection
 from django.utils.html import strip_tags
 
 from knugi import api
+from knugi.models.alerts import ToldCause
 from tests.support.installation import Installation
 from tests.upgrades.listings import exported, listings, printed
 
@@ -170,3 +172,13 @@ def test_going_back_to_the_first_schema_and_forward_again_loses_no_listed_row(re
     now = listings()
     for name, rows in release.shown.items():
         assert_kept(rows, now[name])
+
+
+def test_a_host_that_was_called_down_for_its_tls_keeps_its_one_finding(release):
+    printed("migrate", "knugi", "0003")
+    values = json.dumps({"cause": "tls", "detail": "SSLV3_ALERT_HANDSHAKE_FAILURE", "status": None})
+    connection.cursor().execute("""UPDATE findings SET "values" = %s WHERE code = 'host_down'""", [values])
+    printed("setup")
+    (finding,) = api.findings("止まった店").filter(severity="error")
+    assert (finding.code, "RSA key exchange" in finding.detail) == ("host_tls", True)
+    assert ToldCause.objects.get(product=finding.product).code == "host_tls"

@@ -35,12 +35,16 @@ def sentence(code: str, key: str, values: dict[str, Any]) -> Message:
         )
     if "others" in values:
         return Message("%(key)s is missing, and so is any alternative: %(others)s.", key=key, others=values["others"])
+    if "barred_target" in values:
+        return Message(
+            "The page redirects to %(url)s, from which robots.txt bars Googlebot.", url=values["barred_target"]
+        )
     if "form" in values:
         values["form"] = FORMS[values["form"]]
     if "cause" in values and not values["cause"] and "status" in values:
         values["cause"] = Message("It answered with status %(status)s.", status=values["status"])
     elif "cause" in values:
-        values["cause"] = cause_words(values["cause"])
+        values["cause"] = cause_words(values["cause"], values.get("detail", ""))
     return _filled(CODES[code].sentence, values)
 
 

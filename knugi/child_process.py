@@ -26,8 +26,8 @@ class ProcessDied(Exception):
 class ChildProcess:
     """One instance serves any number of threads, a call at a time. Close it after use."""
 
-    def __init__(self, longest_seconds: int = 0) -> None:
-        """A call that takes longer kills the child. 0 means no limit."""
+    def __init__(self, longest_seconds: int) -> None:
+        """A call that takes longer kills the child."""
         self._longest_seconds = longest_seconds
         self._child: _Child | None = None
         self._lock = threading.Lock()
@@ -39,7 +39,7 @@ class ChildProcess:
             with self._lock:
                 if self._child is None or self._child.died_on:
                     self.close()
-                    self._child = _Child()
+                    self._child = _Child(self._longest_seconds)
                 child, (before, mine) = self._child, self._child.send((self._longest_seconds, function, arguments))
             if answer := child.receive(before, mine):
                 return cast(_Answer, answer[0])
@@ -54,7 +54,7 @@ class ChildProcess:
 class _Child:
     """It answers in the order of asking. Each asker has an event, which it sets when it has taken its answer."""
 
-    def __init__(self) -> None:
+    def __init__(self, longest_seconds: int) -> None:
         # It starts where this package is, and so finds the same one.
         command, home = [sys.executable, "-m", __name__], Path(__file__).parents[1]
         self._process = subprocess.Popen(
@@ -65,8 +65,20 @@ class _Child:
             fcntl.fcntl(self._calls, fcntl.F_SETPIPE_SZ, 2**20)
         self._last: threading.Event | None = None
         self.died_on: threading.Event | None = None
+        self._asked = self._answered = 0
+        self._closed = threading.Event()
+        threading.Thread(target=self._watch, args=[longest_seconds], daemon=True).start()
+
+    def _watch(self, longest_seconds: int) -> None:
+        """Kill a child that owes an answer for too long. That ends a wait to send to it as well as one to receive."""
+        seconds, answered = 0, 0
+        while seconds <= longest_seconds and not self._closed.wait(1):
+            seconds = seconds + 1 if self._asked > self._answered == answered else 0
+            answered = self._answered
+        self._process.kill()
 
     def send(self, call: object) -> tuple[threading.Event | None, threading.Event]:
+        self._asked += 1
         with suppress(OSError, ValueError):
             pickle.dump(call, self._calls)
             self._calls.flush()
@@ -83,9 +95,11 @@ class _Child:
             self.died_on = mine
             return None
         finally:
+            self._answered += 1
             mine.set()
 
     def close(self) -> None:
+        self._closed.set()
         self._process.kill()
         with suppress(OSError):
             self._process.__exit__(None, None, None)
@@ -98,7 +112,7 @@ def _serve() -> None:
     with suppress(EOFError, pickle.UnpicklingError):
         while True:
             seconds, function, arguments = pickle.load(sys.stdin.buffer)
-            signal.alarm(seconds)
+            signal.alarm(seconds)  # for a call that hangs after the parent has died
             answer = function(*arguments)
             signal.alarm(0)
             pickle.dump(answer, sys.stdout.buffer)

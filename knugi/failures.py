@@ -4,6 +4,7 @@ from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
 from django.db import InterfaceError, OperationalError, ProgrammingError
 from django.db.utils import DatabaseError
 
+from knugi.db.lock_holder import LOCK_REMEDY, is_locked, why_locked
 from knugi.messages import Refusal
 from knugi.tasks.heartbeat import LeaseLost
 
@@ -17,6 +18,8 @@ def describe(error: Exception) -> str:
         return " ".join(("" if name == NON_FIELD_ERRORS else f"{name}: ") + " ".join(said) for name, said in fields)
     if isinstance(error, ProgrammingError) or (isinstance(error, OperationalError) and text.startswith("no such")):
         return f"The database is not set up for this version of Knugi. Run the setup command. ({text})"
+    if is_locked(error):
+        return f"The database failed: {why_locked()}. {LOCK_REMEDY}"
     if isinstance(error, DatabaseError | InterfaceError):
         return f"The database failed: {text}"
     return text

@@ -29,7 +29,6 @@ SCHEDULE_FIELDS = (
     "hours_from",
     "hours_until",
 )
-_WHEN = ("enabled", "days", "timezone", "hours_from", "hours_until")
 _PURGE_BATCH = 500
 _PAGE_BATCH = 50
 
@@ -93,8 +92,7 @@ def set_schedule(product: Product, **values: Any) -> Schedule:
 def _reschedule(schedule: Schedule, /, days: str | Iterable[int] | None = None, **values: Any) -> None:
     if days is not None:
         values["days"] = parse_days(days) if isinstance(days, str) else list(days)
-    if any(values.get(name, (now := getattr(schedule, name))) != now for name in _WHEN):
-        values["changed_at"] = timezone.now()
+    schedule.note_change(values, timezone.now())
     _assign(schedule, values)
 
 

@@ -14,7 +14,7 @@ HEADERS = [("Content-Type", "text/html; charset=utf-8")]
 
 @pytest.fixture
 def reader():
-    with closing(ChildProcess()) as made:
+    with closing(ChildProcess(longest_seconds=60)) as made:
         yield made
 
 
@@ -51,3 +51,12 @@ def test_a_call_that_hangs_is_given_up_and_the_next_is_served():
         with pytest.raises(ProcessDied):
             apart.call(signal.pause)
         assert apart.call(pow, 2, 3) == 8
+
+
+@pytest.mark.parametrize("size", [1, 4 * 2**20], ids=["waiting for the answer", "waiting to send the call"])
+def test_a_frozen_child_is_replaced_and_the_call_is_answered(size):
+    with closing(ChildProcess(longest_seconds=2)) as reader:
+        frozen = reader.call(os.getpid)
+        os.kill(frozen, signal.SIGSTOP)
+        assert reader.call(len, bytes(size)) == size
+        assert reader.call(os.getpid) != frozen

@@ -20,7 +20,7 @@ from django.views.decorators.http import require_POST
 from knugi.admin.base import ProductFilter, RecordAdmin, parse_id, render_page
 from knugi.admin.cells import NOTHING, admin_url, badge, captioned, when
 from knugi.admin.job_confirmation import ask_before_deleting
-from knugi.admin.progress import is_open_to, linkable, may_cancel, preview_url, task_link
+from knugi.admin.progress import OutcomeFilter, is_open_to, linkable, may_cancel, preview_url, task_link
 from knugi.admin.screens import screen
 from knugi.exports.writers import FORMATS, spool_rows
 from knugi.jobs.downloads import is_replaced, written_file
@@ -52,9 +52,9 @@ class OwnerFilter(admin.SimpleListFilter):
 @admin.register(Task)
 class ActivityAdmin(RecordAdmin):
     list_display_links = None
-    list_filter = ["kind", "state", ProductFilter, OwnerFilter, "trigger", "created_at"]
+    list_filter = ["kind", OutcomeFilter, ProductFilter, OwnerFilter, "trigger", "created_at"]
     list_select_related = ["product", "owner"]
-    url_lookups = ("job",)
+    url_lookups = ("job", "state")
     search_fields = ["job_name"]
     search_help_text = _("Job name")
     ordering = ["-id"]
@@ -69,7 +69,7 @@ class ActivityAdmin(RecordAdmin):
     def get_list_display(self, request: Any) -> Any:
         @admin.display(description=_("task"))
         def title(task: Any) -> str:
-            error = Truncator(say(task.error)).chars(160)
+            error = Truncator(say(task.error) or " ".join(map(say, task.notes))).chars(160)
             named = captioned(task_link(request.user, task), task.job_name or task.get_trigger_display())
             return captioned(named, error)
 
@@ -97,7 +97,7 @@ class ActivityAdmin(RecordAdmin):
 
     @admin.display(description=_("state"))
     def outcome(self, task: Task) -> str:
-        return badge(task.get_state_display(), task.state)
+        return badge(task.outcome_label, task.outcome)
 
     def change_view(self, request: Any, object_id: str, form_url: str = "", extra_context: Any = None) -> Any:
         crawls = Run.objects.visible_to(request.user).exclude(pk__in=self.get_queryset(request).values("pk"))

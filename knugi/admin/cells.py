@@ -24,8 +24,17 @@ _READ_AT_A_GLANCE = 30
 
 _TONES = {
     "good": ("succeeded", "resolved", "indexable"),
-    "bad": ("failed", "error", "timeout", "too_large", "address_blocked", "unreachable", "http_error"),
-    "warn": ("warning", "robots_blocked", "blocked", "noindex"),
+    "bad": (
+        "failed",
+        "nothing_crawled",
+        "error",
+        "timeout",
+        "too_large",
+        "address_blocked",
+        "unreachable",
+        "http_error",
+    ),
+    "warn": ("warning", "partly_crawled", "robots_blocked", "blocked", "noindex"),
     "info": ("running", "queued", "notice", "open", "redirect", "canonical_elsewhere"),
 }
 _TONE_OF = {value: tone for tone, values in _TONES.items() for value in (tone, *values)}

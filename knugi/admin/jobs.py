@@ -29,6 +29,7 @@ from knugi.messages import Refusal
 from knugi.models import Task
 from knugi.models.fields import say
 from knugi.models.jobs import Job
+from knugi.models.tasks import OUTCOME, OUTCOME_LABELS
 
 _HISTORY_ROWS = 10
 
@@ -43,7 +44,7 @@ class JobAdmin(ListAdmin):
     actions = None
 
     def get_queryset(self, request: Any) -> Any:
-        last = Task.objects.filter(job=OuterRef("pk")).order_by("-id").values("state")[:1]
+        last = Task.objects.filter(job=OuterRef("pk")).order_by("-id").values(told=OUTCOME)[:1]
         leader = Job.objects.visible_to(request.user).filter(pk=OuterRef("after")).values("name")
         return super().get_queryset(request).annotate(last_state=Subquery(last), leader=Subquery(leader))
 
@@ -60,7 +61,7 @@ class JobAdmin(ListAdmin):
 
     @admin.display(description=_("last task"))
     def last_task(self, job: Any) -> str:
-        return badge(Task.State(job.last_state).label, job.last_state) if job.last_state else NOTHING
+        return badge(OUTCOME_LABELS[job.last_state], job.last_state) if job.last_state else NOTHING
 
     def changelist_view(self, request: Any, extra_context: Any = None) -> Any:
         response = super().changelist_view(request, extra_context)

@@ -1,15 +1,16 @@
 """Live progress, cancelling and linking, for a task of any kind."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
-from django.contrib import messages
+from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied
 from django.db.models import Exists, OuterRef, QuerySet
 from django.http import HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404
 from django.template.loader import render_to_string
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_POST
 
 from knugi.admin.base import go_back
@@ -17,13 +18,27 @@ from knugi.admin.cells import admin_url, link
 from knugi.admin.screens import screen
 from knugi.messages import Message
 from knugi.models import Run, Task
+from knugi.models.tasks import OUTCOME, OUTCOME_LABELS
+from knugi.reports.waiting import why_waiting
 from knugi.tasks.ending import cancel
+
+
+class OutcomeFilter(admin.SimpleListFilter):
+    title = gettext_lazy("state")
+    parameter_name = "outcome"
+
+    def lookups(self, request: Any, model_admin: Any) -> Iterable[tuple[str, Any]]:
+        return OUTCOME_LABELS.items()
+
+    def queryset(self, request: Any, queryset: Any) -> Any:
+        return queryset.alias(told=OUTCOME).filter(told=self.value()) if self.value() else queryset
 
 
 @screen("tasks/<int:pk>/progress/", "task_progress")
 def progress(request: Any, pk: int) -> HttpResponse:
     task = _task(request, pk, may_view)
-    return JsonResponse({"live": task.is_live, "html": render_to_string("knugi/parts/task_state.html", {"task": task})})
+    html = render_to_string("knugi/parts/task_state.html", {"task": task, "waiting": why_waiting(task)})
+    return JsonResponse({"live": task.is_live, "html": html})
 
 
 @screen("tasks/<int:pk>/cancel/", "task_cancel")

@@ -11,7 +11,7 @@ from django.utils.translation import gettext_lazy as _
 from knugi.admin import cells
 from knugi.admin.base import ProductFilter, RecordAdmin, render_page
 from knugi.admin.filters import StatusFilter, VerdictFilter
-from knugi.admin.progress import is_open_to
+from knugi.admin.progress import OutcomeFilter, is_open_to
 from knugi.admin.searching import SearchByPage
 from knugi.audit.codes import cause_words
 from knugi.models import Change, Result, Run
@@ -24,8 +24,9 @@ _LOG_LINES = 200
 @admin.register(Run)
 class RunAdmin(RecordAdmin):
     list_display = ["run", "product", "trigger", "progress", "failed", "postponed", "created"]
-    list_filter = [ProductFilter, "state", "trigger"]
+    list_filter = [ProductFilter, OutcomeFilter, "trigger"]
     list_prefetch = ("product",)
+    url_lookups = ("state",)
     ordering = ["-pk"]
     sortable_by = ()
 

@@ -5,15 +5,15 @@ import hmac
 import secrets
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import islice
 from typing import NamedTuple
 
 from django.conf import settings
 from django.urls import reverse
 from django.utils import timezone
 
+from knugi.crawl.due import longest_unchecked
 from knugi.crawl.queue import enqueue
-from knugi.crawl.runs import candidates, start_run
+from knugi.crawl.runs import chosen_pages, start_run
 from knugi.db.bulk import batched
 from knugi.db.locking import exclusive
 from knugi.history import record
@@ -82,8 +82,8 @@ def call_hook(product: Product, urls: Sequence[str] = ()) -> Call:
         run = Run.objects.filter(product=product, trigger=Task.Trigger.HOOK, state=Task.State.QUEUED).first()
         if run is None:
             return Call(start_run(product, pages, limit=limit, trigger=Task.Trigger.HOOK), False, ignored)
-        waiting = set(run.queue.values_list("page", flat=True))
-        enqueue(run, (page for page in islice(candidates(product, pages), limit) if page.page_id not in waiting))
+        for some in chosen_pages(product, pages):
+            enqueue(run, some.filter(pk__in=longest_unchecked(some)[:limit]).exclude(queued__run=run))
     return Call(run, True, ignored)
 
 

@@ -52,9 +52,9 @@ def count_due(schedule: Schedule, now: datetime) -> int:
     return sum(stretch.count() for stretch in due_pages(schedule, now))
 
 
-def all_of(pages: QuerySet[Page]) -> list[QuerySet[Page]]:
-    """Any pages as stretches: the never crawled, then the others."""
-    return [pages.filter(checked_at=None), pages.filter(checked_at__isnull=False)]
+def longest_unchecked(pages: QuerySet[Page]) -> QuerySet[Page]:
+    """In the order of crawling: the never crawled first, then the longest unchecked."""
+    return pages.order_by(F("checked_at").asc(nulls_first=True), "id")
 
 
 def in_order(

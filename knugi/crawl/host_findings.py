@@ -11,6 +11,7 @@ from knugi.crawl.page_state import Judgement
 from knugi.crawl.queue import postpone
 from knugi.crawl.visits import Outage
 from knugi.findings.store import FindingBatch, Subject
+from knugi.hosts.leases import LONGEST_WAIT
 from knugi.models import Finding, QueuedPage, Run
 from knugi.net.urls import host_of, origin_of
 
@@ -25,11 +26,12 @@ def _host_findings(product_ids: set[int]) -> FindingBatch:
 
 
 def review_hosts(judgements: Sequence[Judgement]) -> None:
-    """A page got its turn, so its host is up."""
+    """A page got its turn, so its host is up, unless the answer was to stay away."""
     latest: dict[tuple[int, str], Observation] = {}
     for each in judgements:
         host = each.page.product_id, origin_of(each.page.url)
-        if each.seen.cause != "crashed" and (each.seen.certificate_expires or host not in latest):
+        is_telling = each.seen.cause != "crashed" and (each.seen.retry_after or 0) <= LONGEST_WAIT
+        if is_telling and (each.seen.certificate_expires or host not in latest):
             latest[host] = each.seen
     findings = _host_findings({product for product, _ in latest})
     for (product, origin), seen in latest.items():
@@ -55,6 +57,11 @@ def record_outage(outage: Outage) -> None:
     for affected in postpone(waiting, sentence(code, origin, problem.values)):
         affected.down_origins.append(origin)
         affected.save(update_fields=["down_origins"])
-        findings = _host_findings({affected.product.pk})
-        findings.reconcile(Subject.host(affected.product.pk, origin), [problem], (), timezone.now())
-        findings.save()
+        open_outage(affected.product.pk, problem)
+
+
+def open_outage(product_id: int, problem: Problem) -> None:
+    """The problem's key is the origin. The next page of it that gets an answer resolves the finding."""
+    findings = _host_findings({product_id})
+    findings.reconcile(Subject.host(product_id, problem.key), [problem], (), timezone.now())
+    findings.save()

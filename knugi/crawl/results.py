@@ -10,7 +10,7 @@ from django.db.models import F
 from knugi.audit import Difference, Observation, Problem
 from knugi.crawl.host_findings import record_outage, review_hosts
 from knugi.crawl.page_state import STATE_FIELDS, Judgement, judge
-from knugi.crawl.queue import postpone
+from knugi.crawl.queue import postpone, skip_recorded
 from knugi.crawl.visits import Outage, Report, Retry, Visit
 from knugi.db.bulk import insert_rows, update_rows
 from knugi.findings.store import FindingBatch, Subject, close
@@ -86,6 +86,7 @@ def _record(judgements: list[Judgement]) -> None:
     findings.save()
     update_rows(pages, STATE_FIELDS)
     QueuedPage.objects.filter(pk__in=[each.queued.id for each in judgements]).delete()
+    skip_recorded(pages)
     if leaving:
         Page.objects.filter(pk__in=leaving).update(leaving=False, retired=True)
         # Nothing will look at a retired page again, so nothing else could end its findings.

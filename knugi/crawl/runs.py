@@ -1,21 +1,21 @@
 """Starting and finishing runs."""
 
 from collections.abc import Iterable
-from itertools import chain, islice
 from typing import Any
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from knugi.crawl.due import Candidate, all_of, in_order
 from knugi.crawl.queue import enqueue
 from knugi.db.bulk import batched
 from knugi.db.locking import exclusive
 from knugi.findings.site_checks import check_site
 from knugi.messages import Message, Refusal
-from knugi.models import Page, Product, QueuedPage, Run, Schedule, Task
+from knugi.models import AppSettings, Page, Product, QueuedPage, Run, Schedule, Task
 from knugi.models.schedules import MAX_INTERVAL
 from knugi.net.urls import normalise, readable
 from knugi.tasks.ending import cancel, finish
+
+_IDS_AT_ONCE = 5000
 
 
 def new_run(schedule: Schedule, *, interval: int | None = None, **fields: Any) -> Run:
@@ -38,19 +38,37 @@ def start_run(
     `pages` is a queryset or page ids, and all current pages by default. `fields` are those of `new_run`.
     """
     with exclusive():
-        run = new_run(Schedule.objects.get(product=product), **fields)
-        if not enqueue(run, islice(candidates(product, pages), limit)):
+        schedule = Schedule.objects.get(product=product)
+        run = new_run(schedule, **fields)
+        for some in chosen_pages(product, pages):
+            enqueue(run, some, limit and limit - (run.total or 0))
+        if not run.total:
             raise Refusal("%(product)s has no pages to crawl. Add some URLs first.", product=product.name)
+        if pages is None and run.total == limit and (count := product.pages.current().count()) > run.total:
+            run.note("limited", _why_limited(run, count, schedule))
+            run.save(update_fields=["output"])
     return run
 
 
-def candidates(product: Product, pages: QuerySet[Page] | Iterable[int] | None) -> Iterable[Candidate]:
+def chosen_pages(product: Product, pages: QuerySet[Page] | Iterable[int] | None) -> list[QuerySet[Page]]:
+    """Ids come as several querysets, since one statement cannot hold any number of them."""
     own = Page.objects.filter(product=product)
     if pages is None:
-        return in_order(all_of(own.current()))
+        return [own.current()]
     if isinstance(pages, QuerySet):
-        return in_order(all_of(own.filter(Q(pk__in=pages))))
-    return chain.from_iterable(in_order(all_of(own.filter(pk__in=ids))) for ids in batched(dict.fromkeys(pages)))
+        return [own.filter(Q(pk__in=pages))]
+    return [own.filter(pk__in=ids) for ids in batched(dict.fromkeys(pages), _IDS_AT_ONCE)]
+
+
+def _why_limited(run: Run, count: int, schedule: Schedule) -> Message:
+    rest = Message("The others wait for another run, since the product is not crawled automatically.")
+    if moment := schedule.next_pass(run.created_at):
+        time = f"{moment.astimezone(schedule.zone):%Y-%m-%d %H:%M %Z}"
+        rest = Message("Automatic runs take the others from %(time)s.", time=time)
+    values = {"taken": run.total, "count": count, "rest": rest}
+    if run.total == AppSettings.load().cap:
+        return Message("The cap limits this run to %(taken)s of %(count)s pages. %(rest)s", **values)
+    return Message("This run is limited to %(taken)s of %(count)s pages. %(rest)s", **values)
 
 
 def pages_at(product: Product, urls: Iterable[str]) -> list[int]:

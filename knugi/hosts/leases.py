@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 
+from django.utils import timezone
+
 from knugi.db.bulk import batched, insert_rows, update_rows
 from knugi.models import Host
 from knugi.net.fetch import Fetch
-from knugi.net.urls import host_of
+from knugi.net.urls import host_of, origin_of
 
 # A pause up to this long is waited out. After a longer one, the host's pages are left for a later pass.
 LONGEST_WAIT = 60.0
@@ -37,16 +39,21 @@ def is_paused_long(host: Host, now: float) -> bool:
 def note_answer(host: Host, fetch: Fetch, now: float) -> None:
     """Start the interval, and pause if the host asked for that. `release` saves it."""
     host.free_at = now
-    pause = fetch.retry_after or 0.0
+    pause, is_robots = fetch.retry_after or 0.0, fetch.url.endswith("/robots.txt")
     if fetch.final_status == 429:
         host.refusals += 1
         pause = pause or 2.0 ** min(host.refusals, 12)
-    elif not fetch.url.endswith("/robots.txt"):
+    elif not is_robots:
         host.refusals = 0
     # Another site, reached by a redirect, may slow this one down but not stop it.
     is_own = host_of(fetch.final_url).removeprefix("www.") == host.name.removeprefix("www.")
     if pause and (is_own or pause <= LONGEST_WAIT):
         host.paused_until = max(host.paused_until, now + min(pause, LONGEST_PAUSE))
+    if is_own and pause > LONGEST_WAIT:
+        since = host.unavailable["since"] if host.unavailable else timezone.now().timestamp()
+        host.unavailable = {"origin": origin_of(fetch.url), "status": fetch.final_status, "since": since}
+    elif not is_robots:  # a site under maintenance may still serve that file
+        host.unavailable = None
 
 
 def lease(host: Host, worker_id: int, in_hand: Iterable[int] = ()) -> None:
@@ -62,6 +69,5 @@ def release(hosts: Sequence[Host]) -> None:
     for host in hosts:
         host.worker_id, host.in_hand = None, []
         host.due_at = host.free_at  # the next claim works out the real time, or that nothing waits
-    update_rows(
-        hosts, ["worker", "in_hand", "due_at", "free_at", "crawl_delay", "paused_until", "paused_by", "refusals"]
-    )
+    learnt = ["free_at", "crawl_delay", "paused_until", "paused_by", "refusals", "unavailable"]
+    update_rows(hosts, ["worker", "in_hand", "due_at", *learnt])

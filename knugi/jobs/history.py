@@ -31,7 +31,7 @@ def outcome(task: Task) -> Message:
         "Job %(job)s, scheduled for %(time)s: %(state)s (task %(id)s, rows: %(rows)s).",
         job=task.job_name,
         time=(task.scheduled_at or task.created_at).astimezone(task.zone).isoformat(),
-        state=task.state,
+        state=task.outcome.replace("_", " "),
         id=task.pk,
         rows=task.done,
     )
@@ -46,6 +46,8 @@ def why_not_again(task: Task) -> Message | None:
         return Message("It has not ended yet.")
     if task.job_name and task.job_id is None and not task.options.get("dry_run"):
         return Message("Its job was deleted.")
+    if task.kind == Task.Kind.CRAWL and task.total == 0:
+        return Message("Other runs crawled all its pages.")
     if "file" in task.options:
         return Message("The file is not kept after its import. Import it again.")
     if task.kind == Task.Kind.PURGE and task.state == Task.State.SUCCEEDED:

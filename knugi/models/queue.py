@@ -36,6 +36,8 @@ class Host(models.Model):
     paused_by = models.BigIntegerField(null=True)
     # Answers of 429 in a row.
     refusals = models.IntegerField(default=0)
+    # While its answers only ask for long pauses: the `origin` and `status` of the last, and `since` when.
+    unavailable = models.JSONField(null=True)
 
     class Meta:
         db_table = "hosts"

@@ -1,13 +1,15 @@
 """When a product is crawled, and how gently."""
 
-from datetime import date, datetime
+from datetime import UTC, date, datetime, timedelta
 from itertools import islice
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from django.core.exceptions import ValidationError
 from django.db import models
 from django.db.models.signals import post_save
 from django.dispatch import receiver
+from django.utils.timezone import get_default_timezone
 from django.utils.timezone import now as current_time
 from django.utils.translation import gettext_lazy as _
 
@@ -18,6 +20,9 @@ from knugi.timing.days import ALL_DAYS, run_days, within_hours
 
 MAX_INTERVAL = 3600
 MAX_RETRIES = 10
+# The fields that decide when it is due.
+_WHEN = ("enabled", "days", "timezone", "hours_from", "hours_until")
+_MOST_HOURS_TO_A_PASS = 63 * 24
 
 
 class Schedule(Validated):
@@ -35,6 +40,7 @@ class Schedule(Validated):
     last_triggered_date = models.DateField(_("last triggered date"), null=True, blank=True, editable=False)
     # When it last changed which hours are due: earlier run days are not held against it.
     changed_at = models.DateTimeField(default=current_time, editable=False)
+    switched_off_on = models.DateField(null=True, blank=True, editable=False)
     # The last run day that was checked for having gone without a crawl.
     reviewed_on = models.DateField(null=True, blank=True, editable=False)
 
@@ -86,6 +92,25 @@ class Schedule(Validated):
         if not within_hours(local.hour, self.hours_from, self.hours_until):
             return Message("it is crawled from %(start)s:00 to %(end)s:00", start=self.hours_from, end=self.hours_until)
         return None
+
+    def next_pass(self, now: datetime) -> datetime | None:
+        """The first hourly pass after `now` that finds it due."""
+        hour = now.astimezone(get_default_timezone()).replace(minute=0, second=0, microsecond=0).astimezone(UTC)
+        passes = (hour + timedelta(hours=count) for count in range(1, _MOST_HOURS_TO_A_PASS))
+        return next((moment for moment in passes if not self.why_not_due(moment)), None)
+
+    def note_change(self, values: dict[str, Any], now: datetime) -> None:
+        """Call this before it takes these values. Being switched off excuses only the run days that end meanwhile."""
+        changed = {name for name in _WHEN if values.get(name, getattr(self, name)) != getattr(self, name)}
+        if "enabled" in changed and self.enabled:
+            self.switched_off_on = self.today(now)
+            changed.remove("enabled")
+        elif "enabled" in changed and self.switched_off_on:
+            if next(run_days(self.days, self.switched_off_on), date.max) >= self.today(now):
+                changed.remove("enabled")
+            self.switched_off_on = None
+        if changed:
+            self.changed_at = now
 
     def next_run_days(self, now: datetime, count: int = 5) -> list[date]:
         """The coming run days, today included."""

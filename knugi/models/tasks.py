@@ -18,6 +18,23 @@ from knugi.models.queue import Worker
 LIVE = ("queued", "running")
 
 
+class Shortfall(models.TextChoices):
+    """A crawl's state is `succeeded` once no page waits, also when its host was down. People are told these instead."""
+
+    NOTHING = "nothing_crawled", _("Nothing crawled")
+    PART = "partly_crawled", _("Partly crawled")
+
+
+_FELL_SHORT = models.Q(kind="crawl", state="succeeded", done__lt=models.F("total"))
+# `Task.outcome`, for a query.
+OUTCOME = models.Case(
+    models.When(_FELL_SHORT, done=0, then=models.Value(Shortfall.NOTHING)),
+    models.When(_FELL_SHORT, then=models.Value(Shortfall.PART)),
+    default="state",
+    output_field=models.CharField(),
+)
+
+
 class TaskQuerySet(ScopedQuerySet[M]):
     def live(self) -> Self:
         return self.filter(state__in=LIVE)
@@ -106,12 +123,6 @@ class Task(models.Model):
     def __str__(self) -> str:
         return f"{_('Preview') if self.is_preview else self.get_kind_display()} #{self.pk}"
 
-    def get_state_display(self) -> str:  # type: ignore[no-redef]
-        """A preview or a count that went well has changed nothing."""
-        if self.state == Task.State.SUCCEEDED and self.options.get("dry_run"):
-            return str(_("Nothing added") if self.is_preview else _("Only counted"))
-        return str(Task.State(self.state).label)
-
     @property
     def is_preview(self) -> bool:
         return self.kind == Task.Kind.IMPORT and bool(self.options.get("dry_run"))
@@ -119,6 +130,23 @@ class Task(models.Model):
     @property
     def is_live(self) -> bool:
         return self.state in LIVE
+
+    @property
+    def outcome(self) -> str:
+        """Its state as people are told it: a key of `OUTCOME_LABELS`."""
+        if self.kind == self.Kind.CRAWL and self.state == self.State.SUCCEEDED and self.done < (self.total or 0):
+            return Shortfall.PART.value if self.done else Shortfall.NOTHING.value
+        return self.state
+
+    @property
+    def outcome_label(self) -> str:
+        if self.state == Task.State.SUCCEEDED and self.options.get("dry_run"):  # it went well, and changed nothing
+            return str(_("Nothing added") if self.is_preview else _("Only counted"))
+        return str(OUTCOME_LABELS[self.outcome])
+
+    @property
+    def notes(self) -> list[Message]:
+        return [Message.load(note) for note in self.output.get("notes", {}).values()]
 
     @property
     def duration(self) -> timedelta | None:
@@ -131,6 +159,13 @@ class Task(models.Model):
 
     def log(self, message: Message) -> None:
         TaskLine.objects.create(task_id=self.pk, message=message.dump())
+
+    def note(self, topic: str, message: Message) -> None:
+        """Explain its counts wherever they are shown. It replaces the last note on the topic. Save `output` next."""
+        self.output.setdefault("notes", {})[topic] = message.dump()
+
+
+OUTCOME_LABELS = dict(Task.State.choices + Shortfall.choices)
 
 
 class TaskLine(models.Model):

@@ -15,6 +15,7 @@ from django.utils import timezone
 from knugi.config import is_open_to_others
 from knugi.crontab import table
 from knugi.db.clock import Clock
+from knugi.db.lock_holder import LOCK_REMEDY, can_lock, why_locked
 from knugi.failures import describe
 from knugi.messages import Refusal
 from knugi.models import Pass, SystemStatus, Task, Worker
@@ -25,6 +26,7 @@ OK, WARN, FAIL = "ok", "warn", "FAIL"
 _LONGEST_SILENCE = timedelta(hours=2)
 _LEAST_FREE_MB = 500
 _BROKER_SECONDS = 2
+_LOCK_SECONDS = 10
 
 
 class Verdict(NamedTuple):
@@ -39,6 +41,8 @@ def examine() -> Iterator[tuple[str, Verdict]]:
     yield "database", (database := _database())
     if database.level == OK:
         yield "migrations", (database := _migrations())
+    if database.level == OK and connection.vendor == "sqlite":
+        yield "write lock", _write_lock()
     yield "broker", (broker := _broker())
     if settings.KNUGI_BROKER_URL and broker.level == OK:
         yield "celery", _celery()
@@ -80,6 +84,16 @@ def _migrations() -> Verdict:
     if any(key[0] == "knugi" and key not in graph.nodes for key in executor.loader.applied_migrations):
         return Verdict(FAIL, "the database is from a later version of Knugi", "Upgrade Knugi on this machine.")
     return Verdict(OK, "all applied")
+
+
+def _write_lock() -> Verdict:
+    """PostgreSQL takes its lock from a frozen process by itself."""
+    try:
+        if not can_lock(_LOCK_SECONDS):
+            return Verdict(FAIL, why_locked(), LOCK_REMEDY)
+    except DatabaseError as error:
+        return Verdict(FAIL, describe(error), "Check that the database's file can be written.")
+    return Verdict(OK, "it can be had")
 
 
 def _broker() -> Verdict:

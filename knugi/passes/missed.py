@@ -20,7 +20,7 @@ from knugi.models.installation import MAX_CAP
 from knugi.timing.days import day_span, run_days, within_hours
 
 # The cause of a notice, before its date.
-MISSED = "missed:"
+_MISSED = "missed:"
 
 
 @dataclass
@@ -70,9 +70,18 @@ def report_missed_days(now: datetime) -> list[Message]:
             # Of passes that overlap, only the first finds the day unreviewed.
             is_ours = Schedule.objects.filter(pk=schedule.pk).exclude(reviewed_on__gte=day).update(reviewed_on=day)
             if is_ours and (message := words.get(schedule)):
-                Notice.objects.create(product=schedule.product, cause=f"{MISSED}{day}", message=message.dump())
+                Notice.objects.create(product=schedule.product, cause=f"{_MISSED}{day}", message=message.dump())
                 reported.append(message)
     return reported
+
+
+def reported_reasons() -> defaultdict[int, dict[date, Message]]:
+    """Why each missed day was missed, by product."""
+    reasons: defaultdict[int, dict[date, Message]] = defaultdict(dict)
+    notices = Notice.objects.filter(cause__startswith=_MISSED)
+    for product, cause, words in notices.values_list("product", "cause", "message"):
+        reasons[product][date.fromisoformat(cause.removeprefix(_MISSED))] = Message.load(words).values["reason"]
+    return reasons
 
 
 def _in_hours(schedule: Schedule, moment: datetime) -> bool:
@@ -95,7 +104,7 @@ def _review(schedule: Schedule, day: date) -> _Miss | None:
     expected = expected_passes(schedule, day, since)
     ended_later = Q(finished_at=None) | Q(finished_at__gte=start)
     runs = list(Run.objects.filter(ended_later, product=schedule.product_id, created_at__lt=end).order_by("id"))
-    own = [run for run in runs if run.trigger == Task.Trigger.CRON and run.created_at >= start]
+    own = [run for run in runs if run.trigger == Task.Trigger.CRON and run.created_at >= start and run.total]
     if not (passes or expected) or any(run.done or run.is_live for run in own):
         return None
     # A long crawl that was started by hand leaves passes nothing to top up.

@@ -14,7 +14,7 @@ from knugi.crawl.runs import new_run
 from knugi.db.bulk import batched
 from knugi.db.clock import Clock
 from knugi.hosts.leases import is_paused_long
-from knugi.models import AppSettings, Host, Pass, QueuedPage, Result, Run, Schedule, Task
+from knugi.models import AppSettings, Host, Page, Pass, QueuedPage, Result, Run, Schedule, Task
 from knugi.net.urls import origin_of
 from knugi.tasks.heartbeat import Heartbeat
 from knugi.timing.shares import HOUR, hourly_allowance, share_out
@@ -69,10 +69,12 @@ class Planner:
                 short |= self._queue(schedule, share, now, cron_pass, heartbeat) < share
 
     def spend_refunds(self, cron_pass: Pass, heartbeat: Heartbeat) -> bool:
-        """Pass on what hosts that are down or paused have left of the cap. False when there was nothing new."""
-        runs = list(cron_pass.runs.filter(postponed__gt=0))
-        refunded = sum(run.postponed for run in runs)
-        if not self.settings.cap or refunded <= self._refunded:
+        """Pass on what its runs have left of the cap, untried or skipped. False when there was nothing new."""
+        if not self.settings.cap:
+            return False
+        runs = list(cron_pass.runs.select_related("product"))
+        refunded = sum(self._taken[run.product.pk].total() - (run.total or 0) + run.postponed for run in runs)
+        if refunded <= self._refunded:
             return False
         self._refunded = refunded
         self._down_origins.update(origin for run in runs for origin in run.down_origins)
@@ -92,7 +94,7 @@ class Planner:
                     due = still_due(schedule, now, [page.page_id for page in batch])
                     taken.subtract(page.host_id for page in batch if page.page_id not in due)
                     batch = [page for page in batch if page.page_id in due]
-                queued += enqueue(run, batch)
+                queued += enqueue(run, Page.objects.filter(pk__in=[page.page_id for page in batch]))
 
     def _run_for(self, schedule: Schedule, cron_pass: Pass, heartbeat: Heartbeat) -> Run | None:
         """The product's one run of this pass, reopened if it had ended. None once it has been cancelled."""

@@ -1,5 +1,7 @@
 """What a pass did or would do, a line per product."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
@@ -7,7 +9,8 @@ from django.utils import timezone
 
 from knugi.crawl.due import count_due
 from knugi.messages import Message
-from knugi.models import AppSettings, Pass, QueuedPage, Run, Schedule
+from knugi.models import AppSettings, Pass, QueuedPage, Schedule
+from knugi.passes.inherited import RunShare
 from knugi.passes.planning import Planner
 
 
@@ -35,49 +38,49 @@ def preview() -> list[Line]:
             lines.append(Line(schedule.product.name, share, left, words))
         else:
             lines.append(_skipped(schedule, now))
-    pages, left = _totals(lines)
-    total = Message(
-        "Total: would crawl %(pages)s, %(left)s left for later (cap %(cap)s)",
-        pages=pages,
-        left=left,
-        cap=settings.cap or Message("none"),
-    )
-    return [*lines, Line(None, pages, left, total)]
+    words = Message("Total: would crawl %(pages)s, %(left)s left for later (cap %(cap)s)")
+    return [*lines, _total(lines, words, settings.cap)]
 
 
-def summarise(cron_pass: Pass) -> list[Line]:
-    runs = {run.product_id: run for run in cron_pass.runs.all()}
+def summarise(cron_pass: Pass, inherited: Sequence[RunShare] = ()) -> list[Line]:
+    shares = defaultdict(list)
+    for share in (*inherited, *(RunShare(run, run.done, run.broken) for run in cron_pass.runs.all())):
+        shares[share.run.product_id].append(share)
     now = timezone.now()
     lines = [
-        _crawled(schedule, run, now)
-        if (run := runs.get(schedule.product_id))
+        _crawled(schedule, shares[schedule.product_id], cron_pass, now)
+        if schedule.product_id in shares
         else _skipped(schedule, cron_pass.started_at)
         for schedule in Schedule.of_all_products()
     ]
-    pages, left = _totals(lines)
-    total = Message(
-        "Total: crawled %(pages)s, %(left)s left for later (cap %(cap)s)",
-        pages=pages,
-        left=left,
-        cap=cron_pass.cap or Message("none"),
-    )
-    return [*lines, Line(None, pages, left, total)]
+    words = Message("Total: crawled %(pages)s, %(left)s left for later (cap %(cap)s)")
+    return [*lines, _total(lines, words, cron_pass.cap)]
 
 
-def _totals(lines: list[Line]) -> tuple[int, int]:
-    return sum(line.pages for line in lines), sum(line.left for line in lines)
+def _total(lines: list[Line], words: Message, cap: int | None) -> Line:
+    pages, left = sum(line.pages for line in lines), sum(line.left for line in lines)
+    words.values = {"pages": pages, "left": left, "cap": cap or Message("none")}
+    return Line(None, pages, left, words)
 
 
-def _crawled(schedule: Schedule, run: Run, now: datetime) -> Line:
+def _crawled(schedule: Schedule, shares: list[RunShare], cron_pass: Pass, now: datetime) -> Line:
+    pages, broken = sum(share.done for share in shares), sum(share.broken for share in shares)
     left = count_due(schedule, now)
     words = Message(
-        "crawled %(pages)s (%(broken)s failed), %(left)s left for later", pages=run.done, broken=run.broken, left=left
+        "crawled %(pages)s (%(broken)s failed), %(left)s left for later", pages=pages, broken=broken, left=left
     )
-    if run.error:
-        words = Message("%(counts)s. %(note)s", counts=words, note=Message.load(run.error))
-    for line in run.lines.all()[:3]:
-        words = Message("%(counts)s. %(note)s", counts=words, note=Message.load(line.message))
-    return Line(schedule.product.name, run.done, left, words)
+    for run, done, _ in shares:
+        notes = [run.error, *run.lines.filter(at__gte=cron_pass.started_at).values_list("message", flat=True)[:3]]
+        if run.cron_pass_id != cron_pass.pk:
+            notes.insert(
+                0, Message("Pages of run %(id)s, which it took over: %(count)s.", id=run.pk, count=done).dump()
+            )
+        for note in map(Message.load, filter(None, notes)):
+            if str(words).endswith("."):
+                words = Message("%(line)s %(note)s", line=words, note=note)
+            else:
+                words = Message("%(counts)s. %(note)s", counts=words, note=note)
+    return Line(schedule.product.name, pages, left, words)
 
 
 def _skipped(schedule: Schedule, now: datetime) -> Line:

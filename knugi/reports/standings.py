@@ -8,8 +8,9 @@ from typing import NamedTuple
 from django.db.models import Case, OuterRef, QuerySet, Subquery, Sum, Value, When
 from django.utils import timezone
 
-from knugi.models import Notice, Page, Product, Run, Schedule
-from knugi.passes.missed import MISSED, expected_passes, last_run_day
+from knugi.messages import Message
+from knugi.models import Page, Product, Run, Schedule
+from knugi.passes.missed import expected_passes, last_run_day, reported_reasons
 from knugi.timing.days import day_span
 
 TREND_DAYS = 30
@@ -36,6 +37,7 @@ class Standing:
     is_run_day: bool = False
     next_run: date | None = None
     missed_day: date | None = None
+    why_missed: Message | None = None  # known once a pass has reviewed the day
     errors: int = 0
     trend: list[Tally] = field(default_factory=list)
 
@@ -107,19 +109,29 @@ def _next_run(row: Standing, now: datetime) -> date | None:
 
 
 def _mark_missed_days(rows: list[Standing], now: datetime) -> None:
-    """A last run day that brought nothing counts until its pages are crawled, or being crawled."""
+    """A last run day that brought nothing counts until its pages are crawled, or being crawled.
+
+    One that a pass has reported counts even after the schedule has changed, as long as it has automatic runs.
+    """
     busy = set(Run.objects.live().values_list("product", flat=True))
-    reported = set(Notice.objects.filter(cause__startswith=MISSED).values_list("product", "cause"))
+    reasons = reported_reasons()
     for row in rows:
-        schedule = row.product.schedule
-        day = last_run_day(schedule, now)
-        if not day or (schedule.last_triggered_date or date.min) >= day or row.product.pk in busy:
+        schedule, reported = row.product.schedule, reasons[row.product.pk]
+        day = last_run_day(schedule, now) or max(reported, default=None)
+        if not (day and row.next_run) or (schedule.last_triggered_date or date.min) >= day or row.product.pk in busy:
             continue
-        # Whether an incremental product had changed pages due takes a look at each page, which only a pass can
-        # afford. Without its report, only the pages that were due in any case count.
-        had_pages_due = not row.product.incremental or (row.product.pk, f"{MISSED}{day}") in reported
-        fresh_from = day if had_pages_due else day - timedelta(days=row.product.recheck_days - 1)
-        is_stale = row.oldest_check and row.oldest_check < day_span(fresh_from, schedule.zone)[0]
-        due_since = schedule.changed_at if is_stale else row.waiting_since
-        if due_since and expected_passes(schedule, day, max(due_since, schedule.changed_at)):
-            row.missed_day = day
+        if _still_waits(row, day, is_reported=day in reported):
+            row.missed_day, row.why_missed = day, reported.get(day)
+
+
+def _still_waits(row: Standing, day: date, *, is_reported: bool) -> bool:
+    """Whether pages that were due on that day have had no result since."""
+    product, schedule = row.product, row.product.schedule
+    # Whether an incremental product had changed pages due takes a look at each page, which only a pass can
+    # afford. Without its report, only the pages that were due in any case count.
+    fresh_from = day - timedelta(days=product.recheck_days - 1) if product.incremental and not is_reported else day
+    is_stale = row.oldest_check and row.oldest_check < day_span(fresh_from, schedule.zone)[0]
+    if is_reported:
+        return bool(is_stale or (row.waiting_since and schedule.today(row.waiting_since) <= day))
+    due_since = schedule.changed_at if is_stale else row.waiting_since
+    return bool(due_since and expected_passes(schedule, day, max(due_since, schedule.changed_at)))

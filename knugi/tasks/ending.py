@@ -4,7 +4,7 @@ from django.utils import timezone
 
 from knugi.db.locking import exclusive
 from knugi.messages import Message
-from knugi.models import Host, Notice, QueuedPage, Task
+from knugi.models import Host, Notice, QueuedPage, Run, Task
 from knugi.models.jobs import ChainedFiring
 
 
@@ -17,6 +17,7 @@ def finish(task: Task, state: str, error: Message | None = None) -> bool:
             return False
         Task.objects.filter(pk=task.pk, started_at=None).update(started_at=now)
         task.refresh_from_db()
+        Run.objects.filter(pk=task.pk).update(postponed=(task.total or 0) - task.done)
         if state == Task.State.FAILED:
             _give_notice(task, error)
         elif state == Task.State.SUCCEEDED and task.job_id:
@@ -25,12 +26,22 @@ def finish(task: Task, state: str, error: Message | None = None) -> bool:
 
 
 def _give_notice(task: Task, error: Message | None) -> None:
-    if task.job_name:
-        cause = f"failed:job:{task.job_name}"
-        words = Message("The job %(job)s failed (task %(id)s): %(error)s", job=task.job_name, id=task.pk, error=error)
-    else:
-        cause, words = f"failed:{task.kind}", Message("Task %(id)s failed: %(error)s", id=task.pk, error=error)
+    cause = f"failed:job:{task.job_name}" if task.job_name else f"failed:{task.kind}"
+    words = Message("%(counts)s. %(note)s", counts=_what_failed(task), note=error)
     Notice.objects.create(product_id=task.product_id, task_id=task.pk, cause=cause, message=words.dump())
+
+
+def _what_failed(task: Task) -> Message:
+    product = task.product.name if task.product else task.options.get("name", "")
+    if task.job_name:
+        return Message("The job %(job)s failed", job=task.job_name)
+    if task.kind == Task.Kind.PURGE:
+        return Message("The data of the deleted product %(product)s could not be cleared away", product=product)
+    if task.options.get("sync"):
+        return Message("The pages of %(product)s could not be brought up to date with its source", product=product)
+    if task.kind == Task.Kind.IMPORT:
+        return Message("URLs could not be imported into %(product)s", product=product)
+    return Message("The task %(id)s (%(kind)s) failed", id=task.pk, kind=task.kind)
 
 
 def unexpected(error: Exception) -> Message:

@@ -28,6 +28,8 @@ class LeaseLost(Exception):
 class Heartbeat:
     def __init__(self, *, is_celery: bool = False) -> None:
         self.clock = Clock()
+        # The workers that this one has found dead.
+        self.buried: set[int] = set()
         with exclusive():
             self._renewed = time.monotonic()
             self.id: int = Worker.objects.create(
@@ -59,6 +61,7 @@ class Heartbeat:
         """Renew the leases, and free those of workers that have died."""
         with self.fenced():
             for worker in Worker.objects.filter(alive_until__lt=self.clock.now()):
+                self.buried.add(worker.pk)
                 _bury(worker)
 
     def take_on(self, tasks: TaskQuerySet[Task]) -> None:

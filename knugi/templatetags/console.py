@@ -11,6 +11,7 @@ from knugi.admin.navigation import product_choices, product_tabs
 from knugi.history.display import differences_in
 from knugi.models import Page, Product, Run, Task
 from knugi.models.fields import say
+from knugi.reports.waiting import why_waiting
 from knugi.site_access import asks_for_password, failed_for_password
 
 register = template.Library()
@@ -78,6 +79,7 @@ def task_progress(context: Any, task: Task, reload: bool = False) -> dict[str, A
     request = context["request"]
     return {
         "task": task,
+        "waiting": why_waiting(task) if reload else None,  # a list of tasks gets it with the first poll
         "reload": reload,
         "polls": task.is_live and progress.may_view(request.user, task),
         "cancellable": task.is_live and progress.may_cancel(request.user, task),

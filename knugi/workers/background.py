@@ -20,6 +20,9 @@ from knugi.workers.signals import stop_asked
 logger = logging.getLogger(__name__)
 
 _RETRY_SECONDS = 5
+_HOUR, _MINUTE = timedelta(hours=1), timedelta(minutes=1)
+# How late system cron may be before a pass is made in its place.
+_GRACE = timedelta(minutes=5)
 
 
 class Background:
@@ -52,8 +55,15 @@ class Background:
 def pass_is_owed(now: datetime) -> bool:
     """Whether this hour has had no pass, and system cron is not about to make one."""
     this_hour = Pass.objects.filter(started_at__range=(now.replace(minute=0, second=0, microsecond=0), now))
-    by_cron = Pass.objects.filter(by_serve=False, started_at__range=(now - timedelta(minutes=65), now))
-    return not (this_hour.exists() or by_cron.exists())
+    recent = Pass.objects.filter(by_serve=False, started_at__range=(now - _HOUR - _GRACE, now))
+    return not (this_hour.exists() or any(map(_is_by_cron, recent)))
+
+
+def _is_by_cron(made: Pass) -> bool:
+    """Cron starts on the full hour or, with a line of the operator's own, an hour after its last pass."""
+    before = made.started_at - _HOUR
+    earlier = Pass.objects.filter(by_serve=False, started_at__range=(before - _MINUTE, before + _MINUTE))
+    return timezone.localtime(made.started_at).minute == 0 or earlier.exists()
 
 
 def _make_pass() -> None:

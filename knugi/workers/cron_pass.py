@@ -14,7 +14,9 @@ from knugi.hosts.leases import LONGEST_WAIT
 from knugi.jobs.firing import due_jobs
 from knugi.models import AppSettings, Pass, Task, Worker
 from knugi.models.tasks import LIVE
+from knugi.passes.inherited import InheritedRuns
 from knugi.passes.missed import report_missed_days
+from knugi.passes.outages import report_unavailable_hosts
 from knugi.passes.planning import Planner
 from knugi.passes.summary import summarise
 from knugi.sources.syncing import start_due_syncs
@@ -30,6 +32,8 @@ def make_pass(log: TextIO, *, by_serve: bool = False) -> Pass:
     settings = AppSettings.load()
     with working(adopts=True) as worker:
         cron_pass = Pass.objects.create(cap=settings.cron_max_urls_per_run, by_serve=by_serve)
+        inherited = InheritedRuns(cron_pass)
+        inherited.look(worker.heartbeat)
         for message in report_missed_days(cron_pass.started_at):
             write_line(log, message)
         job_clock = JobClock(partial(write_line, log))
@@ -41,6 +45,7 @@ def make_pass(log: TextIO, *, by_serve: bool = False) -> Pass:
         duties = _Duties(worker)
 
         def done() -> bool:
+            inherited.look(worker.heartbeat)
             # Only while its own crawls last: jobs that recur must not keep a pass from ending.
             if cron_pass.runs.filter(state__in=LIVE).exists():
                 job_clock.move_on()
@@ -50,9 +55,10 @@ def make_pass(log: TextIO, *, by_serve: bool = False) -> Pass:
             return idle and not (refunded or fired)
 
         wait(worker, done, Task.objects.filter(run__cron_pass=cron_pass))
+        report_unavailable_hosts(cron_pass, timezone.now())
     cron_pass.finished_at = timezone.now()
     cron_pass.save()
-    for line in summarise(cron_pass):
+    for line in summarise(cron_pass, inherited.work_done()):
         write_line(log, line)
     ping_monitor()
     return cron_pass

@@ -78,7 +78,11 @@
         await pause(5); // the server may be restarting
         continue;
       }
-      if (!answer.ok) return; // logged out, or the task is gone
+      if (!answer.ok) {
+        // Anything but 404 means that the user was logged out or lost a permission.
+        const words = task.querySelector(answer.status === 404 ? ".gone" : ".unknown");
+        return task.replaceChildren(words.content);
+      }
       const state = await answer.json();
       task.querySelector(".task-state").innerHTML = state.html;
       live = state.live;

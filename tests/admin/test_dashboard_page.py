@@ -178,3 +178,31 @@ def test_more_products_make_no_more_queries(add, admin_client):
         return len(queries)
 
     assert queries_after("a") == queries_after("bcdefg")
+
+
+def switch(product, **days_ago):
+    """`switch(product, off=2, on=1)` switches its automatic runs so many days before now."""
+    for position, days in days_ago.items():
+        with time_machine.travel(NOW - timedelta(days=days)):
+            api.set_schedule(product, enabled=position == "on")
+
+
+def test_switching_automatic_runs_off_excuses_only_the_run_days_that_end_meanwhile(add):
+    switch(add("toggled", days=[15]), off=0, on=0)
+    switch(add("off before", days=[15]), off=5, on=3)
+    switch(add("off that day", days=[15]), off=2, on=0)
+    switch(add("still off", days=[15]), off=0)
+    assert [name for name, row in rows().items() if row.missed_day] == ["toggled", "off before"]
+    assert len(report_missed_days(NOW)) == 2
+
+
+def test_a_reported_day_is_marked_with_its_reason_until_the_product_is_crawled(add, admin_client):
+    product = add("shop", days=[15])
+    assert "The next one gives the reason." in shown(admin_client)
+    report_missed_days(NOW)
+    switch(product, off=0, on=0)
+    api.set_days(product, [20])
+    page = shown(admin_client)
+    assert "Not crawled on 2030-03-15" in page and "Cron made no pass while it was due." in page
+    product.pages.update(checked_at=NOW)
+    assert "Not crawled on" not in shown(admin_client)

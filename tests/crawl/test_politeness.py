@@ -196,3 +196,10 @@ def test_a_dead_port_does_not_take_down_the_live_one_beside_it(make_product, sit
     run = api.crawl(make_product(urls=dead.fill(2) + live.fill(2)))
     assert (run.done, run.postponed) == (2, 2)
     assert api.findings("shop").open_errors().get().values["cause"] == "refused"
+
+
+def test_among_manual_runs_the_shorter_goes_first_and_then_the_older(make_product, site):
+    for name, pages in (("long", 3), ("short", 1), ("later", 1)):
+        start_run(make_product(name, site.fill(pages, f"/{name}/"), days="none"))
+    make_pass(io.StringIO())
+    assert [hit.path for hit in site.hits()] == ["/short/0", "/later/0", "/long/0", "/long/1", "/long/2"]

@@ -1,14 +1,18 @@
+import os
 import shutil
 import sys
 from datetime import timedelta
 
-from django.core.management import call_command
+import pytest
+from django.core.management import CommandError, call_command
+from django.db import connection
 from django.utils import timezone
 
 from knugi.crontab import table
 from knugi.messages import Message
 from knugi.models import Pass, Task
 from knugi.models.alerts import Delivery
+from knugi.operations import doctor
 from knugi.operations.doctor import examine
 from tests.support.installation import eventually, free_port
 from tests.support.needs import need
@@ -56,3 +60,28 @@ def test_celery_workers_are_asked(installation):
         installation.spawn(sys.executable, "-m", "celery", "-A", "knugi", "worker", "-c", "1", "--without-mingle")
         eventually(broker.listeners)
         assert "ok    celery: workers that answer: 1" in installation.run("doctor").stdout
+
+
+_TAKE_THE_LOCK_AND_FREEZE = """
+import os, signal, sqlite3, sys
+database = sqlite3.connect(sys.argv[1], isolation_level=None)
+database.execute("BEGIN IMMEDIATE")
+os.kill(os.getpid(), signal.SIGSTOP)
+"""
+
+
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="PostgreSQL frees its lock by itself")
+def test_a_process_that_froze_with_the_write_lock_is_named_with_the_remedy(installation, monkeypatch):
+    monkeypatch.setattr(doctor, "_LOCK_SECONDS", 0)
+    frozen = installation.spawn(sys.executable, "-c", _TAKE_THE_LOCK_AND_FREEZE, connection.settings_dict["NAME"])
+    os.waitpid(frozen.pid, os.WUNTRACED)
+    holder = f"process {frozen.pid}" if sys.platform == "linux" else "another process"
+    verdict = dict(examine())["write lock"]
+    assert (verdict.level, verdict.found) == ("FAIL", f"{holder} keeps the database locked, so nothing can be saved")
+
+    connection.cursor().execute("PRAGMA busy_timeout = 0")
+    with pytest.raises(CommandError, match=f"{holder} keeps the database locked.*kill -CONT"):
+        call_command("product", "add", "shop")
+    connection.close()
+    installation.kill(frozen)
+    assert dict(examine())["write lock"].level == "ok"

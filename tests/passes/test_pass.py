@@ -13,6 +13,7 @@ from knugi.models import AppSettings, Host, Page, Pass, QueuedPage, Result, Run,
 from knugi.passes import planning
 from knugi.passes.planning import Planner
 from knugi.products import change_product, change_settings
+from knugi.tasks.ending import cancel
 from knugi.tasks.heartbeat import Heartbeat
 from knugi.workers.cron_pass import make_pass
 from knugi.workers.foreground import working
@@ -214,7 +215,7 @@ def test_incremental_crawling_takes_only_what_may_have_changed(make_product, sit
 def test_an_uncapped_product_is_queued_in_batches_and_in_one_run(make_product, site, monkeypatch):
     monkeypatch.setattr(planning, "_BATCH", 4)
     sizes = []
-    monkeypatch.setattr(planning, "enqueue", lambda run, pages: sizes.append(len(pages)) or enqueue(run, pages))
+    monkeypatch.setattr(planning, "enqueue", lambda run, pages: sizes.append(pages.count()) or enqueue(run, pages))
     api.set_cap(0)
     make_product(urls=site.fill(10))
     run = api.run_pass().runs.get()
@@ -232,3 +233,40 @@ def test_a_page_that_is_crawled_between_two_batches_is_not_queued(make_product, 
     make_product(urls=site.fill(10))
     api.run_pass()
     assert sorted(hit.path for hit in site.hits()) == [f"/p/{n}" for n in range(9)]
+
+
+def test_a_pass_skips_what_a_manual_run_records_meanwhile_and_passes_the_cap_on(make_product, site):
+    shop = make_product(urls=site.fill(6))
+    make_product("late", site.fill(9, "/late/"))
+    api.set_cap(6)
+    planner, cron_pass = Planner(AppSettings.load()), Pass.objects.create(cap=6)
+    with working() as worker:
+        planner.spend(cron_pass, worker.heartbeat)
+        start_run(shop, limit=4)
+        worker.run_until(lambda: not Run.objects.live().exists())
+        assert planner.spend_refunds(cron_pass, worker.heartbeat)
+        worker.run_until(lambda: not Run.objects.live().exists())
+    assert (crawled(), len(site.hits())) == ({"shop": 6, "late": 4}, 10)
+    run = cron_pass.runs.get(product=shop)
+    assert (run.outcome, run.total, run.done, run.postponed) == ("succeeded", 2, 2, 0)
+    assert "another run has crawled" in str(run.notes[0])
+
+
+def test_what_a_cancelled_run_leaves_goes_to_the_next_product(make_product, site):
+    make_product(urls=site.fill(3))
+    make_product("late", site.fill(9, "/late/"))
+    api.set_cap(3)
+    planner, cron_pass, heartbeat = Planner(AppSettings.load()), Pass.objects.create(cap=3), Heartbeat()
+    planner.spend(cron_pass, heartbeat)
+    cancel(Run.objects.get())
+    assert planner.spend_refunds(cron_pass, heartbeat)
+    assert list(Run.objects.live().values_list("product__name", "total")) == [("late", 3)]
+
+
+def test_the_log_counts_the_runs_that_a_pass_takes_over(make_product, site):
+    urls = site.fill(5)
+    site.routes["/p/1"] = text("Gone", 404)
+    left = start_run(make_product(urls=urls), limit=3)
+    log = pass_at("2030-02-15T12:00")
+    assert f"shop: crawled 5 (1 failed), 0 left for later. Pages of run {left.pk}, which it took over: 3.\n" in log
+    assert "Total: crawled 5, 0 left" in log

@@ -50,14 +50,16 @@ def test_after_a_kill_the_next_pass_finishes_the_run_even_on_another_day(held, i
     time.sleep(1)
     assert second.poll() is None, "it must wait out the dead lease"
     Worker.objects.filter(name__endswith=f":{process.pid}").update(alive_until=0)
-    assert installation.finish(second).returncode == 0
-    assert recorded() == urls
+    done = installation.finish(second)
+    assert (done.returncode, recorded()) == (0, urls)
+    assert "shop: crawled 3 (0 failed)" in done.stdout and "Total: crawled 3," in done.stdout
     assert (Run.objects.get().state, Worker.objects.count()) == ("succeeded", 0)
 
 
 def test_an_overlapping_pass_does_not_wait_for_a_live_one(held, installation):
-    assert installation.run("run_cron").returncode == 0
-    assert (len(recorded()), Run.objects.count()) == (2, 1)
+    done = installation.run("run_cron")
+    assert (done.returncode, len(recorded()), Run.objects.count()) == (0, 2, 1)
+    assert "Total: crawled 0," in done.stdout
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])

@@ -39,6 +39,12 @@ def sentence(code: str, key: str, values: dict[str, Any]) -> Message:
         return Message(
             "The page redirects to %(url)s, from which robots.txt bars Googlebot.", url=values["barred_target"]
         )
+    if "paused" in values:
+        return Message(
+            "%(key)s keeps Knugi waiting with status %(status)s, so its pages are not being crawled.",
+            key=key,
+            status=values["status"],
+        )
     if "form" in values:
         values["form"] = FORMS[values["form"]]
     if "cause" in values and not values["cause"] and "status" in values:

@@ -22,7 +22,7 @@ from knugi.workers.run_job import run_job
 
 _SCHEDULE = 'such as "0 3 * * *", @hourly, "0 */5 * * * ?" (weekday 1 is Monday), "35 minutes", or "" for none'
 _LISTED = ("name", "kind", "product", "schedule", "timezone", "after", "paused", "next_time", "last_state")
-_RECOUNTED = ("id", "scheduled_at", "state", "started_at", "duration", "attempts", "rows")
+_RECOUNTED = ("id", "scheduled_at", "state", "started_at", "duration", "attempts", "rows", "note")
 _REPORT_ROWS = 100
 
 
@@ -86,14 +86,17 @@ class Command(KnugiCommand):
 
     def _list(self, options: dict[str, Any]) -> None:
         rows = [job_record(job) for job in list_jobs()]
-        self._print(rows if options["json"] else [{name: row[name] for name in _LISTED} for row in rows], options)
+        if not options["json"]:
+            rows = [{name: row[name] for name in _LISTED} | {"last_state": row["last_outcome"]} for row in rows]
+        self._print(rows, options)
 
     def _history(self, options: dict[str, Any]) -> None:
         tasks = job_history(options["job"]).select_related("product", "owner").prefetch_related("lines")
         rows = [task_record(task) for task in tasks[: options["max"]]]
         if not options["json"]:
-            notes = [" ".join([row["error"], *row["log"][:3]]).strip() for row in rows]
-            rows = [{n: row[n] for n in _RECOUNTED} | {"note": note} for row, note in zip(rows, notes, strict=True)]
+            for row in rows:
+                row |= {"state": row["outcome"], "note": " ".join([row["error"], *row["log"][:3]]).strip()}
+            rows = [{name: row[name] for name in _RECOUNTED} for row in rows]
         self._print(rows, options)
 
     def _print(self, rows: list[dict[str, Any]], options: dict[str, Any]) -> None:

@@ -1,0 +1,35 @@
+"""Hosts that are down although no run finds them so: they ask for pause after pause, and passes leave them alone."""
+
+from datetime import datetime
+
+from knugi.audit import Problem
+from knugi.crawl.due import wanted_pages
+from knugi.crawl.host_findings import open_outage
+from knugi.db.clock import Clock
+from knugi.db.locking import exclusive
+from knugi.models import Host, Pass
+from knugi.passes.planning import due_schedules
+
+# Less than an hour, so that the next pass tells.
+_LASTING_SECONDS = 45 * 60
+
+
+def report_unavailable_hosts(cron_pass: Pass, now: datetime) -> None:
+    """Open an outage for each due product with pages on a host that has kept Knugi away for long."""
+    moment = Clock().now()
+    paused_in_this_pass = Host.objects.filter(paused_until__gt=moment - (now - cron_pass.started_at).total_seconds())
+    # A single 429 is a limit on Knugi's pace, and says nothing about the site.
+    hosts = paused_in_this_pass.exclude(refusals=1)
+    for host, paused_until, answers in hosts.values_list("pk", "paused_until", "unavailable"):
+        # Once its pause is over, nobody knows whether it is still unavailable.
+        until = now.timestamp() - max(0.0, moment - paused_until)
+        if answers and until - answers["since"] >= _LASTING_SECONDS:
+            _report(host, Problem("host_down", answers["origin"], {"status": answers["status"], "paused": True}), now)
+
+
+def _report(host: int, problem: Problem, now: datetime) -> None:
+    for schedule in due_schedules(now):
+        if wanted_pages(schedule, now).filter(host=host, url__startswith=f"{problem.key}/").exists():
+            with exclusive():
+                if Host.objects.filter(pk=host, unavailable__isnull=False).exists():
+                    open_outage(schedule.product_id, problem)

@@ -45,7 +45,7 @@ def test_a_page_past_the_limit_is_an_error(make_product, site):
 
 def test_large_pages_of_many_hosts_are_not_all_in_memory_at_once(make_product, sites):
     size, hosts = 8 * 2**20, [sites(number) for number in range(1, 17)]
-    page = html("Large", body=f"<!--{' ' * size}--><h1>The end</h1>")
+    page = html("Large", body=f"<!--{' ' * size}-->")
     for host in hosts:
         host.routes["/"] = page
     product = make_product(urls=[host.url("/") for host in hosts])
@@ -53,5 +53,6 @@ def test_large_pages_of_many_hosts_are_not_all_in_memory_at_once(make_product, s
     api.crawl(product)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert [result.facts.data["h1"] for result in api.results(product)] == ["The end"] * len(hosts)
+    read = [(result.facts.data["title"], result.size) for result in api.results(product)]
+    assert read == [("Large", len(page.body))] * len(hosts)
     assert peak < size * len(hosts) / 2

@@ -16,10 +16,16 @@ def describe(error: Exception) -> str:
     if isinstance(error, ValidationError):
         fields = error.message_dict.items() if hasattr(error, "error_dict") else [(NON_FIELD_ERRORS, error.messages)]
         return " ".join(("" if name == NON_FIELD_ERRORS else f"{name}: ") + " ".join(said) for name, said in fields)
-    if isinstance(error, ProgrammingError) or (isinstance(error, OperationalError) and text.startswith("no such")):
+    if _names_missing_table_or_column(error):
         return f"The database is not set up for this version of Knugi. Run the setup command. ({text})"
     if is_locked(error):
         return f"The database failed: {why_locked()}. {LOCK_REMEDY}"
     if isinstance(error, DatabaseError | InterfaceError):
         return f"The database failed: {text}"
     return text
+
+
+def _names_missing_table_or_column(error: Exception) -> bool:
+    if isinstance(error, ProgrammingError):  # PostgreSQL
+        return getattr(error.__cause__, "sqlstate", None) in ("42P01", "42703")
+    return isinstance(error, OperationalError) and str(error).startswith("no such")

@@ -19,17 +19,22 @@ LIVE = ("queued", "running")
 
 
 class Shortfall(models.TextChoices):
-    """A crawl's state is `succeeded` once no page waits, also when its host was down. People are told these instead."""
+    """What people are told of a task that `succeeded` without doing it all: its host was down, or it was a dry run."""
 
     NOTHING = "nothing_crawled", _("Nothing crawled")
     PART = "partly_crawled", _("Partly crawled")
+    PREVIEWED = "nothing_added", _("Nothing added")
+    COUNTED = "only_counted", _("Only counted")
 
 
 _FELL_SHORT = models.Q(kind="crawl", state="succeeded", done__lt=models.F("total"))
+_DRY_RUN = models.Q(state="succeeded", options__dry_run=True)
 # `Task.outcome`, for a query.
 OUTCOME = models.Case(
     models.When(_FELL_SHORT, done=0, then=models.Value(Shortfall.NOTHING)),
     models.When(_FELL_SHORT, then=models.Value(Shortfall.PART)),
+    models.When(_DRY_RUN, kind="import", then=models.Value(Shortfall.PREVIEWED)),
+    models.When(_DRY_RUN, then=models.Value(Shortfall.COUNTED)),
     default="state",
     output_field=models.CharField(),
 )
@@ -136,12 +141,12 @@ class Task(models.Model):
         """Its state as people are told it: a key of `OUTCOME_LABELS`."""
         if self.kind == self.Kind.CRAWL and self.state == self.State.SUCCEEDED and self.done < (self.total or 0):
             return Shortfall.PART.value if self.done else Shortfall.NOTHING.value
+        if self.state == self.State.SUCCEEDED and self.options.get("dry_run"):
+            return Shortfall.PREVIEWED.value if self.is_preview else Shortfall.COUNTED.value
         return self.state
 
     @property
     def outcome_label(self) -> str:
-        if self.state == Task.State.SUCCEEDED and self.options.get("dry_run"):  # it went well, and changed nothing
-            return str(_("Nothing added") if self.is_preview else _("Only counted"))
         return str(OUTCOME_LABELS[self.outcome])
 
     @property

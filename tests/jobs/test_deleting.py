@@ -61,6 +61,8 @@ def test_a_count_asks_nothing_and_says_that_it_only_counted(admin_client, knugi,
     assert "Only counted" in admin_client.get(address).text
     api.update_job(tidy, dry_run=True)
     assert admin_client.post(f"/admin/jobs/{tidy.pk}/run/").status_code == 302
+    knugi("run_cron", "--jobs-only")
+    assert "Only counted" in admin_client.get("/admin/knugi/job/").text
 
 
 def test_the_last_sync_and_a_waiting_preview_outlast_an_age(admin_user, knugi, clock, shop, site, tidy):

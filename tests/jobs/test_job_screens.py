@@ -7,6 +7,7 @@ from knugi.jobs.editing import create_job
 from knugi.jobs.firing import fire_by_hand
 from knugi.models import Task
 from knugi.models.jobs import Job
+from knugi.models.tasks import OUTCOME
 from tests.support.remotes import write_connections
 
 JOBS, ACTIVITY = "/admin/knugi/job/", "/admin/knugi/task/"
@@ -211,6 +212,7 @@ def test_a_preview_is_listed_as_one_and_leads_its_owner_back_to_it(knugi, member
         shown = owner.get(address).text
         assert f"Preview #{task.pk}" in shown and "Nothing added" in shown and f'href="{preview}"' in shown
         assert preview not in colleague.get(address).text
+    assert list(Task.objects.values_list(OUTCOME, flat=True)) == [task.outcome] == ["nothing_added"]
     owner.post(preview)
     knugi("run_cron")
     shown = owner.get(f"{ACTIVITY}{task.pk}/change/").text

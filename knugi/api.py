@@ -18,9 +18,11 @@ from knugi.models import Change, Finding, Pass, Product, Result, Run, Schedule
 from knugi.net.urls import normalise
 from knugi.passes.summary import Line, preview
 from knugi.products import add_product
+from knugi.sources.held_pages import retire_held
 from knugi.sources.import_request import ImportRequest
 from knugi.sources.pages import add_pages
 from knugi.sources.summary import ImportSummary
+from knugi.sources.syncing import start_sync
 from knugi.tasks.heartbeat import Heartbeat
 from knugi.workers.cron_pass import make_pass
 from knugi.workers.foreground import require_success, run_now
@@ -44,6 +46,7 @@ __all__ = [
     "list_jobs",
     "preview_pass",
     "results",
+    "retire_missing",
     "run_job",
     "run_pass",
     "set_cap",
@@ -64,6 +67,14 @@ def import_urls(product: ProductRef, source: str | Path, **how: Any) -> ImportSu
     """From a file, a sitemap, a feed or a site. `how` may hold column, encoding, follow_links, keep and dry_run."""
     request = ImportRequest(Product.objects.find(product), str(source), files=True, **how)
     return ImportSummary.of(require_success(run_now(request.start)))
+
+
+def retire_missing(product: ProductRef) -> int:
+    """Confirm that the pages which left the source may be retired, and read it again. Returns how many were retired."""
+    found = Product.objects.find(product)
+    count = retire_held(found)
+    require_success(run_now(lambda: start_sync(found)))
+    return count
 
 
 def set_schedule(product: ProductRef, **values: Any) -> Schedule:

@@ -15,6 +15,7 @@ from knugi.history import Values, record, record_pages, values_of
 from knugi.messages import Message, Refusal
 from knugi.models import AppSettings, Facts, Page, Product, Result, Schedule, Task
 from knugi.models.jobs import Job
+from knugi.sources.syncing import follow_site_address
 from knugi.tasks.ending import cancel
 from knugi.tasks.work import Work
 from knugi.timing.days import parse_days
@@ -44,13 +45,15 @@ def add_product(name: str, **values: Any) -> Product:
     return product
 
 
-def change_product(product: Product, **values: Any) -> None:
+def change_product(product: Product, **values: Any) -> Message | None:
+    """Returns a word for the user about anything else that changed with it."""
     own, of_schedule = _split(values)
     with exclusive():
-        before = values_of(Product.objects.get(pk=product.pk))
+        stored = Product.objects.get(pk=product.pk)
         _assign(product, own)
-        record(product, Message("Changed the product"), before, values_of(product))
+        record(product, Message("Changed the product"), values_of(stored), values_of(product))
         set_schedule(product, **of_schedule)
+        return follow_site_address(product, stored.address)
 
 
 def _all_values(product: Product) -> Values:

@@ -14,6 +14,7 @@ from knugi.admin.progress import linkable
 from knugi.admin.schedule import crontab
 from knugi.models import Finding, Pass, Product, Task
 from knugi.reports.causes import causes
+from knugi.reports.failed_imports import failed_imports
 from knugi.reports.standings import Standing, Tally, standings, trend_dates
 
 CRON_SILENCE = timedelta(hours=2)
@@ -40,7 +41,8 @@ def dashboard(request: Any) -> HttpResponse:
     errors = dict(open_errors.values_list("product").annotate(Count("pk")))
     for row in rows:
         row.errors = errors.get(row.product.pk, 0)
-    rows.sort(key=lambda row: (not row.missed_day, not row.errors, row.product.pk))
+    failed = failed_imports(products, now)
+    rows.sort(key=lambda row: (not (row.missed_day or row.product.pk in failed), not row.errors, row.product.pk))
     tasks = list(_live_tasks(user)[: _TASKS_SHOWN + 1])
     dates = trend_dates(now)
     trend = [Tally(*map(sum, zip(*day, strict=True))) for day in zip(*(row.trend for row in rows), strict=True)]
@@ -51,6 +53,7 @@ def dashboard(request: Any) -> HttpResponse:
         rows=rows,
         steps=_first_steps(user, rows),
         totals={name: sum(getattr(row, name) for row in rows) for name in ("pages", "recent", "today", "errors")},
+        failed_imports=failed,
         missed=[row for row in rows if row.missed_day],
         causes=causes(open_errors, most=_CAUSES_SHOWN, newest=True, down_to=Finding.Severity.ERROR),
         tasks=tasks[:_TASKS_SHOWN],

@@ -17,6 +17,7 @@ from knugi.admin.handover import to_handover
 from knugi.admin.job_confirmation import name_followers
 from knugi.admin.product_forms import AddProductForm, ProductForm, WatchedFieldForm, WatchedFieldSet
 from knugi.models import Finding, Page, Product, WatchedField
+from knugi.models.fields import say
 from knugi.models.jobs import Job
 from knugi.onboarding import add_site
 from knugi.products import change_product, changing_watched_fields, delete_product
@@ -119,7 +120,8 @@ class ProductAdmin(ListAdmin):
         return super().render_change_form(request, context, *args, **kwargs)
 
     def save_model(self, request: Any, obj: Product, form: Any, change: bool) -> None:
-        change_product(obj)
+        if note := change_product(obj):
+            messages.info(request, say(note))
 
     def save_formset(self, request: Any, form: Any, formset: Any, change: bool) -> None:
         with changing_watched_fields(form.instance):

@@ -9,20 +9,22 @@ from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.utils.translation import gettext_lazy as _
 
-from knugi.admin.base import chosen_product, exclusive_post, render_page
+from knugi.admin.base import chosen_product, exclusive_post, parse_id, render_page
 from knugi.admin.cells import admin_url
 from knugi.admin.edit_forms import EditForm
 from knugi.admin.fields import WholeNumber
 from knugi.admin.screens import screen
 from knugi.db.locking import exclusive
+from knugi.messages import Message, Refusal
 from knugi.models import Product, Task
-from knugi.models.fields import as_validation_error
+from knugi.models.fields import as_validation_error, say
 from knugi.models.products import one_line
 from knugi.models.sources import Source
 from knugi.net.patterns import read_patterns
 from knugi.products import change_product
 from knugi.sources.addresses import check_source, shown
 from knugi.sources.formats.encodings import check_encoding
+from knugi.sources.held_pages import held_pages, retire_held
 from knugi.sources.syncing import keep_source, set_patterns, start_sync
 
 ADDRESS_HELP = _(
@@ -30,6 +32,7 @@ ADDRESS_HELP = _(
 )
 _PATTERNS = forms.Textarea(attrs={"rows": 3, "spellcheck": "false"})
 _LOG_LINES = 50
+_HELD_SHOWN = 10
 
 
 def column_field() -> forms.CharField:
@@ -70,7 +73,7 @@ class SourceForm(EditForm, forms.Form):
     incremental = forms.BooleanField(
         label=_("Crawl only the pages that may have changed"),
         required=False,
-        help_text=_("Those that are new, whose lastmod is later than their last good result, or that have no lastmod."),
+        help_text=_("Those that are new, have an open error, or whose lastmod is missing or after their last check."),
     )
     recheck_days = WholeNumber(label=_("Check unchanged pages after (days)"), min_value=1, max_value=365)
 
@@ -120,6 +123,9 @@ def source_page(request: Any) -> HttpResponse:
         if source.address:
             start_sync(product, owner=request.user)
         return redirect(here)
+    if request.POST.get("action") == "retire":
+        _retire(request, product)
+        return redirect(here)
     form = SourceForm(source, request.user, request.POST if request.method == "POST" else None)
     if form.is_valid():
         form.save()
@@ -127,7 +133,19 @@ def source_page(request: Any) -> HttpResponse:
         return redirect(here)
     task = _last_sync(source)
     lines = list(task.lines.reverse()[:_LOG_LINES])[::-1] if task else []
-    return render_page(request, template, title, product=product, source=source, form=form, task=task, lines=lines)
+    held = held_pages(source).order_by("url").values_list("url", flat=True)
+    context = {"form": form, "task": task, "lines": lines, "held_count": held.count(), "held_urls": held[:_HELD_SHOWN]}
+    return render_page(request, template, title, product=product, source=source, **context)
+
+
+def _retire(request: Any, product: Product) -> None:
+    try:
+        count = retire_held(product, at_most=parse_id(request.POST.get("count", "")))
+    except Refusal as refusal:
+        messages.error(request, say(refusal.message))
+    else:
+        start_sync(product, owner=request.user)
+        messages.success(request, say(Message("Pages retired: %(count)s.", count=count)))
 
 
 def _last_sync(source: Source) -> Task | None:

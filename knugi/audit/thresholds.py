@@ -41,3 +41,11 @@ LAUNCH_SHARE = 0.9
 # A new error is fetched again after this many seconds, until its cause has been confirmed on this many pages.
 SECOND_LOOK_SECONDS = 2
 SECOND_LOOK_PAGES = 2
+
+# The pages that leave a source at once are many from this number, and from the number it listed to this power.
+MANY_PAGES = 3
+MANY_PAGES_POWER = 0.5
+# A sync fetches this many of them, to see whether they still answer.
+MISSING_SAMPLE = 10
+# A failing page that no link was seen to lead to may leave after this many days, if not all links were followed.
+UNLINKED_DAYS = 30

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from django.db.models import F, Q, QuerySet
 
-from knugi.models import Page, QueuedPage, Schedule
+from knugi.models import Finding, Page, QueuedPage, Schedule
 from knugi.timing.days import day_span
 
 _BATCH = 1000
@@ -25,7 +25,10 @@ def stale_before(schedule: Schedule, now: datetime) -> datetime:
 
 def may_have_changed(stale: datetime) -> Q:
     """The pages that incremental crawling takes. `stale` comes from `stale_before`."""
-    return Q(good_at=None) | Q(lastmod=None) | Q(lastmod__gt=F("good_at")) | Q(checked_at__lt=stale) | Q(leaving=True)
+    edited = Q(good_at=None) | Q(lastmod=None) | Q(lastmod__gt=F("good_at"))
+    # Only a crawl can see that an error has been mended, which seldom moves a `lastmod`.
+    broken = Q(pk__in=Finding.objects.open_errors().exclude(page=None).values("page"))
+    return edited | broken | Q(checked_at__lt=stale) | Q(leaving=True)
 
 
 def wanted_pages(schedule: Schedule, now: datetime) -> QuerySet[Page]:

@@ -7,15 +7,16 @@ from collections.abc import Sequence
 from django.db import InterfaceError, OperationalError, ProgrammingError, transaction
 from django.db.models import F
 
-from knugi.audit import Difference, Observation, Problem
+from knugi.audit import Difference
 from knugi.crawl.host_findings import record_outage, review_hosts
 from knugi.crawl.page_state import STATE_FIELDS, Judgement, judge
 from knugi.crawl.queue import postpone, skip_recorded
 from knugi.crawl.visits import Outage, Report, Retry, Visit
 from knugi.db.bulk import insert_rows, update_rows
-from knugi.findings.store import FindingBatch, Subject, close
+from knugi.findings.store import FindingBatch, Subject
 from knugi.messages import Message
 from knugi.models import Change, Facts, Finding, Page, QueuedPage, Result, Run, Schedule, Task
+from knugi.sources.retirement import last_crawls, retire
 
 logger = logging.getLogger(__name__)
 
@@ -57,7 +58,7 @@ def _record_whatever_happens(judgements: list[Judgement]) -> None:
 
 def _record(judgements: list[Judgement]) -> None:
     pages = [each.page for each in judgements]
-    leaving = set(Page.objects.filter(pk__in=[page.pk for page in pages], leaving=True).values_list("pk", flat=True))
+    leaving = last_crawls({each.page.pk: each.seen for each in judgements})
     findings = FindingBatch(Finding.objects.filter(page__in=pages))
     results, changes = [], []
     for each in judgements:
@@ -69,7 +70,7 @@ def _record(judgements: list[Judgement]) -> None:
             for change in (*review.changes, *left)
         ]
         if page.pk in leaving:
-            findings.reconcile(Subject.page(page), _failure_on_leaving(seen), (), seen.checked_at)
+            findings.reconcile(Subject.page(page), leaving[page.pk], (), seen.checked_at)
         else:
             findings.reconcile(
                 Subject.page(page),
@@ -88,17 +89,9 @@ def _record(judgements: list[Judgement]) -> None:
     QueuedPage.objects.filter(pk__in=[each.queued.id for each in judgements]).delete()
     skip_recorded(pages)
     if leaving:
-        Page.objects.filter(pk__in=leaving).update(leaving=False, retired=True)
-        # Nothing will look at a retired page again, so nothing else could end its findings.
-        close(Finding.objects.filter(page__in=leaving))
+        retire(Page.objects.filter(pk__in=leaving))
     review_hosts(judgements)
     _count(judgements)
-
-
-def _failure_on_leaving(seen: Observation) -> list[Problem]:
-    if seen.outcome not in ("timeout", "error") and (seen.final_status or 0) < 400:
-        return []
-    return [Problem("removed_failing", "", {"url": seen.url, "cause": seen.cause, "status": seen.final_status})]
 
 
 def _result(judgement: Judgement) -> Result:

@@ -75,6 +75,8 @@ class Page(ExclusiveDelete):
     lastmod = models.DateTimeField(_("last modified"), null=True)
     # It left the product's source: its next result is its last, and then it is retired.
     leaving = models.BooleanField(default=False)
+    # The source no longer names it, but that is not evidence enough: it is retired only once it is seen to be gone.
+    held = models.BooleanField(default=False, db_default=False)
     retired = models.BooleanField(_("retired"), default=False)
 
     # Its latest result.

@@ -22,6 +22,9 @@ class Source(Validated):
 
     # What its sitemaps or lists held when they were last read. Only these pages can leave it.
     pages = models.ManyToManyField(Page, related_name="+", db_table="source_pages", editable=False)
+    # What the next reading is compared with: the sitemaps that had entries, and whether robots.txt led to them.
+    filled_sitemaps = models.JSONField(default=list, blank=True, editable=False)
+    robots_named_sitemaps = models.BooleanField(default=False, editable=False)
     # The last run day for which a pass had it read.
     synced_on = models.DateField(null=True, blank=True, editable=False)
 
@@ -34,6 +37,10 @@ class Source(Validated):
 
     def __str__(self) -> str:
         return self.address or str(self.product)
+
+    def reads(self, address: str, column: str) -> bool:
+        """Whether that is this source, and no other."""
+        return (self.address, self.column) == (address, column)
 
     @classmethod
     def of(cls, product: Product) -> "Source":

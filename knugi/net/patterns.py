@@ -29,6 +29,7 @@ class Pattern:
             raise Refusal(
                 "“%(pattern)s” looks like a regular expression. Write plain text, with * for anything.", pattern=text
             )
+        self.text = text
         self._on_path = text.startswith("/") and not text.startswith("//")
         self._to_end = text.endswith("$")
         self._parts = [_fold(part) for part in text.removesuffix("$").split("*")]
@@ -60,11 +61,11 @@ class Patterns:
     """A URL must match one of `include`, if there are any, and none of `exclude`."""
 
     def __init__(self, include: str = "", exclude: str = "") -> None:
-        self._include = read_patterns(include)
+        self.include = read_patterns(include)
         self._exclude = read_patterns(exclude)
 
     def allows(self, url: str) -> bool:
-        return (not self._include or _any_matches(self._include, url)) and not self.excludes(url)
+        return (not self.include or _any_matches(self.include, url)) and not self.excludes(url)
 
     def excludes(self, url: str) -> bool:
         return bool(self._exclude) and _any_matches(self._exclude, url)
@@ -73,3 +74,8 @@ class Patterns:
 def _any_matches(patterns: list[Pattern], url: str) -> bool:
     spellings = _spellings(url)
     return any(pattern.matches_any(spellings) for pattern in patterns)
+
+
+def not_matching(patterns: list[Pattern], url: str) -> list[Pattern]:
+    spellings = _spellings(url)
+    return [pattern for pattern in patterns if not pattern.matches_any(spellings)]

@@ -4,7 +4,7 @@ import time
 
 from knugi.messages import Message, Refusal
 from knugi.models import TaskLine
-from knugi.net.patterns import Patterns
+from knugi.net.patterns import Patterns, not_matching
 from knugi.net.urls import readable, target_of
 from knugi.sources.formats import MAX_URLS, Child, Listed, Rejected, Retired, read_document
 from knugi.sources.found_urls import Found, FoundUrls
@@ -27,10 +27,16 @@ class UrlCollector:
         self.work = work
         self.found_urls = found_urls
         self.patterns = patterns
+        self.unmatched_patterns = patterns.include
         self.routine = routine
         self.outcome = ImportSummary()
         self.folder = "/"  # the part of the site that is wanted
         self.encoding = ""  # of every document, if the user has named one
+        self.partial_reason: Message | None = None  # the first of them
+        self.filled_sitemaps: list[str] = []
+        self.empty_sitemaps: list[str] = []
+        self.robots_named_sitemaps = False  # and they gave pages
+        self.followed_all_links = False
         self._deadline = None if hurry is None else time.monotonic() + hurry
         self._notes: list[Message] = []
         self._noted = 0
@@ -48,6 +54,8 @@ class UrlCollector:
         return self.folder == "/" or target_of(url).startswith(self.folder)
 
     def take(self, found: Found) -> None:
+        if self.unmatched_patterns:
+            self.unmatched_patterns = not_matching(self.unmatched_patterns, found.url)
         if self.in_folder(found.url) and self.patterns.allows(found.url):
             self.found_urls.add(found)
         else:
@@ -85,12 +93,18 @@ class UrlCollector:
         # An empty sitemap is a sound one. Other text without a URL is more likely a server's apology.
         if count == refused and (count or not document.root):
             raise Refusal("There is no URL in it. Each must start with http:// or https://.")
+        if url and document.root:
+            (self.filled_sitemaps if count else self.empty_sitemaps).append(url)
 
     def fail(self, reason: Message) -> None:
         """A sitemap was not read to its end."""
         self.outcome.failed += 1
-        self.outcome.partial = True
+        self.mark_partial(reason)
         self.note(reason)
+
+    def mark_partial(self, reason: Message) -> None:
+        self.outcome.partial = True
+        self.partial_reason = self.partial_reason or reason
 
     def note(self, message: Message) -> None:
         self._noted += 1
@@ -102,16 +116,17 @@ class UrlCollector:
             self._notes.append(Message("Further lines that are not shown: %(count)s.", count=self._noted - MAX_NOTES))
         with self.work.transaction():
             TaskLine.objects.bulk_create(TaskLine(task=self.work.task, message=note.dump()) for note in self._notes)
+        self._notes, self._noted = [], 0
 
     def _refuse(self, entry: Rejected, url: str | None) -> None:
         self.outcome.refused += 1
         values = {"line": entry.line, "text": entry.text, "reason": entry.reason}
         if url:
-            self.note(
-                Message("%(url)s, line %(line)s: “%(text)s” was refused. %(reason)s", url=readable(url), **values)
-            )
+            reason = Message("%(url)s, line %(line)s: “%(text)s” was refused. %(reason)s", url=readable(url), **values)
         else:
-            self.note(Message("Line %(line)s: “%(text)s” was refused. %(reason)s", **values))
+            reason = Message("Line %(line)s: “%(text)s” was refused. %(reason)s", **values)
+        self.mark_partial(reason)
+        self.note(reason)
 
     def _check_count(self, too_many: bool) -> None:
         if too_many:

@@ -42,6 +42,9 @@ class FoundUrls:
     def __len__(self) -> int:
         return self._count
 
+    def __contains__(self, url: str) -> bool:
+        return bool(self._database.execute("SELECT 1 FROM found WHERE url = ?", [url]).fetchone())
+
     def __iter__(self) -> Iterator[Found]:
         for url, ticks, exhaustive in self._rows():
             yield Found(url, None if ticks is None else _EPOCH + ticks * _TICK, bool(exhaustive))
@@ -53,6 +56,13 @@ class FoundUrls:
             self._count += 1
         else:
             self._database.execute(_MERGE, row)
+
+    def discard_origin(self, origin: str) -> int:
+        """Returns how many URLs it had. "0" is the character after the slash."""
+        bounds = [f"{origin}/", f"{origin}0"]
+        count = self._database.execute("DELETE FROM found WHERE url >= ? AND url < ?", bounds).rowcount
+        self._count -= count
+        return count
 
     def dump(self) -> bytes:
         packed, rows = io.BytesIO(), self._rows()

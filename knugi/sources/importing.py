@@ -13,15 +13,16 @@ from django.utils import timezone
 from knugi.db.bulk import batched
 from knugi.history import record_pages
 from knugi.messages import Message, Refusal
-from knugi.models import Notice, Product, Task
+from knugi.models import Product, Task
 from knugi.models.sources import Source, Upload
 from knugi.net.patterns import Patterns
 from knugi.sources.addresses import is_web, shown
 from knugi.sources.collector import UrlCollector
 from knugi.sources.found_urls import FoundUrls
+from knugi.sources.listed_pages import ListedPages
 from knugi.sources.pages import BATCH, Batch
 from knugi.sources.read_source import SourceSpec, read_source
-from knugi.sources.retirement import ListedPages
+from knugi.sources.reviewing import SourceReview
 from knugi.sources.summary import ImportSummary
 from knugi.sources.syncing import keep_source
 from knugi.storage import fill_address
@@ -53,8 +54,22 @@ class _Import:
     def run(self) -> None:
         if self.task.output.get("concluded"):  # started again after a crash, with nothing left to do
             return
-        broken = self._read()
-        self._store(self._listed_pages())
+        try:
+            broken = self._read()
+        except Refusal as refusal:
+            self._review_failure(refusal)
+            raise
+        listed = self._listed_pages()
+        if listed and not (self.dry_run or self.options.get("confirmed")):
+            review = SourceReview(self.collector, listed)
+            review.screen()
+            self.collector.write_notes()
+            self._store(listed)
+            review.conclude()
+        else:
+            # Confirming a preview only adds. By then its list may be too old to say that a page has left.
+            self.collector.outcome.missing = len(listed.missing) if listed else 0
+            self._store(listed)
         self._conclude(broken)
         if broken:
             raise broken
@@ -71,6 +86,14 @@ class _Import:
         finally:
             self.task.output = self.collector.outcome.dump()
             self.collector.write_notes()
+
+    def _review_failure(self, refusal: Refusal) -> None:
+        """A source that gives no sitemap at all is told as a task that failed: its whole host may be down."""
+        collector = self.collector
+        if self.options.get("sync") and (collector.filled_sitemaps or collector.empty_sitemaps):
+            SourceReview(collector, ListedPages(self.source, collector)).conclude_failure(refusal.message)
+            with self.work.transaction():
+                self.task.output = collector.outcome.dump()
 
     def _origin(self) -> SourceSpec:
         column = self.options.get("column") or ""
@@ -100,15 +123,16 @@ class _Import:
 
     def _listed_pages(self) -> ListedPages | None:
         if self.dry_run:
-            return None
+            is_kept = self.options.get("keep") and self.source.reads(self.options["source"], self.options["column"])
+            return ListedPages(self.source, self.collector) if is_kept else None
         if self.options.get("keep"):  # only now, so that a mistyped address replaces nothing
             how = {"column": self.options["column"], "follow_links": self.options["follow_links"]}
             how["encoding"] = self.collector.encoding
             with self.work.transaction():
                 self.source = keep_source(self.product, self.options["source"], **how)
             imported_before = self.product.tasks.filter(options__file=self.source.address).exists()
-            return ListedPages(self.source, takes_over=imported_before)
-        return ListedPages(self.source) if self.options.get("sync") else None
+            return ListedPages(self.source, self.collector, takes_over=imported_before)
+        return ListedPages(self.source, self.collector) if self.options.get("sync") else None
 
     def _store(self, listed: ListedPages | None) -> None:
         found_urls, outcome = self.collector.found_urls, self.collector.outcome
@@ -119,14 +143,12 @@ class _Import:
                 with self.work.transaction():
                     batch.save()
                     if listed:
-                        listed.tick(found)
+                        listed.enrol(found)
             outcome.count("added", [each.url for each in batch.new])
             outcome.count("known", batch.known)
             outcome.count("returned", batch.returned)
             self.task.output = outcome.dump()
             self.work.progress(self.task.done + len(found))
-        if listed:
-            listed.close(self.work, outcome, self.collector.patterns)
 
     def _conclude(self, broken: Refusal | None) -> None:
         outcome = self.collector.outcome
@@ -143,7 +165,7 @@ class _Import:
             if self.task.trigger == Task.Trigger.MANUAL and not self.dry_run:
                 self._record()
             if "day" in self.options and not broken:
-                self._close_day(date.fromisoformat(self.options["day"]))
+                Source.objects.filter(pk=self.source.pk).update(synced_on=date.fromisoformat(self.options["day"]))
             self.task.output = outcome.dump()
 
     def _record(self) -> None:
@@ -158,9 +180,3 @@ class _Import:
             )
             urls = [*outcome.samples.get("added", []), *outcome.samples.get("returned", [])]
             record_pages(self.product, action, urls, outcome.added + outcome.returned)
-
-    def _close_day(self, day: date) -> None:
-        Source.objects.filter(pk=self.source.pk).update(synced_on=day)
-        if count := self.collector.outcome.failed:
-            text = Message("Sitemaps that could not be read: %(count)s. No page is retired until all are.", count=count)
-            Notice.objects.create(product=self.product, task=self.task, cause="source:partial", message=text.dump())

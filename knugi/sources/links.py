@@ -12,6 +12,7 @@ from knugi.net.fetch import Fetch
 from knugi.net.urls import normalise, origin_of, target_of
 from knugi.sources.collector import UrlCollector
 from knugi.sources.found_urls import Found
+from knugi.sources.retirement import is_gone
 
 MAX_READ = 1000
 MAX_FOUND = 10_000
@@ -38,6 +39,7 @@ class LinkWalk:
         self._site = _site_of(start.final_url)
         self._seen = {start.url}
         self._waiting: deque[str] = deque()
+        self._missed_a_page = False
 
     def run(self) -> None:
         pages, minutes = (ROUTINE_READ, ROUTINE_MINUTES) if self._collector.routine else (MAX_READ, MAX_MINUTES)
@@ -55,7 +57,9 @@ class LinkWalk:
             self._collector.work.progress(len(self._collector.found_urls))
         for url in self._waiting:
             self._collector.take(Found(url))
-        if self._waiting or len(self._seen) >= MAX_FOUND:
+        is_cut_short = bool(self._waiting) or len(self._seen) >= MAX_FOUND
+        self._collector.followed_all_links = not (is_cut_short or self._missed_a_page)
+        if is_cut_short:
             self._collector.note(
                 Message(
                     "Links were followed on %(read)s pages, and the site may have more. "
@@ -71,6 +75,7 @@ class LinkWalk:
         if fetch.outcome == "robots_blocked" or (fetch.ok and not is_html(fetch.headers, fetch.body)):
             return
         if not fetch.ok:
+            self._missed_a_page |= not is_gone(fetch)
             self._collector.take(Found(fetch.url))
         elif self._is_own(fetch.final_url):
             self._seen.add(fetch.final_url)

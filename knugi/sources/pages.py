@@ -25,6 +25,7 @@ class _State(NamedTuple):
     lastmod: datetime | None
     from_source: bool
     leaving: bool
+    held: bool
     retired: bool
 
 
@@ -61,7 +62,7 @@ class Batch:
         # A feed's date or an old spreadsheet's must not hide an edit that the sitemap has announced.
         if state.lastmod and (self._by_hand or not found.exhaustive):
             lastmod = max(state.lastmod, lastmod or state.lastmod)
-        wanted = _State(lastmod, state.from_source and not self._by_hand, leaving=False, retired=False)
+        wanted = _State(lastmod, state.from_source and not self._by_hand, leaving=False, held=False, retired=False)
         if wanted != state:
             self._changed.append(Page(pk=pk, **wanted._asdict()))
 

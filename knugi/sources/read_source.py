@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from django.conf import settings
 
 from knugi.hosts.polite import PoliteFetcher
-from knugi.messages import Refusal
+from knugi.messages import Message, Refusal
 from knugi.models import Product
 from knugi.net.urls import normalise
 from knugi.sources.addresses import is_web
@@ -48,13 +48,27 @@ def read_source(collector: UrlCollector, product: Product, origin: SourceSpec) -
         except Refusal as refusal:
             if isinstance(refusal, TooMany) or not (collector.found_urls or children):
                 raise
-            broken, collector.outcome.partial = refusal, True
+            broken = refusal
+            collector.mark_partial(refusal.message)
         web.sitemaps.read(children)
     if collector.mentions:
+        _check_patterns(collector)
         return broken
     if collector.outcome.failed:
         raise Refusal("No URL was found, and %(count)s sitemaps could not be read.", count=collector.outcome.failed)
     raise broken or Refusal("The source lists no URL.")
+
+
+def _check_patterns(collector: UrlCollector) -> None:
+    """An include pattern that matches nothing is most likely mistyped."""
+    unmatched = collector.unmatched_patterns
+    if unmatched and len(unmatched) == len(collector.patterns.include):
+        raise Refusal(
+            "No URL in the source matches an include pattern (%(patterns)s), so nothing was added.",
+            patterns=", ".join(pattern.text for pattern in unmatched),
+        )
+    for pattern in unmatched:
+        collector.note(Message("No URL matches the include pattern “%(pattern)s”.", pattern=pattern.text))
 
 
 def _content(origin: SourceSpec) -> bytes:

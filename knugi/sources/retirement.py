@@ -1,58 +1,49 @@
-"""Which pages have left a product's source."""
+"""Retiring pages: they keep their history, and are crawled no more."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 
-from django.db import connection
+from django.db.models import Q, QuerySet
 
-from knugi.db.bulk import batched
+from knugi.audit import Observation, Problem
 from knugi.findings.store import close
 from knugi.models import Finding, Page
-from knugi.models.sources import Source
-from knugi.net.patterns import Patterns
-from knugi.sources.found_urls import Found
-from knugi.sources.pages import BATCH
-from knugi.sources.summary import ImportSummary
-from knugi.tasks.work import Work
-
-# A page that was deleted a moment ago selects nothing, where a plain insert would fail.
-_ENROL = "INSERT INTO source_pages (source_id, page_id) SELECT %s, id FROM pages WHERE id = %s ON CONFLICT DO NOTHING"
+from knugi.net.fetch import Fetch
+from knugi.net.urls import target_of
 
 
-class ListedPages:
-    """The pages that the source listed before, ticked off as a sync finds them again.
+def is_gone(fetch: Fetch) -> bool:
+    """Whether the site says that the page is no more, or has moved for good. Any other failure may pass."""
+    if fetch.challenge:
+        return False
+    if fetch.ok and fetch.final_url != fetch.url:
+        # Servers often send a whole site to www or https with a temporary redirect.
+        return fetch.status in (301, 308) or target_of(fetch.final_url) == target_of(fetch.url)
+    return fetch.final_status in (404, 410)
 
-    A file that was imported by hand and is now kept `takes_over` the pages that it lists.
+
+def last_crawls(crawled: Mapping[int, Observation]) -> dict[int, list[Problem]]:
+    """By id, those of the pages that retire with what was just seen of them, and the problems that they leave with.
+
+    Call this before the pages are brought up to date.
     """
+    unlisted = Page.objects.filter(Q(leaving=True) | Q(held=True, from_source=True), pk__in=crawled)
+    last = {}
+    for page in unlisted.only("held", "checked_at", "good_at"):
+        seen = crawled[page.pk]
+        if is_gone(seen) if page.held else not seen.challenge:
+            # Such as the target of a mistyped link. That it still fails is no news.
+            never_worked = page.held and page.checked_at and not page.good_at
+            last[page.pk] = [] if never_worked else _failure(seen)
+    return last
 
-    def __init__(self, source: Source, *, takes_over: bool = False) -> None:
-        self._takes_over = takes_over
-        self._source = source
-        self._entries = Source.pages.through.objects.filter(source=source)
-        self._missing = set(self._entries.values_list("page", flat=True).iterator())
-        self._saw_a_list = False
 
-    def tick(self, found: Sequence[Found]) -> None:
-        """Call this inside `exclusive()`, once these URLs have their pages."""
-        pages = Page.objects.filter(product=self._source.product_id, url__in=[each.url for each in found])
-        ids = dict(pages.values_list("url", "pk"))
-        listed = {ids[each.url] for each in found if each.exhaustive and each.url in ids}
-        self._saw_a_list |= bool(listed)
-        if self._takes_over:
-            pages.update(from_source=True)
-        with connection.cursor() as cursor:
-            cursor.executemany(_ENROL, [(self._source.pk, pk) for pk in sorted(listed - self._missing)])
-        self._missing.difference_update(ids.values())
+def retire(pages: QuerySet[Page]) -> int:
+    """Call this inside `exclusive()`. Nothing will look at the pages again, so their findings are closed."""
+    close(Finding.objects.filter(page__in=pages))
+    return pages.update(retired=True, leaving=False, held=False)
 
-    def close(self, work: Work, outcome: ImportSummary, patterns: Patterns) -> None:
-        """Let the missing pages go. A reading that was partial, or that found no list of pages, proves nothing."""
-        if outcome.partial or not self._saw_a_list:
-            return
-        for ids in batched(sorted(self._missing), BATCH):
-            with work.transaction():
-                gone = Page.objects.filter(pk__in=ids, from_source=True).current()
-                # An excluded page has not left the site, and its owner does not want it fetched again.
-                unwanted = [pk for pk, url in gone.values_list("pk", "url") if not patterns.allows(url)]
-                outcome.retired += gone.filter(pk__in=unwanted).update(retired=True, leaving=False)
-                close(Finding.objects.filter(page__in=unwanted))
-                outcome.leaving += gone.update(leaving=True)
-                self._entries.filter(page__in=ids).delete()
+
+def _failure(seen: Observation) -> list[Problem]:
+    if seen.outcome not in ("timeout", "error") and (seen.final_status or 0) < 400:
+        return []
+    return [Problem("removed_failing", "", {"url": seen.url, "cause": seen.cause, "status": seen.final_status})]

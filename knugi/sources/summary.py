@@ -21,10 +21,13 @@ class ImportSummary:
     excluded: int = 0
     marked_retired: int = 0  # rows of an export that were left out
     failed: int = 0  # sitemaps that could not be read, or only in part
+    missing: int = 0  # pages that the kept source no longer lists, when it is only previewed
+    held: int = 0
     leaving: int = 0
     retired: int = 0
     # Something was not read, so a page that is missing may not have left.
     partial: bool = False
+    reported: bool = False  # an error about the source tells of its trouble
     hurried: bool = False  # it settled for what it had found in a short time
     encoding: str = ""  # the codec of a list that has other characters than ASCII
     # A few URLs behind `added`, `known` and `excluded`. Those that a wrong encoding would garble come first.
@@ -63,6 +66,8 @@ class ImportSummary:
             Message("Back from retirement: %(count)s.", count=self.returned),
             Message("Left out by the patterns or the address's folder: %(count)s.", count=self.excluded),
             Message("Sitemaps that could not be read: %(count)s.", count=self.failed),
+            Message("No longer in the source, and left for the next sync: %(count)s.", count=self.missing),
+            Message("No longer in the source, and watched until they are gone: %(count)s.", count=self.held),
             Message("No longer in the source, to be crawled once more and retired: %(count)s.", count=self.leaving),
             Message("Retired by the patterns: %(count)s.", count=self.retired),
         ]

@@ -4,12 +4,16 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from knugi.db.locking import exclusive
+from knugi.findings.store import close
 from knugi.history import record, values_of
 from knugi.messages import Message, Refusal
 from knugi.models import Product, Task
 from knugi.models.sources import Source, Upload
 from knugi.models.tasks import TaskQuerySet
 from knugi.net.patterns import read_patterns
+from knugi.net.urls import origin_of, target_of
+from knugi.sources.addresses import is_web, shown
+from knugi.sources.source_findings import findings_of
 from knugi.tasks.ending import cancel
 
 PREVIEW_LIFE = timedelta(hours=6)
@@ -22,16 +26,30 @@ def keep_source(
     with exclusive():
         source = Source.of(product)
         before = values_of(source)
-        if source.pk and (source.address, source.column) != (address, column):
+        if source.pk and not source.reads(address, column):
             for task in syncs_of(product).live():
                 cancel(task, Message("The product's source was changed."))
+            product.pages.filter(held=True).update(held=False)
             source.pages.clear()
-            source.synced_on = None
+            close(findings_of(source))
+            source.synced_on, source.filled_sitemaps, source.robots_named_sitemaps = None, [], False
         source.address, source.column, source.follow_links = address, column, follow_links
         source.encoding = encoding
         source.save()
         record(product, Message("Changed the URL source"), before, values_of(source))
     return source
+
+
+def follow_site_address(product: Product, before: str) -> Message | None:
+    """The site address was `before`. A source on that site changes with it, and the message says so."""
+    source = Source.of(product)
+    if not (before and product.address and is_web(source.address)) or origin_of(source.address) != origin_of(before):
+        return None
+    address = product.address if source.address == before else origin_of(product.address) + target_of(source.address)
+    if address == source.address:
+        return None
+    keep_source(product, address, column=source.column, encoding=source.encoding, follow_links=source.follow_links)
+    return Message("The URL source is now %(source)s too. The next sync reads it.", source=shown(address))
 
 
 def drop_source(product: Product) -> None:

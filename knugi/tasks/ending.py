@@ -18,7 +18,8 @@ def finish(task: Task, state: str, error: Message | None = None) -> bool:
         Task.objects.filter(pk=task.pk, started_at=None).update(started_at=now)
         task.refresh_from_db()
         Run.objects.filter(pk=task.pk).update(postponed=(task.total or 0) - task.done)
-        if state == Task.State.FAILED:
+        # A sync may have told of its failure by a finding.
+        if state == Task.State.FAILED and not task.output.get("reported"):
             _give_notice(task, error)
         elif state == Task.State.SUCCEEDED and task.job_id:
             ChainedFiring.follow(task)

@@ -1,7 +1,11 @@
 import io
+from datetime import timedelta
 
+import time_machine
 from django.core.management import call_command
+from django.utils import timezone
 
+from knugi.workers.cron_pass import make_pass
 from tests.support.sites import Answer, html
 
 
@@ -10,6 +14,11 @@ def import_urls(*args):
     told = io.StringIO()
     call_command("import_urls", *map(str, args), stdout=told, stderr=told)
     return told.getvalue()
+
+
+def pass_in(days):
+    with time_machine.travel(timezone.now() + timedelta(days=days)):
+        make_pass(io.StringIO())
 
 
 def xml(text):

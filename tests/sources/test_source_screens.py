@@ -7,9 +7,10 @@ from django.utils import timezone
 
 from knugi.models import Task
 from knugi.models.sources import Source, Upload
+from knugi.onboarding import add_site
 from knugi.sources.syncing import keep_source, start_due_syncs
 from knugi.workers.foreground import run_now
-from tests.sources.helpers import paths, sitemap
+from tests.sources.helpers import import_urls, paths, sitemap
 from tests.support.browser import console  # noqa: F401
 
 
@@ -109,3 +110,57 @@ def test_the_source_screen_saves_everything_or_nothing_and_syncs_on_request(admi
     work()
     assert paths(shop) == ["/known", "/a"]
     assert "Added: 1." in admin_client.get("/admin/source/").text
+
+
+def test_confirming_a_preview_of_the_kept_source_takes_no_page_out_of_the_crawl(admin_client, shop, site):
+    site.routes["/s.xml"] = sitemap(site, "/a", "/b")
+    import_urls("shop", site.url("/s.xml"), "--keep")
+    site.routes["/s.xml"] = sitemap(site, "/a")
+    page = preview(admin_client, "address", source=site.url("/s.xml"), keep="on")
+    assert "No longer in the source, and left for the next sync: 1." in admin_client.get(page).text
+    site.routes["/s.xml"] = sitemap(site, "/a", "/b", "/c")
+    import_urls("shop", "--sync")
+    admin_client.post(page)
+    assert work().state == "succeeded"
+    assert paths(shop, leaving=False, held=False) == ["/known", "/a", "/b", "/c"]
+
+
+def test_the_error_leads_to_a_button_that_retires_no_more_pages_than_were_shown(console, admin_user, shop, site):  # noqa: F811
+    site.fill(7)
+
+    def sync(count):
+        site.routes["/s.xml"] = sitemap(site, *(f"/p/{n}" for n in range(count)))
+        import_urls("shop", site.url("/s.xml"), "--keep")
+
+    sync(7)
+    sync(4)
+    console.log_in(admin_user)
+    page = console.open("/admin/inbox/")
+    page.get_by_role("link", name="The source has lost pages that still answer").click()
+    page.locator(".card").get_by_role("link", name="URL source").click()
+    assert page.locator("#held li").count() == 3
+    sync(1)
+    page.get_by_role("button", name="retire them").click()
+    page.get_by_text("More pages have left the source").wait_for()
+    assert paths(shop, retired=True) == []
+    page.get_by_role("button", name="retire them").click()
+    page.get_by_text("Pages retired: 6.").wait_for()
+    assert (paths(shop), shop.findings.lasting().count(), work().state) == (["/known", "/p/0"], 0, "succeeded")
+
+
+def test_a_failed_import_stands_out_on_the_dashboard_until_one_succeeds(console, admin_user, make_product, sites):  # noqa: F811
+    wrong, right = sites(1), sites(2)
+    right.routes["/sitemap.xml"] = sitemap(right, "/a")
+    make_product("sound", urls=["https://a.test/"])
+    product, _ = add_site("typo", wrong.origin, "all")
+    work()
+    console.log_in(admin_user)
+    page = console.open("/admin/")
+    assert "The server answered 404." in page.get_by_role("listitem").filter(has_text="import for typo").inner_text()
+    assert "Import failed" in page.locator(".standings tbody tr").first.inner_text()
+    console.open(f"/admin/knugi/product/{product.pk}/change/").get_by_label("Site address").fill(right.origin)
+    page.get_by_role("button", name="Save", exact=True).click()
+    page.get_by_text(f"The URL source is now {right.origin}/").wait_for()
+    import_urls("typo", "--sync")
+    assert paths(product) == ["/a"]
+    assert console.open("/admin/").get_by_text("failed.").count() == 0

@@ -1,17 +1,14 @@
-import io
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
 import pytest
-import time_machine
 from django.core.management import CommandError
 from django.utils import timezone
 
 from knugi import api
-from knugi.models import Notice, Task
 from knugi.models.sources import Source
-from knugi.sources.syncing import start_due_syncs
-from knugi.workers.cron_pass import make_pass
-from tests.sources.helpers import feed, import_urls, index, links, paths, sitemap, xml
+from knugi.products import change_product
+from knugi.sources.syncing import keep_source, start_due_syncs
+from tests.sources.helpers import feed, import_urls, index, links, pass_in, paths, sitemap, xml
 from tests.support.sites import html, text
 
 
@@ -22,11 +19,6 @@ def shop(make_product, site):
     site.routes = {"/a": html(), "/b": html(), "/c": html(), "/sitemap.xml": sitemap(site, "/a", "/b")}
     import_urls("shop", site.url("/sitemap.xml"), "--keep")
     return product
-
-
-def pass_in(days):
-    with time_machine.travel(timezone.now() + timedelta(days=days)):
-        make_pass(io.StringIO())
 
 
 def readings(site):
@@ -126,13 +118,6 @@ def test_a_failed_partial_or_empty_reading_retires_nothing(shop, site, trouble):
     assert paths(shop, leaving=False) == ["/a", "/b"]
 
 
-def test_a_child_that_keeps_pages_from_retiring_is_alerted(shop, site):
-    site.routes |= {"/sitemap.xml": index(site, "/part.xml", "/missing.xml"), "/part.xml": sitemap(site, "/a")}
-    pass_in(0)
-    assert Task.objects.get(kind="import", trigger="cron").state == "succeeded"
-    assert "No page is retired" in str(Notice.objects.get(cause="source:partial"))
-
-
 def test_an_item_that_drops_out_of_a_feed_stays(shop, site):
     site.routes |= {"/sitemap.xml": index(site, "/part.xml", "/feed"), "/part.xml": sitemap(site, "/a", "/b")}
     for item in ("/old", "/new"):
@@ -204,3 +189,74 @@ def test_a_csv_file_without_a_header_gives_its_first_column_also_when_kept(make_
     import_urls("shop", file)
     import_urls("shop", file, "--keep")
     assert paths(product) == ["/top", "/faq"]
+
+
+@pytest.mark.parametrize("links_on_front_page", [["/a"], ["/a", "/typo"]])
+def test_a_broken_links_target_leaves_once_the_link_is_mended(make_product, site, links_on_front_page):
+    product = make_product()
+    site.routes = {"/": links("/a", "/typo", "/orphan"), "/a": html(), "/orphan": html()}
+    import_urls("shop", site.url("/"), "--keep")
+    pass_in(0)
+    site.routes["/"] = links(*links_on_front_page)
+    pass_in(1)
+    errors = product.findings.filter(severity="error").values_list("code", "state")
+    if "/typo" in links_on_front_page:
+        assert (paths(product, retired=True), list(errors)) == ([], [("http_error", "open")])
+    else:
+        assert (paths(product, retired=True), list(errors)) == (["/typo"], [("http_error", "closed")])
+
+
+def test_a_failing_page_is_given_time_where_not_all_links_were_followed(make_product, site, monkeypatch):
+    monkeypatch.setattr("knugi.sources.links.ROUTINE_READ", 1)
+    product = make_product()
+    site.routes = {"/": links("/a"), "/a": links("/deep", "/back"), "/deep": html(), "/back": html()}
+    import_urls("shop", site.url("/"), "--keep")
+    pass_in(0)
+    del site.routes["/deep"], site.routes["/back"]
+    pass_in(1)
+    pass_in(2)
+    assert paths(product, retired=True) == []
+    site.routes["/back"] = html()
+    pass_in(31)
+    assert paths(product, retired=True) == ["/deep"]
+
+
+def test_incremental_crawling_takes_a_page_for_as_long_as_it_has_an_open_error(shop, site):
+    change_product(shop, incremental=True)
+    site.routes["/sitemap.xml"] = sitemap(site, "/a", "/b", lastmod="2020-01-01")
+    pass_in(0)
+    site.routes["/b"] = text("Oops", 500)
+    pass_in(30)
+    site.routes["/b"] = html()
+    pass_in(31)
+    pass_in(32)
+    assert [page.results.count() for page in shop.pages.order_by("url")] == [2, 3]
+    assert shop.findings.get(code="http_error").state == "resolved"
+
+
+def test_an_include_pattern_that_matches_nothing_is_named(shop):
+    assert "No URL matches the include pattern “/c”." in import_urls("shop", "--include=/a", "--include=/c", "--sync")
+    before = paths(shop)
+    with pytest.raises(CommandError, match=r"matches an include pattern \(/prodcuts/\)"):
+        import_urls("shop", "--include", "/prodcuts/", "--sync")
+    assert paths(shop) == before == ["/a"]
+
+
+@pytest.mark.parametrize(
+    ("kept", "address", "expected"),
+    [
+        ("https://exmaple.test/", "https://example.test/", "https://example.test/"),
+        ("https://exmaple.test/", "https://exmaple.test/ja/", "https://exmaple.test/ja/"),
+        ("https://exmaple.test/s.xml?p=1", "https://example.test/", "https://example.test/s.xml?p=1"),
+        ("https://exmaple.test/s.xml", "https://exmaple.test/ja/", "https://exmaple.test/s.xml"),
+        ("https://cdn.test/s.xml", "https://example.test/", "https://cdn.test/s.xml"),
+        ("/srv/urls.csv", "https://example.test/", "/srv/urls.csv"),
+        ("https://exmaple.test/", "", "https://exmaple.test/"),
+    ],
+)
+def test_a_source_on_the_site_follows_the_sites_address(make_product, kept, address, expected):
+    product = make_product(address="https://exmaple.test/")
+    keep_source(product, kept)
+    note = change_product(product, address=address)
+    assert Source.of(product).address == expected
+    assert (expected in str(note)) == (expected != kept)

@@ -5,6 +5,7 @@ from typing import Any
 from knugi.audit.codes.code import Code
 from knugi.audit.codes.fetching import FETCHING, PASSWORD_ADVICE
 from knugi.audit.codes.indexing import INDEXING
+from knugi.audit.codes.sources import SOURCES
 from knugi.audit.codes.structured import STRUCTURED
 from knugi.audit.codes.texts import TEXTS
 from knugi.audit.codes.words import FORMS, cause_words, field_words, verdict_words
@@ -12,7 +13,7 @@ from knugi.messages import Message
 
 __all__ = ["CODES", "Code", "advice", "cause_words", "field_words", "sentence", "title", "verdict_words"]
 
-CODES: dict[str, Code] = FETCHING | INDEXING | TEXTS | STRUCTURED
+CODES: dict[str, Code] = FETCHING | INDEXING | TEXTS | STRUCTURED | SOURCES
 
 
 def title(code: str, key: str) -> Message:

@@ -3,9 +3,10 @@ from argparse import ArgumentParser
 from typing import Any
 
 from knugi.management.base import KnugiCommand
-from knugi.messages import Refusal
+from knugi.messages import Message, Refusal
 from knugi.models import Product, Task
 from knugi.models.sources import Source
+from knugi.sources.held_pages import held_pages, retire_held
 from knugi.sources.import_request import ImportRequest
 from knugi.sources.syncing import drop_source, set_patterns, start_sync
 from knugi.workers.foreground import require_success, run_now
@@ -25,7 +26,10 @@ class Command(KnugiCommand):
         what = parser.add_mutually_exclusive_group()
         what.add_argument("--sync", action="store_true", help="read the kept source now")
         what.add_argument("--drop-source", action="store_true", help="stop syncing; the pages stay")
-        what.add_argument("--show", action="store_true", help="print the kept source and the patterns")
+        what.add_argument(
+            "--retire-missing", action="store_true", help="confirm that the pages which left the source may be retired"
+        )
+        what.add_argument("--show", action="store_true", help="print the source, its patterns and missing pages")
         parser.add_argument("--column", default="", help="the column of URLs: its header, letter or number")
         parser.add_argument("--encoding", default="", metavar="NAME", help="such as Shift_JIS, if the guess is wrong")
         parser.add_argument("--follow-links", action="store_true", help="follow links even if there is a sitemap")
@@ -44,8 +48,8 @@ class Command(KnugiCommand):
         how = {name: options[name] for name in ("column", "encoding", "follow_links", "keep", "dry_run")}
         patterns = {name: "\n".join(options[name]) for name in ("include", "exclude") if options[name]}
         source, request = options["source"], None
-        if source is not None and (options["sync"] or options["drop_source"]):
-            raise Refusal("--sync and --drop-source take no SOURCE.")
+        if source is not None and (options["sync"] or options["drop_source"] or options["retire_missing"]):
+            raise Refusal("--sync, --drop-source and --retire-missing take no SOURCE.")
         if source is not None:
             request = ImportRequest(product, sys.stdin.buffer if source == "-" else source, files=True, **how)
         elif any(how.values()):
@@ -59,6 +63,9 @@ class Command(KnugiCommand):
 
         if request:
             self._report(run_now(request.start))
+        elif options["retire_missing"]:
+            self.tell(Message("Pages retired: %(count)s.", count=retire_held(product)))
+            self._report(run_now(lambda: start_sync(product)))
         elif options["sync"]:
             self._report(run_now(lambda: start_sync(product)))
         elif patterns or options["drop_source"] or options["show"]:
@@ -78,3 +85,5 @@ class Command(KnugiCommand):
         for name in ("include", "exclude"):
             for pattern in getattr(source, name).splitlines():
                 self.stdout.write(f"{name}: {pattern}")
+        for url in held_pages(source).order_by("url").values_list("url", flat=True):
+            self.stdout.write(f"missing: {url}")

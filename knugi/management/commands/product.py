@@ -54,7 +54,8 @@ class Command(KnugiCommand):
             product = add_product(options["product"], **values)
         else:
             product = Product.objects.find(options["product"])
-            change_product(product, **values)
+            if note := change_product(product, **values):
+                self.tell(note)
         return self.tell(f"Saved {product.name} (id {product.pk}).")
 
     def _list(self, as_json: bool) -> None:

@@ -7,7 +7,17 @@ from urllib.parse import urljoin
 from xml.parsers import expat
 
 from knugi.messages import Message, Refusal
-from knugi.sources.formats.entries import UNREADABLE, Child, Entry, Listed, Rejected, WebPage, check_count, entry
+from knugi.sources.formats.entries import (
+    UNREADABLE,
+    Child,
+    Entry,
+    Listed,
+    Rejected,
+    WebPage,
+    check_count,
+    entry,
+    rejected,
+)
 
 HEAD = 2**16
 MAX_DEPTH = 100
@@ -37,6 +47,7 @@ RECORDS = {
 ADDRESSES = ("loc", "feedburner:origlink", "link", "guid")
 # Not `pubDate` or `dc:date`: they stay the same when a page is edited.
 DATES = ("lastmod", "updated", "atom:updated", "a10:updated", "modified", "dcterms:modified")
+PHP_MESSAGE = re.compile(r"\son line \d")
 
 
 def is_markup(text: str) -> bool:
@@ -207,6 +218,8 @@ class _Reader:
         if address is None:
             return Rejected(self.line, f"<{self.record}>", Message("The entry has no URL."))
         text, base = address
+        if PHP_MESSAGE.search(text):
+            return rejected(self.line, text, Message("The URL holds a server's error message."))
         lastmod = next((self.fields[name][0] for name in DATES if name in self.fields), "")
         found = entry(self.line, text, lastmod, base if self.record == "entry" or RELATIVE.match(text) else None)
         is_child = self.record == "sitemap" or (self.root == "sitemapindex" and text.endswith((".xml", ".gz")))

@@ -1,0 +1,46 @@
+"""What can be wrong with the source that a product keeps."""
+
+from knugi.audit.codes.code import ERROR, WARNING, Code
+from knugi.messages import Message
+
+_NOT_RETIRED = Message("%(reason)s Pages missing: %(count)s. No page is retired until the whole source is read.")
+
+SOURCES = {
+    "source_other_host": Code(
+        ERROR,
+        Message("The source lists another host in place of the site"),
+        Message(
+            "It lists addresses at %(origin)s in place of pages such as %(url)s. They were not imported. "
+            "Pages affected: %(count)s."
+        ),
+        Message(
+            "Correct the site address in whatever writes the sitemap. If the site has moved, redirect the old pages, "
+            "or confirm under URL source. Until then the old pages stay watched, also if you accept this."
+        ),
+        accepted_as=("origin",),
+    ),
+    "source_lost_pages": Code(
+        ERROR,
+        Message("The source has lost pages that still answer"),
+        Message("Pages that it no longer lists: %(count)s. Those that still answer, such as %(url)s, stay watched."),
+        Message(
+            "List the pages again. If they are meant to go, confirm under URL source, which retires them. "
+            "Until then they stay watched, also if you accept this."
+        ),
+    ),
+    "source_unreadable": Code(
+        ERROR,
+        Message("The source cannot be read in full"),
+        _NOT_RETIRED,
+        Message(
+            "Mend the sitemap, or the index or robots.txt that names it. "
+            "If the sitemaps have moved for good, give their new address under URL source."
+        ),
+    ),
+    "source_partial": Code(
+        WARNING,
+        Message("Part of the source was left out"),
+        _NOT_RETIRED,
+        Message("Correct or remove what the last sync's report names. It is under URL source."),
+    ),
+}

@@ -1,0 +1,55 @@
+"""The findings about a product's source."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from knugi.audit import Problem
+from knugi.findings.store import FindingBatch, Subject, close
+from knugi.models import Finding
+from knugi.models.sources import Source
+
+# Each asks the user about pages that are held.
+HOLDING_CODES = ("source_other_host", "source_lost_pages")
+PARTIAL_CODES = ("source_unreadable", "source_partial")
+
+
+def findings_of(source: Source) -> QuerySet[Finding]:
+    """Those that last."""
+    return Finding.objects.lasting().filter(product=source.product_id, page=None, subject_kind=Finding.Kind.SOURCE)
+
+
+class SourceFindings:
+    """What one reading concludes. A finding whose code is neither reported nor ended stays as it is."""
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._before = dict(findings_of(source).values_list("code", "values"))
+        self._problems: list[Problem] = []
+        self._renewed: list[str] = []
+        self._fixed: set[str] = set()
+        self._closed: set[str] = set()
+
+    def values_of(self, code: str) -> dict[str, Any]:
+        """Those of the finding that lasted before this reading. Empty if there was none."""
+        return self._before.get(code, {})
+
+    def report(self, problem: Problem, *, anew: bool = False) -> None:
+        """One that is reported `anew` has grown past what the user was told or has accepted."""
+        self._problems.append(problem)
+        if anew:
+            self._renewed.append(problem.code)
+
+    def end(self, codes: Iterable[str], *, fixed: bool) -> None:
+        """Those of them that are not reported."""
+        (self._fixed if fixed else self._closed).update(codes)
+
+    def save(self, *, first: bool) -> None:
+        """Call this inside `exclusive()`. `first` says that the source had never listed a page."""
+        close(findings_of(self._source).filter(code__in=self._renewed))
+        subject = Subject(self._source.product_id, Finding.Kind.SOURCE, subject=self._source.address)
+        batch = FindingBatch(findings_of(self._source))
+        batch.reconcile(subject, self._problems, self._fixed, timezone.now(), superseded=self._closed, first=first)
+        batch.save()

@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from knugi.child_process import ChildProcess, ProcessDied
-from knugi.extract import read_facts
+from knugi.extract import read_page
 
 URL = "https://shop.example/"
 HEADERS = [("Content-Type", "text/html; charset=utf-8")]
@@ -24,14 +24,14 @@ def body(number):
 
 def test_each_thread_gets_the_facts_of_its_own_page(reader):
     with ThreadPoolExecutor(16) as threads:
-        read = list(threads.map(lambda number: reader.call(read_facts, URL, HEADERS, body(number), []), range(100)))
-    assert read == [read_facts(URL, HEADERS, body(number)) for number in range(100)]
+        read = list(threads.map(lambda number: reader.call(read_page, URL, HEADERS, body(number), []), range(100)))
+    assert read == [read_page(URL, HEADERS, body(number)) for number in range(100)]
 
 
 def test_a_page_that_kills_the_reader_takes_no_other_with_it(reader):
     def title(number):
         try:
-            return reader.call(read_facts, URL, None if number % 10 == 5 else HEADERS, body(number), [])["title"]
+            return reader.call(read_page, URL, None if number % 10 == 5 else HEADERS, body(number), []).facts["title"]
         except ProcessDied:
             return None
 

@@ -33,8 +33,9 @@ _TONES = {
         "address_blocked",
         "unreachable",
         "http_error",
+        "wrong_page",
     ),
-    "warn": ("warning", "partly_crawled", "robots_blocked", "blocked", "noindex"),
+    "warn": ("warning", "partly_crawled", "robots_blocked", "challenged", "blocked", "noindex"),
     "info": ("running", "queued", "notice", "open", "redirect", "canonical_elsewhere"),
 }
 _TONE_OF = {value: tone for tone, values in _TONES.items() for value in (tone, *values)}

@@ -1,6 +1,6 @@
-"""Facts in, findings out; two sets of facts in, changes out. No Django and no network."""
+"""An observation and a page's past in, problems and changes out. No Django and no network."""
 
-from knugi.audit.records import Difference, Observation, Problem, Review
+from knugi.audit.records import Difference, Observation, Past, Problem, Review, Site
 from knugi.audit.reviewing import review
 
-__all__ = ["Difference", "Observation", "Problem", "Review", "review"]
+__all__ = ["Difference", "Observation", "Past", "Problem", "Review", "Site", "review"]

@@ -31,6 +31,11 @@ def same_page(one: str, other: str) -> bool:
     return one == other or _bare(one) == _bare(other)
 
 
+def site_of(url: str) -> str:
+    """Its host and port, without a `www.`."""
+    return url.partition("://")[2].partition("/")[0].removeprefix("www.")
+
+
 def _bare(url: str) -> tuple[str, str]:
     path, _, query = url_meaning(url).partition("://")[2].removeprefix("www.").partition("?")
     return path.rstrip("/"), query

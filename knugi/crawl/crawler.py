@@ -12,6 +12,7 @@ from knugi.crawl.host_turn import LEAD_SECONDS, HostTurn
 from knugi.crawl.page_fetcher import PageFetcher
 from knugi.crawl.page_state import Judgement, judge
 from knugi.crawl.results import record
+from knugi.crawl.second_look import needs_second_look
 from knugi.crawl.visits import Report, Visit
 from knugi.hosts.client import make_client
 from knugi.hosts.leases import release
@@ -66,9 +67,13 @@ class Crawler:
         judged = judge([report for _, report in waiting if isinstance(report, Visit)])
         taken, judgements, deadline = [], [], time.monotonic() + _JUDGING_SECONDS
         for turn, report in waiting:
-            taken.append((turn, turn.reports.popleft()))
-            if isinstance(report, Visit) and (judgement := next(judged)):
+            turn.reports.popleft()
+            judgement = next(judged) if isinstance(report, Visit) else None
+            if judgement and needs_second_look(judgement, turn.fetcher.run):
+                report = turn.look_again(report.page)
+            elif judgement:
                 judgements.append(judgement)
+            taken.append((turn, report))
             if time.monotonic() > deadline:
                 break
         return taken, judgements

@@ -13,6 +13,7 @@ from knugi.crawl.visits import Outage
 from knugi.findings.store import FindingBatch, Subject
 from knugi.hosts.leases import LONGEST_WAIT
 from knugi.models import Finding, QueuedPage, Run
+from knugi.net.fetch import Fetch
 from knugi.net.urls import host_of, origin_of
 
 CERTIFICATE_NOTICE = timedelta(days=14)
@@ -33,6 +34,9 @@ def review_hosts(judgements: Sequence[Judgement]) -> None:
         is_telling = each.seen.cause != "crashed" and (each.seen.retry_after or 0) <= LONGEST_WAIT
         if is_telling and (each.seen.certificate_expires or host not in latest):
             latest[host] = each.seen
+    challenged = {
+        (each.page.product_id, origin_of(each.page.url)): each.seen for each in judgements if each.seen.challenge
+    }
     findings = _host_findings({product for product, _ in latest})
     for (product, origin), seen in latest.items():
         problems, judged = [], set(_OUTAGE_CODES)
@@ -40,8 +44,14 @@ def review_hosts(judgements: Sequence[Judgement]) -> None:
             judged.add("certificate_expiring")
             if expires < seen.checked_at + CERTIFICATE_NOTICE:
                 problems.append(Problem("certificate_expiring", origin, {"expires": expires.date().isoformat()}))
+        if (product, origin) in challenged:  # the check of the whole site resolves it
+            problems.append(_challenge(origin, challenged[product, origin]))
         findings.reconcile(Subject.host(product, origin), problems, judged, seen.checked_at)
     findings.save()
+
+
+def _challenge(origin: str, fetch: Fetch) -> Problem:
+    return Problem("host_challenged", origin, {"firewall": fetch.challenge, "url": fetch.url})
 
 
 def record_outage(outage: Outage) -> None:
@@ -49,12 +59,14 @@ def record_outage(outage: Outage) -> None:
     origin, fetch = origin_of(outage.page.url), outage.fetch
     code = _CODE_OF_CAUSE.get(fetch.cause, "host_down")
     problem = Problem(code, origin, {"cause": fetch.cause, "detail": fetch.detail, "status": fetch.final_status})
+    if fetch.challenge:
+        problem = _challenge(origin, fetch)
     run = Run.objects.get(pk=outage.page.run_id)
     runs = Run.objects.filter(cron_pass=run.cron_pass_id) if run.cron_pass_id else Run.objects.filter(pk=run.pk)
     waiting = QueuedPage.objects.filter(
         run__in=runs, host__name=host_of(outage.page.url), page__url__startswith=f"{origin}/"
     )
-    for affected in postpone(waiting, sentence(code, origin, problem.values)):
+    for affected in postpone(waiting, sentence(*problem)):
         affected.down_origins.append(origin)
         affected.save(update_fields=["down_origins"])
         open_outage(affected.product.pk, problem)

@@ -5,6 +5,7 @@ import threading
 import time
 from collections import deque
 
+from knugi.audit import thresholds
 from knugi.crawl.page_fetcher import PageFetcher, observation_of
 from knugi.crawl.visits import Outage, Report, Retry, Visit, Waiting
 from knugi.hosts.leases import back_off, is_paused_long
@@ -52,6 +53,12 @@ class HostTurn:
         finally:
             self.ended = True
             wake.set()
+
+    def look_again(self, page: Waiting) -> Retry:
+        """Give the host a moment to recover, so that a glitch does not spoil the next pages too."""
+        moment = self._clock.now() + thresholds.SECOND_LOOK_SECONDS
+        self.host.paused_until = max(self.host.paused_until, moment)
+        return Retry(page, moment)
 
     def _attempt(self, page: Waiting) -> Report:
         if page.crashes >= MAX_CRASHES:

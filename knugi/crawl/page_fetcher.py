@@ -9,7 +9,7 @@ from django.utils import timezone
 from knugi.audit import Observation
 from knugi.child_process import ChildProcess
 from knugi.db.clock import Clock
-from knugi.extract import Watch, read_facts
+from knugi.extract import Watch, read_page
 from knugi.hosts.client import PoliteClient
 from knugi.models import Host, Run
 from knugi.net.client import Client
@@ -38,7 +38,8 @@ class PageFetcher:
                 fetch = self.client.get_page(host, url, reuse=not is_retry, resend=False, wait_for_room=wait_for_room)
             seen = observation_of(fetch)
             if fetch.ok:
-                seen.facts = self._reader.call(read_facts, fetch.final_url, fetch.headers, fetch.body, self._watched)
+                reading = self._reader.call(read_page, fetch.final_url, fetch.headers, fetch.body, self._watched)
+                seen.facts, seen.text, seen.wording = reading
         seen.googlebot_blocked = not robots.allows(url, GOOGLEBOT)
         if not seen.googlebot_blocked:
             seen.barred_target = next((to for _, to in fetch.redirects if self._bars_googlebot(to)), "")
@@ -53,4 +54,6 @@ class PageFetcher:
 def observation_of(fetch: Fetch) -> Observation:
     seen = Observation(**vars(fetch), checked_at=timezone.now())
     seen.body = b""
+    if seen.challenge:
+        seen.outcome, seen.detail = "challenged", seen.challenge
     return seen

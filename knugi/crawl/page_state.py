@@ -7,13 +7,16 @@ records results for it, so the past that it was judged against still holds when 
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from uuid import UUID
 
 from knugi.audit import Observation, Review, review
+from knugi.audit.own_text import own_text
 from knugi.audit.structured.tree import coverage_types
+from knugi.crawl.page_history import PageHistory
 from knugi.crawl.visits import Visit, Waiting
-from knugi.extract import PageFacts
-from knugi.models import Facts, Page
+from knugi.models import Facts, Page, PageText
+from knugi.models.pages import Outcome
 
 logger = logging.getLogger(__name__)
 
@@ -32,41 +35,62 @@ class Judgement:
     review: Review
     page: Page
     facts_id: UUID | None
-    is_first: bool
     # The facts that the page was compared against are stored already.
     has_new_facts: bool
+    # When the page was last seen sound, or else at all. None when this is the first look at it or at its content.
+    last_good_at: datetime | None
+    # Only when it differs from the stored one.
+    text: PageText | None
 
 
 def judge(visits: Sequence[Visit]) -> Iterator[Judgement | None]:
     """One for each visit, in their order, and None for a page that has been deleted."""
-    pages = Page.objects.in_bulk([visit.page.page_id for visit in visits])
     ids = [Facts.id_of(visit.seen.facts) if visit.seen.facts else None for visit in visits]
-    facts = {id: visit.seen.facts for id, visit in zip(ids, visits, strict=True)}
-    unread = {page.facts_id for page in pages.values() if page.facts_id and page.facts_id not in facts}
-    facts |= Facts.objects.filter(pk__in=unread).values_list("pk", "data")
+    at_hand = {id: visit.seen.facts for id, visit in zip(ids, visits, strict=True)}
+    history = PageHistory([visit.page.page_id for visit in visits], at_hand)
     for visit, facts_id in zip(visits, ids, strict=True):
-        if not (page := pages.get(visit.page.page_id)):
+        if not (page := history.pages.get(visit.page.page_id)):
             yield None
             continue
-        last_facts = facts.get(page.facts_id) if page.facts_id else None
         try:
-            yield _judge(visit, facts_id, page, last_facts)
+            yield _judge(visit, facts_id, page, history)
         except Exception as error:  # whatever one page does, the run goes on
             logger.exception("Could not check %s", page.url)
-            yield _judge(Visit.crashed(visit.page, type(error).__name__), None, page, last_facts)
+            yield _judge(Visit.crashed(visit.page, type(error).__name__), None, page, history)
 
 
-def _judge(visit: Visit, facts_id: UUID | None, page: Page, last_facts: PageFacts | None) -> Judgement:
+def _judge(visit: Visit, facts_id: UUID | None, page: Page, history: PageHistory) -> Judgement:
     seen = visit.seen
-    found = review(seen, page.memory, last_facts)
-    has_new_facts = facts_id not in (None, page.facts_id)
-    judgement = Judgement(visit.page, seen, found, page, facts_id, page.checked_at is None, has_new_facts)
-    if found.baseline and seen.facts and has_new_facts:
+    found = review(seen, history.past(page), history.site(page))
+    was_unseen = (page.outcome == Outcome.CHALLENGED and not page.memory) or (found.baseline and not page.facts_id)
+    judgement = Judgement(
+        visit.page,
+        seen,
+        found,
+        page,
+        facts_id,
+        has_new_facts=facts_id not in (None, page.facts_id),
+        last_good_at=None if was_unseen else page.good_at or page.checked_at,
+        text=_text(seen, page, history) if found.baseline else None,
+    )
+    if found.baseline and seen.facts and judgement.has_new_facts:
         page.schema_types = "".join(f"{name}\n" for name in coverage_types(seen.facts))
         page.facts_id, page.title = facts_id, seen.facts["title"]
     page.checked_at, page.outcome, page.status = seen.checked_at, seen.outcome, seen.status
     page.verdict, page.memory = found.verdict, found.memory
-    if seen.ok:
+    if seen.ok and not found.is_wrong_page:
         page.good_at = seen.checked_at
         page.indexable_when_read = found.verdict == "indexable"
     return judgement
+
+
+def _text(seen: Observation, page: Page, history: PageHistory) -> PageText | None:
+    if not seen.text:
+        return None
+    own, stored = own_text(seen.text, seen.wording, history.site(page).repeated), history.texts.get(page.pk)
+    if stored and (stored.outline(), stored.amount, stored.fingerprint, stored.excerpt) == (seen.text, *own):
+        return None
+    text = PageText(page_id=page.pk, **seen.text._asdict(), **own._asdict())
+    if stored:
+        text.rewritten_at = stored.rewritten_at if stored.fingerprint in seen.text.amounts() else seen.checked_at
+    return text

@@ -15,10 +15,12 @@ from knugi.crawl.visits import Outage, Report, Retry, Visit
 from knugi.db.bulk import insert_rows, update_rows
 from knugi.findings.store import FindingBatch, Subject
 from knugi.messages import Message
-from knugi.models import Change, Facts, Finding, Page, QueuedPage, Result, Run, Schedule, Task
+from knugi.models import Change, Facts, Finding, Page, PageText, QueuedPage, Result, Run, Schedule, Task
 from knugi.sources.retirement import last_crawls, retire
 
 logger = logging.getLogger(__name__)
+
+_TEXT_FIELDS = [field.name for field in PageText._meta.fields if not field.primary_key]
 
 
 def record(reports: Sequence[Report], judgements: Sequence[Judgement]) -> set[int]:
@@ -78,7 +80,9 @@ def _record(judgements: list[Judgement]) -> None:
                 review.judged,
                 seen.checked_at,
                 superseded=review.superseded,
-                first=each.is_first,
+                first=not each.last_good_at,
+                last_good_at=each.last_good_at,
+                always_so=review.always_so,
             )
     fresh = {each.facts_id: each.seen.facts for each in judgements if each.facts_id and each.has_new_facts}
     Facts.objects.bulk_create([Facts(id=id, data=data) for id, data in fresh.items()], ignore_conflicts=True)
@@ -86,6 +90,8 @@ def _record(judgements: list[Judgement]) -> None:
     Change.objects.bulk_create(changes)
     findings.save()
     update_rows(pages, STATE_FIELDS)
+    if texts := [each.text for each in judgements if each.text]:
+        PageText.objects.bulk_create(texts, update_conflicts=True, unique_fields=["page"], update_fields=_TEXT_FIELDS)
     QueuedPage.objects.filter(pk__in=[each.queued.id for each in judgements]).delete()
     skip_recorded(pages)
     if leaving:

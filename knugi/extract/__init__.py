@@ -7,18 +7,19 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from knugi.extract.facts import Headers, Item, PageFacts, Watch
+from knugi.extract.reading import Reading
 
 if TYPE_CHECKING:
     from bs4 import BeautifulSoup
 
-__all__ = ["Headers", "Item", "PageFacts", "Watch", "check_selector", "read_facts", "soup_of"]
+__all__ = ["Headers", "Item", "PageFacts", "Watch", "check_selector", "read_page", "soup_of"]
 
 
-def read_facts(url: str, headers: Headers, body: bytes, watched: Sequence[Watch] = ()) -> PageFacts:
+def read_page(url: str, headers: Headers, body: bytes, watched: Sequence[Watch] = ()) -> Reading:
     """What a browser and Googlebot would read from the final answer at `url`, whatever its bytes."""
     from knugi.extract import page
 
-    return page.read_facts(url, headers, body, watched)
+    return page.read_page(url, headers, body, watched)
 
 
 def soup_of(headers: Headers, body: bytes) -> "BeautifulSoup":

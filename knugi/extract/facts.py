@@ -83,6 +83,7 @@ class PageFacts(TypedDict):
     jsonld_errors: list[JsonError]
     jsonld_ignored: NotRequired[list[IgnoredBlock]]
     too_long: NotRequired[bool]  # the HTML goes on past what Googlebot reads, and only that much was read
+    tags: NotRequired[list[str]]  # the ids of analytics snippets; version 2 did not look
     watched: list[Watched]
     cut: list[str]  # which of "h1s", "canonicals", "hreflang", "items" and "watched" reached their bound
 

@@ -5,10 +5,13 @@ from collections.abc import Sequence
 
 from turbohtml import Element
 
+from knugi.extract.analytics import analytics_tags
+from knugi.extract.body_text import read_text
 from knugi.extract.dom import Dom, visible_text
 from knugi.extract.facts import VERSION, Headers, PageFacts, Watch
 from knugi.extract.headers import decode, is_html, values_of
 from knugi.extract.links import Links, declared_base, refresh_target
+from knugi.extract.reading import Reading
 from knugi.extract.robots import AGENTS, robots_rules
 from knugi.extract.structured import read_structured_data
 from knugi.extract.text import MAX_NAME, MAX_URL, tidy
@@ -23,10 +26,11 @@ _SCRIPT_TAG = re.compile(r"<(/?)script\b", re.I)
 _ROBOTS_METAS = ",".join(f"meta[name~={agent} i]" for agent in AGENTS)
 
 
-def read_facts(url: str, headers: Headers, body: bytes, watched: Sequence[Watch]) -> PageFacts:
+def read_page(url: str, headers: Headers, body: bytes, watched: Sequence[Watch]) -> Reading:
     facts, links = _no_facts(), Links()
     base, robots_metas, refreshes = url, [], values_of(headers, "refresh")
-    text = ""
+    text, outline = "", None
+    wording: dict[int, str] = {}
     if is_html(headers, body):
         encoding, text = decode(headers, body, url)
         if len(body) > GOOGLEBOT_BYTES:
@@ -41,6 +45,8 @@ def read_facts(url: str, headers: Headers, body: bytes, watched: Sequence[Watch]
         links.read_page(dom, base, encoding)
         robots_metas = _robots_metas(dom)
         refreshes += _contents(dom, "meta[http-equiv=refresh i]")
+        facts["tags"] = analytics_tags(dom)
+        outline, wording = read_text(dom, facts)
     links.read_headers(headers, url)
     links.write(facts)
     facts["robots"] = robots_rules(robots_metas, values_of(headers, "x-robots-tag"))
@@ -50,7 +56,7 @@ def read_facts(url: str, headers: Headers, body: bytes, watched: Sequence[Watch]
         from knugi.extract.watches import read_watched
 
         read_watched(text, watched, facts)
-    return facts
+    return Reading(facts, outline, wording)
 
 
 def _first_part(headers: Headers, body: bytes, url: str) -> str:

@@ -1,41 +1,29 @@
 """The checks that need a whole site. They read outside the write lock, and write in batches."""
 
-from django.db.models import Count, Exists, OuterRef, Q
 from django.utils import timezone
 
 from knugi.audit import Problem
 from knugi.db.bulk import batched
 from knugi.db.locking import exclusive
 from knugi.extract import Watch
+from knugi.findings.reach import raise_launch_mistake, raise_widespread
+from knugi.findings.shared_titles import check_titles
 from knugi.findings.store import FindingBatch, Subject, close, resolve
-from knugi.models import Finding, Page, Product, Result, Run
+from knugi.groups.repeated_text import learn_repeated_text
+from knugi.models import Finding, Page, Product, Run
+from knugi.models.pages import Outcome
 
 
 def check_site(run: Run) -> None:
-    """Any number of workers may do this at once."""
-    _check_titles(run)
-    _check_watches(run.product)
-    _forget_former_hosts(run)
-
-
-def _check_titles(run: Run) -> None:
-    """Titles that indexable pages share."""
-    titled = run.product.pages.current().filter(indexable_when_read=True).exclude(title="")
-    sharing = titled.filter(title__in=titled.values("title").annotate(n=Count("pk")).filter(n__gt=1).values("title"))
-    known = run.product.findings.lasting().filter(code="title_shared")
-    close(known.exclude(page__in=titled))
-    resolve(known.exclude(page__in=sharing))
-    unreviewed = sharing.filter(Q(checked_at__gte=run.created_at) | ~Q(pk__in=known.values("page")))
-    seen_before = Exists(Result.objects.filter(page=OuterRef("pk"), checked_at__lt=OuterRef("checked_at")))
-    for ids in batched(list(unreviewed.values_list("pk", flat=True))):
-        with exclusive():
-            findings = FindingBatch(Finding.objects.filter(page__in=ids, code="title_shared"))
-            pages = Page.objects.current().filter(pk__in=ids)
-            old = set(pages.filter(seen_before).values_list("pk", flat=True))
-            for page in pages.only("product", "title"):
-                problem = Problem("title_shared", "", {"title": page.title})
-                findings.reconcile(Subject.page(page), [problem], (), timezone.now(), first=page.pk not in old)
-            findings.save()
+    """When a run ends, and now and then during a long one. Any number of workers may do this at once."""
+    product = run.product
+    learn_repeated_text(product)
+    check_titles(run)
+    _check_watches(product)
+    _check_scripts(product)
+    _check_hosts(product)
+    raise_widespread(product)
+    raise_launch_mistake(product)
 
 
 def _check_watches(product: Product) -> None:
@@ -56,6 +44,9 @@ def _check_watches(product: Product) -> None:
         if not unmatched:
             break
     resolve(known.exclude(key__in=[watch.name for watch in unmatched]))
+    # One that used to match has findings of its own.
+    lost = set(product.findings.lasting().filter(code="watch_lost").values_list("key", flat=True)) if unmatched else ()
+    tried = {watch for watch in tried if watch.name not in lost}
     problems = [Problem("watch_unmatched", watch.name, {"selector": watch.selector}) for watch in unmatched & tried]
     with exclusive():
         findings = FindingBatch(known)
@@ -63,8 +54,27 @@ def _check_watches(product: Product) -> None:
         findings.save()
 
 
-def _forget_former_hosts(run: Run) -> None:
-    of_hosts = run.product.findings.lasting().filter(page=None, subject_kind=Finding.Kind.HOST)
-    for pk, address in of_hosts.values_list("pk", "subject"):
-        if not run.product.pages.current().filter(url__startswith=address).exists():
-            close(of_hosts.filter(pk=pk))
+def _check_scripts(product: Product) -> None:
+    """One finding stands for all the pages that are sent as empty shells."""
+    shells = product.pages.current().filter(text__drawn_by_script=True)
+    example = shells.order_by("pk").values_list("url", flat=True).first()
+    problems = [Problem("drawn_by_script", "", {"url": example, "count": shells.count()})] if example else []
+    known = product.findings.lasting().filter(page=None, code="drawn_by_script")
+    if problems or known.exists():
+        with exclusive():
+            findings = FindingBatch(known)
+            findings.reconcile(Subject.product(product), problems, ["drawn_by_script"], timezone.now(), first=True)
+            findings.save()
+
+
+def _check_hosts(product: Product) -> None:
+    """Hosts that the product has left, and firewalls that have let all its pages through again."""
+    of_hosts = product.findings.lasting().filter(page=None, subject_kind=Finding.Kind.HOST)
+    for finding in list(of_hosts):
+        pages = product.pages.current().filter(url__startswith=finding.subject)
+        if not pages.exists():
+            close(of_hosts.filter(pk=finding.pk))
+        elif finding.code == "host_challenged":
+            is_lifted = not pages.filter(outcome=Outcome.CHALLENGED).exists()
+            if is_lifted and pages.filter(checked_at__gt=finding.opened_at).exists():
+                resolve(of_hosts.filter(pk=finding.pk))

@@ -12,7 +12,9 @@ from knugi.audit import Problem
 from knugi.audit.codes import CODES
 from knugi.db.bulk import batched, update_rows
 from knugi.db.locking import exclusive
+from knugi.findings.severity import assign_severity
 from knugi.models import AcceptedCode, Finding, Page, Product
+from knugi.models.findings import Alerting
 
 
 class Subject(NamedTuple):
@@ -55,10 +57,13 @@ class FindingBatch:
         *,
         superseded: Collection[str] = (),
         first: bool = False,
+        last_good_at: datetime | None = None,
+        always_so: Collection[tuple[str, str]] = (),
     ) -> None:
         """A finding that is not among the problems is closed if its code is `superseded`, or resolved if `judged`.
 
-        `first` says that this is a page's first crawl.
+        A new finding is a regression since `last_good_at`, unless this is the `first` look at its page, or its code and
+        key are among those that were `always_so`, of which nobody is alerted.
         """
         present = {(problem.code, problem.key): problem for problem in problems}
         for finding in self._lasting[subject]:
@@ -72,20 +77,19 @@ class FindingBatch:
                 self._end(finding, Finding.State.CLOSED, at)
             elif finding.code in judged:
                 self._end(finding, Finding.State.RESOLVED, at)
-        self._opened += [
-            Finding(
-                **subject._asdict(),
-                **problem._asdict(),
-                severity=CODES[problem.code].severity,
-                opened_at=at,
-                from_first_crawl=first,
-            )
-            for problem in present.values()
-        ]
+        for cause, problem in present.items():
+            new = Finding(**subject._asdict(), **problem._asdict(), opened_at=at)
+            new.from_first_crawl = first or cause in always_so
+            if cause in always_so:
+                new.alerting = Alerting.KNOWN
+            elif not first:
+                new.last_good_at = last_good_at
+            self._opened.append(new)
 
     def save(self) -> None:
         update_rows(self._altered, ["values", "state", "resolved_at"])
         if self._opened:
+            assign_severity(self._opened)
             standing = AcceptedCode.objects.filter(product__in={finding.product_id for finding in self._opened})
             accepts = {(each.product_id, each.code, each.key): each for each in standing}
             for new in self._opened:

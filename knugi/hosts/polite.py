@@ -92,7 +92,9 @@ class PoliteFetcher:
 
 def unfetched(fetch: Fetch) -> Refusal:
     """Why a fetch that is not `ok` gave nothing to read."""
-    if fetch.cause:
+    if fetch.challenge:
+        reason = Message("%(firewall)s answered with a challenge.", firewall=fetch.challenge)
+    elif fetch.cause:
         reason = cause_words(fetch.cause, fetch.detail)
     elif fetch.outcome == "robots_blocked":
         reason = Message("robots.txt does not allow it.")

@@ -1,7 +1,8 @@
 """Tables, constraints and querysets. Every screen reads through `visible_to(user)`."""
 
 from knugi.models import alerts, hooks, jobs, sources, submissions  # noqa: F401
-from knugi.models.findings import AcceptedCode, Change, Finding
+from knugi.models.findings import AcceptedCode, Change, CodeSeverity, Finding
+from knugi.models.groups import PageGroup
 from knugi.models.history import HistoryEntry
 from knugi.models.installation import AppSettings, Pass, SystemStatus
 from knugi.models.notices import Notice
@@ -10,20 +11,25 @@ from knugi.models.products import Product, WatchedField
 from knugi.models.queue import Host, QueuedPage, Worker
 from knugi.models.schedules import Schedule
 from knugi.models.tasks import Run, Task, TaskLine
+from knugi.models.texts import PageText, RepeatedText
 
 __all__ = [
     "AcceptedCode",
     "AppSettings",
     "Change",
+    "CodeSeverity",
     "Facts",
     "Finding",
     "HistoryEntry",
     "Host",
     "Notice",
     "Page",
+    "PageGroup",
+    "PageText",
     "Pass",
     "Product",
     "QueuedPage",
+    "RepeatedText",
     "Result",
     "Run",
     "Schedule",

@@ -87,6 +87,10 @@ class Finding(models.Model):
     resolved_at = models.DateTimeField(_("resolved"), null=True)
     # It was there when the page was first crawled, so nothing broke.
     from_first_crawl = models.BooleanField(default=False)
+    # Of a regression on a page: when the page was last seen without it.
+    last_good_at = models.DateTimeField(null=True)
+    # It has hit much of a page group or of the site, which makes it an error.
+    widespread = models.BooleanField(default=False, db_default=False)
     alerting = models.SmallIntegerField(default=Alerting.UNTOLD.value, db_default=Alerting.UNTOLD.value, editable=False)
 
     objects = FindingQuerySet.as_manager()
@@ -146,6 +150,24 @@ class AcceptedCode(models.Model):
 
     def __str__(self) -> str:
         return self.code
+
+
+class CodeSeverity(models.Model):
+    """The severity that a product gives a code, whatever its page and its reach."""
+
+    product = models.ForeignKey(Product, models.CASCADE, related_name="code_severities", verbose_name=_("product"))
+    code = models.CharField(_("code"), max_length=50)
+    severity = models.CharField(_("severity"), max_length=10, choices=Finding.Severity)
+
+    objects = ScopedQuerySet.as_manager()
+
+    class Meta:
+        db_table = "code_severities"
+        default_permissions = ()
+        constraints = [models.UniqueConstraint(fields=["product", "code"], name="one_severity_per_code")]
+
+    def __str__(self) -> str:
+        return f"{self.code}: {self.severity}"
 
 
 class Change(models.Model):

@@ -11,16 +11,20 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from knugi.db.locking import ExclusiveDelete
+from knugi.models.groups import PageGroup
 from knugi.models.products import Product, ScopedQuerySet
 from knugi.models.queue import Host
 from knugi.models.tasks import Run
-from knugi.net.urls import readable
+from knugi.net.urls import readable, target_of
+
+_FRONT_PAGES = ("/", "/index.html", "/index.htm", "/index.php")
 
 
 class Outcome(models.TextChoices):
     FETCHED = "fetched", _("Fetched")
     ROBOTS_BLOCKED = "robots_blocked", _("Blocked by robots.txt")
     ADDRESS_BLOCKED = "address_blocked", _("Address not allowed")
+    CHALLENGED = "challenged", _("Challenged by a firewall")
     TIMEOUT = "timeout", _("Timed out")
     TOO_LARGE = "too_large", _("Too large")
     ERROR = "error", _("Error")
@@ -69,6 +73,8 @@ class Page(ExclusiveDelete):
     decoded_url = models.TextField(blank=True)
     host = models.ForeignKey(Host, models.PROTECT, related_name="+", db_index=False)
     added_at = models.DateTimeField(_("added"), default=timezone.now)
+    group = models.ForeignKey(PageGroup, models.SET_NULL, null=True, related_name="pages", verbose_name=_("page group"))
+    marked_as_key = models.BooleanField(_("key page"), default=False, db_default=False)
 
     # Not added by hand, so a sync may retire it.
     from_source = models.BooleanField(default=False)
@@ -84,7 +90,7 @@ class Page(ExclusiveDelete):
     outcome = models.CharField(_("outcome"), max_length=20, choices=Outcome, blank=True)
     status = models.SmallIntegerField(_("status"), null=True)
     verdict = models.CharField(_("indexability"), max_length=30, blank=True)
-    # Its latest result with a final 2xx answer.
+    # Its latest result with a final 2xx answer that was the page.
     good_at = models.DateTimeField(null=True)
 
     # What the next result is compared against.
@@ -116,6 +122,15 @@ class Page(ExclusiveDelete):
 
     def __str__(self) -> str:
         return readable(self.url)
+
+    @property
+    def is_front_page(self) -> bool:
+        return target_of(self.url) in _FRONT_PAGES or self.url == self.product.address
+
+    @property
+    def is_key(self) -> bool:
+        """Every regression on a key page is an error."""
+        return self.marked_as_key or self.is_front_page
 
 
 class Result(models.Model):

@@ -10,7 +10,8 @@ from django.conf import settings
 
 from knugi.crawl.crawler import Crawler
 from knugi.crawl.runs import settle_runs
-from knugi.models import Task
+from knugi.findings.site_checks import check_site
+from knugi.models import Run, Task
 from knugi.tasks.heartbeat import BEAT_SECONDS, Heartbeat, LeaseLost
 from knugi.workers.alert_thread import AlertThread
 from knugi.workers.celery_driver import CeleryDriver
@@ -23,6 +24,7 @@ logger = logging.getLogger(__name__)
 _SHORTEST_ROUND = 0.03
 _LONGEST_ROUND = 0.25
 _CHORE_SECONDS = 0.5
+_SITE_CHECK_SECONDS = 300.0
 
 
 class WorkLoop:
@@ -86,6 +88,7 @@ class WorkLoop:
         self.crawler = Crawler(self.heartbeat, settings.KNUGI_THREADS, self._wake, own_only=own_only)
         self._tasks = TaskRunner(self.heartbeat, self._wake)
         self._beaten = 0.0
+        self._sites_checked = time.monotonic()
 
     def _beat(self) -> None:
         if time.monotonic() - self._beaten > BEAT_SECONDS:
@@ -94,12 +97,21 @@ class WorkLoop:
 
     def _chores(self) -> None:
         settle_runs()
+        self._check_long_runs()
         if self._adopts:
             self.heartbeat.take_on(Task.objects.all())
         self._tasks.start_due()
         self._alerts.keep_going()
         if self._celery:
             self._crawls = not self._celery.delegates(self.heartbeat)
+
+    def _check_long_runs(self) -> None:
+        """So that a break on many pages is told long before a crawl of many hours ends."""
+        if time.monotonic() - self._sites_checked > _SITE_CHECK_SECONDS:
+            self._sites_checked = time.monotonic()
+            for run in Run.objects.live().filter(worker=self.heartbeat.id, done__gt=0).select_related("product"):
+                check_site(run)
+                self._beat()
 
     def _rest(self) -> None:
         time.sleep(_SHORTEST_ROUND)

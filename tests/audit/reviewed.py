@@ -3,9 +3,9 @@
 import json
 from datetime import UTC, datetime
 
-from knugi.audit import Observation, review
+from knugi.audit import Observation, Past, Site, review
 from knugi.audit.codes import CODES, sentence
-from knugi.extract import read_facts
+from knugi.extract import read_page
 
 URL = "https://shop.test/p/~oak"
 HEAD = f'<title>楢の机</title><meta name=description content="A desk"><link rel=canonical href="{URL}">'
@@ -24,8 +24,12 @@ def html(*items, head=HEAD, body="<h1>楢の机</h1>"):
     return f"<head>{head}{jsonld(*items)}</head><body>{body}"
 
 
-def facts_of(text, headers=(), url=URL, watched=()):
-    return read_facts(url, [("Content-Type", "text/html; charset=utf-8"), *headers], text.encode(), watched)
+def reading_of(text, headers=(), url=URL, watched=()):
+    return read_page(url, [("Content-Type", "text/html; charset=utf-8"), *headers], text.encode(), watched)
+
+
+def facts_of(*page, **how):
+    return reading_of(*page, **how).facts
 
 
 def causes(result, severity=None):
@@ -33,26 +37,31 @@ def causes(result, severity=None):
 
 
 class Page:
-    def __init__(self):
-        self.memory, self.facts = {}, None
+    def __init__(self, site=None):
+        self.memory, self.facts, self.text, self.read_at = {}, None, None, None
+        self.lasting, self.accepted = frozenset(), frozenset()
+        self.site = site or Site()
         self.now = datetime(2030, 6, 15, tzinfo=UTC)
 
     def sees(self, outcome, **seen):
         observation = Observation(URL, outcome, checked_at=self.now, **seen)
-        result = review(observation, self.memory, self.facts)
+        past = Past(self.memory, self.facts, self.text, "", self.read_at, self.lasting, self.accepted)
+        result = review(observation, past, self.site)
         self.memory = json.loads(json.dumps(result.memory))
+        ended = result.judged | result.superseded
+        self.lasting = frozenset(cause for cause in self.lasting if cause[0] not in ended) | causes(result)
         if result.baseline:
-            self.facts = json.loads(json.dumps(observation.facts))
+            self.facts, self.text, self.read_at = json.loads(json.dumps(observation.facts)), observation.text, self.now
         assert all(str(sentence(*problem)) for problem in result.problems)
         return result
 
-    def serves(self, text, headers=(), watched=(), **seen):
-        facts = facts_of(text, headers, watched=watched)
-        return self.sees("fetched", status=200, final_status=200, facts=facts, **seen)
+    def serves(self, text, /, headers=(), watched=(), **seen):
+        reading = reading_of(text, headers, seen.get("final_url", URL), watched)
+        answer = {"status": 200, "final_status": 200, "size": len(text), "content_type": "text/html"}
+        return self.sees("fetched", **answer | reading._asdict() | seen)
 
     def answers(self, status):
         return self.sees("fetched", status=status, final_status=status)
 
     def redirects(self, status, target, text):
-        hops, facts = [(status, target)], facts_of(text, url=target)
-        return self.sees("fetched", status=status, final_url=target, final_status=200, redirects=hops, facts=facts)
+        return self.serves(text, status=status, final_url=target, redirects=[(status, target)])

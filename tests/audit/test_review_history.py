@@ -136,7 +136,7 @@ def test_a_canonical_that_moves_away_is_a_warning(page):
 
 
 def test_a_new_reader_invents_no_change_and_no_regression(page):
-    page.facts = {"version": 0}
+    page.facts["version"] = 0
     for _ in range(2):
         result = page.serves(html(head="<title>New</title>"), NOINDEX)
         assert (result.changes, causes(result, "error")) == ([], set())
@@ -144,7 +144,7 @@ def test_a_new_reader_invents_no_change_and_no_regression(page):
 
 def test_a_new_reader_keeps_the_regressions_that_were_open(page):
     before = page.serves(html(), NOINDEX)
-    page.facts = {"version": 0}
+    page.facts["version"] = 0
     assert page.serves(html(), NOINDEX).problems == before.problems
 
 

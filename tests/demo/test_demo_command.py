@@ -39,9 +39,10 @@ def test_the_shop_is_sound_until_its_deploy_and_harmless_edits_raise_nothing(mak
         "rich_result_lost": {"/ja/teaware/kyusu/", "/en/teaware/kyusu/"},
         "jsonld_invalid": {"/ja/"},
         "http_error": {"/en/shipping/"},
-        "canonical_moved": {"/en/brewing/"},
+        "canonical_foreign": {"/en/brewing/"},
+        "price_jump": {"/ja/tea/sencha/"},
     }
-    assert paths(product.changes.all()) <= set().union(*found.values(), ["/ja/tea/sencha/"])
+    assert paths(product.changes.all()) <= set().union(*found.values())
     assert "Product.offers.price: 1200 → 12" in map(str, product.changes.all())
 
 

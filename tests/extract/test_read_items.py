@@ -2,13 +2,13 @@ import json
 
 import pytest
 
-from knugi.extract import read_facts
+from knugi.extract import read_page
 
 URL = "https://shop.test/p"
 
 
 def read(html):
-    return read_facts(URL, [("Content-Type", "text/html; charset=utf-8")], html.encode())
+    return read_page(URL, [("Content-Type", "text/html; charset=utf-8")], html.encode()).facts
 
 
 def block(data):

@@ -4,14 +4,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from knugi.extract import read_facts
+from knugi.extract import read_page
 
 URL = "https://shop.test/a/b"
 HTML = ("Content-Type", "text/html; charset=utf-8")
 
 
 def read(html, *headers):
-    return read_facts(URL, [HTML, *headers], html.encode())
+    return read_page(URL, [HTML, *headers], html.encode()).facts
 
 
 @pytest.mark.parametrize(
@@ -25,7 +25,7 @@ def read(html, *headers):
     ],
 )
 def test_text_is_decoded_as_browsers_decode_it(content_type, body):
-    assert read_facts(URL, [("content-type", content_type)], body)["title"] == "髙橋①"
+    assert read_page(URL, [("content-type", content_type)], body).facts["title"] == "髙橋①"
 
 
 def test_only_ascii_whitespace_collapses():
@@ -74,7 +74,7 @@ def test_the_canonical_is_the_one_that_google_would_use(html, link, canonical):
 
 def test_a_query_is_written_in_the_encoding_of_its_page():
     body = "<meta charset=shift_jis><link rel=canonical href='/棚?q=棚'>".encode("cp932")
-    assert read_facts(URL, [], body)["canonical"] == "https://shop.test/%E6%A3%9A?q=%92I"
+    assert read_page(URL, [], body).facts["canonical"] == "https://shop.test/%E6%A3%9A?q=%92I"
 
 
 @pytest.mark.parametrize(
@@ -113,7 +113,7 @@ def test_only_a_prompt_refresh_to_another_page_counts(content, target):
 
 def test_a_pdf_has_the_facts_of_its_headers():
     headers = [("Content-Type", "application/pdf"), ("X-Robots-Tag", "noindex"), ("Link", "</c>; rel=canonical")]
-    facts = read_facts(URL, headers, b"%PDF <title>No</title>")
+    facts = read_page(URL, headers, b"%PDF <title>No</title>").facts
     assert (facts["html"], facts["title"], facts["noindex"]) == (False, "", True)
     assert facts["canonical"] == "https://shop.test/c"
 
@@ -144,7 +144,7 @@ PIECES = [
 )
 def test_any_answer_gives_facts_that_a_database_can_store(body, header):
     headers = [HTML, ("Link", header), ("Refresh", header), ("X-Robots-Tag", header)]
-    facts = read_facts(URL, headers, body)
+    facts = read_page(URL, headers, body).facts
     stored = json.dumps(facts, ensure_ascii=False, allow_nan=False).encode()
     assert b"\\u0000" not in stored.replace(b"\\\\", b"")
     assert json.loads(stored) == facts
@@ -159,10 +159,10 @@ def test_a_robots_tag_in_noscript_counts():
 
 def test_an_empty_element_swallows_the_rest_only_in_html():
     body = b'<html><head><script src="/js/a.js" /><style/><title>Oak</title></head></html>'
-    assert read_facts(URL, [("Content-Type", "application/xhtml+xml")], body)["title"] == "Oak"
-    assert read_facts(URL, [HTML], body)["title"] == ""
+    assert read_page(URL, [("Content-Type", "application/xhtml+xml")], body).facts["title"] == "Oak"
+    assert read_page(URL, [HTML], body).facts["title"] == ""
 
 
 def test_a_jp_address_settles_an_undeclared_encoding():
     body = "<title>地図</title>".encode("euc_jp")
-    assert read_facts("https://shop.example.jp/", [("Content-Type", "text/html")], body)["title"] == "地図"
+    assert read_page("https://shop.example.jp/", [("Content-Type", "text/html")], body).facts["title"] == "地図"

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from knugi.extract import Watch, check_selector, read_facts, soup_of
+from knugi.extract import Watch, check_selector, read_page, soup_of
 from knugi.messages import Refusal
 
 HEADERS = [("Content-Type", "text/html; charset=Shift_JIS")]
@@ -23,7 +23,7 @@ PAGE = "<script src=/gtm.js></script><script>tag('G-1')</script><table><tr><td c
     ],
 )
 def test_a_watch_reads_what_its_selector_matches_in_a_browser(selector, attribute, value):
-    facts = read_facts("https://shop.test/", HEADERS, PAGE.encode("cp932"), [Watch("w", selector, attribute)])
+    facts = read_page("https://shop.test/", HEADERS, PAGE.encode("cp932"), [Watch("w", selector, attribute)]).facts
     assert facts["watched"] == [{"name": "w", "selector": selector, "attribute": attribute, "value": value}]
 
 
@@ -39,7 +39,7 @@ def test_a_bad_selector_is_refused(selector):
 
 def test_a_page_without_watches_loads_neither_beautiful_soup_nor_django():
     code = (
-        "import sys, knugi.audit, knugi.extract as e; e.read_facts('http://a.test/', [], b'<p>');"
+        "import sys, knugi.audit, knugi.extract as e; e.read_page('http://a.test/', [], b'<p>').facts;"
         "print({'bs4', 'django'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
@@ -55,7 +55,7 @@ def test_the_soup_holds_the_whole_page():
 
 @pytest.mark.parametrize("before", ["<xmp><![odd[</xmp>", "<div>" * 3000, "<br>" * 3000], ids=["odd", "deep", "long"])
 def test_no_markup_keeps_a_watch_from_its_value(before):
-    facts = read_facts(
+    facts = read_page(
         "https://shop.test/", HEADERS, f"{before}<em id=price title=980>".encode(), [Watch("w", "body em", "title")]
-    )
+    ).facts
     assert facts["watched"][0]["value"] == "980"

@@ -5,15 +5,18 @@ from typing import Any
 from knugi.audit.codes.code import Code
 from knugi.audit.codes.fetching import FETCHING, PASSWORD_ADVICE
 from knugi.audit.codes.indexing import INDEXING
+from knugi.audit.codes.regressions import REGRESSIONS
 from knugi.audit.codes.sources import SOURCES
 from knugi.audit.codes.structured import STRUCTURED
 from knugi.audit.codes.texts import TEXTS
+from knugi.audit.codes.unseen import UNSEEN
 from knugi.audit.codes.words import FORMS, cause_words, field_words, verdict_words
+from knugi.audit.codes.wrong_page import WRONG_PAGE
 from knugi.messages import Message
 
 __all__ = ["CODES", "Code", "advice", "cause_words", "field_words", "sentence", "title", "verdict_words"]
 
-CODES: dict[str, Code] = FETCHING | INDEXING | TEXTS | STRUCTURED | SOURCES
+CODES: dict[str, Code] = FETCHING | UNSEEN | WRONG_PAGE | REGRESSIONS | INDEXING | TEXTS | STRUCTURED | SOURCES
 
 
 def title(code: str, key: str) -> Message:

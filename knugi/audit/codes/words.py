@@ -9,6 +9,7 @@ VERDICTS = {
     "blocked": Message("Blocked by robots.txt"),
     "unreachable": Message("Unreachable"),
     "http_error": Message("Error status"),
+    "wrong_page": Message("Not the page"),
     "redirect": Message("Redirects"),
     "noindex": Message("Noindex"),
     "canonical_elsewhere": Message("Canonical elsewhere"),

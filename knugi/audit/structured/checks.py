@@ -37,6 +37,10 @@ class StructuredData:
         if self.whole and self.graph.nodes:
             self._check(now)
 
+    @property
+    def problems(self) -> list[Problem]:
+        return [fault.problem for fault in self.faults]
+
     def _check(self, now: datetime | None) -> None:
         rich = RichResults(self.graph)
         self.rich_types, self.mentioned_types = rich.types, rich.mentioned

@@ -1,0 +1,77 @@
+"""Findings about an answer of 200 that is not the page."""
+
+from knugi.audit.codes.code import ERROR, Code
+from knugi.messages import Message
+
+WRONG_PAGE = {
+    "page_empty": Code(
+        ERROR,
+        Message("The page is empty"),
+        Message("The page answers 200 with next to no text."),
+        Message(
+            "Look for a failure in the server’s log. Where the server should draw the page, it may have left "
+            "that to the browser."
+        ),
+    ),
+    "text_lost": Code(
+        ERROR,
+        Message("The page has lost its text"),
+        Message("The menus are still there, but the page’s own text is gone."),
+        Message("Check the template and the data that fills it. If this is the page now, accept the finding."),
+    ),
+    "soft_404": Code(
+        ERROR,
+        Message("The page says “not found”, with status 200"),
+        Message("A notice that the page was not found stands in its place: “%(after)s”"),
+        Message("Restore the page. If it is meant to be gone, answer 404 or redirect to its successor."),
+    ),
+    "maintenance_page": Code(
+        ERROR,
+        Message("The page shows a maintenance notice, with status 200"),
+        Message("A maintenance notice stands in the page’s place: “%(after)s”"),
+        Message("End the maintenance mode. While it lasts, answer 503, or search engines will index the notice."),
+    ),
+    "login_page": Code(
+        ERROR,
+        Message("The page asks for a login"),
+        Message("A login form stands in the page’s place: “%(after)s”"),
+        Message("Make the page public again. Search engines do not log in."),
+    ),
+    "server_error_page": Code(
+        ERROR,
+        Message("The page shows a server’s error, with status 200"),
+        Message("An error message stands in the page’s place: “%(after)s”"),
+        Message(
+            "Mend the error that the message names. A failed page should answer 500, and keep its details to the log."
+        ),
+    ),
+    "other_page": Code(
+        ERROR,
+        Message("The page shows another page’s content"),
+        Message("The page’s own content is gone, and it shows that of %(url)s."),
+        Message(
+            "Check the routes, the rewrite rules and the cache’s keys. If the pages were merged, redirect this one."
+        ),
+    ),
+    "page_replaced": Code(
+        ERROR,
+        Message("Something else stands in the page’s place"),
+        Message("The page’s text, its title and the site’s menus are all gone. It now says: “%(after)s”"),
+        Message(
+            "Check that the domain still leads to the right server and site. If this is the page now, accept the "
+            "finding."
+        ),
+    ),
+    "page_not_html": Code(
+        ERROR,
+        Message("The page is no longer HTML"),
+        Message("The page was HTML, and is now sent as %(type)s."),
+        Message("Send it with the Content-Type text/html. If this is the page now, accept the finding."),
+    ),
+    "text_garbled": Code(
+        ERROR,
+        Message("The page’s text is garbled"),
+        Message("The text is not in the encoding that the page declares: “%(after)s”"),
+        Message("Make the charset of the Content-Type header, that of the meta tag and that of the database agree."),
+    ),
+}

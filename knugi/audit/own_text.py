@@ -1,0 +1,67 @@
+"""A page's own text: what is left without the pieces that its site repeats."""
+
+from typing import NamedTuple
+
+from knugi.audit import thresholds
+from knugi.extract.reading import BodyText
+from knugi.extract.text import tidy
+
+EXCERPT_LENGTH = 160
+
+
+class Repeated(NamedTuple):
+    """The hashes of the pieces that a site's pages share, and the amount of linked text in its menus."""
+
+    in_a_group: frozenset[int] = frozenset()
+    across_groups: frozenset[int] = frozenset()  # these are in `in_a_group` too
+    menus: int = 0
+
+
+class OwnText(NamedTuple):
+    amount: int
+    fingerprint: int  # the hash of its longest piece, which a carousel or a date beside it leaves alone
+    excerpt: str
+
+
+def own_pieces(text: BodyText, repeated: Repeated) -> dict[int, int]:
+    return {piece: amount for piece, amount in text.amounts().items() if amount and piece not in repeated.in_a_group}
+
+
+def own_text(text: BodyText, wording: dict[int, str], repeated: Repeated) -> OwnText:
+    pieces = own_pieces(text, repeated)
+    amount = text.prose - sum(text.amounts().values()) + sum(pieces.values())
+    fingerprint = max(pieces, key=pieces.__getitem__, default=0)
+    opening = " ".join(wording[piece] for piece in list(pieces)[:10])
+    return OwnText(amount, fingerprint, tidy(" ".join(opening.split())[:EXCERPT_LENGTH]))
+
+
+class TextChange:
+    """How a page's text differs from what it was.
+
+    What only its group repeats, such as a notice on every item, counts as having been the page's own once it is gone.
+    """
+
+    def __init__(self, before: BodyText, after: BodyText, repeated: Repeated) -> None:
+        old, new = before.amounts(), after.amounts()
+        shared = repeated.across_groups.intersection(old) | repeated.in_a_group.intersection(old, new)
+        had = {piece: amount for piece, amount in old.items() if piece not in shared}
+        self.before = before.prose - sum(old[piece] for piece in shared)
+        self.after = after.prose - sum(new[piece] for piece in repeated.in_a_group.intersection(new))
+        self.added = [piece for piece in new if piece not in old]
+        self.kept_share = sum(amount for piece, amount in had.items() if piece in new) / (sum(had.values()) or 1)
+        frame = repeated.in_a_group.intersection(old)
+        self.frame_gone = len(frame) >= 3 and len(frame.intersection(new)) <= len(frame) * thresholds.LOST_SHARE
+        self._unshared = sum(own_pieces(before, repeated).values())
+        self._links = before.linked - repeated.menus, after.linked - repeated.menus
+
+    def is_lost(self, *, h1_gone: bool) -> bool:
+        links_before, links_after = self._links
+        # Text that has moved into links, as when a list becomes cards, is still there.
+        left = self.after + max(0, links_after - links_before)
+        if self.before < (thresholds.LEAST_TEXT // 6 if h1_gone else thresholds.LEAST_TEXT):
+            # A list of links has no other text to lose.
+            is_emptied = links_before >= thresholds.LOST_TEXT and abs(links_after) <= links_before * 0.05
+            return is_emptied and self.after < thresholds.LEAST_TEXT and not self.frame_gone
+        if self._unshared >= thresholds.LEAST_TEXT // 3 and self.after > self._unshared / 2:
+            return False
+        return left <= min(thresholds.LOST_TEXT, self.before * thresholds.LOST_SHARE)

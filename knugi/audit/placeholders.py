@@ -1,0 +1,27 @@
+"""What a template leaves in a text when its value is missing."""
+
+import re
+
+from knugi.audit.notices import segments
+
+_VARIABLE = re.compile(
+    r"\{\{[^{}]{1,60}\}\}|\{%[^{}]{1,60}%\}|[$#]?\{\$?[A-Za-z_][\w.]{1,40}\}|%%?[a-z_]{3,40}%%?|<[%?]=?[^<>]{1,60}[%?]>"
+    r"|\[object \w+\]|(?<![\w%])%(?:\d\$)?s\b",
+    re.A,
+)
+_EMPTY_VALUE = re.compile(r"\b(?:undefined|null|NULL|NaN|None|nil|Array)\b", re.A)
+
+
+def new_placeholder(before: str, after: str) -> str:
+    """The placeholder that a text has gained, or "".
+
+    A word such as "null" may be what the page is about. It counts when it stands alone or has replaced words.
+    """
+    if before == after:
+        return ""
+    if variable := next((each for each in _VARIABLE.findall(after) if each not in before), ""):
+        return variable
+    word = next((each for each in _EMPTY_VALUE.findall(after) if each not in before), "")
+    is_filled_in = all(part.strip() in before for part in _EMPTY_VALUE.split(after))
+    is_alone = any(not _EMPTY_VALUE.sub("", part).strip(" ,、") for part in segments(after))
+    return word if is_filled_in or is_alone else ""

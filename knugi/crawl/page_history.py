@@ -1,0 +1,61 @@
+"""What the database knows of a batch of pages and of their sites, in the form that a review takes."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from functools import partial
+from typing import Any
+
+from django.db.models import Q
+
+from knugi.audit import Past, Site
+from knugi.audit.own_text import Repeated
+from knugi.audit.records import Neighbour
+from knugi.models import Facts, Finding, Page, PageText, RepeatedText
+
+_MOST_NEIGHBOURS = 10
+
+
+class PageHistory:
+    def __init__(self, page_ids: list[int], facts_at_hand: Mapping[Any, Any]) -> None:
+        """Most pages have not changed, so their last facts are among those at hand, by id, and need not be read."""
+        self.pages = Page.objects.in_bulk(page_ids)
+        self.texts = PageText.objects.in_bulk([page.pk for page in self.pages.values() if page.facts_id])
+        unread = {page.facts_id for page in self.pages.values() if page.facts_id and page.facts_id not in facts_at_hand}
+        self._facts = {**facts_at_hand, **dict(Facts.objects.filter(pk__in=unread).values_list("pk", "data"))}
+        crawled = [page.pk for page in self.pages.values() if page.checked_at]
+        self._findings = defaultdict(list)
+        for page, *finding in (
+            Finding.objects.lasting().filter(page__in=crawled).values_list("page", "code", "key", "state")
+        ):
+            self._findings[page].append(finding)
+        products = RepeatedText.objects.filter(pk__in={page.product_id for page in self.pages.values()})
+        self._repeated = {each.pk: each.as_sets() for each in products}
+        self._titled: dict[tuple[int, str], list[int]] = {}
+
+    def past(self, page: Page) -> Past:
+        text, findings = self.texts.get(page.pk), self._findings[page.pk]
+        return Past(
+            page.memory,
+            self._facts.get(page.facts_id) if page.facts_id else None,
+            text.outline() if text else None,
+            text.excerpt if text else "",
+            page.good_at,
+            lasting=frozenset((code, key) for code, key, _ in findings),
+            accepted=frozenset(code for code, _, state in findings if state == Finding.State.ACCEPTED),
+        )
+
+    def site(self, page: Page) -> Site:
+        return Site(self._repeated.get(page.product_id, Repeated()), partial(self._neighbours, page))
+
+    def _neighbours(self, page: Page, title: str, fingerprints: list[int]) -> Iterator[Neighbour]:
+        """One that was rewritten since this page was last read may merely have changed along with it."""
+        pages = Page.objects.filter(product=page.product_id)
+        if (page.product_id, title) not in self._titled:  # titles have no index, and a broken deploy repeats one
+            titled = pages.filter(title=title).values_list("pk", flat=True)[:_MOST_NEIGHBOURS] if title else []
+            self._titled[page.product_id, title] = list(titled)
+        alike = Q(pk__in=self._titled[page.product_id, title]) | Q(fingerprint__in=fingerprints)
+        texts = PageText.objects.filter(alike, page__product=page.product_id).exclude(page=page.pk)
+        if page.good_at:
+            texts = texts.exclude(rewritten_at__gt=page.good_at)
+        for text in texts.select_related("page__product")[:_MOST_NEIGHBOURS]:
+            yield Neighbour(text.page.url, text.page.title, text.outline(), text.page.is_front_page)

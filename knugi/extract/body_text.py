@@ -1,0 +1,82 @@
+"""Outlining the text that a visitor sees. No element is trusted to mark the main content, as many sites have none."""
+
+import re
+from heapq import nlargest
+from zlib import crc32
+
+from turbohtml import Element
+
+from knugi.extract.characters import garbled_percent, script_of
+from knugi.extract.dom import Dom
+from knugi.extract.facts import PageFacts
+from knugi.extract.reading import PIECE, BodyText
+
+# What a site repeats stands at the start and the end of a page, and what is most its own is long.
+FIRST_PIECES, LAST_PIECES, LONGEST_PIECES, LINK_PIECES = 40, 70, 20, 10
+MAX_WORDING = 300
+MAX_CHARACTERS = 6000
+# A page that a script draws is sent with no more text than this.
+SHELL_TEXT = 100
+
+_UNSEEN = "script,style,template,noscript,svg,select,iframe,textarea"
+_MOUNT_POINTS = "#root,#app,#__next,#__nuxt,#___gatsby,#svelte,app-root"
+_RUNNING_SCRIPTS = 'script:not([type*="json" i])'
+_CONTAINERS = ":is(div,main,header,footer,nav,aside,section,article,table,form)"
+_LAYOUT = ",".join(f"body>{'*>' * depth}{_CONTAINERS}" for depth in range(3))
+_DIGITS = re.compile(r"\d+")
+
+
+def read_text(dom: Dom, facts: PageFacts) -> tuple[BodyText, dict[int, str]]:
+    """The outline, and the wording of its pieces. It strips the document, so it must be the last to read it."""
+    runs_scripts = bool(dom.document.select_one(_RUNNING_SCRIPTS))
+    layout = _layout(dom, facts)
+    body = (dom.document.select_one("body") or Element("body")).remove(_UNSEEN)
+    asks_password = bool(body.select_one("input[type=password i]"))
+    has_mount_point = any(len(each.text.strip()) < SHELL_TEXT for each in body.select(_MOUNT_POINTS)[:5])
+    has_image = bool(body.select_one("img"))
+    links = [text for link in body.select("a[href]") if (text := link.text.strip())]
+    heading = _squeezed(" ".join([facts["title"], *facts["h1s"]]))
+    prose = [
+        (text, bare) for text in body.remove("a[href]").stripped_strings if (bare := _squeezed(text)) not in heading
+    ]
+
+    sample = _sample(prose)
+    amounts = {_hash(bare): min(len(bare), 0xFFFF) for _, bare in sample}
+    for text in links[:LINK_PIECES] + links[-LINK_PIECES:]:
+        amounts.setdefault(_hash(_squeezed(text)), 0)
+    amount, linked = sum(len(bare) for _, bare in prose), len(_squeezed("".join(links)))
+    is_bare = has_mount_point or (linked < SHELL_TEXT and not has_image)
+    characters = " ".join([facts["title"], facts["h1"], *(text for text, _ in sample), *links])[:MAX_CHARACTERS]
+    outline = BodyText(
+        prose=amount,
+        linked=linked,
+        pieces=b"".join(PIECE.pack(*piece) for piece in amounts.items()),
+        script=script_of(characters),
+        garbled=garbled_percent(characters),
+        asks_password=asks_password,
+        drawn_by_script=runs_scripts and is_bare and amount < SHELL_TEXT and not any(facts["h1s"]),
+        layout=layout,
+    )
+    return outline, {_hash(bare): text[:MAX_WORDING] for text, bare in sample}
+
+
+def _sample(prose: list[tuple[str, bytes]]) -> list[tuple[str, bytes]]:
+    if len(prose) <= FIRST_PIECES + LONGEST_PIECES + LAST_PIECES:
+        return prose
+    longest = nlargest(LONGEST_PIECES, range(FIRST_PIECES, len(prose) - LAST_PIECES), lambda at: len(prose[at][1]))
+    return [*prose[:FIRST_PIECES], *(prose[at] for at in sorted(longest)), *prose[-LAST_PIECES:]]
+
+
+def _layout(dom: Dom, facts: PageFacts) -> int:
+    """Numbers are left out, since they tell one page of a template from the next."""
+    names = {f"{each.tag}.{(each.attr('class') or '').partition(' ')[0]}" for each in dom.document.select(_LAYOUT)}
+    return _hash(" ".join(sorted({_DIGITS.sub("", name) for name in names}) + facts["schema_types"]).encode())
+
+
+def _squeezed(text: str) -> bytes:
+    return text.encode(errors="replace").translate(None, b" \t\n\r\f")
+
+
+def _hash(text: bytes) -> int:
+    """Signed, to fit a database's integer."""
+    return crc32(text) - 2**31

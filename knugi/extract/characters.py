@@ -1,0 +1,46 @@
+"""What a text's characters show: the script that it is written in, and whether it was decoded wrongly."""
+
+import re
+
+LEAST_CHARACTERS = 40
+LEAST_GARBLED = 9
+
+_JAPANESE = re.compile("[\u3040-\u30ff\u4e00-\u9fff]+")
+_KANA = re.compile("[\u3040-\u30ff]")
+# What the bytes 0x80 to 0xBF, which continue a character in UTF-8, look like in Windows-1252.
+_CONTINUATION = "[\x80-\xbf€‚ƒ„…†‡ˆ‰Š‹ŒŽ‘’“”•–—˜™š›œžŸ\ufffd]"
+_GARBLED = re.compile(
+    f"[ÂÃÄÅÐÑ]{_CONTINUATION}|[à-ï]{_CONTINUATION}{{2}}"  # UTF-8 read as Windows-1252
+    "|[縺繧繝].{0,2}"  # UTF-8 read as Shift_JIS
+    r"|(?:[‚ƒ]\S){2,}|(?:[¤¥][^\x00-\x7f]){2,}"  # Shift_JIS or EUC-JP read as Windows-1252
+    r"|(?:[､･][^\x00-\x7f]){3,}"  # EUC-JP read as Shift_JIS
+    "|[\ufffd\x80-\x9f]+"
+)
+# A database puts these in the place of characters that its encoding lacks.
+_QUESTION_MARKS = re.compile(r"\?{4,}")
+
+
+def script_of(text: str) -> str:
+    if len(text) < LEAST_CHARACTERS:
+        return ""
+    if _non_ascii(text) < len(text) * 0.1 and not _KANA.search(text):
+        return "latin"
+    is_japanese = _KANA.search(text) and _length(_JAPANESE, text) > len(text) * 0.3
+    return "japanese" if is_japanese else ""
+
+
+def garbled_percent(text: str) -> int:
+    """0 unless much of what is not ASCII is garbled: French, say, has a few sequences that only look so."""
+    marks = _length(_QUESTION_MARKS, text) if "????" in text else 0
+    if (suspects := _non_ascii(text) + marks) < LEAST_GARBLED:
+        return 0
+    garbled = _length(_GARBLED, text) + marks
+    return 100 * garbled // len(text) if garbled >= max(LEAST_GARBLED, suspects * 0.3) else 0
+
+
+def _non_ascii(text: str) -> int:
+    return len(text) - len(text.encode("ascii", "ignore"))
+
+
+def _length(pattern: re.Pattern[str], text: str) -> int:
+    return sum(map(len, pattern.findall(text)))

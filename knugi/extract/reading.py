@@ -1,0 +1,32 @@
+"""What is read from a page besides its facts. It varies from visit to visit, so only the latest is kept."""
+
+import struct
+from typing import NamedTuple
+
+from knugi.extract.facts import PageFacts
+
+PIECE = struct.Struct("<iH")
+
+
+class BodyText(NamedTuple):
+    """A page's visible text in outline. Amounts are bytes of UTF-8 without white space."""
+
+    prose: int  # outside links, and apart from what the title and the h1 say
+    linked: int
+    # The hash and the amount of a sample of its text nodes, packed as `PIECE`. A link's amount is given as 0.
+    pieces: bytes
+    script: str  # "japanese", "latin", or "" for any other and for a mixture
+    garbled: int  # the percentage of its characters that were decoded wrongly
+    asks_password: bool
+    drawn_by_script: bool
+    layout: int  # a hash of its outermost elements, which the pages of one template share
+
+    def amounts(self) -> dict[int, int]:
+        """By hash, in the page's order."""
+        return dict(PIECE.iter_unpack(self.pieces))
+
+
+class Reading(NamedTuple):
+    facts: PageFacts
+    text: BodyText | None  # only of HTML
+    wording: dict[int, str]  # how the text's pieces begin, by their hash

@@ -1,0 +1,111 @@
+"""Raising to errors the regressions that have hit much of a group or of the site."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from django.db.models import Count, QuerySet
+from django.utils import timezone
+
+from knugi.audit import thresholds
+from knugi.db.bulk import batched
+from knugi.db.locking import exclusive
+from knugi.findings.severity import is_harmless_move
+from knugi.models import Finding, Page, Product
+from knugi.models.findings import Alerting
+
+# Each with the value that its findings must share to be one break, such as the address that pages redirect to.
+SPREADING = {
+    **dict.fromkeys(("canonical_moved", "canonical_lost", "canonical_misplaced", "canonical_invalid"), ""),
+    **dict.fromkeys(("title_missing", "description_missing", "h1_missing", "hreflang_lost", "head_lost"), ""),
+    **dict.fromkeys(("became_nofollow", "became_nosnippet", "tag_lost", "watch_lost", "merchant_listing_lost"), ""),
+    **dict.fromkeys(("canonical_conflict", "hreflang_misplaced", "redirect_stopped", "became_slow"), ""),
+    "script_changed": "",
+    "became_redirect": "towards",
+    "meta_refresh": "url",
+    "title_shared": "title",
+}
+CLOSED_TO_SEARCH = ("noindex", "blocked", "canonical_elsewhere")
+
+
+class _Hit(NamedTuple):
+    finding: int
+    group: int | None
+    opened_at: datetime
+    widespread: bool
+
+
+def answering(product: Product) -> QuerySet[Page]:
+    """The pages among which a share is counted. One that fails cannot show a regression in its content."""
+    return (
+        product.pages.current().exclude(checked_at=None).exclude(verdict__in=("http_error", "unreachable", "unknown"))
+    )
+
+
+def raise_widespread(product: Product) -> None:
+    lately = timezone.now() - timedelta(days=thresholds.INCIDENT_DAYS)
+    recent = product.findings.filter(state=Finding.State.OPEN, code__in=SPREADING, opened_at__gte=lately)
+    recent = recent.exclude(last_good_at=None)
+    codes = set(recent.filter(widespread=False).values_list("code", flat=True).distinct())
+    breaks = defaultdict(list)
+    columns = ("code", "key", "values", "pk", "page__group", "opened_at", "widespread")
+    for code, key, values, *hit in recent.filter(code__in=codes).values_list(*columns):
+        if not is_harmless_move(code, values):
+            breaks[code, key, values.get(SPREADING[code])].append(_Hit(*hit))
+    large = [hits for hits in breaks.values() if len(hits) >= thresholds.GROUP_PAGES]
+    sizes = dict(answering(product).values_list("group").annotate(Count("pk"))) if large else {}
+    for hits in large:
+        if not all(hit.widespread for hit in hits) and _is_widespread(product, hits, sizes):
+            _raise(product, (hit.finding for hit in hits if not hit.widespread))
+
+
+def _is_widespread(product: Product, hits: list[_Hit], sizes: dict[int | None, int]) -> bool:
+    if len(hits) >= max(thresholds.SITE_PAGES, sum(sizes.values()) * thresholds.SITE_SHARE):
+        return True
+    for group, count in Counter(hit.group for hit in hits).items():
+        if count >= max(thresholds.GROUP_PAGES, sizes.get(group, 0) * thresholds.GROUP_SHARE):
+            return True
+        if count >= thresholds.SAMPLE_PAGES * thresholds.GROUP_SHARE and _fills_a_sample(product, group, hits):
+            return True
+    return False
+
+
+def _fills_a_sample(product: Product, group: int | None, hits: list[_Hit]) -> bool:
+    """Whether it is on much of what has been crawled of a group since some moment, as after a deploy in mid-crawl."""
+    moments = sorted((hit.opened_at for hit in hits if hit.group == group), reverse=True)
+    pages = answering(product).filter(group=group, checked_at__gte=moments[-1]).order_by("-checked_at")
+    count = 0
+    for seen, checked_at in enumerate(pages.values_list("checked_at", flat=True), 1):
+        while count < len(moments) and checked_at and moments[count] >= checked_at:
+            count += 1
+        if seen >= thresholds.SAMPLE_PAGES and count >= seen * thresholds.GROUP_SHARE:
+            return True
+    return False
+
+
+def raise_launch_mistake(product: Product) -> None:
+    """A site whose first crawl finds nearly all of it noindex, barred or canonical elsewhere."""
+    found = product.findings.filter(state=Finding.State.OPEN, code__in=CLOSED_TO_SEARCH, from_first_crawl=True)
+    fresh = found.filter(widespread=False, alerting=Alerting.UNTOLD)
+    if not (codes := Counter(dict(fresh.values_list("code").annotate(Count("pk"))))):
+        return
+    closed = (fresh | found.filter(widespread=True)).values("page").distinct().count()
+    crawled = product.pages.current().exclude(checked_at=None).exclude(verdict__in=("http_error", "unreachable"))
+    if closed < max(thresholds.GROUP_PAGES, crawled.count() * thresholds.LAUNCH_SHARE):
+        return
+    # The first pages of a list may well be its archives. Of a part, only a closed front page tells of the whole.
+    is_part = product.pages.current().filter(checked_at=None).exists()
+    if is_part and not any(
+        page.is_front_page for page in product.pages.filter(findings__in=fresh).only("url", "product")
+    ):
+        return
+    _raise(product, list(fresh.filter(code=codes.most_common(1)[0][0]).values_list("pk", flat=True)))
+
+
+def _raise(product: Product, finding_ids: Iterable[int]) -> None:
+    for ids in batched(finding_ids):
+        with exclusive():
+            findings = Finding.objects.filter(pk__in=ids)
+            findings.update(widespread=True)
+            findings.exclude(code__in=product.code_severities.values("code")).update(severity=Finding.Severity.ERROR)

@@ -1,0 +1,153 @@
+import pytest
+
+from knugi.extract import Watch
+from tests.audit.reviewed import URL, Page, causes, facts_of
+from tests.support.inn import framed, prose, room_markup
+
+ALTERNATES = "".join(f'<link rel="alternate" hreflang="{code}" href="/{code}">' for code in ("ja", "en"))
+GOOD = framed("和室の予約", prose("room"), ALTERNATES + room_markup("和室", 20000), URL)
+CANONICAL = f'<link rel="canonical" href="{URL}">'
+TAG = '<script src="/gtag/js?id=G-KUNUGI1234"></script>'
+
+
+def edited(*pairs):
+    text = GOOD
+    for old, new in zip(pairs[::2], pairs[1::2], strict=True):
+        assert old in text
+        text = text.replace(old, new)
+    return text
+
+
+@pytest.fixture
+def page():
+    page = Page()
+    assert not causes(page.serves(GOOD))
+    return page
+
+
+@pytest.mark.parametrize(
+    ("code", "edit"),
+    [
+        ("canonical_foreign", ("//shop.test", "//staging.shop.test")),
+        ("canonical_foreign", ("https://shop.test", "http://shop.test:3000")),
+        ("canonical_moved", ("https://shop.test", "http://www.shop.test")),
+        ("canonical_lost", (CANONICAL, "")),
+        ("canonical_misplaced", ("</title>", "</title><div></div>")),
+        ("description_missing", ('name="description"', 'name="x"')),
+        ("hreflang_lost", (ALTERNATES, "")),
+        ("hreflang_lost", ('hreflang="en"', "")),
+        ("tag_lost", (TAG, f"<!--{TAG}-->")),
+        ("head_lost", (TAG, "", CANONICAL, "", ALTERNATES, "")),
+        ("became_nofollow", ("</title>", '</title><meta name="robots" content="nofollow">')),
+        ("became_nosnippet", ("</title>", '</title><meta name="robots" content="max-snippet:0">')),
+        ("became_noindex", ("</title>", '</title><meta name="robots" content="noindex, nofollow">')),
+        ("placeholder", ("和室の予約", "undefinedの予約")),
+        ("placeholder", ("<title>和室の予約", "<title>%%title%%")),
+        ("placeholder", ("<h1>和室の予約", "<h1>{{ room.name }}")),
+        ("placeholder", ('content="和室の予約のご案内', 'content="null')),
+        ("price_zero", ("20000", "0")),
+        ("price_jump", ("20000", "200000")),
+        ("price_jump", ("20000", "200")),
+        ("merchant_listing_lost", ('"image": "/a.png", ', "")),
+        ("jsonld_invalid", ('"JPY"}', '"JPY",}')),
+        ("type_unknown", ('"Product"', '"Prodcut"')),
+    ],
+)
+def test_a_regression_is_one_cause_that_lasts_until_it_is_fixed(page, code, edit):
+    first, second = (page.serves(edited(*edit)) for _ in range(2))
+    assert {cause for cause, _ in first.regressions} - {"listing_incomplete"} == {code}
+    assert (causes(second), second.regressions) == (causes(first), set())
+    mended = page.serves(GOOD)
+    assert (causes(mended), page.lasting, code in mended.superseded) == (set(), set(), False)
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        ("20000", "2100"),
+        ("和室の予約｜", "Why a form says undefined or null｜"),
+        ('hreflang="en"', 'hreflang="en-us"'),
+        (TAG, "<script>var id = 'G-KUNUGI1234'; gtag('config', id)</script>"),
+        ("<h1>和室の予約", "<h1>100%satisfied: 20%off"),
+    ],
+)
+def test_an_ordinary_edit_is_no_regression(page, edit):
+    assert not causes(page.serves(edited(*edit)))
+
+
+def test_a_price_that_falls_to_zero_behind_a_broken_block_is_seen_when_that_is_mended(page):
+    page.serves(edited('"JPY"}', '"JPY",}'))
+    assert causes(page.serves(edited("20000", "0"))) == {("price_zero", "")}
+
+
+def test_markup_that_is_lost_beside_a_block_that_was_always_broken_is_lost():
+    page, broken = Page(), '<script type="application/ld+json">{,}</script>'
+    page.serves(GOOD + broken)
+    assert page.serves(edited(room_markup("和室", 20000), "") + broken).regressions == {("rich_result_lost", "Product")}
+
+
+def test_an_accepted_price_is_the_one_to_compare_with(page):
+    page.serves(edited("20000", "200000"))
+    page.accepted = frozenset(["price_jump"])
+    result = page.serves(edited("20000", "210000"))
+    assert (causes(result), "price_jump" in result.superseded) == (set(), True)
+
+
+def test_a_watched_field_that_vanishes_is_lost_unless_its_selector_was_edited():
+    page, bare = Page(), edited("<h1>", "<h2>", "</h1>", "</h2><h1>和室</h1>")
+    page.serves(bare, watched=[Watch("Name", "h2")])
+    assert causes(page.serves(GOOD, watched=[Watch("Name", "h2")])) == {("watch_lost", "Name")}
+    assert not causes(page.serves(GOOD, watched=[Watch("Name", "h3")]))
+
+
+def test_a_page_that_turns_from_japanese_to_english():
+    page = Page()
+    page.serves(f"<title>和室</title>{prose('room')}")
+    assert ("script_changed", "") in page.serves(
+        "<title>Room</title>" + "<p>A quiet room by the river." * 20
+    ).regressions
+
+
+@pytest.mark.parametrize(("usual", "now", "is_slow"), [(0.2, 3, True), (0.02, 1, False), (1.5, 4, False)])
+def test_an_answer_is_slow_when_it_takes_many_times_as_long_and_seconds(usual, now, is_slow):
+    page = Page()
+    page.serves(GOOD, elapsed=usual)
+    assert [bool(causes(page.serves(GOOD, elapsed=now))) for _ in range(3)] == [is_slow] * 3
+
+
+def test_a_redirect_that_stops_is_a_regression_and_its_return_is_none():
+    page, target = Page(), "https://shop.test/new"
+    moved = GOOD.replace(URL, target)
+    page.redirects(301, target, moved)
+    assert [causes(page.serves(GOOD)) for _ in range(2)] == [{("redirect_stopped", "")}] * 2
+    page.redirects(301, target, moved)
+    assert not page.lasting
+
+
+def test_what_newer_rules_find_in_unchanged_facts_was_always_so(page):
+    bare = edited('name="description"', 'name="x"')
+    page.facts = facts_of(bare) | {"version": 2}
+    del page.facts["tags"]
+    result = page.serves(bare.replace(TAG, ""))
+    assert (causes(result), result.regressions) == ({("description_missing", "")}, set())
+
+
+@pytest.mark.parametrize(
+    ("snippet", "tag"),
+    [
+        (
+            "<script>(function(w,d,s,l,i){})(window,document,'script','dataLayer','GTM-AB12CD3');</script>",
+            "GTM-AB12CD3",
+        ),
+        ("<script>ga('create', 'UA-12345678-1', 'auto')</script>", "UA-12345678-1"),
+        ('<script type="text/plain" data-src="/gtag/js?id=AW-123456789"></script>', "AW-123456789"),
+        ("<script>fbq('init', '1234567890');</script>", "Meta Pixel 1234567890"),
+        (
+            '<script>(function(){t.src="//clarity.ms/tag/"+i})(w, d, "clarity", "script", "abc123xy")</script>',
+            "Clarity abc123xy",
+        ),
+        ("<script>var model = 'G-SHOCK2100'</script><p>GTM-AB12CD3", None),
+    ],
+)
+def test_analytics_ids_are_read_from_scripts(snippet, tag):
+    assert facts_of(snippet)["tags"] == ([tag] if tag else [])

@@ -1,0 +1,133 @@
+"""A 200 that is not the page, on a site without semantic markup whose footer is longer than many a notice."""
+
+import pytest
+
+from knugi.audit import Site
+from knugi.audit.codes.wrong_page import WRONG_PAGE
+from knugi.audit.own_text import Repeated
+from knugi.audit.records import Neighbour
+from knugi.extract import read_page
+from tests.audit.reviewed import URL, Page, causes, reading_of
+from tests.support.inn import framed, prose
+
+ROOM = framed("離れの和室", prose("room"))
+FRONT = framed("山の温泉旅館", prose("front"))
+FRAME = frozenset(reading_of(ROOM).text.amounts().keys() & reading_of(FRONT).text.amounts().keys())
+ENGLISH = "<p>The annex has a cedar bath, a low table and a view over the river to the hills beyond it.</p>"
+
+
+@pytest.fixture
+def page():
+    front = Neighbour("https://shop.test/", "山の温泉旅館｜くぬぎの宿", reading_of(FRONT).text, is_front_page=True)
+    page = Page(Site(Repeated(FRAME, FRAME, menus=front.text.linked), lambda title, fingerprints: [front]))
+    page.serves(ROOM)
+    return page
+
+
+def wrong(result):
+    return {code for code, _ in causes(result) if code in WRONG_PAGE}
+
+
+@pytest.mark.parametrize(
+    ("code", "served"),
+    [
+        ("page_empty", ""),
+        ("page_empty", '<title>くぬぎの宿</title><div id="app">読み込み中</div><script src="/a.js"></script>'),
+        ("text_lost", framed("離れの和室", "")),
+        ("text_lost", framed("離れの和室", '<p>2030年6月1日</p><a href="/room/2">次の客室</a>')),
+        ("soft_404", framed("お探しのページは見つかりませんでした", "<p>トップページからお探しください。</p>")),
+        ("soft_404", framed("離れの和室", "<p>該当する客室は存在しません。</p>")),
+        ("soft_404", framed("404 Not Found", prose("suggestions", 6))),
+        ("maintenance_page", "<title>お知らせ</title><p>ただいまシステムメンテナンスを行っております。</p>"),
+        ("maintenance_page", "<title>Inn</title><h1>We’ll be right back</h1>"),
+        ("login_page", framed("会員専用", '<form>パスワード<input type="password"></form>')),
+        ("server_error_page", "<h1>データベース接続確立エラー</h1>"),
+        ("server_error_page", ROOM.split("<p>")[0] + "<b>Fatal error</b>: Allowed memory size exhausted in a.php"),
+        ("server_error_page", "<pre>Traceback (most recent call last):" + " File a.py, line 1, in b" * 60),
+        ("other_page", FRONT),
+        ("page_replaced", "<title>Welcome to your new server</title>" + ENGLISH * 20),
+    ],
+    ids=lambda value: value if value in WRONG_PAGE else "",
+)
+def test_it_is_one_error_that_hides_the_rest_and_is_no_baseline(page, code, served):
+    for _ in range(2):
+        result = page.serves(served)
+        assert (causes(result), result.changes, result.verdict) == ({(code, "")}, [], "wrong_page")
+        assert "description_missing" not in result.judged
+    mended = page.serves(ROOM)
+    assert (wrong(mended), mended.changes, code in mended.judged) == (set(), [], True)
+
+
+@pytest.mark.parametrize(
+    "served",
+    [
+        framed("離れの和室", prose("rewritten")),
+        framed("川沿いの特別室", prose("rewritten", 2)),
+        framed("離れの和室", prose("room", 1)),
+        framed("離れの和室", f'<a href="/room/1">{prose("room")}</a>'),
+        framed("「ページが見つかりません」と表示されたときの対処法", "<p>404 Not Found とは</p>" + prose("help", 4)),
+        framed("離れの和室", "<p>Fatal error: ただいまメンテナンス中です、と出る場合</p>" + prose("help", 4)),
+        ROOM.replace("<table>", '<input type="password"><table>'),
+        f"<title>Annex - The Oak Inn</title><nav><a href=/>Home</a></nav><main><h1>離れ</h1>{prose('room')}</main>",
+    ],
+    ids=range(8),
+)
+def test_an_edit_or_a_redesign_is_still_the_page(page, served):
+    assert not wrong(page.serves(served))
+
+
+@pytest.mark.parametrize(
+    ("written", "declared"),
+    [("utf-8", "iso-8859-1"), ("utf-8", "shift_jis"), ("cp932", "utf-8"), ("euc-jp", "shift_jis"), ("cp932", "latin1")],
+)
+def test_text_in_another_encoding_than_is_declared_is_garbled(page, written, declared):
+    reading = read_page(URL, [("Content-Type", f"text/html; charset={declared}")], ROOM.encode(written))
+    assert causes(page.serves(ROOM, **reading._asdict())) == {("text_garbled", "")}
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["Il a été « dépassé\xa0» à\xa0côté, déjà vu\xa0»", "ｶﾀｶﾅ･ﾃﾞｰﾀ､ﾃｽﾄ｡", "Größe ändern für São João", "¥1,200 ¥980"],
+)
+def test_other_languages_are_not_garbled(text):
+    assert reading_of(f"<p>{text * 5}").text.garbled == 0
+
+
+def test_a_list_of_links_that_is_emptied_has_lost_its_text(page):
+    listing = Page(page.site)
+    links = [f'<li><a href="/room/{n}">川の見える客室{n}号</a>' for n in range(20)]
+    listing.serves(framed("客室一覧", "".join(links)))
+    assert not wrong(listing.serves(framed("客室一覧", "".join(links[:12]))))
+    assert wrong(listing.serves(framed("客室一覧", ""))) == {"text_lost"}
+
+
+def test_a_page_that_was_html_and_is_not_any_more(page):
+    reading = read_page(URL, [("Content-Type", "application/json")], b"{}")
+    assert causes(page.serves("{}", **reading._asdict(), content_type="application/json")) == {("page_not_html", "")}
+
+
+def test_what_was_accepted_becomes_the_page(page):
+    page.serves(framed("離れの和室", ""))
+    page.accepted = frozenset(["text_lost"])
+    result = page.serves(framed("離れの和室", ""))
+    assert (wrong(result), result.baseline, "text_lost" in result.superseded) == (set(), True, True)
+
+
+def test_a_notice_that_gives_way_to_a_404_is_not_fixed(page):
+    page.serves("")
+    assert "page_empty" in page.answers(404).superseded
+
+
+@pytest.mark.parametrize(
+    ("served", "expected"),
+    [
+        ("<title>404 Not Found</title>", {"soft_404"}),
+        ("<b>Fatal error</b>: Uncaught Error in a.php", {"server_error_page"}),
+        (framed("404 Not Found", prose("article", 6)), set()),
+        (framed("ログイン", '<input type="password">'), set()),
+        (framed("写真", ""), set()),
+    ],
+    ids=range(5),
+)
+def test_a_first_look_goes_only_by_what_speaks_for_itself(served, expected):
+    assert wrong(Page().serves(served)) == expected

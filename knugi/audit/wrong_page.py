@@ -97,11 +97,12 @@ class _Comparison:
         is_about_login = not self._old_text.asks_password or coverage(LOGIN, new_headings) >= _MUCH
         if self._text.asks_password and is_short and is_about_login:
             return "login_page"
+        title, old_title = self._facts["title"], self._old_facts["title"]
+        is_out_of_place = has_shrunk or (title != old_title and (change.frame_gone or not title))
         for code, words in NOTICES.items():
             share = coverage(words, new_headings)
             if share >= (_MUCH if is_short else _NEARLY_ALL):
                 return code
-            is_out_of_place = has_shrunk or (change.frame_gone and self._is_renamed()) or not self._facts["title"]
             if is_out_of_place and (share or words.search(new_text)):
                 return code
         return ""

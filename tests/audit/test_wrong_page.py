@@ -67,10 +67,11 @@ def test_it_is_one_error_that_hides_the_rest_and_is_no_baseline(page, code, serv
         framed("離れの和室", f'<a href="/room/1">{prose("room")}</a>'),
         framed("「ページが見つかりません」と表示されたときの対処法", "<p>404 Not Found とは</p>" + prose("help", 4)),
         framed("離れの和室", "<p>Fatal error: ただいまメンテナンス中です、と出る場合</p>" + prose("help", 4)),
+        "<title>離れの和室｜くぬぎの宿</title><h1>お困りのときは</h1><p>Fatal error: と出る場合" + prose("help", 4),
         ROOM.replace("<table>", '<input type="password"><table>'),
         f"<title>Annex - The Oak Inn</title><nav><a href=/>Home</a></nav><main><h1>離れ</h1>{prose('room')}</main>",
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_an_edit_or_a_redesign_is_still_the_page(page, served):
     assert not wrong(page.serves(served))

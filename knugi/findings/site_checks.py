@@ -10,6 +10,7 @@ from knugi.findings.reach import raise_launch_mistake, raise_widespread
 from knugi.findings.shared_titles import check_titles
 from knugi.findings.store import FindingBatch, Subject, close, resolve
 from knugi.groups.repeated_text import learn_repeated_text
+from knugi.groups.sorting import sort_into_groups
 from knugi.models import Finding, Page, Product, Run
 from knugi.models.pages import Outcome
 
@@ -17,6 +18,7 @@ from knugi.models.pages import Outcome
 def check_site(run: Run) -> None:
     """When a run ends, and now and then during a long one. Any number of workers may do this at once."""
     product = run.product
+    sort_into_groups(product)
     learn_repeated_text(product)
     check_titles(run)
     _check_watches(product)

@@ -8,8 +8,13 @@ class PageGroup(models.Model):
     """Pages of a product that share a template."""
 
     product = models.ForeignKey(Product, models.CASCADE, related_name="page_groups", verbose_name=_("product"))
+    # Only a group that a user has made has a name.
+    name = models.CharField(_("name"), max_length=100, blank=True, default="")
     # Such as /item/*.
-    pattern = models.CharField(max_length=2048)
+    pattern = models.TextField(_("pattern"))
+    # Where a pattern holds several templates: the layout of this one, and the address of one of its pages.
+    layout = models.IntegerField(null=True)
+    example = models.TextField(blank=True, default="")
 
     objects = ScopedQuerySet.as_manager()
 
@@ -20,4 +25,4 @@ class PageGroup(models.Model):
         verbose_name_plural = _("page groups")
 
     def __str__(self) -> str:
-        return self.pattern
+        return self.name or (f"{self.pattern} ({self.example}, …)" if self.example else self.pattern)

@@ -74,6 +74,9 @@ class Page(ExclusiveDelete):
     host = models.ForeignKey(Host, models.PROTECT, related_name="+", db_index=False)
     added_at = models.DateTimeField(_("added"), default=timezone.now)
     group = models.ForeignKey(PageGroup, models.SET_NULL, null=True, related_name="pages", verbose_name=_("page group"))
+    is_sorted = models.BooleanField(default=False, db_default=False)
+    # The layout by which it was sorted into its group.
+    first_layout = models.IntegerField(null=True)
     marked_as_key = models.BooleanField(_("key page"), default=False, db_default=False)
 
     # Not added by hand, so a sync may retire it.

@@ -6,6 +6,7 @@ no difference.
 """
 
 import unicodedata
+from collections.abc import Collection
 from urllib.parse import unquote
 
 from knugi.messages import Refusal
@@ -65,15 +66,15 @@ class Patterns:
         self._exclude = read_patterns(exclude)
 
     def allows(self, url: str) -> bool:
-        return (not self.include or _any_matches(self.include, url)) and not self.excludes(url)
+        return (not self.include or bool(first_matching(self.include, url))) and not self.excludes(url)
 
     def excludes(self, url: str) -> bool:
-        return bool(self._exclude) and _any_matches(self._exclude, url)
+        return bool(first_matching(self._exclude, url))
 
 
-def _any_matches(patterns: list[Pattern], url: str) -> bool:
-    spellings = _spellings(url)
-    return any(pattern.matches_any(spellings) for pattern in patterns)
+def first_matching(patterns: Collection[Pattern], url: str) -> Pattern | None:
+    spellings = _spellings(url) if patterns else []
+    return next((pattern for pattern in patterns if pattern.matches_any(spellings)), None)
 
 
 def not_matching(patterns: list[Pattern], url: str) -> list[Pattern]:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from knugi.audit.own_text import Repeated
 from knugi.extract import PageFacts
+from knugi.extract.link_list import LinkList
 from knugi.extract.reading import BodyText
 from knugi.net.fetch import Fetch
 
@@ -21,6 +22,7 @@ class Observation(Fetch):
     facts: PageFacts | None = None  # only when the final answer is 2xx
     text: BodyText | None = None  # only when that answer is HTML
     wording: dict[int, str] = field(default_factory=dict)  # see `Reading`
+    links: LinkList | None = None  # whenever there are facts
     googlebot_blocked: bool = False
     barred_target: str = ""  # when it is not the page that Googlebot is barred from, but where it redirects to
 

@@ -39,7 +39,7 @@ class PageFetcher:
             seen = observation_of(fetch)
             if fetch.ok:
                 reading = self._reader.call(read_page, fetch.final_url, fetch.headers, fetch.body, self._watched)
-                seen.facts, seen.text, seen.wording = reading
+                seen.facts, seen.text, seen.wording, seen.links = reading
         seen.googlebot_blocked = not robots.allows(url, GOOGLEBOT)
         if not seen.googlebot_blocked:
             seen.barred_target = next((to for _, to in fetch.redirects if self._bars_googlebot(to)), "")

@@ -10,6 +10,7 @@ from django.db.models import Q
 from knugi.audit import Past, Site
 from knugi.audit.own_text import Repeated
 from knugi.audit.records import Neighbour
+from knugi.links.storing import stored_links
 from knugi.models import Facts, Finding, Page, PageText, RepeatedText
 
 _MOST_NEIGHBOURS = 10
@@ -20,6 +21,7 @@ class PageHistory:
         """Most pages have not changed, so their last facts are among those at hand, by id, and need not be read."""
         self.pages = Page.objects.in_bulk(page_ids)
         self.texts = PageText.objects.in_bulk([page.pk for page in self.pages.values() if page.facts_id])
+        self.links = stored_links([page.pk for page in self.pages.values() if page.facts_id])
         unread = {page.facts_id for page in self.pages.values() if page.facts_id and page.facts_id not in facts_at_hand}
         self._facts = {**facts_at_hand, **dict(Facts.objects.filter(pk__in=unread).values_list("pk", "data"))}
         crawled = [page.pk for page in self.pages.values() if page.checked_at]

@@ -15,6 +15,8 @@ from knugi.audit.own_text import own_text
 from knugi.audit.structured.tree import coverage_types
 from knugi.crawl.page_history import PageHistory
 from knugi.crawl.visits import Visit, Waiting
+from knugi.extract.facts import read_alike
+from knugi.links.storing import NewLinks, new_links
 from knugi.models import Facts, Page, PageText
 from knugi.models.pages import Outcome
 
@@ -39,8 +41,9 @@ class Judgement:
     has_new_facts: bool
     # When the page was last seen sound, or else at all. None when this is the first look at it or at its content.
     last_good_at: datetime | None
-    # Only when it differs from the stored one.
+    # Each only when it differs from the stored one.
     text: PageText | None
+    links: NewLinks | None
 
 
 def judge(visits: Sequence[Visit]) -> Iterator[Judgement | None]:
@@ -72,6 +75,7 @@ def _judge(visit: Visit, facts_id: UUID | None, page: Page, history: PageHistory
         has_new_facts=facts_id not in (None, page.facts_id),
         last_good_at=None if was_unseen else page.good_at or page.checked_at,
         text=_text(seen, page, history) if found.baseline else None,
+        links=_links(seen, page, history) if found.baseline else None,
     )
     if found.baseline and seen.facts and judgement.has_new_facts:
         page.schema_types = "".join(f"{name}\n" for name in coverage_types(seen.facts))
@@ -82,6 +86,14 @@ def _judge(visit: Visit, facts_id: UUID | None, page: Page, history: PageHistory
         page.good_at = seen.checked_at
         page.indexable_when_read = found.verdict == "indexable"
     return judgement
+
+
+def _links(seen: Observation, page: Page, history: PageHistory) -> NewLinks | None:
+    if not (seen.links and seen.facts):
+        return None
+    before = history.past(page).facts
+    comparable = bool(before and read_alike(before, seen.facts))
+    return new_links(page, seen.links, history.links.get(page.pk), seen.checked_at, comparable=comparable)
 
 
 def _text(seen: Observation, page: Page, history: PageHistory) -> PageText | None:

@@ -14,6 +14,7 @@ from knugi.crawl.queue import postpone, skip_recorded
 from knugi.crawl.visits import Outage, Report, Retry, Visit
 from knugi.db.bulk import insert_rows, update_rows
 from knugi.findings.store import FindingBatch, Subject
+from knugi.links.storing import save_links
 from knugi.messages import Message
 from knugi.models import Change, Facts, Finding, Page, PageText, QueuedPage, Result, Run, Schedule, Task
 from knugi.sources.retirement import last_crawls, retire
@@ -92,6 +93,7 @@ def _record(judgements: list[Judgement]) -> None:
     update_rows(pages, STATE_FIELDS)
     if texts := [each.text for each in judgements if each.text]:
         PageText.objects.bulk_create(texts, update_conflicts=True, unique_fields=["page"], update_fields=_TEXT_FIELDS)
+    save_links([each.links for each in judgements if each.links])
     QueuedPage.objects.filter(pk__in=[each.queued.id for each in judgements]).delete()
     skip_recorded(pages)
     if leaving:

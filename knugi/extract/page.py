@@ -11,6 +11,7 @@ from knugi.extract.dom import Dom, visible_text
 from knugi.extract.facts import VERSION, Headers, PageFacts, Watch
 from knugi.extract.headers import decode, is_html, values_of
 from knugi.extract.links import Links, declared_base, refresh_target
+from knugi.extract.page_links import read_links
 from knugi.extract.reading import Reading
 from knugi.extract.robots import AGENTS, robots_rules
 from knugi.extract.structured import read_structured_data
@@ -29,8 +30,7 @@ _ROBOTS_METAS = ",".join(f"meta[name~={agent} i]" for agent in AGENTS)
 def read_page(url: str, headers: Headers, body: bytes, watched: Sequence[Watch]) -> Reading:
     facts, links = _no_facts(), Links()
     base, robots_metas, refreshes = url, [], values_of(headers, "refresh")
-    text, outline = "", None
-    wording: dict[int, str] = {}
+    text, encoding, dom = "", "utf-8", None
     if is_html(headers, body):
         encoding, text = decode(headers, body, url)
         if len(body) > GOOGLEBOT_BYTES:
@@ -46,9 +46,10 @@ def read_page(url: str, headers: Headers, body: bytes, watched: Sequence[Watch])
         robots_metas = _robots_metas(dom)
         refreshes += _contents(dom, "meta[http-equiv=refresh i]")
         facts["tags"] = analytics_tags(dom)
-        outline, wording = read_text(dom, facts)
     links.read_headers(headers, url)
     links.write(facts)
+    link_list = read_links(dom, base, encoding, facts)
+    outline, wording = read_text(dom, facts) if dom else (None, {})
     facts["robots"] = robots_rules(robots_metas, values_of(headers, "x-robots-tag"))
     facts["noindex"] = "noindex" in facts["robots"]
     facts["refresh"] = refresh_target(refreshes, url, base)
@@ -56,7 +57,7 @@ def read_page(url: str, headers: Headers, body: bytes, watched: Sequence[Watch])
         from knugi.extract.watches import read_watched
 
         read_watched(text, watched, facts)
-    return Reading(facts, outline, wording)
+    return Reading(facts, outline, wording, link_list)
 
 
 def _first_part(headers: Headers, body: bytes, url: str) -> str:

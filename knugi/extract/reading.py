@@ -4,6 +4,7 @@ import struct
 from typing import NamedTuple
 
 from knugi.extract.facts import PageFacts
+from knugi.extract.link_list import LinkList
 
 PIECE = struct.Struct("<iH")
 
@@ -30,3 +31,4 @@ class Reading(NamedTuple):
     facts: PageFacts
     text: BodyText | None  # only of HTML
     wording: dict[int, str]  # how the text's pieces begin, by their hash
+    links: LinkList

@@ -68,7 +68,7 @@ def _value(row: Model, field: Any) -> Any:
         return _Secret(value)
     if field.name == "days":
         return Message("Every day") if len(value) == len(ALL_DAYS) else value and format_days(value)
-    label = dict(field.flatchoices).get(value, value)
+    label = dict(field.flatchoices).get(value, value) if field.choices else value
     return untranslated(label) if isinstance(label, Promise) else label
 
 

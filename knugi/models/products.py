@@ -11,6 +11,7 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from knugi.audit.spelling import site_of
 from knugi.db.locking import ExclusiveDelete, exclusive
 from knugi.messages import Refusal
 from knugi.models.fields import Validated, as_validation_error, between
@@ -76,6 +77,11 @@ class Product(Validated, ExclusiveDelete):
         BASIC = "basic", _("HTTP Basic authentication")
         HEADER = "header", _("A secret header")
 
+    class CheckLinks(models.TextChoices):
+        OWN = "own", _("On the site’s own hosts")
+        ALL = "all", _("On all hosts")
+        NONE = "none", _("Make no requests")
+
     name = models.CharField(_("name"), max_length=100, unique=True, validators=[one_line])
     address = models.CharField(_("site address"), max_length=2048, blank=True)
     members = models.ManyToManyField(
@@ -86,6 +92,10 @@ class Product(Validated, ExclusiveDelete):
 
     incremental = models.BooleanField(_("incremental crawling"), default=False)
     recheck_days = models.IntegerField(_("check unchanged pages after (days)"), default=30, validators=between(1, 365))
+
+    check_links = models.CharField(_("check links"), max_length=4, choices=CheckLinks, default="own", db_default="own")
+    # Hosts, such as a CDN, that count as its own for checking links. Each is spelled as `site_of` spells it.
+    link_hosts = models.JSONField(_("other hosts to check"), default=list, blank=True)
 
     user_agent = models.CharField(_("User-Agent"), max_length=300, blank=True, validators=[header_text])
     ignore_robots = models.BooleanField(_("ignore robots.txt"), default=False)
@@ -112,6 +122,11 @@ class Product(Validated, ExclusiveDelete):
                 self.address = normalise(self.address)
         if self.secret_kind:
             self._check_secret()
+        if not (isinstance(self.link_hosts, list) and all(isinstance(host, str) for host in self.link_hosts)):
+            raise ValidationError({"link_hosts": _("Give a list of host names.")})
+        with as_validation_error("link_hosts"):
+            addresses = (host if "://" in host else f"https://{host}" for host in self.link_hosts)
+            self.link_hosts = sorted({site_of(normalise(address)) for address in addresses})
 
     def _check_secret(self) -> None:
         if not self.address:

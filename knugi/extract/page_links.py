@@ -1,0 +1,103 @@
+"""Reading all that a page points at: other pages, images, stylesheets, scripts, and its canonical and languages."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import chain, islice
+
+from turbohtml import Element
+
+from knugi.extract.dom import Dom
+from knugi.extract.facts import PageFacts
+from knugi.extract.link_list import CANONICAL, HREFLANG, IMAGE, LINK, SCRIPT, STYLESHEET, LinkList, pack
+from knugi.extract.text import MAX_URL, tidy
+from knugi.extract.urls import web_address
+from knugi.messages import Refusal
+from knugi.net.urls import normalise, origin_of
+
+# Of each kind. A page's further links are not read.
+MAX_LINKS = 3000
+MAX_ANCHOR_TEXT = 100
+
+_Found = tuple[str, str, str, bool]
+
+_SOURCES = ("src", "data-src", "data-lazy-src", "data-original", "data-lazy")
+_SOURCE_SETS = ("srcset", "data-srcset", "data-lazy-srcset")
+# An address may hold commas, as in /w_640,q_80/a.png. Only those at its end, or after its width, part candidates.
+_CANDIDATE = re.compile(r"[\s,]*+(\S++)(?:(?<=,)|[^,]*+)")
+# Any other type is data, or a script that waits for consent.
+_RUNNING_TYPE = re.compile(r"\s*(module|(text|application)/(x-)?(java|ecma)script)?\s*(;|$)", re.I)
+# A script fills these in: a template's placeholder, and the mail address that Cloudflare hides.
+_UNFINISHED = re.compile(r"\{\{|\$\{|<%|/cdn-cgi/l/email-protection")
+_FROM_THE_ROOT = ("/", "http://", "https://")
+
+
+def read_links(dom: Dom | None, base: str, encoding: str, facts: PageFacts) -> LinkList:
+    """What pages share comes first, so that their blocks are alike. `dom` is None for an answer that is not HTML."""
+    languages = ((HREFLANG, url, name, False) for name, urls in facts["hreflang"].items() for url in urls)
+    canonicals = ((CANONICAL, url, "", False) for url in facts["canonicals"])
+    in_the_page = (_assets(dom), _anchors(dom), _images(dom)) if dom else ()
+    root = f"{origin_of(base)}/"
+    found = (_resolved(each, base, root, encoding) for each in (*in_the_page, languages, canonicals))
+    return pack(chain.from_iterable(found))
+
+
+def _resolved(references: Iterator[_Found], base: str, root: str, encoding: str) -> Iterator[_Found]:
+    links = {
+        (kind, url, text, nofollow): None
+        for kind, to, text, nofollow in references
+        if len(to) <= 3 * MAX_URL and (url := _address(root if to.startswith(_FROM_THE_ROOT) else base, to, encoding))
+    }
+    return islice(links, MAX_LINKS)
+
+
+@lru_cache(maxsize=4096)
+def _address(base: str, reference: str, encoding: str) -> str:
+    """Empty for what names nothing to fetch, such as a place in the page itself."""
+    if reference.strip()[:1] in ("", "#") or _UNFINISHED.search(reference):
+        return ""
+    try:
+        return normalise(reference, base) if reference.isascii() else normalise(web_address(base, reference, encoding))
+    except Refusal:
+        return ""
+
+
+def _assets(dom: Dom) -> Iterator[_Found]:
+    for sheet in dom.select_html("link[rel~=stylesheet i][href], link[rel~=preload i][as=style i][onload][href]"):
+        yield STYLESHEET, sheet.attr("href") or "", "", False
+    for script in dom.select_html("script[src]"):
+        if _RUNNING_TYPE.match(script.attr("type") or ""):
+            yield SCRIPT, script.attr("src") or "", "", False
+
+
+def _anchors(dom: Dom) -> Iterator[_Found]:
+    for anchor in dom.select("a[href], area[href]"):
+        relation = anchor.attr("rel")
+        nofollow = relation is not None and "nofollow" in relation.lower()
+        yield LINK, anchor.attr("href") or "", _line(anchor.text) or _label(anchor), nofollow
+    for frame in dom.select("frame[src]"):
+        yield LINK, frame.attr("src") or "", "", False
+
+
+def _label(anchor: Element) -> str:
+    """Of a link without text."""
+    pictured = anchor.select_one("img[alt]") or anchor
+    return _line(pictured.attr("alt") or anchor.attr("aria-label") or anchor.attr("title") or "")
+
+
+def _images(dom: Dom) -> Iterator[_Found]:
+    for image in dom.select("img, picture > source"):
+        text = _line(image.attr("alt") or "")
+        for name in image.attrs:
+            if name in _SOURCES:
+                value = image.attr(name) or ""
+                if name == "src" or "/" in value or "." in value:  # some libraries write data-lazy="true"
+                    yield IMAGE, value, text, False
+            elif name in _SOURCE_SETS:
+                for candidate in _CANDIDATE.findall((image.attr(name) or "").rstrip(" \t\n\r\f,")):
+                    yield IMAGE, candidate.rstrip(","), text, False
+
+
+def _line(text: str) -> str:
+    text = " ".join(text.split())[:MAX_ANCHOR_TEXT]
+    return text if text.isprintable() else tidy(text)

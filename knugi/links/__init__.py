@@ -1,0 +1,1 @@
+"""Storing links, checking their targets, and reviewing the links of a whole site."""

@@ -1,0 +1,142 @@
+"""Each page's links as it was last read, and what is known of their targets. Rows are overwritten, never piled up."""
+
+from django.db import models
+
+from knugi.models.pages import Page
+from knugi.models.products import Product, ScopedQuerySet
+from knugi.models.queue import Host
+from knugi.models.tasks import Run
+
+
+class LinkBlock(models.Model):
+    """A stretch of links that any number of a product's pages share. `extract.link_list` has the format."""
+
+    product = models.ForeignKey(Product, models.CASCADE, related_name="+", db_index=False)
+    digest = models.BigIntegerField()
+    data = models.BinaryField()
+
+    class Meta:
+        db_table = "link_blocks"
+        default_permissions = ()
+        constraints = [models.UniqueConstraint(fields=["product", "digest"], name="link_block_stored_once")]
+
+    def __str__(self) -> str:
+        return str(self.digest)
+
+
+class PageLinks(models.Model):
+    """Of the last answer that was the page itself. When they change the row is replaced, so it gets a higher id."""
+
+    product = models.ForeignKey(Product, models.CASCADE, related_name="page_links")
+    page = models.OneToOneField(Page, models.CASCADE, related_name="links")
+    changed_at = models.DateTimeField()
+    # A `LinkList`'s digests and targets.
+    blocks = models.BinaryField()
+    targets = models.BinaryField()
+    # The targets that the page has gained lately, each with the time.
+    gained = models.BinaryField(default=b"")
+
+    objects = ScopedQuerySet.as_manager()
+
+    class Meta:
+        db_table = "page_links"
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"links of page {self.page_id}"
+
+
+class PagePosition(models.Model):
+    """Where a page stood among the site's links when the last run ended."""
+
+    page = models.OneToOneField(Page, models.CASCADE, primary_key=True, related_name="position")
+    # From the front page. Null when no links lead from there to it.
+    clicks = models.IntegerField(null=True)
+    # Another page has linked to it at some time.
+    was_linked = models.BooleanField()
+
+    class Meta:
+        db_table = "page_positions"
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"position of page {self.pk}"
+
+
+class LinkTarget(models.Model):
+    """An address that has been chosen for a check. It is not itself a page of the product."""
+
+    product = models.ForeignKey(Product, models.CASCADE, related_name="link_targets", db_index=False)
+    url = models.CharField(max_length=2048)
+    # When it was last asked for, even if that told nothing.
+    checked_at = models.DateTimeField(null=True)
+    # The last `TargetAnswer` that told something.
+    answer = models.JSONField(null=True)
+    # When it last worked, and when Googlebot was last allowed it.
+    good_at = models.DateTimeField(null=True)
+    allowed_at = models.DateTimeField(null=True)
+    # The start of the run that found it at fault. A page that was read before then may have stopped pointing at it.
+    failing_since = models.DateTimeField(null=True)
+
+    class Meta:
+        db_table = "link_targets"
+        default_permissions = ()
+        constraints = [models.UniqueConstraint(fields=["product", "url"], name="one_target_per_url")]
+
+    def __str__(self) -> str:
+        return self.url
+
+
+class QueuedCheck(models.Model):
+    """A target that a run has yet to check."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="queued_checks")
+    target = models.ForeignKey(LinkTarget, models.CASCADE, related_name="queued")
+    host = models.ForeignKey(Host, models.PROTECT, related_name="queued_checks")
+    kind = models.CharField(max_length=10)
+    failures = models.SmallIntegerField(default=0)
+    not_before = models.FloatField(default=0)
+
+    class Meta:
+        db_table = "link_queue"
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"target {self.target_id} of run {self.run_id}"
+
+
+class RunChecks(models.Model):
+    """A run's account of its link checks."""
+
+    run = models.OneToOneField(Run, models.CASCADE, primary_key=True, related_name="checks")
+    queued = models.IntegerField(default=0)
+    done = models.IntegerField(default=0)
+    # How many pages the run had crawled when its last checks were chosen. A pass may give it more afterwards.
+    chosen_after = models.IntegerField(default=0)
+
+    class Meta:
+        db_table = "run_checks"
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"checks of run {self.pk}"
+
+
+class LinkSummary(models.Model):
+    """What the last review of a product's links counted, for its screen."""
+
+    product = models.OneToOneField(Product, models.CASCADE, primary_key=True, related_name="+")
+    # The targets that the product's setting has Knugi ask for, and those of them that have been checked.
+    targets = models.IntegerField(default=0)
+    checked = models.IntegerField(default=0)
+    # The other hosts that its pages use, each with its number of files and of links.
+    hosts = models.JSONField(default=list)
+    # Linked pages that are not in the list, the most linked first.
+    unlisted = models.JSONField(default=list)
+
+    class Meta:
+        db_table = "link_summaries"
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"links of product {self.pk}"

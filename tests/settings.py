@@ -8,7 +8,9 @@ import tempfile
 _folder = tempfile.mkdtemp(prefix="knugi-tests-")
 atexit.register(shutil.rmtree, _folder, ignore_errors=True)
 
-for _name in [name for name in os.environ if name.startswith("KNUGI_") and not name.startswith("KNUGI_TEST_")]:
+for _name in [
+    name for name in os.environ if name.startswith(("KNUGI_", "AWS_")) and not name.startswith("KNUGI_TEST_")
+]:
     del os.environ[_name]
 os.environ |= {
     "KNUGI_DATA_DIR": _folder,

@@ -19,7 +19,7 @@ from tests.support.browser import DESKTOP, PHONE
 
 # They answer with data, act on a POST, lead on to another screen, or are Django's for rows that only Knugi writes.
 NO_SCREENS = {
-    *("language", "jsi18n", "autocomplete", "task_progress", "task_report", "job_times"),
+    *("language", "jsi18n", "autocomplete", "task_progress", "task_report", "task_file", "job_times"),
     *("accept", "task_again", "task_cancel", "job_pause", "job_run"),
     *("knugi_finding_change", "knugi_change_change", "knugi_page_add", "knugi_appsettings_add"),
     *(

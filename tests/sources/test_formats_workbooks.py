@@ -1,7 +1,7 @@
 import io
 import zipfile
 from contextlib import contextmanager
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import openpyxl
 import pytest
@@ -125,4 +125,6 @@ def test_an_export_of_urls_imports_again_unchanged(format, product):
     when = datetime(2024, 5, 6, 7, 8, 9, tzinfo=UTC)
     pages = [(f"{A},1;2|3", when), (f"{B}?q=%22%E5%95%86&x=_x0041_", None), (f"{C}/_x000D_", when)]
     write_rows(file := io.BytesIO(), format, ["product", "url", "lastmod"], [(product, *page) for page in pages])
+    if format == "xlsx":  # its dates have no zone, and so count in the last
+        pages = [(url, lastmod and lastmod + timedelta(hours=12)) for url, lastmod in pages]
     assert [(entry.url, entry.lastmod) for entry in read_document(file.getvalue())] == pages

@@ -11,6 +11,9 @@ from email.utils import parsedate_to_datetime
 from functools import lru_cache
 
 LAST_ZONE = timezone(timedelta(hours=-12))
+# A spreadsheet stores a date as the number of days since this one, without a zone. These are the years 1982 to 2091.
+SERIAL_EPOCH = datetime(1899, 12, 30, tzinfo=LAST_ZONE)
+SERIAL = re.compile(r"[3-6]\d{4}(?:\.\d+)?", re.ASCII)
 W3C = re.compile(
     r"(\d{4})(?:[-/](\d\d?)(?:[-/](\d\d?)(?:[T ](\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)?)?)?)?"
     r" ?(Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?",
@@ -20,9 +23,12 @@ W3C = re.compile(
 
 @lru_cache(maxsize=1024)
 def read_lastmod(text: str) -> datetime | None:
-    """Read a W3C or an RFC 822 date. A page with any other is a page without a date, which is always crawled."""
+    """Read a W3C, an RFC 822 or a spreadsheet's date. A page with any other has none, and is always crawled."""
     if not (text := text.strip()):
         return None
+    if SERIAL.fullmatch(text):
+        days = float(text) + float(text).is_integer()
+        return SERIAL_EPOCH + timedelta(seconds=round(days * 86400))
     try:
         moment = _end_of_period(match) if (match := W3C.fullmatch(text)) else parsedate_to_datetime(text)
         return moment.replace(tzinfo=moment.tzinfo or LAST_ZONE).astimezone(UTC)

@@ -11,13 +11,17 @@ from knugi import products
 from knugi.crawl.runs import pages_at, start_run
 from knugi.exports.exporting import export_table
 from knugi.extract import soup_of
+from knugi.findings.code_severities import set_code_severity
+from knugi.findings.key_pages import set_key_pages
+from knugi.groups import naming
 from knugi.hosts.polite import PoliteFetcher, unfetched
 from knugi.jobs.editing import create_job, delete_job, list_jobs, update_job
 from knugi.jobs.history import job_history
-from knugi.models import Change, Finding, Pass, Product, Result, Run, Schedule
+from knugi.models import Change, Finding, PageGroup, Pass, Product, Result, Run, Schedule
 from knugi.net.urls import normalise
 from knugi.passes.summary import Line, preview
 from knugi.products import add_product
+from knugi.reports.group_sizes import GroupSize, group_sizes
 from knugi.sources.held_pages import retire_held
 from knugi.sources.import_request import ImportRequest
 from knugi.sources.pages import add_pages
@@ -44,7 +48,11 @@ __all__ = [
     "import_urls",
     "job_history",
     "list_jobs",
+    "mark_key_pages",
+    "name_group",
+    "page_groups",
     "preview_pass",
+    "remove_group",
     "results",
     "retire_missing",
     "run_job",
@@ -52,6 +60,7 @@ __all__ = [
     "set_cap",
     "set_days",
     "set_schedule",
+    "set_severity",
     "update_job",
 ]
 
@@ -119,6 +128,32 @@ def findings(product: ProductRef) -> QuerySet[Finding]:
 def changes(product: ProductRef) -> QuerySet[Change]:
     """The newest first."""
     return Product.objects.find(product).changes.select_related("page").order_by("-id")
+
+
+def page_groups(product: ProductRef) -> list[GroupSize]:
+    return group_sizes(Product.objects.find(product))
+
+
+def name_group(product: ProductRef, name: str, pattern: str) -> PageGroup:
+    """Add a group, or give the one of this name another pattern."""
+    found = Product.objects.find(product)
+    group_id = found.page_groups.named().filter(name=name.strip()).values_list("pk", flat=True).first()
+    return naming.name_group(found, name, pattern, group_id)
+
+
+def remove_group(product: ProductRef, name: str) -> None:
+    naming.remove_group(Product.objects.find(product), name)
+
+
+def mark_key_pages(product: ProductRef, urls: Iterable[str], *, marked: bool = True) -> int:
+    """Returns how many pages this changed."""
+    pages = pages_at(Product.objects.find(product), [urls] if isinstance(urls, str) else urls)
+    return set_key_pages(pages, marked=marked)
+
+
+def set_severity(product: ProductRef, code: str, severity: str | None) -> None:
+    """error, warning or notice. None makes it automatic again."""
+    set_code_severity(Product.objects.find(product), code, severity)
 
 
 def fetch_soup(url: str, product: ProductRef | None = None) -> "BeautifulSoup":

@@ -1,4 +1,4 @@
-"""List filters with fixed choices, which cost no query."""
+"""List filters whose choices are known without reading the list."""
 
 from typing import Any
 
@@ -8,6 +8,7 @@ from django.db.models import F, QuerySet, TextField, Value
 from django.db.models.functions import Concat, StrIndex
 from django.utils.translation import gettext_lazy as _
 
+from knugi.admin.base import named_product
 from knugi.audit.codes import CODES, title
 from knugi.audit.codes.words import VERDICTS
 from knugi.models import Page
@@ -71,6 +72,38 @@ class TrayFilter(FixedFilter):
 
     def narrow(self, rows: Any, value: str) -> Any:
         return in_tray(rows, value)
+
+
+class GroupFilter(FixedFilter):
+    """Offered once a product is chosen."""
+
+    title = _("page group")
+    parameter_name = "group"
+
+    def lookups(self, request: Any, model_admin: Any) -> Any:
+        product = named_product(request)
+        groups = sorted(product.page_groups.all(), key=lambda group: (not group.name, str(group))) if product else []
+        return [*((str(group.pk), str(group)) for group in groups), ("other", _("Other pages"))]
+
+    def has_output(self) -> bool:
+        return len(self.lookup_choices) > 1 or bool(self.value())
+
+    def narrow(self, rows: Any, value: str) -> Any:
+        group_id = None if value == "other" else value
+        if rows.model is Page:
+            return rows.filter(group=group_id)
+        return rows.filter(page__isnull=False, page__group=group_id)
+
+
+class KeyPageFilter(FixedFilter):
+    title = _("key pages")
+    parameter_name = "key_page"
+
+    def lookups(self, request: Any, model_admin: Any) -> Any:
+        return [("yes", _("Key pages only"))]
+
+    def narrow(self, rows: Any, value: str) -> Any:
+        return rows.key()
 
 
 def yes_or_no(heading: Any, yes: Any, no: Any) -> type[admin.BooleanFieldListFilter]:

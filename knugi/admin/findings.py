@@ -10,9 +10,10 @@ from django.utils.translation import gettext_lazy as _
 
 from knugi.admin import cells
 from knugi.admin.base import ProductFilter, RecordAdmin, named_product
-from knugi.admin.filters import CodeFilter, TrayFilter
+from knugi.admin.filters import CodeFilter, GroupFilter, TrayFilter
 from knugi.admin.inbox import as_shown, report
 from knugi.admin.searching import SearchByPage
+from knugi.admin.severities import severity_choice
 from knugi.audit.codes import CODES, advice, field_words, title
 from knugi.findings.accepting import accept, reopen
 from knugi.models import Change, Finding
@@ -23,7 +24,7 @@ from knugi.models.fields import say
 class FindingAdmin(SearchByPage, RecordAdmin):
     list_display = ["level", "where", "what", "standing", "since"]
     list_display_links = None
-    list_filter = [ProductFilter, "severity", "state", CodeFilter, TrayFilter]
+    list_filter = [ProductFilter, GroupFilter, "severity", "state", CodeFilter, TrayFilter]
     list_prefetch = ("page", "product")
     url_lookups = ("key",)
     ordering = ["-id"]
@@ -80,6 +81,7 @@ class FindingAdmin(SearchByPage, RecordAdmin):
                 "always_accepted": bool(key) and key in standing,
             }
             context |= {"title": say(title(code, key)), "cause": cause}
+            context |= severity_choice(product, code)
         return super().changelist_view(request, context)
 
     def detail(self, request: Any, row: Finding) -> Any:
@@ -94,7 +96,7 @@ class FindingAdmin(SearchByPage, RecordAdmin):
 class ChangeAdmin(SearchByPage, RecordAdmin):
     list_display = ["seen", "where", "what", "old", "new"]
     list_display_links = None
-    list_filter = [ProductFilter, "seen_at"]
+    list_filter = [ProductFilter, GroupFilter, "seen_at"]
     list_prefetch = ("page", "product")
     url_lookups = ("page", "result__run")
     ordering = ["-id"]

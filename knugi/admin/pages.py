@@ -13,8 +13,9 @@ from django.utils.translation import gettext_lazy as _
 from knugi.admin import cells
 from knugi.admin.base import ProductFilter, RecordAdmin, render_page
 from knugi.admin.crawling import crawl_pages
-from knugi.admin.filters import SchemaTypeFilter, StatusFilter, VerdictFilter, yes_or_no
+from knugi.admin.filters import GroupFilter, KeyPageFilter, SchemaTypeFilter, StatusFilter, VerdictFilter, yes_or_no
 from knugi.admin.searching import SearchByPage
+from knugi.admin.severities import mark_pages
 from knugi.models import Finding, Page, Result
 from knugi.products import delete_pages
 from knugi.reports.timeline import timeline
@@ -30,15 +31,17 @@ class PageAdmin(SearchByPage, RecordAdmin):
     list_display_links = None
     list_filter = [
         ProductFilter,
+        GroupFilter,
         StatusFilter,
         VerdictFilter,
         ("retired", yes_or_no(_("monitoring"), _("Retired"), _("Watched"))),
+        KeyPageFilter,
         SchemaTypeFilter,
     ]
     list_prefetch = ("product",)
     search_fields = ["url"]
     ordering = ["id"]
-    actions = ["crawl_chosen", "delete_selected"]
+    actions = ["crawl_chosen", "mark_chosen", "unmark_chosen", "delete_selected"]
 
     def get_sortable_by(self, request: Any) -> Any:
         """Sorting the pages of all products together would take seconds."""
@@ -47,7 +50,9 @@ class PageAdmin(SearchByPage, RecordAdmin):
     @admin.display(description=_("page"), ordering="url")
     def address(self, page: Page) -> str:
         retired = cells.badge(_("Retired")) if page.retired else ""
-        return cells.captioned(format_html("{} {}", cells.page_link(page), retired), Truncator(page.title).chars(120))
+        key = cells.badge(_("Key page"), "info") if page.is_key else ""
+        link = format_html("{} {} {}", cells.page_link(page), key, retired)
+        return cells.captioned(link, Truncator(page.title).chars(120))
 
     @admin.display(description=_("status"), ordering="status")
     def answer(self, page: Page) -> str:
@@ -82,6 +87,17 @@ class PageAdmin(SearchByPage, RecordAdmin):
     @admin.action(description=_("Crawl now"), permissions=["crawl"])
     def crawl_chosen(self, request: Any, pages: Any) -> Any:
         return crawl_pages(request, pages)
+
+    def has_mark_permission(self, request: Any) -> bool:
+        return request.user.has_perm("knugi.change_page")
+
+    @admin.action(description=_("Mark as key page"), permissions=["mark"])
+    def mark_chosen(self, request: Any, pages: Any) -> None:
+        mark_pages(request, list(pages.values_list("pk", flat=True)), marked=True)
+
+    @admin.action(description=_("Unmark as key page"), permissions=["mark"])
+    def unmark_chosen(self, request: Any, pages: Any) -> None:
+        mark_pages(request, list(pages.values_list("pk", flat=True)), marked=False)
 
     def has_delete_permission(self, request: Any, obj: Any = None) -> bool:
         return request.user.has_perm("knugi.delete_page")

@@ -13,6 +13,7 @@ from knugi.exports.batches import id_batches
 from knugi.models import Change, Finding, Page, Product, Result, Run, Task
 from knugi.models.columns import column, is_time
 from knugi.models.fields import say
+from knugi.models.groups import group_label
 
 Row = dict[str, Any]
 
@@ -53,6 +54,10 @@ class Table:
                 yield [row[name] for name in self.columns]
 
 
+def _complete_page(row: Row) -> None:
+    row["group"] = group_label(row["group__name"], row["group__pattern"], row["group__example"]) or ""
+
+
 def _complete_result(row: Row) -> None:
     hops = row["redirects"]
     row.update(final_url=hops[-1][1] if hops else row["url"], redirects=len(hops))
@@ -73,8 +78,11 @@ TABLES = {
         "added_at",
         (
             *("product", "url", "title", "outcome", "status", "verdict"),
-            *("checked_at", "lastmod", "added_at", "decoded_url", "retired"),
+            *("checked_at", "lastmod", "added_at", "decoded_url", "retired", "group"),
         ),
+        derived=("group",),
+        extra=("group__name", "group__pattern", "group__example"),
+        complete=_complete_page,
         condition=Q(retired=False),
     ),
     "runs": Table(

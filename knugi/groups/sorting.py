@@ -1,7 +1,7 @@
 """Storing each page's group. This reads outside the write lock, and writes in batches."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Iterable
 
 from django.db.models import Exists, OuterRef, Q
 
@@ -43,14 +43,14 @@ def sort_into_groups(product: Product) -> None:
         for batch in batched(moved):
             with exclusive():
                 # A user who has changed a group meanwhile has had the pages sorted again.
-                if _own_patterns(list(product.page_groups.exclude(name=""))) != own:
+                if _own_patterns(product.page_groups.named()) != own:
                     return
                 if group_id is None or PageGroup.objects.filter(pk=group_id).exists():
                     update_rows(batch, ["group", "first_layout", "is_sorted"])
     _delete_empty(product)
 
 
-def _own_patterns(groups: Collection[PageGroup]) -> dict[int, str]:
+def _own_patterns(groups: Iterable[PageGroup]) -> dict[int, str]:
     return {group.pk: group.pattern for group in groups if group.name}
 
 

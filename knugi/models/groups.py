@@ -1,7 +1,15 @@
+from typing import Self
+
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from knugi.models.products import Product, ScopedQuerySet
+
+
+class PageGroupQuerySet(ScopedQuerySet["PageGroup"]):
+    def named(self) -> Self:
+        """Those that users have made."""
+        return self.exclude(name="")
 
 
 class PageGroup(models.Model):
@@ -16,7 +24,7 @@ class PageGroup(models.Model):
     layout = models.IntegerField(null=True)
     example = models.TextField(blank=True, default="")
 
-    objects = ScopedQuerySet.as_manager()
+    objects = PageGroupQuerySet.as_manager()
 
     class Meta:
         db_table = "page_groups"
@@ -25,4 +33,8 @@ class PageGroup(models.Model):
         verbose_name_plural = _("page groups")
 
     def __str__(self) -> str:
-        return self.name or (f"{self.pattern} ({self.example}, …)" if self.example else self.pattern)
+        return group_label(self.name, self.pattern, self.example)
+
+
+def group_label(name: str, pattern: str, example: str) -> str:
+    return name or (f"{pattern} ({example}, …)" if example else pattern)

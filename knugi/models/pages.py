@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any, Self
 from uuid import UUID
@@ -64,6 +65,12 @@ class PageQuerySet(ScopedQuerySet["Page"]):
     def current(self) -> Self:
         """Those that are still crawled."""
         return self.filter(retired=False)
+
+    def key(self) -> Self:
+        """Those of which `Page.is_key` is true."""
+        front_page = f"^https?://[^/]+({'|'.join(map(re.escape, _FRONT_PAGES))})$"
+        is_front_page = models.Q(url__regex=front_page) | models.Q(url=models.F("product__address"))
+        return self.filter(models.Q(marked_as_key=True) | is_front_page)
 
 
 class Page(ExclusiveDelete):

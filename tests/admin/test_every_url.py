@@ -33,6 +33,7 @@ def walk(client, product):
     finding = product.findings.first()
     wishes = {"product_id": product.pk, "product": product.pk, "code": finding.code, "do": "accept-code"}
     wishes |= {"action": "schedule", "days": 9, "interval_seconds": 9, "post": "yes", "confirmed": "yes", "index": 0}
+    wishes |= {"page_id": finding.page_id, "mark": "", "severity": "notice"}
     for name, address in addresses():
         narrowed = f"{address}?product_id={product.pk}"
         for url in (address, narrowed):

@@ -21,6 +21,7 @@ from tests.support.browser import DESKTOP, PHONE
 NO_SCREENS = {
     *("language", "jsi18n", "autocomplete", "task_progress", "task_report", "task_file", "job_times"),
     *("accept", "task_again", "task_cancel", "job_pause", "job_run"),
+    *("key_page", "set_severity"),
     *("knugi_finding_change", "knugi_change_change", "knugi_page_add", "knugi_appsettings_add"),
     *(
         f"knugi_{model}_{verb}"
@@ -42,6 +43,8 @@ def busy(broken_shop, admin_user):
     pasted = ImportRequest(product, io.BytesIO(f"{site.url('/new')}\nftp://refused".encode()), dry_run=True)
     run_now(lambda: pasted.start(admin_user))
     add_channel(product, "slack", site.url("/hook"))
+    api.name_group(product, "long" * 25, "/items/*")
+    api.set_severity(product, "h1_missing", "error")
     issue_token(product)
     start_run(product)
     Product.objects.update(name="acorn" * 20)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from django.contrib import admin
-from django.db.models import Max
+from django.db.models import Max, QuerySet
 from django.shortcuts import redirect
 from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
@@ -16,8 +16,12 @@ from knugi.admin.searching import SearchByPage
 from knugi.admin.severities import severity_choice
 from knugi.audit.codes import CODES, advice, field_words, title
 from knugi.findings.accepting import accept, reopen
+from knugi.incidents.ticket import ticket
 from knugi.models import Change, Finding
 from knugi.models.fields import say
+from knugi.reports.causes import TRAYS, causes, in_tray
+
+_URLS_IN_A_TICKET = 10
 
 
 @admin.register(Finding)
@@ -26,7 +30,7 @@ class FindingAdmin(SearchByPage, RecordAdmin):
     list_display_links = None
     list_filter = [ProductFilter, GroupFilter, "severity", "state", CodeFilter, TrayFilter]
     list_prefetch = ("page", "product")
-    url_lookups = ("key",)
+    url_lookups = ("key", "from_first_crawl")
     ordering = ["-id"]
     sortable_by = ()
     actions = ["accept_chosen", "reopen_chosen"]
@@ -81,7 +85,7 @@ class FindingAdmin(SearchByPage, RecordAdmin):
                 "always_accepted": bool(key) and key in standing,
             }
             context |= {"title": say(title(code, key)), "cause": cause}
-            context |= severity_choice(product, code)
+            context |= severity_choice(product, code) | _incident(request, of_cause)
         return super().changelist_view(request, context)
 
     def detail(self, request: Any, row: Finding) -> Any:
@@ -90,6 +94,24 @@ class FindingAdmin(SearchByPage, RecordAdmin):
         return redirect(
             cells.admin_url("knugi_finding_changelist", product_id=row.product_id, code=row.code, key=row.key)
         )
+
+
+def _incident(request: Any, findings: QuerySet[Finding]) -> dict[str, Any]:
+    """Of the findings of one cause that the address asks for, while they last. A search does not narrow its reach."""
+    tray, first = request.GET.get("tray"), request.GET.get("from_first_crawl")
+    state = request.GET.get("state__exact", Finding.State.OPEN)
+    if tray == "fixed" or state not in (Finding.State.OPEN, Finding.State.ACCEPTED):
+        return {}
+    findings = in_tray(findings, tray) if tray in TRAYS else findings.filter(state=state)
+    if first in ("0", "1"):
+        findings = findings.filter(from_first_crawl=first)
+    if not (found := causes(findings, most=1)):
+        return {}
+    cause = found[0]
+    named = findings.filter(from_first_crawl=cause.from_first_crawl).select_related("page").order_by("pk")
+    urls = [each.url for each in named[:_URLS_IN_A_TICKET] if each.url]
+    text = ticket(cause.incident, urls, request.build_absolute_uri())
+    return {"title": cause.title, "incident": cause.incident, "ticket": text}
 
 
 @admin.register(Change)

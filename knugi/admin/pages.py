@@ -75,7 +75,8 @@ class PageAdmin(SearchByPage, RecordAdmin):
             product=row.product,
             page=row,
             findings=sorted(
-                row.findings.lasting(), key=lambda each: (each.state != "open", order.index(each.severity))
+                row.findings.lasting(),
+                key=lambda each: (each.state != "open", each.from_first_crawl, order.index(each.severity)),
             ),
             timeline=timeline(row),
             results=row.results.order_by("-id")[:10],

@@ -31,6 +31,10 @@ class Item(TypedDict):
     mid_crawl: NotRequired[bool]
     flapping: NotRequired[bool]
     notes: NotRequired[list[list[Any]]]
+    # The cause with its reach, when it happened, and the field, the before and the after on its first example.
+    headline: NotRequired[list[Any]]
+    window: NotRequired[list[Any]]
+    differences: NotRequired[list[tuple[list[Any], str, str]]]
 
 
 class Section(TypedDict):

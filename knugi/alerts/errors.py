@@ -10,9 +10,10 @@ from knugi.alerts.progress import is_crawling
 from knugi.alerts.rules import Word, word_on
 from knugi.audit.codes import sentence, title
 from knugi.db.bulk import batched
-from knugi.models import Finding, Product
+from knugi.incidents import Incident, describe
+from knugi.models import Finding, Page, Product
 from knugi.models.alerts import ToldCause, same_cause, told_as_ended
-from knugi.models.findings import REMOVED, STILL_REMOVED, UNALERTED_ERRORS, UNALERTED_FIXES, Alerting
+from knugi.models.findings import RECENT, REMOVED, STILL_REMOVED, UNALERTED_ERRORS, UNALERTED_FIXES, Alerting
 
 _BREAKS = ("new", "left")
 _ENDINGS = ("fixed", "closed")
@@ -63,7 +64,7 @@ class ErrorNews:
                 self._over += cause.ended
         self.told = [word.told for word in words]
         self.sections = [
-            _section(kind, chosen)
+            _section(kind, chosen, now)
             for kind in (*_BREAKS, "first", *_ENDINGS)
             if (chosen := [word for word in words if kind in word.counts])
         ]
@@ -89,16 +90,16 @@ class ErrorNews:
             lowered.update(alerting=Alerting.UNTOLD)
 
 
-def _section(kind: str, words: list[Word]) -> Section:
-    section = section_of(kind, words, lambda word: word.counts[kind], lambda word: _item(kind, word))
+def _section(kind: str, words: list[Word], now: datetime) -> Section:
+    section = section_of(kind, words, lambda word: word.counts[kind], lambda word: _item(kind, word, now))
     section["open"] = sum(word.cause.open for word in words)
     section["mid_crawl"] = kind in _BREAKS and any(word.told.mid_crawl for word in words)
     return section
 
 
-def _item(kind: str, word: Word) -> Item:
+def _item(kind: str, word: Word, now: datetime) -> Item:
     cause = word.cause
-    return Item(
+    item = Item(
         code=cause.code,
         key=cause.key,
         title=title(cause.code, cause.key).dump(),
@@ -108,6 +109,35 @@ def _item(kind: str, word: Word) -> Item:
         mid_crawl=kind in _BREAKS and word.told.mid_crawl,
         flapping=word.told.flapping,
         notes=[note.dump() for note in word.notes if kind in _BREAKS],
+    )
+    if incident := _incident(kind, word, now):
+        item["title"], item["headline"] = incident.title.dump(), incident.headline.dump()
+        item["window"] = incident.window().dump()
+        # The before and after are those of the first page that the message names.
+        if item["examples"] and (named := _first_named(word, item["examples"][0])):
+            item["differences"] = [(field.dump(), before, after) for field, before, after in named.differences]
+    return item
+
+
+def _incident(kind: str, word: Word, now: datetime) -> Incident | None:
+    """As the inbox tells it, so the reach includes the pages on which the cause is only a warning."""
+    if kind not in ("new", "first"):
+        return None
+    findings = _open_findings(word).filter(from_first_crawl=kind == "first")
+    if kind == "new" and word.cause.reach:
+        findings = findings.filter(Q(opened_at__gte=now - RECENT) | UNALERTED_ERRORS)
+    return next(iter(describe(findings).values()), None)
+
+
+def _first_named(word: Word, example: Example) -> Incident | None:
+    page = Page.objects.filter(product=word.told.product_id, url=example["url"])
+    return next(iter(describe(_open_findings(word).filter(page__in=page)).values()), None)
+
+
+def _open_findings(word: Word) -> QuerySet[Finding]:
+    cause = word.cause
+    return Finding.objects.filter(
+        product=word.told.product_id, code=cause.code, key=cause.key, state=Finding.State.OPEN
     )
 
 

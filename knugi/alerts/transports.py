@@ -29,7 +29,7 @@ def transmit(delivery: Delivery, channel: Channel, recipients: list[str], timeou
 
 def _for_slack(alert: dict[str, Any]) -> dict[str, Any]:
     """Slack reads mentions and disguised links in angle brackets, and would fetch every URL for a preview."""
-    text = html.escape(f"[Knugi] {alert['product'] or ''}\n{as_text(alert)}", quote=False)
+    text = html.escape(f"{alert['headline']}\n{as_text(alert)}", quote=False)
     return {"text": text, "mrkdwn": False, "unfurl_links": False, "unfurl_media": False}
 
 
@@ -40,6 +40,6 @@ def _letter(alert: dict[str, Any], delivery: Delivery, channel: Channel) -> Emai
         "Message-ID": f"<knugi.{delivery.pk}.{delivery.created_at:%Y%m%d%H%M%S%f}@{domain}>",
         "Auto-Submitted": "auto-generated",
     }
-    letter = EmailMultiAlternatives(alert["subject"], as_text(alert), to=channel.recipients, headers=headers)
+    letter = EmailMultiAlternatives(alert["headline"], as_text(alert), to=channel.recipients, headers=headers)
     letter.attach_alternative(render_to_string("knugi/alerts/email.html", {"alert": alert}), "text/html")
     return letter

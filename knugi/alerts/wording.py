@@ -7,8 +7,11 @@ from urllib.parse import urlencode
 from django.conf import settings
 from django.urls import reverse
 from django.utils import timezone
+from django.utils.text import Truncator
+from django.utils.translation import gettext as _
 
 from knugi.alerts.content import Example, Item, Section, one_line
+from knugi.incidents.wording import with_window
 from knugi.messages import Message
 from knugi.models.alerts import Delivery
 from knugi.models.fields import say
@@ -16,6 +19,7 @@ from knugi.models.findings import REMOVED
 from knugi.net.urls import readable
 
 _FINDING_STATES = {"new": "open", "first": "open", "fixed": "resolved"}
+_LONGEST_LEAD = 150
 
 
 def heading(section: Section) -> str:
@@ -44,14 +48,22 @@ def summary(delivery: Delivery) -> str:
     return " / ".join(map(heading, delivery.content))
 
 
+def _topic(delivery: Delivery) -> str:
+    """The widest cause of what broke, and then the counts."""
+    headlines = (item["headline"] for section in delivery.content for item in section["items"] if "headline" in item)
+    lead = next(headlines, None)
+    return f"{Truncator(say(lead)).chars(_LONGEST_LEAD)} / {summary(delivery)}" if lead else summary(delivery)
+
+
 def in_words(delivery: Delivery) -> dict[str, Any]:
     product = delivery.product
+    prefix = f"[Knugi] {product.name}: " if product else "[Knugi] "
     return {
         "id": delivery.pk,
         "time": timezone.localtime(delivery.created_at).isoformat(timespec="seconds"),
         "product": product and product.name,
         "subject": one_line(
-            f"[Knugi] {product.name}: {summary(delivery)}" if product else f"[Knugi] {summary(delivery)}"
+            f"[Knugi] {product.name}: {_topic(delivery)}" if product else f"[Knugi] {_topic(delivery)}"
         ),
         "link": _link("inbox", product_id=product.pk) if product else _link("index"),
         "sections": [
@@ -74,10 +86,16 @@ def as_text(alert: dict[str, Any]) -> str:
         for cause in section["causes"]:
             lines.append(f"• {cause['label']}")
             lines += [f"    {cause['note']}"] if cause["note"] else []
-            for page in cause["pages"]:
+            for number, page in enumerate(cause["pages"]):
                 url = "" if page["detail"].startswith(f"{page['url']} ") else page["url"]
                 lines += [f"    {text}" for text in (url, page["detail"]) if text]
-            lines += [f"    → {cause['link']}", ""]
+                for each in () if number else cause["differences"]:
+                    lines += [
+                        f"      {_('Before')} ({each['field']}): {each['before'] or _('(none)')}",
+                        f"      {_('After')} ({each['field']}): {each['after'] or _('(none)')}",
+                    ]
+            leads_to = f"{_('Details, and a ticket for a developer')}: " if cause["window"] else ""
+            lines += [f"    → {leads_to}{cause['link']}", ""]
         if more := section["more_causes"]:
             lines += [say(Message("Other causes: %(number)s", number=more)), ""]
     return "\n".join([*lines, say(Message("Open Knugi: %(link)s", link=alert["link"]))])
@@ -85,7 +103,9 @@ def as_text(alert: dict[str, Any]) -> str:
 
 def _cause(item: Item, kind: str, product_id: int | None) -> dict[str, Any]:
     title, count = one_line(say(item["title"])), item["count"]
-    if kind == "notice":
+    if "headline" in item:
+        label = with_window(Message.load(item["headline"]), Message.load(item["window"]))
+    elif kind == "notice":
         label = Message("%(title)s (%(count)s times)", title=title, count=count)
     else:
         label = Message("%(title)s (%(count)s pages)", title=title, count=count)
@@ -93,7 +113,12 @@ def _cause(item: Item, kind: str, product_id: int | None) -> dict[str, Any]:
         "code": item["code"],
         "key": item["key"],
         "title": title,
-        "label": say(label) if count > 1 else title,
+        "label": one_line(say(label)) if count > 1 or "headline" in item else title,
+        "window": say(item.get("window")),
+        "differences": [
+            {"field": one_line(say(field)), "before": one_line(before), "after": one_line(after)}
+            for field, before, after in item.get("differences", ())
+        ],
         "count": count,
         "open": item.get("open"),
         "mid_crawl": item.get("mid_crawl", False),
@@ -126,6 +151,8 @@ def _cause_link(item: Item, kind: str, product_id: int | None) -> str:
     cause = {"product_id": product_id, "code": item["code"], "key": item["key"]}
     if kind == "closed" or item["code"] == REMOVED:  # the state of these findings does not go with the kind
         return _link("knugi_finding_changelist", **cause)
+    if kind == "first":
+        cause["from_first_crawl"] = 1
     if kind in _FINDING_STATES:
         return _link("knugi_finding_changelist", **cause, state__exact=_FINDING_STATES[kind], severity__exact="error")
     if kind == "left":

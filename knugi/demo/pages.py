@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from knugi.demo.catalogue import ENTRIES, LANGUAGES, SHOP, Entry
+from knugi.demo.texts import TEXTS
 
 
 @dataclass
@@ -17,6 +18,7 @@ class ShopPage:
     title: str
     canonical: str
     price: int | None
+    paragraphs: list[str]
     data: dict[str, Any] = field(default_factory=dict)
     microdata: bool = False
     noindex: bool = False
@@ -41,7 +43,8 @@ def build(origin: str) -> dict[str, ShopPage]:
 
 def _page(origin: str, language: str, entry: Entry) -> ShopPage:
     name, url = entry.name[language], f"{origin}/{language}/{entry.path}"
-    page = ShopPage(origin, language, entry, f"{name} | {SHOP[language]}", url, entry.price)
+    paragraphs = [entry.about[language], TEXTS[entry.path][LANGUAGES.index(language)]]
+    page = ShopPage(origin, language, entry, f"{name} | {SHOP[language]}", url, entry.price, paragraphs)
     if not entry.path:
         page.data = {"@type": "WebSite", "name": SHOP[language], "url": url}
     elif entry.price and entry.path.startswith("tea/"):
@@ -58,11 +61,13 @@ def deploy_badly(pages: dict[str, ShopPage]) -> None:
         page.version = 2  # harmless: a generator tag, a banner, and the JSON-LD laid out anew
         if path.startswith("/en/tea/") and page.price:
             del page.data["offers"]["price"]
+        if path.startswith("/ja/teaware/") and page.price:
+            page.paragraphs = []
     pages["/ja/brewing/"].title = pages["/ja/brewing/"].title.replace(" | ", "\n  | ")  # harmless too
 
     pages["/ja/tea/"].noindex = pages["/ja/teaware/"].noindex = True
     pages["/ja/tea/sencha/"].price = pages["/ja/tea/sencha/"].data["offers"]["price"] = 12
-    pages["/ja/teaware/kyusu/"].microdata = pages["/en/teaware/kyusu/"].microdata = False
+    pages["/en/teaware/kyusu/"].microdata = False
     pages["/ja/"].finish = ",\n}"
     pages["/en/shipping/"].status = 404
     pages["/en/brewing/"].canonical = "https://staging.example.com/en/brewing/"

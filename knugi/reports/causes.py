@@ -7,7 +7,7 @@ from django.db.models import Count, Max, Min, Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from knugi.audit.codes import title
+from knugi.incidents import CauseId, Incident, describe
 from knugi.models import Finding, Product
 from knugi.models.fields import say
 from knugi.models.findings import RECENT, STILL_REMOVED, mended
@@ -16,19 +16,27 @@ TRAYS = {"new": _("New"), "open": _("Still open"), "fixed": _("Fixed"), "accepte
 
 
 class Cause(NamedTuple):
-    """The findings of one product that share a code, a key and a severity."""
+    """The findings of one product that share a code and a key. `severity` is the gravest among them."""
 
-    product: Product
     code: str
     key: str
+    from_first_crawl: bool
     severity: str
-    pages: int
-    since: datetime
     until: datetime | None
+    incident: Incident
+
+    @property
+    def product(self) -> Product:
+        return self.incident.example.product
+
+    @property
+    def pages(self) -> int:
+        reach = self.incident.reach
+        return reach.hit + reach.others if reach else 0
 
     @property
     def title(self) -> str:
-        return say(title(self.code, self.key))
+        return say(self.incident.title)
 
     @property
     def severity_label(self) -> Any:
@@ -53,14 +61,31 @@ def in_tray(findings: QuerySet[Finding, Any], tray: str) -> QuerySet[Finding, An
 def causes(
     findings: QuerySet[Finding], *, most: int, skip: int = 0, newest: bool = False, down_to: str = "notice"
 ) -> list[Cause]:
-    """Errors first, and then those on the most pages, or else the `newest`. `down_to` is the least severity."""
-    groups = findings.values_list("product", "code", "key", "severity")
-    counted = groups.annotate(pages=Count("page", distinct=True), since=Min("opened_at"), until=Max("resolved_at"))
-    ordered = counted.order_by("-since" if newest else "-pages", "product_id", "code", "key")
-    rows: list[Any] = []
-    # One severity at a time: the many notices are not even counted while errors and warnings fill the screen.
+    """What broke comes before what was always so, and notices come last. `down_to` is the least severity.
+
+    Within that, errors come first, and then the causes with the most findings, or else the `newest`.
+    """
+    counted = findings.values_list(*CauseId._fields).annotate(
+        findings=Count("*"), since=Min("opened_at"), until=Max("resolved_at")
+    )
+    ordered = counted.order_by("from_first_crawl", "-since" if newest else "-findings", "product_id", "code", "key")
+    found: dict[CauseId, tuple[str, datetime | None]] = {}
     levels = Finding.Severity.values
     for level in levels[: levels.index(down_to) + 1]:
-        rows += ordered.filter(severity=level)[: skip + most - len(rows)]
-    products = Product.objects.only("name").in_bulk({row[0] for row in rows[skip:]})
-    return [Cause(products[product], *rest) for product, *rest in rows[skip:] if product in products]
+        # The many notices are not even counted while errors and warnings fill the screen.
+        if level != Finding.Severity.NOTICE or len(found) < skip + most:
+            for *cause, _count, _since, until in ordered.filter(severity=level)[: skip + most]:
+                found.setdefault(CauseId(*cause), (level, until))
+    ranked = sorted(found, key=lambda each: (found[each][0] == Finding.Severity.NOTICE, each.from_first_crawl))
+    shown = ranked[skip : skip + most]
+    # Naming every severity lets the index of causes be used.
+    incidents = describe(
+        findings.filter(
+            severity__in=levels,
+            product__in={each.product_id for each in shown},
+            code__in={each.code for each in shown},
+            key__in={each.key for each in shown},
+        ),
+        only=shown,
+    )
+    return [Cause(*each[1:], *found[each], incidents[each]) for each in shown if each in incidents]

@@ -7,7 +7,7 @@ from django.utils import timezone
 from knugi.models import Finding, Page
 from tests.support.sites import text
 
-PRICE = "Product.offers.price is missing"
+PRICE = "Product.offers.price has gone missing"
 
 
 def tray(client, name=""):
@@ -26,8 +26,8 @@ def test_what_broke_is_new_and_what_the_first_crawl_found_is_not(boss, shop):
     assert tray(boss) == tray(boss, "new") == [(PRICE, 3)]
     since = timezone.localtime(Finding.objects.open_errors().earliest("opened_at").opened_at)
     shown = boss.get("/admin/inbox/").text
-    assert "On 3 pages, since <time" in shown
-    assert f"day {since:%H:%M} JST" in shown
+    assert "3 of 3 pages now lack Product.offers.price" in shown
+    assert f"{since:%H:%M} JST" in shown
 
 
 def test_after_a_week_a_cause_is_still_open_and_errors_come_first(boss, broken_shop):

@@ -36,7 +36,8 @@ def test_the_shop_is_sound_until_its_deploy_and_harmless_edits_raise_nothing(mak
     assert found == {
         "property_missing": english_teas,
         "became_noindex": {"/ja/tea/", "/ja/teaware/"},
-        "rich_result_lost": {"/ja/teaware/kyusu/", "/en/teaware/kyusu/"},
+        "rich_result_lost": {"/en/teaware/kyusu/"},
+        "text_lost": {path for path in shop.pages if re.fullmatch(r"/ja/teaware/.+", path)},
         "jsonld_invalid": {"/ja/"},
         "http_error": {"/en/shipping/"},
         "canonical_foreign": {"/en/brewing/"},

@@ -1,6 +1,8 @@
 from argparse import ArgumentParser
 from typing import Any
 
+from django.db.models import Case, When
+
 from knugi import api
 from knugi.management.base import KnugiCommand
 from knugi.messages import Refusal
@@ -34,7 +36,8 @@ class Command(KnugiCommand):
 
     def _gate(self, run: Run, severities: list[str]) -> None:
         findings = Finding.objects.filter(product=run.product, state=Finding.State.OPEN, severity__in=severities)
-        for finding in findings.select_related("page").order_by("id")[:50]:
+        gravity = Case(*(When(severity=name, then=rank) for rank, name in enumerate(_SEVERITIES)))
+        for finding in findings.select_related("page").order_by("from_first_crawl", gravity, "id")[:50]:
             self.stdout.write(f"{finding.severity} {finding.code} {finding.url} {finding.detail}")
         if (count := findings.count()) or run.postponed:
             raise Refusal("Open findings: %(count)s. Pages not tried: %(untried)s.", count=count, untried=run.postponed)

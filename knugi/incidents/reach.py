@@ -1,0 +1,57 @@
+"""How many pages a cause has hit, out of how many that could have shown it."""
+
+from collections import Counter
+from collections.abc import Iterable
+from datetime import datetime
+from typing import NamedTuple
+
+from django.db.models import Count, Q, Value
+
+from knugi.db.bulk import batched
+from knugi.models import Page
+
+# SQLite joins at most 500 queries into one.
+_SCOPES_PER_QUERY = 200
+
+
+class Reach(NamedTuple):
+    """`hit` of the `seen` pages have it, among the `size` pages of `groups` or, without any, of the site."""
+
+    hit: int
+    seen: int
+    size: int
+    groups: tuple[str, ...] = ()
+    # Pages outside those groups that have it too.
+    others: int = 0
+    sampled: bool = False
+
+
+class Scope(NamedTuple):
+    """The pages of some groups or else of the whole product, which count as seen when crawled from `since` on."""
+
+    product_id: int
+    group_ids: tuple[int, ...]
+    since: datetime | None
+
+
+def telling_groups(hits: Counter[int | None]) -> tuple[int, ...]:
+    """The one or two groups that hold all of a cause's pages, or else the one that holds most of them."""
+    groups = sorted((group for group in hits if group), key=lambda group: (-hits[group], group))
+    if len(groups) == len(hits) <= 2:
+        return tuple(groups)
+    return tuple(group for group in groups[:1] if hits[group] > hits.total() / 2)
+
+
+def count_pages(scopes: Iterable[Scope]) -> dict[Scope, tuple[int, int]]:
+    """How many pages of each have been seen, and how many it has."""
+    counts = {}
+    for batch in batched(set(scopes), _SCOPES_PER_QUERY):
+        queries = []
+        for number, (product_id, group_ids, since) in enumerate(batch):
+            pages = Page.objects.current().filter(Q(group__in=group_ids) if group_ids else Q(product=product_id))
+            seen = Count("checked_at", filter=Q(checked_at__gte=since) if since else None)
+            queries.append(
+                pages.annotate(number=Value(number)).values_list("number").annotate(seen=seen, size=Count("*"))
+            )
+        counts |= {batch[number]: (seen, size) for number, seen, size in queries[0].union(*queries[1:], all=True)}
+    return counts

@@ -62,9 +62,8 @@ def in_words(delivery: Delivery) -> dict[str, Any]:
         "id": delivery.pk,
         "time": timezone.localtime(delivery.created_at).isoformat(timespec="seconds"),
         "product": product and product.name,
-        "subject": one_line(
-            f"[Knugi] {product.name}: {_topic(delivery)}" if product else f"[Knugi] {_topic(delivery)}"
-        ),
+        "subject": one_line(prefix + summary(delivery)),
+        "headline": one_line(prefix + _topic(delivery)),
         "link": _link("inbox", product_id=product.pk) if product else _link("index"),
         "sections": [
             {
@@ -89,16 +88,19 @@ def as_text(alert: dict[str, Any]) -> str:
             for number, page in enumerate(cause["pages"]):
                 url = "" if page["detail"].startswith(f"{page['url']} ") else page["url"]
                 lines += [f"    {text}" for text in (url, page["detail"]) if text]
-                for each in () if number else cause["differences"]:
-                    lines += [
-                        f"      {_('Before')} ({each['field']}): {each['before'] or _('(none)')}",
-                        f"      {_('After')} ({each['field']}): {each['after'] or _('(none)')}",
-                    ]
-            leads_to = f"{_('Details, and a ticket for a developer')}: " if cause["window"] else ""
+                if number == 0:
+                    lines += _before_and_after(cause["differences"])
+            leads_to = _("Details, and a ticket for a developer") + ": " if cause["window"] else ""
             lines += [f"    → {leads_to}{cause['link']}", ""]
         if more := section["more_causes"]:
             lines += [say(Message("Other causes: %(number)s", number=more)), ""]
     return "\n".join([*lines, say(Message("Open Knugi: %(link)s", link=alert["link"]))])
+
+
+def _before_and_after(differences: list[dict[str, str]]) -> Iterator[str]:
+    for each in differences:
+        for label, value in ((_("Before"), each["before"]), (_("After"), each["after"])):
+            yield f"      {label} ({each['field']}): " + (value or _("(none)"))
 
 
 def _cause(item: Item, kind: str, product_id: int | None) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """An incident as a ticket for a developer, in Markdown and the active language."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from django.utils.translation import gettext as _
 
@@ -17,35 +17,30 @@ _ACTIVE = re.compile(r"(\S*(?:@|://|www\.)[!-~]*)", re.ASCII)
 def ticket(incident: Incident, urls: Sequence[str], link: str) -> str:
     """`urls` are a few of the affected addresses, and `link` leads to them all."""
     example = incident.example
-    lines = [
-        f"# {_text(say(incident.headline))}",
-        "",
-        f"- {_('Product')}: {_text(example.product.name)}",
-        f"- {_('Cause')}: {_text(say(incident.title))} ({_code(example.code)})",
-        f"- {_('When')}: {say(incident.window(dated=True))}",
-        "",
-        f"## {_('Example')}",
-        "",
-        *([_code(example.url), ""] if example.url else []),
-        # In a quotation's code span, since the sentence holds crawled text and may begin with it.
-        f"> {_code(example.detail)}",
-        "",
-    ]
+    facts = {
+        _("Product"): _text(example.product.name),
+        _("Cause"): f"{_text(say(incident.title))} ({_code(example.code)})",
+        _("When"): say(incident.window(dated=True)),
+    }
+    blocks = ["# " + _text(say(incident.headline)), _facts(facts), "## " + _("Example")]
+    blocks += [_code(text) for text in (example.url, example.detail) if text]
     for field, before, after in incident.differences:
-        lines += [
-            f"**{_text(say(field))}**",
-            "",
-            f"- {_('Before')}: {_code(before)}",
-            f"- {_('After')}: {_code(after)}",
-            "",
-        ]
+        blocks += ["### " + _text(say(field)), _facts({_("Before"): _code(before), _("After"): _code(after)})]
     if urls:
-        lines += [f"## {_('Affected addresses')}", "", *(f"- {_code(url)}" for url in urls)]
+        items = [*map(_code, urls)]
         if (more := incident.findings - len(urls)) > 0:
-            lines.append("- " + _("and %(count)s more") % {"count": f"{more:,}"})
-        lines.append("")
-    lines += [f"## {_('What to do')}", "", _text(say(advice(example.code, example.key))), "", f"<{link}>"]
-    return "\n".join(lines)
+            items.append(_("and %(count)s more") % {"count": f"{more:,}"})
+        blocks += ["## " + _("Affected addresses"), _list(items)]
+    blocks += ["## " + _("What to do"), _text(say(advice(example.code, example.key))), f"<{link}>"]
+    return "\n\n".join(blocks)
+
+
+def _facts(facts: dict[str, str]) -> str:
+    return _list(f"{name}: {value}" for name, value in facts.items())
+
+
+def _list(items: Iterable[str]) -> str:
+    return "\n".join(f"- {item}" for item in items)
 
 
 def _text(text: str) -> str:

@@ -3,14 +3,14 @@
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from django.db.models import Count, Max, Min, Q, QuerySet
+from django.db.models import Count, Exists, Max, Min, OuterRef, Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from knugi.incidents import CauseId, Incident, describe
 from knugi.models import Finding, Product
 from knugi.models.fields import say
-from knugi.models.findings import RECENT, STILL_REMOVED, mended
+from knugi.models.findings import RECENT, REMOVED, STILL_REMOVED, mended
 
 TRAYS = {"new": _("New"), "open": _("Still open"), "fixed": _("Fixed"), "accepted": _("Accepted")}
 
@@ -47,10 +47,13 @@ def in_tray(findings: QuerySet[Finding, Any], tray: str) -> QuerySet[Finding, An
     """New is what broke lately. What a page's first crawl found did not break, so it is merely open."""
     lately = timezone.now() - RECENT
     broke_lately = Q(opened_at__gte=lately, from_first_crawl=False)
-    left_failing = STILL_REMOVED & Q(state=Finding.State.CLOSED, severity=Finding.Severity.ERROR)
+    # In this form, the index of causes alone answers for New.
+    removed = Finding.objects.filter(STILL_REMOVED, pk=OuterRef("pk"))
+    left_failing = Q(code=REMOVED, severity=Finding.Severity.ERROR) & Exists(removed)
+    open_or_closed = Q(state__in=(Finding.State.OPEN, Finding.State.CLOSED))
     return findings.filter(
         {
-            "new": (Q(state=Finding.State.OPEN) | left_failing) & broke_lately,
+            "new": open_or_closed & (Q(state=Finding.State.OPEN) | left_failing) & broke_lately,
             "open": Q(state=Finding.State.OPEN) & ~broke_lately,
             "fixed": mended() & Q(resolved_at__gte=lately),
             "accepted": Q(state=Finding.State.ACCEPTED),

@@ -1,3 +1,4 @@
+import re
 from datetime import timedelta
 
 import pytest
@@ -26,7 +27,7 @@ def test_what_broke_is_new_and_what_the_first_crawl_found_is_not(boss, shop):
     assert tray(boss) == tray(boss, "new") == [(PRICE, 3)]
     since = timezone.localtime(Finding.objects.open_errors().earliest("opened_at").opened_at)
     shown = boss.get("/admin/inbox/").text
-    assert "3 of 3 pages now lack Product.offers.price" in shown
+    assert re.search("3 of 3 pages .*now lack Product.offers.price", shown)
     assert f"{since:%H:%M} JST" in shown
 
 

@@ -15,6 +15,7 @@ from knugi.alerts.channels import add_channel
 from knugi.incidents import describe
 from knugi.incidents.ticket import ticket
 from knugi.models import Finding
+from tests.alerts.conftest import SECRET_PATH
 
 DESCRIPTION = '<meta name="description"[^>]*>'
 
@@ -26,7 +27,8 @@ def lose_text(inn):
 
 def test_every_form_of_alert_leads_with_the_reach_and_links_to_the_ticket(inn, receiver, mail_server, admin_client):
     add_channel(inn.product, "webhook", receiver.url)
-    add_channel(inn.product, "slack", receiver.url)
+    add_channel(inn.product, "slack", receiver.url + "?slack")
+    receiver.site.routes[SECRET_PATH + "?slack"] = receiver.site.routes[SECRET_PATH]
     add_channel(inn.product, "email", "a@example.com", language="ja")
     lose_text(inn)
     slack, hook = sorted(receiver.take(), key=len)

@@ -42,7 +42,8 @@ class BeforeAfter(NamedTuple):
 def differences(finding: Finding, changes: Iterable[Change]) -> list[BeforeAfter]:
     """`changes` are all that the crawl which opened the finding saw on its page."""
     values = finding.values
-    if not finding.last_good_at:
+    # A block that cannot be read loses all its items, but its own sentence says more: where it breaks.
+    if not finding.last_good_at or finding.code.startswith("jsonld_"):
         return []
     if "before" in values and (field := _carried_field(finding)):
         return [BeforeAfter(field, values["before"], values.get("after", ""))]

@@ -68,7 +68,8 @@ def causes(
 
     Within that, errors come first, and then the causes with the most findings, or else the `newest`.
     """
-    counted = findings.values_list(*CauseId._fields).annotate(
+    # With the state among them, the groups follow the index of causes and nothing has to be sorted.
+    counted = findings.values_list("state", *CauseId._fields).annotate(
         findings=Count("*"), since=Min("opened_at"), until=Max("resolved_at")
     )
     ordered = counted.order_by("from_first_crawl", "-since" if newest else "-findings", "product_id", "code", "key")
@@ -77,7 +78,7 @@ def causes(
     for level in levels[: levels.index(down_to) + 1]:
         # The many notices are not even counted while errors and warnings fill the screen.
         if level != Finding.Severity.NOTICE or len(found) < skip + most:
-            for *cause, _count, _since, until in ordered.filter(severity=level)[: skip + most]:
+            for _state, *cause, _count, _since, until in ordered.filter(severity=level)[: skip + most]:
                 found.setdefault(CauseId(*cause), (level, until))
     ranked = sorted(found, key=lambda each: (found[each][0] == Finding.Severity.NOTICE, each.from_first_crawl))
     shown = ranked[skip : skip + most]

@@ -15,7 +15,7 @@ from tests.support.sites import Answer, html
 PASSWORD = "right-s3cret"
 PATIENCE = 60_000
 WORDS = {
-    "en": {"switch": "English", "schedule": "Cron schedule", "cause": "The page has become noindex"},
+    "en": {"switch": "English", "schedule": "Cron schedule", "cause": "are noindex"},
     "ja": {"switch": "日本語", "schedule": "Cron スケジュール", "cause": "ページが noindex になりました"},
 }
 

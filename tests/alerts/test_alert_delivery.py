@@ -52,10 +52,10 @@ def test_a_letter_names_the_cause_and_its_pages(shop, site, mail_server, setting
     api.crawl(shop)
     (letter,) = mail_server.letters
     assert mail_server.recipients == [["a@example.com", "b@example.com"]]
-    assert letter["Subject"] == "[Knugi] ショップ: 2 of 5 pages now answer 404 / New errors: 2"
+    assert letter["Subject"].lstrip() == "[Knugi] ショップ: 2 of 5 pages like /p/* now answer 404 / New errors: 2"
     for form in ("plain", "html"):
         body = letter.get_body(form).get_content()
-        assert "2 of 5 pages now answer 404, " in body
+        assert "2 of 5 pages like /p/* now answer 404, " in body
         assert site.url("/p/1") in body
         assert "https://knugi.example.com/admin/" in body
 

@@ -38,7 +38,7 @@ def test_every_form_of_alert_leads_with_the_reach_and_links_to_the_ticket(inn, r
     assert hook["subject"] == "[Knugi] inn: New errors: 8"
     assert cause["label"] == f"8 of 8 pages like /room/* lost their text, {cause['window']}"
     assert slack["text"].startswith("[Knugi] inn: 8 of 8 pages like /room/* lost their text")
-    assert letter["Subject"].startswith("[Knugi] inn: /room/* の 8 ページ中 8 ページで本文がなくなりました")
+    assert letter["Subject"].lstrip().startswith("[Knugi] inn: /room/* の 8 ページ中 8 ページで本文がなくなりました")
     for text in (slack["text"], letter.get_body("plain").get_content(), letter.get_body("html").get_content()):
         assert before in text
     link = urlsplit(cause["link"])

@@ -97,7 +97,7 @@ def test_a_user_goes_from_logging_in_to_an_export_of_what_broke(console, server,
         expect(main.get_by_role("link", name=_("Pages crawled"))).to_contain_text("3", timeout=PATIENCE)
 
         follow(main, _("Open the inbox"))
-        follow(main, words["cause"])
+        main.get_by_role("link", name=words["cause"]).click()
         main.locator("summary", has_text=_("Export")).click()
         with page.expect_download() as download:
             follow(main, "CSV")

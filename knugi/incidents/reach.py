@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterable
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from django.db.models import Count, Q, Value
+from django.db.models import Count, Q, QuerySet, Value
 
 from knugi.db.bulk import batched
 from knugi.models import Page
@@ -44,14 +44,13 @@ def telling_groups(hits: Counter[int | None]) -> tuple[int, ...]:
 
 def count_pages(scopes: Iterable[Scope]) -> dict[Scope, tuple[int, int]]:
     """How many pages of each have been seen, and how many it has."""
-    counts = {}
+    counts: dict[Scope, tuple[int, int]] = {}
     for batch in batched(set(scopes), _SCOPES_PER_QUERY):
         queries = []
         for number, (product_id, group_ids, since) in enumerate(batch):
             pages = Page.objects.current().filter(Q(group__in=group_ids) if group_ids else Q(product=product_id))
             seen = Count("checked_at", filter=Q(checked_at__gte=since) if since else None)
-            queries.append(
-                pages.annotate(number=Value(number)).values_list("number").annotate(seen=seen, size=Count("*"))
-            )
+            numbered: QuerySet[Any] = pages.annotate(number=Value(number))
+            queries.append(numbered.values_list("number").annotate(seen=seen, size=Count("*")))
         counts |= {batch[number]: (seen, size) for number, seen, size in queries[0].union(*queries[1:], all=True)}
     return counts

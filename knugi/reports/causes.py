@@ -82,14 +82,12 @@ def causes(
                 found.setdefault(CauseId(*cause), (level, until))
     ranked = sorted(found, key=lambda each: (found[each][0] == Finding.Severity.NOTICE, each.from_first_crawl))
     shown = ranked[skip : skip + most]
-    # Naming every severity lets the index of causes be used.
-    incidents = describe(
-        findings.filter(
-            severity__in=levels,
-            product__in={each.product_id for each in shown},
-            code__in={each.code for each in shown},
-            key__in={each.key for each in shown},
-        ),
-        only=shown,
+    # With every severity named, and only ids asked for, the index of causes finds them without the other findings.
+    chosen = findings.filter(
+        severity__in=levels,
+        product__in={each.product_id for each in shown},
+        code__in={each.code for each in shown},
+        key__in={each.key for each in shown},
     )
+    incidents = describe(Finding.objects.filter(pk__in=chosen.values("pk")), only=shown)
     return [Cause(*each[1:], *found[each], incidents[each]) for each in shown if each in incidents]

@@ -52,6 +52,6 @@ def pairs(crawled: dict[str, Any]) -> Any:
 @register.simple_tag
 def cause_url(cause: Cause, tray: str = "") -> str:
     """The list of its findings: those in a tray of the inbox, or else all that are open."""
-    which = {"tray": tray} if tray else {"state__exact": Finding.State.OPEN}
+    which: dict[str, str] = {"tray": tray} if tray else {"state__exact": Finding.State.OPEN}
     which["from_first_crawl"] = str(int(cause.from_first_crawl))
     return admin_url("knugi_finding_changelist", product_id=cause.product.pk, code=cause.code, key=cause.key, **which)

@@ -122,6 +122,8 @@ class Page(ExclusiveDelete):
             models.Index(
                 fields=["product", "checked_at", "id"], condition=models.Q(retired=False), name="pages_in_crawl_order"
             ),
+            # An incident's reach counts a group's pages from this index alone.
+            models.Index(fields=["group", "checked_at"], condition=models.Q(retired=False), name="pages_by_group"),
             # The forecast counts pages from this index alone.
             models.Index(
                 fields=["product", "host", "checked_at", "lastmod", "good_at", "leaving"],

@@ -22,6 +22,7 @@ KNUGI_ALLOW_NETWORKS: list[Any] = _config.get("KNUGI_ALLOW_NETWORKS", config.net
 KNUGI_BASE_URL = _config.get("KNUGI_BASE_URL", config.base_url, "")
 KNUGI_BROKER_URL = _config.get("KNUGI_BROKER_URL", config.broker, "")
 KNUGI_CA_BUNDLE = _config.get("KNUGI_CA_BUNDLE", _config.existing_file, "")
+KNUGI_CHROMIUM = _config.get("KNUGI_CHROMIUM", str, "")
 KNUGI_EMAIL_FROM = _config.get("KNUGI_EMAIL_FROM", config.mailbox, "")
 KNUGI_MAIL_SERVER: dict[str, Any] = _config.get("KNUGI_EMAIL_URL", config.mail_server, {})
 KNUGI_FETCH_TIMEOUT = _config.get("KNUGI_FETCH_TIMEOUT", config.seconds, 30.0)

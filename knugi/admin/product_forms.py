@@ -10,8 +10,9 @@ from knugi.admin.edit_formsets import EditFormSet
 from knugi.admin.fields import KeptPassword, TickedRows, WebAddress
 from knugi.admin.schedule_forms import days_field
 from knugi.models import WatchedField
-from knugi.models.fields import as_validation_error
+from knugi.models.fields import as_validation_error, say
 from knugi.net.urls import normalise, origin_of
+from knugi.rendering.installation import what_to_install
 
 
 class AddProductForm(forms.Form):
@@ -44,6 +45,8 @@ class ProductForm(forms.ModelForm):
         }
         help_texts = {
             "members": _("Members see this product, and their groups say what they may do. Superusers see all."),
+            "render": _("Runs the pages’ scripts in a browser, as Google does. That is far slower than reading them."),
+            "device": _("Google indexes the version that a smartphone gets."),
             "user_agent": _("Leave this empty for Knugi’s own."),
             "ignore_robots": _("For a staging site that blocks everyone. What robots.txt blocks is still reported."),
             "secret_kind": _("For a staging site or a firewall. It is sent to the site address and nowhere else."),
@@ -55,10 +58,19 @@ class ProductForm(forms.ModelForm):
         self.label_suffix = ""
         self.initial["secret_value"] = ""
         self.fields["secret_value"].strip = False  # type: ignore[attr-defined]
+        self.fields["render"].required = self.fields["device"].required = False
+        if advice := what_to_install():
+            self.fields["render"].help_text = say(advice)
 
     @property
     def changes_access(self) -> bool:
         return bool({"ignore_robots", "secret_kind", "secret_name", "secret_value"} & set(self.changed_data))
+
+    def clean_render(self) -> str:
+        return self.cleaned_data["render"] or self.instance.render
+
+    def clean_device(self) -> str:
+        return self.cleaned_data["device"] or self.instance.device
 
     def clean_address(self) -> str:
         with as_validation_error():

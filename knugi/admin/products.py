@@ -21,6 +21,7 @@ from knugi.models.fields import say
 from knugi.models.jobs import Job
 from knugi.onboarding import add_site
 from knugi.products import change_product, changing_watched_fields, delete_product
+from knugi.rendering.installation import what_to_install
 from knugi.site_access import try_again
 
 
@@ -103,6 +104,7 @@ class ProductAdmin(ListAdmin):
         return [
             (None, {"fields": ["name", "address", *members]}),
             (_("Requests"), {"fields": ["user_agent", "ignore_robots", "secret_kind", "secret_name", "secret_value"]}),
+            (_("How pages are seen"), {"fields": ["render", "device"]}),
         ]
 
     def get_readonly_fields(self, request: Any, obj: Any = None) -> list[str]:
@@ -122,6 +124,8 @@ class ProductAdmin(ListAdmin):
     def save_model(self, request: Any, obj: Product, form: Any, change: bool) -> None:
         if note := change_product(obj):
             messages.info(request, say(note))
+        if obj.render != Product.Render.OFF and (advice := what_to_install()):
+            messages.warning(request, say(advice))
 
     def save_formset(self, request: Any, form: Any, formset: Any, change: bool) -> None:
         with changing_watched_fields(form.instance):

@@ -1,6 +1,6 @@
 """What goes into a review, and what comes out."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -9,9 +9,25 @@ from knugi.audit.own_text import Repeated
 from knugi.extract import PageFacts
 from knugi.extract.link_list import LinkList
 from knugi.extract.reading import BodyText
+from knugi.messages import Message
 from knugi.net.fetch import Fetch
 
 MAX_KEY = 200
+
+
+class Rendering(NamedTuple):
+    """What happened in the browser. The values after `failure` are there only without one."""
+
+    sent: PageFacts
+    errors: list[str]
+    failed_requests: list[tuple[str, str]]  # each address, with its status or cause
+    failure: str  # timeout, crashed, too_much or refused
+    differences: Sequence[str] = ()  # the parts that matter, and that scripts changed
+    scripted: Sequence[str] = ()  # all the facts that scripts changed
+    sides: Mapping[str, list[Any]] = {}  # each part in short, as sent and as rendered
+    screenshot: bytes = b""
+    # No page of its group has been found unchanged by scripts in this run, so a difference is not this page's alone.
+    speaks_for_group: bool = False
 
 
 @dataclass(kw_only=True)
@@ -25,6 +41,13 @@ class Observation(Fetch):
     links: LinkList | None = None  # whenever there are facts
     googlebot_blocked: bool = False
     barred_target: str = ""  # when it is not the page that Googlebot is barred from, but where it redirects to
+    device: str = "desktop"
+    # Where the facts come from: "rendered", or else the HTML as sent. That is "sampled" when rendering changed nothing
+    # that matters, "plain" when that was so of its group's samples, "unrendered" for want of a browser, and otherwise
+    # "sent". When rendering has "failed" there are no facts.
+    view: str = "sent"
+    rendering: Rendering | None = None
+    what_to_install: Message | None = None
 
 
 class Problem(NamedTuple):
@@ -80,6 +103,7 @@ class Review:
     baseline: bool  # whether the facts are the page's own, to compare its next crawl with
     superseded: frozenset[str] = frozenset()  # the codes whose findings, if not among the problems, end without a fix
     is_wrong_page: bool = False  # a 2xx answer that is not the page
+    is_new_view: bool = False  # its baseline was seen on another device, or with or without scripts
     # The causes that are new since the page's last crawl, and those that only newer rules have made visible.
     regressions: frozenset[tuple[str, str]] = frozenset()
     always_so: frozenset[tuple[str, str]] = frozenset()

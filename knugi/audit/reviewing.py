@@ -9,7 +9,8 @@ The memory holds:
 - `rich`: the rich-result types that it has had; `lost`: those of them that it lacks now;
 - `unreadable`: that some of its structured data could not be read even before any was lost;
 - `was`: the last sound value of each aspect that is broken now (see `regressions`);
-- `stopped`: where it redirected to before it stopped doing so; `seconds`: how long it usually takes.
+- `stopped`: where it redirected to before it stopped doing so; `seconds`: how long it usually takes;
+- `device`, `view`, `scripted`: how it was seen (see `views`).
 """
 
 from dataclasses import replace
@@ -23,6 +24,7 @@ from knugi.audit.codes.wrong_page import WRONG_PAGE
 from knugi.audit.content_review import PAGE_CODES, review_content
 from knugi.audit.records import MAX_KEY, Observation, Past, Problem, Review, Site
 from knugi.audit.spelling import same_page, site_of
+from knugi.audit.views import View
 from knugi.audit.wrong_page import wrong_page
 from knugi.extract import PageFacts
 from knugi.extract.text import MAX_URL, tidy
@@ -37,9 +39,10 @@ _FAILURES = FAILURE_CODES.union(WRONG_PAGE)
 
 
 def review(seen: Observation, past: Past, site: Site) -> Review:
-    memory = past.memory
     if seen.challenge:  # nothing in it is the page's
-        return Review("unknown", [], frozenset(), [], memory, baseline=False)
+        return Review("unknown", [], frozenset(), [], past.memory, baseline=False)
+    view = View(seen, past)
+    seen, past, memory = view.seen, view.past, view.past.memory
     if seen.barred_target and memory.get("redirect") and "targets_checked" not in memory:
         # It may always have been so: an earlier version did not look.
         memory = memory | {"robots_txt": "disallow", "indexable": False}
@@ -57,6 +60,7 @@ def review(seen: Observation, past: Past, site: Site) -> Review:
     if seen.googlebot_blocked:
         values = {"barred_target": tidy(seen.barred_target, MAX_URL)} if seen.barred_target else {}
         result.problems.append(Problem("became_blocked" if result.memory.get("indexable") else "blocked", "", values))
+    view.settle(result)
     _settle(result, past)
     return result
 

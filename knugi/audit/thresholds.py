@@ -10,6 +10,10 @@ LEAST_TEXT = 120
 # Its text is lost when no more than this share and this amount are left.
 LOST_SHARE = 0.2
 LOST_TEXT = 200
+# A page with no h1 and no more text than this is empty.
+EMPTY_TEXT = 40
+# Scripts change a page's main text when they add, remove or replace this share of it, and `EMPTY_TEXT` at least.
+SCRIPTED_SHARE = 0.25
 # A text up to this long may be a notice, such as "not found", in the page's place.
 NOTICE_TEXT = 600
 # A page has another's content when this share of its text is the other's.

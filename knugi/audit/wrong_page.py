@@ -44,6 +44,8 @@ def _at_first_sight(seen: Observation, facts: PageFacts, text: BodyText) -> str:
     """With nothing to compare, only what speaks for itself."""
     if not seen.size:
         return "page_empty"
+    if text.drawn_by_script and seen.rendering and (seen.rendering.errors or seen.rendering.failed_requests):
+        return "page_empty"
     if text.garbled >= thresholds.PLAINLY_GARBLED:
         return "text_garbled"
     if text.prose > thresholds.NOTICE_TEXT or _NAMES_A_NOTICE.search(seen.final_url.split("/", 3)[-1]):
@@ -77,7 +79,11 @@ class _Comparison:
                 return "other_page", {"url": original.url}
         has_h1 = any(self._facts["h1s"])
         shown, was_shown = text.prose + text.linked, old_text.prose + old_text.linked
-        if not has_h1 and was_shown >= thresholds.LEAST_TEXT // 4 and shown <= min(40, was_shown / 4):
+        if (
+            not has_h1
+            and was_shown >= thresholds.LEAST_TEXT // 4
+            and shown <= min(thresholds.EMPTY_TEXT, was_shown / 4)
+        ):
             return "page_empty", {}
         if had_text and change.frame_gone and change.kept_share <= thresholds.LOST_SHARE and self._is_renamed():
             likeness = SequenceMatcher(None, self._old_facts["title"][:100], self._facts["title"][:100]).ratio()

@@ -80,6 +80,7 @@ class Claim:
                 return
         if not (first.crashes or fetcher.run.interval_seconds or host.crawl_delay):
             pages = [p for p in self._front(host, PAGES_PER_TURN) if p.run_id == first.run_id and not p.crashes]
+        fetcher.renderer.prepare([page.url for page in pages])
         lease(host, self._heartbeat.id, (page.id for page in pages))
         self.turns.append(HostTurn(host, fetcher, pages, self._heartbeat))
 

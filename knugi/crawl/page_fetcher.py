@@ -15,6 +15,7 @@ from knugi.models import Host, Run
 from knugi.net.client import Client
 from knugi.net.fetch import Fetch
 from knugi.net.robots import GOOGLEBOT, Robots
+from knugi.rendering.renderer import Renderer
 
 # Only so many large bodies are in memory at once. The others wait in temporary files.
 _room_for_large_bodies = threading.Semaphore(2)
@@ -28,18 +29,24 @@ class PageFetcher:
         self.client = PoliteClient((run.pk, run.created_at), client, run.product, run.interval_seconds, clock)
         self._reader = reader
         self._watched = [Watch(f.name, f.selector, f.attribute) for f in run.product.watched_fields.all()]
+        self.renderer = Renderer(run.product, self.client, reader, self._watched)
 
-    def observe(self, host: Host, url: str, robots: Robots, *, is_retry: bool) -> Observation:
-        """It makes at most one request for the page: any other must wait for the interval."""
+    def observe(self, host: Host, url: str, robots: Robots, *, is_retry: bool, twin_of: str = "") -> Observation:
+        """It asks for the page at most once, since another try must wait for the interval, and renders it if need be.
+
+        A page that is not the product's is rendered when the product's page at `twin_of` would be.
+        """
         fetch = Fetch(url, "robots_blocked")
         with ExitStack() as held:
             if self.client.ignores_robots or robots.allows(url):
                 wait_for_room = partial(held.enter_context, _room_for_large_bodies)
                 fetch = self.client.get_page(host, url, reuse=not is_retry, resend=False, wait_for_room=wait_for_room)
             seen = observation_of(fetch)
+            seen.device = self.run.product.device
             if fetch.ok:
                 reading = self._reader.call(read_page, fetch.final_url, fetch.headers, fetch.body, self._watched)
-                seen.facts, seen.text, seen.wording, seen.links = reading
+                if judged := self.renderer.read(host, twin_of or url, fetch, reading, seen):
+                    seen.facts, seen.text, seen.wording, seen.links = judged
         seen.googlebot_blocked = not robots.allows(url, GOOGLEBOT)
         if not seen.googlebot_blocked:
             seen.barred_target = next((to for _, to in fetch.redirects if self._bars_googlebot(to)), "")

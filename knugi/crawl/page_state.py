@@ -75,24 +75,24 @@ def _judge(visit: Visit, facts_id: UUID | None, page: Page, history: PageHistory
         has_new_facts=facts_id not in (None, page.facts_id),
         last_good_at=None if was_unseen else page.good_at or page.checked_at,
         text=_text(seen, page, history) if found.baseline else None,
-        links=_links(seen, page, history) if found.baseline else None,
+        links=_links(seen, found, page, history) if found.baseline else None,
     )
     if found.baseline and seen.facts and judgement.has_new_facts:
         page.schema_types = "".join(f"{name}\n" for name in coverage_types(seen.facts))
         page.facts_id, page.title = facts_id, seen.facts["title"]
     page.checked_at, page.outcome, page.status = seen.checked_at, seen.outcome, seen.status
     page.verdict, page.memory = found.verdict, found.memory
-    if seen.ok and not found.is_wrong_page:
+    if seen.facts and not found.is_wrong_page:
         page.good_at = seen.checked_at
         page.indexable_when_read = found.verdict == "indexable"
     return judgement
 
 
-def _links(seen: Observation, page: Page, history: PageHistory) -> NewLinks | None:
+def _links(seen: Observation, found: Review, page: Page, history: PageHistory) -> NewLinks | None:
     if not (seen.links and seen.facts):
         return None
     before = history.past(page).facts
-    comparable = bool(before and read_alike(before, seen.facts))
+    comparable = bool(before and read_alike(before, seen.facts) and not found.is_new_view)
     return new_links(page, seen.links, history.links.get(page.pk), seen.checked_at, comparable=comparable)
 
 

@@ -17,6 +17,7 @@ from knugi.findings.store import FindingBatch, Subject
 from knugi.links.storing import save_links
 from knugi.messages import Message
 from knugi.models import Change, Facts, Finding, Page, PageText, QueuedPage, Result, Run, Schedule, Task
+from knugi.rendering.recording import record_renderings
 from knugi.sources.retirement import last_crawls, retire
 
 logger = logging.getLogger(__name__)
@@ -99,6 +100,7 @@ def _record(judgements: list[Judgement]) -> None:
     if leaving:
         retire(Page.objects.filter(pk__in=leaving))
     review_hosts(judgements)
+    record_renderings([(each.queued.run_id, each.page, each.seen) for each in judgements])
     _count(judgements)
 
 

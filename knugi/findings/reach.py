@@ -22,6 +22,7 @@ SPREADING = {
     **dict.fromkeys(("became_nofollow", "became_nosnippet", "tag_lost", "watch_lost", "merchant_listing_lost"), ""),
     **dict.fromkeys(("canonical_conflict", "hreflang_misplaced", "redirect_stopped", "became_slow"), ""),
     "script_changed": "",
+    "render_failed": "",
     "became_redirect": "towards",
     "meta_refresh": "url",
     "title_shared": "title",

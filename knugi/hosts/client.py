@@ -1,6 +1,6 @@
 """Every request to a site: through the address guard, as its robots.txt allows, and counted towards its pace."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from typing import Any
 
 from django.conf import settings
@@ -12,8 +12,8 @@ from knugi.models import Host, Product
 from knugi.net.client import Client
 from knugi.net.fetch import Fetch
 from knugi.net.identity import Identity
-from knugi.net.robots import Robots
-from knugi.net.urls import origin_of
+from knugi.net.robots import GOOGLEBOT, Robots
+from knugi.net.urls import host_of, origin_of
 
 
 def make_client(timeout: float | None = None) -> Client:
@@ -29,6 +29,7 @@ class PoliteClient:
     """
 
     def __init__(self, task: Hashable, client: Client, product: Product | None, interval: int, clock: Clock) -> None:
+        self.task = task
         self.interval = interval
         self._client = client
         self._clock = clock
@@ -64,6 +65,27 @@ class PoliteClient:
     def get_file(self, host: Host, url: str, **how: Any) -> Fetch:
         """A file that is meant for crawlers, so robots.txt is not asked."""
         return self._noted(host, self._client.get(url, self._identity, **how))
+
+    def bars_resource(self, url: str) -> Fetch | None:
+        """Why a rendered page may not have this. Googlebot's rules bind, and any that are written for Knugi alone."""
+        if self.ignores_robots:
+            return None
+        robots = self._robots.of_target(origin_of(url))
+        if isinstance(robots, Fetch):
+            return Fetch(url, "error", cause=robots.cause or "robots_blocked")
+        is_allowed = robots.allows(url, GOOGLEBOT) and (robots.allows(url) or not robots.allows(url, "*"))
+        return None if is_allowed else Fetch(url, "robots_blocked")
+
+    def get_resource(
+        self, host: Host, method: str, url: str, headers: Mapping[str, str], body: bytes | None, seconds: float
+    ) -> Fetch:
+        """One request of a rendered page, within that page's turn. The host may ask for a pause with a 429."""
+        fetch = self._client.relay(method, url, self._identity, headers, body, seconds)
+        return self._noted(host, fetch) if fetch.final_status == 429 and host_of(url) == host.name else fetch
+
+    def end_page(self, host: Host) -> None:
+        """Start the interval again, after the page's last request."""
+        host.free_at = self._clock.now()
 
     def _noted(self, host: Host, fetch: Fetch) -> Fetch:
         note_answer(host, fetch, self._clock.now())

@@ -51,7 +51,7 @@ class RobotsReader:
         unanswered: list[Fetch] = []
 
         def allow(target: str) -> bool:
-            robots = self._of_target(origin_of(target))
+            robots = self.of_target(origin_of(target))
             if isinstance(robots, Fetch):
                 unanswered.append(robots)
             return isinstance(robots, Robots) and robots.allows(target)
@@ -65,8 +65,8 @@ class RobotsReader:
             self._leave_alone(origin_of(fetch.final_url), fetch)
         return fetch
 
-    def _of_target(self, origin: str) -> Robots | Fetch:
-        """The rules of a redirect's target, or the fetch that shows it to be out of reach."""
+    def of_target(self, origin: str) -> Robots | Fetch:
+        """The rules of an origin that a page leads to, or the fetch that shows it to be out of reach."""
         with _lock:
             trouble = _troubled.get((self._task, origin))
         if trouble and time.monotonic() < trouble.until:

@@ -9,6 +9,7 @@ from knugi.models.notices import Notice
 from knugi.models.pages import Facts, Page, Result
 from knugi.models.products import Product, WatchedField
 from knugi.models.queue import Host, QueuedPage, Worker
+from knugi.models.renderings import PageRendering, Screenshot
 from knugi.models.schedules import Schedule
 from knugi.models.tasks import Run, Task, TaskLine
 from knugi.models.texts import PageText, RepeatedText
@@ -25,6 +26,7 @@ __all__ = [
     "Notice",
     "Page",
     "PageGroup",
+    "PageRendering",
     "PageText",
     "Pass",
     "Product",
@@ -33,6 +35,7 @@ __all__ = [
     "Result",
     "Run",
     "Schedule",
+    "Screenshot",
     "SystemStatus",
     "Task",
     "TaskLine",

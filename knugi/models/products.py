@@ -15,7 +15,7 @@ from knugi.audit.spelling import site_of
 from knugi.db.locking import ExclusiveDelete, exclusive
 from knugi.messages import Refusal
 from knugi.models.fields import Validated, as_validation_error, between
-from knugi.net.identity import DEFAULT_USER_AGENT, Identity
+from knugi.net.identity import DEFAULT_USER_AGENT, MOBILE_USER_AGENT, Identity
 from knugi.net.urls import normalise, origin_of
 
 M = TypeVar("M", bound=models.Model)
@@ -82,6 +82,15 @@ class Product(Validated, ExclusiveDelete):
         ALL = "all", _("On all hosts")
         NONE = "none", _("Make no requests")
 
+    class Render(models.TextChoices):
+        OFF = "off", _("Never: read pages as they are sent")
+        AUTO = "auto", _("Where scripts change what matters")
+        ALWAYS = "always", _("Every page")
+
+    class Device(models.TextChoices):
+        MOBILE = "mobile", _("Smartphone")
+        DESKTOP = "desktop", _("Desktop")
+
     name = models.CharField(_("name"), max_length=100, unique=True, validators=[one_line])
     address = models.CharField(_("site address"), max_length=2048, blank=True)
     members = models.ManyToManyField(
@@ -97,6 +106,9 @@ class Product(Validated, ExclusiveDelete):
     # Hosts, such as a CDN, that count as its own for checking links. Each is spelled as `site_of` spells it.
     link_hosts = models.JSONField(_("other hosts to check"), default=list, blank=True)
 
+    render = models.CharField(_("rendering"), max_length=10, choices=Render, default="off", db_default="off")
+    # Products from before there was a choice stay on the desktop.
+    device = models.CharField(_("device"), max_length=10, choices=Device, default="mobile", db_default="desktop")
     user_agent = models.CharField(_("User-Agent"), max_length=300, blank=True, validators=[header_text])
     ignore_robots = models.BooleanField(_("ignore robots.txt"), default=False)
     secret_kind = models.CharField(_("access secret"), max_length=10, choices=Secret, blank=True)
@@ -147,7 +159,7 @@ class Product(Validated, ExclusiveDelete):
 
     def identity(self) -> Identity:
         """How requests for this product present themselves."""
-        agent = self.user_agent or DEFAULT_USER_AGENT
+        agent = self.user_agent or (MOBILE_USER_AGENT if self.device == self.Device.MOBILE else DEFAULT_USER_AGENT)
         if not self.secret_kind:
             return Identity(agent)
         header = (self.secret_name, self.secret_value)

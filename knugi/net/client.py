@@ -117,13 +117,30 @@ class Client:
                 fetch.size = len(fetch.body)
         return fetch
 
+    def relay(
+        self, method: str, url: str, identity: Identity, headers: Mapping[str, str], body: bytes | None, seconds: float
+    ) -> Fetch:
+        """Make a browser's request for it. No redirect is followed, and the body of any answer is kept."""
+        with self._attempt(url, min(seconds, self.timeout)) as (fetch, deadline):
+            own = CaseInsensitiveDict(identity.headers_for(fetch.url))
+            if "cookie" in own and "cookie" in headers:  # a secret header may be a cookie too
+                own["cookie"] += "; " + headers["cookie"]
+            is_safe = method in ("GET", "HEAD")
+            length = {} if is_safe else {"Content-Length": str(len(body or b""))}
+            request = _request(method, fetch.url, {**headers, **own, **length})
+            request.body = None if is_safe else body
+            with self._answer(fetch, Exchange(request, deadline, may_reuse=is_safe)) as response:
+                fetch.body = read_body(response.raw, deadline, MAX_BODY, truncate=False)
+                _keep_body(fetch, fetch.body)
+        return fetch
+
     def close(self) -> None:
         """Close the idle connections."""
         self._transport.close()
 
     @contextmanager
-    def _attempt(self, url: str) -> Iterator[tuple[Fetch, Deadline]]:
-        fetch, deadline = Fetch(normalise(url)), Deadline(self.timeout)
+    def _attempt(self, url: str, seconds: float | None = None) -> Iterator[tuple[Fetch, Deadline]]:
+        fetch, deadline = Fetch(normalise(url)), Deadline(seconds or self.timeout)
         try:
             yield fetch, deadline
         except Failure as failure:

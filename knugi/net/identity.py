@@ -10,6 +10,11 @@ from knugi.net.urls import origin_of
 
 ROBOTS_TOKEN = "Knugi"
 DEFAULT_USER_AGENT = f"Mozilla/5.0 (compatible; {ROBOTS_TOKEN}/{__version__})"
+# Sites tell a phone by "Android" and "Mobile". The rest is what Chrome sends on any Android phone.
+MOBILE_USER_AGENT = (
+    "Mozilla/5.0 (Linux; Android 10; K) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/140.0.0.0 Mobile Safari/537.36 "
+    f"(compatible; {ROBOTS_TOKEN}/{__version__})"
+)
 
 _CONTROL = re.compile(r"[\x00-\x08\n-\x1f\x7f\ud800-\udfff]")
 

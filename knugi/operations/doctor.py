@@ -18,8 +18,10 @@ from knugi.db.clock import Clock
 from knugi.db.lock_holder import LOCK_REMEDY, can_lock, why_locked
 from knugi.failures import describe
 from knugi.messages import Refusal
-from knugi.models import Pass, SystemStatus, Task, Worker
+from knugi.models import Pass, Product, SystemStatus, Task, Worker
 from knugi.models.alerts import Delivery
+from knugi.rendering.installation import chromium_path
+from knugi.rendering.trial import try_browser
 
 OK, WARN, FAIL = "ok", "warn", "FAIL"
 
@@ -52,6 +54,8 @@ def examine() -> Iterator[tuple[str, Verdict]]:
         yield "crontab", _crontab(last)
         yield "last pass", _last_pass(last)
         yield "alerts", _alerts()
+        if Product.objects.kept().exclude(render=Product.Render.OFF).exists():
+            yield "rendering", _rendering()
 
 
 def _data_folder() -> Verdict:
@@ -164,6 +168,11 @@ def _last_pass(last: Pass | None) -> Verdict:
         return Verdict(WARN, "there has been none yet", f"Wait for the full hour. If none comes: {remedy}")
     found = f"{timezone.localtime(last.started_at):%Y-%m-%d %H:%M %Z}"
     return Verdict(OK, found) if _is_recent(last) else Verdict(FAIL, f"none since {found}", remedy)
+
+
+def _rendering() -> Verdict:
+    advice = try_browser()
+    return Verdict(FAIL, "pages are read as sent", str(advice)) if advice else Verdict(OK, f"{chromium_path()} starts")
 
 
 def _alerts() -> Verdict:

@@ -6,6 +6,7 @@ from knugi.audit.codes.code import Code
 from knugi.audit.codes.fetching import FETCHING, PASSWORD_ADVICE
 from knugi.audit.codes.indexing import INDEXING
 from knugi.audit.codes.regressions import REGRESSIONS
+from knugi.audit.codes.rendering import FAILURES, RENDERING, with_diagnosis
 from knugi.audit.codes.sources import SOURCES
 from knugi.audit.codes.structured import STRUCTURED
 from knugi.audit.codes.texts import TEXTS
@@ -17,6 +18,7 @@ from knugi.messages import Message
 __all__ = ["CODES", "Code", "advice", "cause_words", "field_words", "sentence", "title", "verdict_words"]
 
 CODES: dict[str, Code] = FETCHING | UNSEEN | WRONG_PAGE | REGRESSIONS | INDEXING | TEXTS | STRUCTURED | SOURCES
+CODES |= RENDERING
 
 
 def title(code: str, key: str) -> Message:
@@ -27,6 +29,10 @@ def title(code: str, key: str) -> Message:
 def sentence(code: str, key: str, values: dict[str, Any]) -> Message:
     """What is wrong on one page or host."""
     values = values | {"key": key}
+    if diagnosis := values.pop("diagnosis", None):
+        return with_diagnosis(sentence(code, key, values), *diagnosis)
+    if code == "render_failed":
+        values["failure"] = FAILURES[values["failure"]]
     if "proper" in values:
         return Message(
             "“%(written)s” differs from schema.org’s “%(proper)s” only in letter case, which must match.",

@@ -18,8 +18,9 @@ UNSEEN = {
         Message("The site is drawn by script"),
         Message("Pages that are sent without their content, such as %(url)s: %(count)s."),
         Message(
-            "Knugi reads pages as they are sent, so it cannot check what a script adds. Search engines read such "
-            "pages later and less surely: consider drawing them on the server."
+            "To check what their scripts add, set the product’s rendering to “Where scripts change what matters” "
+            "(--render auto). Search engines read such pages later and less surely: consider drawing them on the "
+            "server."
         ),
     ),
 }

@@ -6,6 +6,7 @@ from knugi.management.base import KnugiCommand
 from knugi.management.tables import format_table
 from knugi.models import Product
 from knugi.products import SCHEDULE_FIELDS, add_product, change_product
+from knugi.rendering.installation import what_to_install
 from knugi.timing.days import format_days
 
 
@@ -38,6 +39,8 @@ class Command(KnugiCommand):
             switch.add_argument("--enable", dest="enabled", action="store_true")
             switch.add_argument("--disable", dest="enabled", action="store_false")
             sub.add_argument("--address", metavar="URL", help="the site's address")
+            sub.add_argument("--render", choices=Product.Render.values, help="run the pages' scripts in Chromium")
+            sub.add_argument("--device", choices=Product.Device.values)
             sub.add_argument("--user-agent")
             sub.add_argument("--ignore-robots", action=BooleanOptionalAction)
             sub.add_argument("--incremental", action=BooleanOptionalAction)
@@ -56,6 +59,8 @@ class Command(KnugiCommand):
             product = Product.objects.find(options["product"])
             if note := change_product(product, **values):
                 self.tell(note)
+        if product.render != Product.Render.OFF and (advice := what_to_install()):
+            self.tell(advice)
         return self.tell(f"Saved {product.name} (id {product.pk}).")
 
     def _list(self, as_json: bool) -> None:

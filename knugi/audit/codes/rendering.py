@@ -1,0 +1,43 @@
+"""Findings about rendering, and the words for what went wrong in one."""
+
+from knugi.audit.codes.code import WARNING, Code
+from knugi.audit.codes.words import cause_words
+from knugi.messages import Message
+
+RENDERING = {
+    "render_failed": Code(
+        WARNING,
+        Message("The page cannot be rendered"),
+        Message("%(failure)s Its content is not checked meanwhile."),
+        Message("Open the page in a browser and look for a script that never ends. Search engines may give up too."),
+    ),
+    "render_unavailable": Code(
+        WARNING,
+        Message("Pages are not being rendered"),
+        Message("%(advice)s"),
+        Message("Until then pages are read as they are sent, and what their scripts add is not checked."),
+    ),
+}
+
+FAILURES = {
+    "timeout": Message("Its scripts or requests did not finish in time."),
+    "crashed": Message("It crashed the browser."),
+    "too_much": Message("It asks for more requests or bytes than a rendering may take."),
+    "refused": Message("The site answered one of its requests with status 429 or a firewall’s challenge."),
+}
+
+
+def request_words(why: str) -> Message:
+    """`why` is a status, or a fetch's cause or outcome."""
+    if why.isdigit():
+        return Message("It answered with status %(status)s.", status=why)
+    return Message("robots.txt bars it.") if why == "robots_blocked" else cause_words(why, "")
+
+
+def with_diagnosis(sentence: Message, error: str, request: list[str]) -> Message:
+    if error:
+        sentence = Message("%(sentence)s Script error: %(error)s", sentence=sentence, error=error)
+    if request:
+        values = {"sentence": sentence, "url": request[0], "why": request_words(request[1])}
+        sentence = Message("%(sentence)s Failed request: %(url)s (%(why)s)", **values)
+    return sentence

@@ -1,0 +1,49 @@
+"""Storing what rendering showed. Call this in the transaction that stores the pages' results, after their findings."""
+
+from collections.abc import Sequence
+
+from knugi.audit import Observation, Problem
+from knugi.findings.store import FindingBatch, Subject
+from knugi.models import Finding, Page, PageRendering, Screenshot, Task, TaskLine
+
+_LATEST = ["rendered_at", "differences", "sides", "errors", "failed_requests", "failure"]
+
+
+def record_renderings(visits: Sequence[tuple[int, Page, Observation]]) -> None:
+    """Each visit comes with the id of its run."""
+    rows = []
+    for _, page, seen in visits:
+        if rendering := seen.rendering:
+            values = {name: getattr(rendering, name) for name in _LATEST[1:]}
+            rows.append(PageRendering(page=page, rendered_at=seen.checked_at, differed_at=None, **values))
+            if rendering.differences:
+                rows[-1].differed_at = seen.checked_at
+            if rendering.screenshot:
+                _keep_screenshot(page, seen, rendering.screenshot)
+    for differs, fields in ((True, [*_LATEST, "differed_at"]), (False, _LATEST)):
+        some = [row for row in rows if bool(row.differed_at) == differs]
+        PageRendering.objects.bulk_create(some, update_conflicts=True, unique_fields=["page"], update_fields=fields)
+    for run, page, seen in {each[0]: each for each in visits if each[2].rendering or each[2].what_to_install}.values():
+        _report_installation(run, page, seen)
+
+
+def _keep_screenshot(page: Page, seen: Observation, image: bytes) -> None:
+    """A group keeps its last screenshot of a sound page and, while there is a regression, its latest."""
+    is_sound = not page.findings.filter(state=Finding.State.OPEN, last_good_at__isnull=False).exists()
+    of_group = Screenshot.objects.filter(**({"page__group": page.group_id} if page.group_id else {"page": page}))
+    (of_group if is_sound else of_group.filter(is_sound=False)).delete()
+    Screenshot.objects.create(page=page, taken_at=seen.checked_at, is_sound=is_sound, image=image)
+
+
+def _report_installation(run_id: int, page: Page, seen: Observation) -> None:
+    problems = []
+    if advice := seen.what_to_install:
+        problems.append(Problem("render_unavailable", "", {"advice": advice.dump()}))
+        if not any(
+            line == advice.dump() for line in TaskLine.objects.filter(task=run_id).values_list("message", flat=True)
+        ):
+            Task(pk=run_id).log(advice)
+    findings = FindingBatch(Finding.objects.filter(product=page.product_id, page=None, code="render_unavailable"))
+    subject = Subject(page.product_id, Finding.Kind.PRODUCT)
+    findings.reconcile(subject, problems, ["render_unavailable"], seen.checked_at, first=True)
+    findings.save()

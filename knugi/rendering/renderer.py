@@ -1,0 +1,92 @@
+"""Rendering a fetched page, if its product and its group call for that. Nothing is stored or judged here."""
+
+from collections.abc import Sequence
+from typing import Any, cast
+
+from knugi.audit.records import Observation, Rendering
+from knugi.child_process import ChildProcess
+from knugi.extract import Watch
+from knugi.extract.reading import Reading
+from knugi.extract.text import MAX_URL, tidy
+from knugi.hosts.client import PoliteClient
+from knugi.models import Host, Product
+from knugi.net.fetch import Fetch
+from knugi.net.urls import host_of
+from knugi.rendering.installation import CANNOT_START, what_to_install
+from knugi.rendering.page_requests import PageRequests
+from knugi.rendering.sampling import Sampler, Samples
+
+_MOST_FAILED_REQUESTS = 20
+
+
+class Renderer:
+    def __init__(self, product: Product, client: PoliteClient, reader: ChildProcess, watched: Sequence[Watch]) -> None:
+        self._product, self._client, self._reader, self._watched = product, client, reader, watched
+        self._sampler = Sampler(client.task, product.pk)
+
+    def prepare(self, urls: Sequence[str]) -> None:
+        """Call this where there is a database, before these pages are fetched."""
+        if self._product.render != Product.Render.OFF:
+            self._sampler.prepare(urls)
+
+    def read(self, host: Host, url: str, fetch: Fetch, sent: Reading, seen: Observation) -> Reading | None:
+        """The reading to judge the page by, or None when rendering failed. `seen` is told how it was come by."""
+        if self._product.render == Product.Render.OFF or not sent.text or not fetch.body or fetch.final_status == 204:
+            return sent
+        samples = self._sampler.samples_for(url, sent.text.layout)
+        is_needed = (
+            self._product.render == Product.Render.ALWAYS
+            or samples.is_scripted
+            or sent.text.drawn_by_script
+            or self._sampler.was_scripted(url)
+        )
+        if not (is_needed or samples.wants_more or self._sampler.has_failed(url)):
+            seen.view = "plain" if samples.plain else "sent"
+            return sent
+        samples.tried += 1
+        rendered = self._render(host, fetch, sent, seen, samples)
+        if not (rendered and seen.rendering):
+            return sent if seen.view == "unrendered" else None
+        if seen.rendering.differences:
+            samples.is_scripted = True
+        else:
+            samples.plain += 1
+        seen.view = "rendered" if is_needed or seen.rendering.differences else "sampled"
+        return rendered if seen.view == "rendered" else sent
+
+    def _render(self, host: Host, fetch: Fetch, sent: Reading, seen: Observation, samples: Samples) -> Reading | None:
+        if advice := what_to_install():
+            seen.view, seen.what_to_install = "unrendered", advice
+            return None
+        # Playwright may be missing, and it and the parser are slow to load.
+        from knugi.rendering.browser import CannotStart
+        from knugi.rendering.comparing import compare
+        from knugi.rendering.tab import draw
+
+        shoot, agent = not samples.has_screenshot, self._product.identity().user_agent
+        requests = PageRequests(self._client, host, fetch.final_url, with_looks=shoot)
+        try:
+            drawn = draw(fetch, requests, agent, self._product.device, screenshot=shoot)
+        except CannotStart:
+            seen.view, seen.what_to_install = "unrendered", CANNOT_START
+            return None
+        finally:
+            self._client.end_page(host)
+        samples.has_screenshot = True
+        own_first = sorted(requests.failed, key=lambda url: (host_of(url) != host_of(fetch.final_url), url))
+        failed = [(tidy(url, MAX_URL), requests.failed[url]) for url in own_first]
+        seen.rendering = Rendering(sent.facts, drawn.errors, failed[:_MOST_FAILED_REQUESTS], drawn.failure)
+        if drawn.failure:
+            seen.view = "failed"
+            return None
+        arguments = fetch.final_url, fetch.headers, sent, drawn.html, drawn.leads_to, self._watched
+        rendered, differences, sides = self._reader.call(compare, *arguments)
+        before, after = cast(dict[str, Any], sent.facts), cast(dict[str, Any], rendered.facts)
+        seen.rendering = seen.rendering._replace(
+            differences=differences,
+            scripted=sorted(name for name in before.keys() | after.keys() if before.get(name) != after.get(name)),
+            sides=sides,
+            screenshot=drawn.screenshot,
+            speaks_for_group=self._product.render == Product.Render.AUTO and not samples.plain,
+        )
+        return rendered

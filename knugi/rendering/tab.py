@@ -1,0 +1,179 @@
+"""One page in the browser, from its HTML as sent to the HTML that its scripts leave."""
+
+import asyncio
+import base64
+import logging
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from playwright.async_api import BrowserContext, CDPSession, Error, Page, Route
+
+from knugi.extract.headers import decode
+from knugi.extract.text import tidy
+from knugi.net.client import MAX_BODY
+from knugi.net.fetch import Fetch
+from knugi.rendering import limits
+from knugi.rendering.browser import CannotStart, browser
+from knugi.rendering.page_requests import PageRequests, Request
+
+logger = logging.getLogger(__name__)
+
+_SCREENS = {"mobile": {"width": 412, "height": 732}, "desktop": {"width": 1280, "height": 800}}
+_SCREENSHOT_WIDTH = 400
+_MOST_ERRORS = 10
+# They describe the bytes on the wire, or would have the browser do something of its own.
+_NOT_PASSED_ON = {"content-encoding", "content-length", "transfer-encoding", "content-disposition", "refresh", "link"}
+
+_WITHOUT_WEBRTC = "delete window.RTCPeerConnection; delete window.webkitRTCPeerConnection"
+_NEXT_FRAME = "new Promise(drawn => requestAnimationFrame(() => drawn()))"
+# Search engines index what is in shadow trees, so those are copied into their hosts.
+_HTML = """limit => {
+    const inert = document.implementation.createHTMLDocument();
+    const copyOf = node => {
+        const copy = inert.importNode(node, true);
+        if (node.nodeType !== Node.ELEMENT_NODE) return copy;
+        const copies = [copy, ...copy.querySelectorAll('*')];
+        [node, ...node.querySelectorAll('*')].forEach((each, at) => {
+            if (each.shadowRoot) copies[at].prepend(...[...each.shadowRoot.childNodes].map(copyOf));
+        });
+        return copy;
+    };
+    return document.documentElement ? copyOf(document.documentElement).outerHTML.slice(0, limit) : '';
+}"""
+
+
+@dataclass
+class Drawn:
+    html: str = ""
+    leads_to: str = ""  # where the page tried to send the visitor
+    errors: list[str] = field(default_factory=list)
+    screenshot: bytes = b""
+    failure: str = ""
+
+
+def draw(page: Fetch, requests: PageRequests, user_agent: str, device: str, *, screenshot: bool) -> Drawn:
+    """Raises `CannotStart`. A crash may have been the doing of the page in another tab, so it gets a second try."""
+    is_phone = device == "mobile"
+    for _ in range(2):
+        # Leaving this block waits for the requests in flight, which belong to the host's turn.
+        with ThreadPoolExecutor(limits.PARALLEL_REQUESTS) as threads:
+            tab = _Tab(page, requests, threads, screenshot)
+            try:
+                browser.run(
+                    tab.load,
+                    user_agent=user_agent,
+                    viewport=_SCREENS[device],
+                    is_mobile=is_phone,
+                    has_touch=is_phone,
+                    service_workers="block",
+                    accept_downloads=False,
+                )
+            except TimeoutError:
+                tab.drawn.failure = "timeout"
+            except CannotStart:
+                raise
+            except Exception as error:  # Playwright raises a bare Exception when its own process dies
+                logger.info("Could not render %s: %s", page.final_url, error)
+                tab.drawn.failure = "crashed"
+            threads.shutdown(cancel_futures=True)
+        if tab.drawn.failure != "crashed":
+            break
+    tab.drawn.failure = requests.failure or tab.drawn.failure
+    return tab.drawn
+
+
+class _Tab:
+    _page: Page
+
+    def __init__(self, sent: Fetch, requests: PageRequests, threads: ThreadPoolExecutor, screenshot: bool) -> None:
+        self.drawn = Drawn()
+        self._sent, self._requests, self._threads = sent, requests, threads
+        self._wants_screenshot = screenshot
+        self._is_served = False
+        self._timers_ran = asyncio.Event()
+        self._has_crashed = False
+
+    async def load(self, context: BrowserContext) -> None:
+        await context.add_init_script(_WITHOUT_WEBRTC)
+        await context.route("**/*", self._route)
+        self._page = page = await context.new_page()
+        page.on("pageerror", self._note_error)
+        page.on("crash", self._note_crash)
+        page.on("close", self._note_crash)
+        session = await context.new_cdp_session(page)
+        session.on("Emulation.virtualTimeBudgetExpired", lambda _: self._timers_ran.set())
+        await page.goto(self._sent.final_url, wait_until="commit", timeout=0)
+        await self._settle(session)
+        self.drawn.html = "<!doctype html>" + await page.evaluate(_HTML, MAX_BODY)
+        if self._wants_screenshot:
+            with suppress(Error, TimeoutError):
+                self.drawn.screenshot = await asyncio.wait_for(self._screenshot(session), limits.REQUEST_SECONDS / 2)
+
+    async def _settle(self, session: CDPSession) -> None:
+        """Run the page's timers on a clock that stands still during a request. Frames come in real time."""
+        for seconds in (1, limits.TIMER_SECONDS - 2, 1):
+            self._timers_ran.clear()
+            policy = {"policy": "pauseIfNetworkFetchesPending", "maxVirtualTimeTaskStarvationCount": 1000}
+            await session.send("Emulation.setVirtualTimePolicy", policy | {"budget": seconds * 1000})
+            await self._timers_ran.wait()
+            if self._has_crashed:
+                raise Error("The tab has crashed")
+            await self._page.evaluate(_NEXT_FRAME)
+
+    async def _screenshot(self, session: CDPSession) -> bytes:
+        width, height = await self._page.evaluate("[innerWidth, innerHeight]")
+        clip = {"x": 0, "y": 0, "width": width, "height": height, "scale": _SCREENSHOT_WIDTH / width}
+        taken = await session.send("Page.captureScreenshot", {"format": "jpeg", "quality": 60, "clip": clip})
+        return base64.b64decode(taken["data"])
+
+    def _note_error(self, error: Error) -> None:
+        text = tidy(f"{error.name}: {error.message}" if error.name else error.message, 300)
+        if text not in self.drawn.errors and len(self.drawn.errors) < _MOST_ERRORS:
+            self.drawn.errors.append(text)
+
+    def _note_crash(self, _: Page) -> None:
+        self._has_crashed = True
+        self._timers_ran.set()
+
+    async def _route(self, route: Route) -> None:
+        # Once the page is closed, neither the browser nor the threads take anything more.
+        with suppress(Error, RuntimeError):
+            request = route.request
+            if request.is_navigation_request():
+                await self._navigate(route)
+            elif self._requests.wants(request.resource_type):
+                headers = await request.all_headers()
+                asked = Request(request.resource_type, request.method, request.url, headers, request.post_data_buffer)
+                fetch = await asyncio.wrap_future(self._threads.submit(self._requests.answer, asked))
+                await (_fulfil(route, fetch, _headers(fetch)) if fetch else route.abort())
+            else:
+                await route.abort()
+
+    async def _navigate(self, route: Route) -> None:
+        """Only the page itself is loaded. An answer of 204 leaves a frame or a window where it is."""
+        if not self._is_served:
+            self._is_served = True
+            headers = _headers(self._sent)
+            if decode(self._sent.headers, self._sent.body, self._sent.final_url)[0] == "utf-8":
+                # Chromium never guesses UTF-8.
+                headers["content-type"] = f"{self._sent.content_type or 'text/html'}; charset=utf-8"
+            return await _fulfil(route, self._sent, headers)
+        with suppress(Error):  # a new window has no frame yet
+            if route.request.frame == self._page.main_frame:
+                self.drawn.leads_to = self.drawn.leads_to or route.request.url
+        return await route.fulfill(status=204)
+
+
+def _headers(fetch: Fetch) -> dict[str, str]:
+    headers: dict[str, str] = {}
+    for name, value in fetch.headers:
+        if (name := name.lower()) not in _NOT_PASSED_ON:
+            between = "\n" if name == "set-cookie" else ", "
+            headers[name] = headers[name] + between + value if name in headers else value
+    # Playwright would let any origin read an answer that lacks this header, and hide a broken API.
+    return {"access-control-allow-origin": "none"} | headers
+
+
+async def _fulfil(route: Route, fetch: Fetch, headers: dict[str, str]) -> None:
+    await route.fulfill(status=fetch.final_status, headers=headers, body=fetch.body)

@@ -1,0 +1,113 @@
+"""Which pages are rendered, and what is concluded when the way of seeing them changes."""
+
+from knugi import api
+from knugi.models import Change, Finding, Page, PageRendering, Screenshot
+from knugi.operations.doctor import examine
+from knugi.products import change_product
+from tests.rendering.apps import NOINDEX, adding, asked, drawn, open_codes, parts, script, served
+from tests.support.sites import html, redirect, text
+
+ITEMS = [f"/item/{number}" for number in range(5)]
+
+
+def regressions():
+    return sorted(Finding.objects.exclude(last_good_at=None).values_list("code", flat=True))
+
+
+def test_an_app_is_read_as_drawn_and_its_crash_is_diagnosed(site, make_product):
+    product = make_product(urls=drawn(site, ITEMS[:2]), render="auto")
+    api.crawl(product)
+    assert [page.title for page in Page.objects.order_by("url")] == ["Title of /item/0", "Title of /item/1"]
+    assert open_codes() == []
+    assert len(asked(site, "/main.js")) == len(asked(site, "/item/0")) == 1
+
+    site.routes["/main.js"] = script("fetch('/config.json'); throw new TypeError('config is undefined')")
+    api.crawl(product)
+    assert open_codes() == ["page_empty"] * 2
+    detail = str(Finding.objects.first().detail)
+    assert "TypeError: config is undefined" in detail
+    assert "/config.json (It answered with status 404.)" in detail
+    before, after = Screenshot.objects.order_by("taken_at")
+    assert (before.is_sound, after.is_sound) == (True, False)
+    assert bytes(before.image).startswith(b"\xff\xd8")
+    assert 20_000 > len(before.image) > len(after.image)
+
+
+def test_a_plain_group_costs_its_samples_until_they_begin_to_differ(site, make_product):
+    product = make_product(urls=served(site, ITEMS), render="auto")
+    api.crawl(product)
+    assert PageRendering.objects.count() == 3
+
+    site.routes["/main.js"] = script(f"setTimeout(() => {{ {adding(NOINDEX).body.decode()} }}, 3000)")
+    api.crawl(product)
+    assert open_codes() == regressions() == ["became_noindex"] * 5
+
+
+def test_changing_the_mode_invents_nothing_and_hides_no_real_change(site, make_product):
+    product = make_product(urls=served(site, ["/a"]))
+    site.routes["/main.js"] = adding(NOINDEX + f'<link rel="canonical" href="{site.url("/a")}">')
+    api.crawl(product)
+
+    change_product(product, render="always")
+    site.routes["/a"].body = site.routes["/a"].body.replace(b"Title of", b"All on")
+    api.crawl(product)
+    assert open_codes() == ["noindex"]
+    change_product(product, render="off")
+    api.crawl(product)
+    assert list(Finding.objects.values_list("code", "state")) == [("noindex", "closed")]
+    assert regressions() == []
+    assert list(Change.objects.values_list("field", "after")) == [("title", "All on /a")]
+
+
+def test_a_noindex_that_was_sent_counts_though_a_script_removes_it(site, make_product):
+    urls = served(site, ["/a"], NOINDEX)
+    site.routes["/main.js"] = script("document.querySelector('[name=robots]').remove()")
+    api.crawl(make_product(urls=urls, render="always"))
+    assert Page.objects.get().verdict == "noindex"
+
+
+def test_without_chromium_only_what_is_sent_is_judged(site, make_product, settings):
+    product = make_product(urls=drawn(site, ["/a"]) + drawn(site, ["/b"], NOINDEX), render="auto")
+    api.crawl(product)
+
+    settings.KNUGI_CHROMIUM = "/nowhere/chromium"
+    site.routes["/a"].body = site.routes["/a"].body.replace(b"</head>", NOINDEX.encode() + b"</head>")
+    run = api.crawl(product)
+    assert open_codes() == ["became_noindex", "noindex", "render_unavailable"]
+    assert not Change.objects.exists()
+    assert not Finding.objects.exclude(state="open").exists()
+    assert Page.objects.get(url=site.url("/a")).title == "Title of /a"
+    assert ["KNUGI_CHROMIUM" in line.message[0] for line in run.lines.all()] == [True]
+    assert "Install Chromium" in dict(examine())["rendering"].remedy
+
+    settings.KNUGI_CHROMIUM = ""
+    drawn(site, ["/a"])
+    api.crawl(product)
+    assert open_codes() == ["noindex"]
+    assert dict(examine())["rendering"].level == "ok"
+
+
+def test_changing_the_device_invents_nothing(site, make_product):
+    def by_device(phone, desktop):
+        return lambda request: phone if "Mobile" in request.headers["User-Agent"] else desktop
+
+    page = parts("/a", '<link rel="canonical" href="/a">')
+    whole = html(page["title"], page["head"], page["body"])
+    served(site, ["/b", "/sp/b", "/c"])
+    site.routes["/a"] = by_device(html("Small", NOINDEX), whole)
+    site.routes["/b"] = by_device(redirect("/sp/b"), site.routes["/b"])
+    site.routes["/c"] = by_device(text("Not here", 404), site.routes["/c"])
+    product = make_product(urls=[site.url(path) for path in ("/a", "/b", "/c")], device="desktop")
+    api.crawl(product)
+
+    change_product(product, device="mobile")
+    api.crawl(product)
+    api.crawl(product)
+    assert "Android" in site.log[-1].headers["User-Agent"]
+    assert "Knugi/" in site.log[-1].headers["User-Agent"]
+    assert open_codes() == ["description_missing", "h1_missing", "http_error", "noindex"]
+    assert (regressions(), Change.objects.count()) == ([], 0)
+
+    site.routes["/sp/b"] = text("Broken", 500)
+    api.crawl(product)
+    assert regressions() == ["http_error"]

@@ -165,6 +165,7 @@ def _hide_consequences(result: Review, *, is_shell: bool) -> None:
     hidden = {consequence for code in codes & _CONSEQUENCES.keys() for consequence in _CONSEQUENCES[code]}
     if "canonical_foreign" in codes:
         hidden.discard("canonical_foreign")  # it is the graver of the two that hide each other
+        result.judged -= {"canonical_invalid", "canonical_misplaced"}  # a rollback would bring them back as new
     if "head_lost" in codes:
         hidden.update(HEAD_PARTS)
     if is_shell:  # the site gets one finding for all such pages

@@ -86,6 +86,13 @@ def test_markup_that_is_lost_beside_a_block_that_was_always_broken_is_lost():
     assert page.serves(edited(room_markup("和室", 20000), "") + broken).regressions == {("rich_result_lost", "Product")}
 
 
+def test_a_rollback_to_a_canonical_that_was_always_invalid_is_no_regression():
+    page, invalid = Page(), edited(URL, "file:///rooms.html")
+    page.serves(invalid)
+    assert page.serves(edited("//shop.test", "//localhost")).regressions == {("canonical_foreign", "")}
+    assert not page.serves(invalid).regressions
+
+
 def test_an_accepted_price_is_the_one_to_compare_with(page):
     page.serves(edited("20000", "200000"))
     page.accepted = frozenset(["price_jump"])

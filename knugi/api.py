@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from django.conf import settings
 from django.db.models import QuerySet
 
 from knugi import products
@@ -21,12 +22,16 @@ from knugi.models import Change, Finding, PageGroup, Pass, Product, Result, Run,
 from knugi.net.urls import normalise
 from knugi.passes.summary import Line, preview
 from knugi.products import add_product
+from knugi.redirects.maps import add_map, drop_map, keep_map, start_check
+from knugi.redirects.outcome import Outcome
 from knugi.reports.group_sizes import GroupSize, group_sizes
+from knugi.sources.formats import MAX_BYTES
 from knugi.sources.held_pages import retire_held
 from knugi.sources.import_request import ImportRequest
 from knugi.sources.pages import add_pages
 from knugi.sources.summary import ImportSummary
 from knugi.sources.syncing import start_sync
+from knugi.storage import read_bytes
 from knugi.tasks.heartbeat import Heartbeat
 from knugi.workers.cron_pass import make_pass
 from knugi.workers.foreground import require_success, run_now
@@ -42,6 +47,7 @@ __all__ = [
     "crawl",
     "create_job",
     "delete_job",
+    "drop_redirects",
     "export_table",
     "fetch_soup",
     "findings",
@@ -52,6 +58,7 @@ __all__ = [
     "name_group",
     "page_groups",
     "preview_pass",
+    "redirects",
     "remove_group",
     "results",
     "retire_missing",
@@ -113,6 +120,21 @@ def crawl(product: ProductRef, urls: Iterable[str] | None = None, *, interval: i
     found = Product.objects.find(product)
     pages = None if urls is None else pages_at(found, [urls] if isinstance(urls, str) else urls)
     return require_success(run_now(lambda: start_run(found, pages, interval=interval)))
+
+
+def redirects(product: ProductRef, file: str | Path, *, keep: bool = False, encoding: str = "") -> Outcome:
+    """Check a map of old and new addresses now. With `keep`, it is checked on run days too."""
+    found, data = Product.objects.find(product), read_bytes(str(file), settings.DATA_DIR, limit=MAX_BYTES)
+    redirect_map = add_map(found, Path(file).name, data, encoding)
+    if keep:
+        keep_map(redirect_map)
+    require_success(run_now(lambda: start_check(redirect_map)))
+    return Outcome(redirect_map)
+
+
+def drop_redirects(product: ProductRef) -> None:
+    """Stop checking the kept redirect map."""
+    drop_map(Product.objects.find(product))
 
 
 def results(product: ProductRef) -> QuerySet[Result]:

@@ -17,6 +17,8 @@ from typing import IO, Any, TypeVar, cast
 
 _Answer = TypeVar("_Answer")
 _TRIES = 2
+# What reading one page may take.
+LONGEST_READ_SECONDS = 30
 
 
 class ProcessDied(Exception):

@@ -6,9 +6,10 @@ from django.db.models import Exists, Q, QuerySet
 
 from knugi.alerts.causes import Cause, read_causes
 from knugi.alerts.content import EXAMPLES, Example, Item, Section, section_of
-from knugi.alerts.progress import is_crawling
+from knugi.alerts.progress import is_checking_redirects, is_crawling
 from knugi.alerts.rules import Word, word_on
 from knugi.audit.codes import sentence, title
+from knugi.audit.codes.redirects import REDIRECTS
 from knugi.db.bulk import batched
 from knugi.incidents import Incident, describe
 from knugi.models import Finding, Page, Product
@@ -56,7 +57,8 @@ class ErrorNews:
             cause = causes.get((code, key)) or Cause(code, key)
             told = records.get((code, key)) or ToldCause(product=product, code=code, key=key)
             counts = {}
-            if word := word_on(cause, told, now, crawling):
+            counting = is_checking_redirects(product, now) if code in REDIRECTS else crawling
+            if word := word_on(cause, told, now, counting):
                 words.append(word)
                 counts = word.counts
                 self._known += cause.first + (cause.new if counts.keys() & _BREAKS else [])

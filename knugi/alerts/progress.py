@@ -5,10 +5,14 @@ from datetime import datetime
 
 from django.db.models import Min, Q
 
+from knugi.audit.codes.redirects import UNREACHABLE
 from knugi.crawl.due import due_pages
-from knugi.models import Finding, Product, Run
+from knugi.models import Finding, Product, Run, Task
 from knugi.models.findings import UNALERTED_ERRORS
+from knugi.models.redirects import RedirectRow
+from knugi.models.tasks import LIVE
 from knugi.net.urls import host_of
+from knugi.timing.days import day_span
 
 
 def is_crawling(product: Product, now: datetime) -> bool:
@@ -22,11 +26,27 @@ def is_crawling(product: Product, now: datetime) -> bool:
     return any(set(due.values_list("host__name", flat=True).distinct()) - down for due in due_pages(schedule, now))
 
 
+def is_checking_redirects(product: Product, now: datetime) -> bool:
+    """The same for its kept redirect map."""
+    if product.tasks.filter(kind=Task.Kind.REDIRECTS, state__in=LIVE).exists():
+        return True
+    schedule = product.schedule
+    due = RedirectRow.objects.of_kept_map(product).due(day_span(schedule.today(now), schedule.zone)[0])
+    return not schedule.why_not_due(now) and due.exclude(fault=UNREACHABLE).exists()
+
+
 def fully_crawled(product: Product) -> Q:
     """Picks what first crawls found, once the pages that were waiting with them have had theirs: one summary per batch.
 
-    Pages that nothing is going to crawl are not waited for.
+    Pages that nothing is going to crawl are not waited for. The rows of a redirect map are a batch of their own.
     """
+    of_map = Q(subject_kind=Finding.Kind.REDIRECT)
+    if RedirectRow.objects.of_kept_map(product).readable().filter(checked_at=None).exists():
+        return _pages_crawled(product) & ~of_map
+    return _pages_crawled(product) | (of_map & Q(from_first_crawl=True))
+
+
+def _pages_crawled(product: Product) -> Q:
     found = product.findings.filter(UNALERTED_ERRORS, from_first_crawl=True, state=Finding.State.OPEN)
     ready = Q(from_first_crawl=True)
     if not found.exists():

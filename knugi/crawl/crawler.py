@@ -6,7 +6,7 @@ import time
 
 from django.db.models import Exists, OuterRef, QuerySet
 
-from knugi.child_process import ChildProcess
+from knugi.child_process import LONGEST_READ_SECONDS, ChildProcess
 from knugi.crawl.claiming import Claim, free_hosts
 from knugi.crawl.host_turn import LEAD_SECONDS, HostTurn
 from knugi.crawl.page_fetcher import PageFetcher
@@ -19,7 +19,6 @@ from knugi.hosts.leases import release
 from knugi.models import Host, QueuedPage, Run
 from knugi.tasks.heartbeat import Heartbeat
 
-_LONGEST_READ_SECONDS = 30
 # The bounds of one round, between two of which the worker renews its leases.
 _JUDGING_SECONDS = 0.5
 _MOST_REPORTS = 500
@@ -33,7 +32,7 @@ class Crawler:
         self._threads = threads
         self._wake = wake
         self._client = make_client()
-        self._reader = ChildProcess(_LONGEST_READ_SECONDS)
+        self._reader = ChildProcess(LONGEST_READ_SECONDS)
         self._needs_quiet = False
         self._own_only = own_only
 

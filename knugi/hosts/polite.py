@@ -43,25 +43,28 @@ class PoliteFetcher:
         with self._lease(url) as host:
             return self._polite.get_file(host, url, max_bytes=max_bytes)
 
-    def get_page(self, url: str) -> Fetch:
+    def get_page(self, url: str, *, follow: bool = True) -> Fetch:
         """A page, if robots.txt allows it."""
         if not self.allows(url):
             return Fetch(url, "robots_blocked")
         with self._lease(url) as host:
-            return self._polite.get_page(host, url)
+            return self._polite.get_page(host, url, follow=follow)
 
     def allows(self, url: str) -> bool:
         return self._polite.ignores_robots or self.robots_of(url).allows(url)
 
     def robots_of(self, url: str) -> Robots:
         """Read once for each origin. Refuses when the host is down."""
-        if known := self._polite.known_robots(url):
-            return known
-        with self._lease(url) as host:
-            robots = self._polite.read_robots(host, url)
-        if isinstance(robots, Fetch):
+        if isinstance(robots := self.try_robots(url), Fetch):
             raise unfetched(robots)
         return robots
+
+    def try_robots(self, url: str, *, afresh: bool = False) -> Robots | Fetch:
+        """The rules, or else the fetch that failed."""
+        if not afresh and (known := self._polite.known_robots(url)):
+            return known
+        with self._lease(url) as host:
+            return self._polite.read_robots(host, url)
 
     @contextmanager
     def _lease(self, url: str) -> Iterator[Host]:

@@ -57,6 +57,7 @@ class Finding(models.Model):
         HOST = "host"
         SOURCE = "source"  # a sitemap or another list of pages
         PRODUCT = "product"
+        REDIRECT = "redirect"  # an old address in the kept redirect map
         TARGET = "target"  # what a link, an image, a stylesheet or a script points at
 
     class Severity(models.TextChoices):

@@ -61,6 +61,7 @@ class Task(models.Model):
         EXPORT = "export", _("Export")
         QUERY = "query", _("Query")
         DELETE = "delete", _("Deletion")
+        REDIRECTS = "redirects", _("Redirect map")
         PURGE = "purge", _("Removal of a product")
 
     class State(models.TextChoices):

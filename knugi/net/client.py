@@ -52,6 +52,7 @@ class Client:
         wait_for_room: Callable[[], object] | None = None,
         reuse: bool = True,
         resend: bool = True,
+        follow: bool = True,
     ) -> Fetch:
         """Fetch a URL and follow its redirects. Cookies last for this one chain.
 
@@ -59,7 +60,8 @@ class Client:
         held against the page. With `truncate`, a body past `max_bytes` is cut there instead of failing. With
         `html_only`, such a body is left out unless it may be HTML. `wait_for_room` is that of `read_body`.
         A request that fails on a kept connection is sent again at once. A caller that keeps an interval turns
-        `resend` off, and tries a `stale` fetch again without `reuse`.
+        `resend` off, and tries a `stale` fetch again without `reuse`. Without `follow`, the first redirect is noted
+        and its target is not asked for.
         """
         with self._attempt(url) as (fetch, deadline):
             cookies = RequestsCookieJar()
@@ -88,6 +90,8 @@ class Client:
                 if len(fetch.redirects) == MAX_REDIRECTS:
                     raise Failure("redirect_loop", f"More than {MAX_REDIRECTS} redirects")
                 fetch.redirects.append((response.status_code, target))
+                if not follow:
+                    break
                 request = _request("GET", target, identity.headers_for(target), cookies)
                 cookie = request.headers.get("Cookie")
                 if visits.count((target, cookie)) == MAX_VISITS:

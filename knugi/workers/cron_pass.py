@@ -19,6 +19,7 @@ from knugi.passes.missed import report_missed_days
 from knugi.passes.outages import report_unavailable_hosts
 from knugi.passes.planning import Planner
 from knugi.passes.summary import summarise
+from knugi.redirects.scheduling import DueChecks
 from knugi.sources.syncing import start_due_syncs
 from knugi.workers.foreground import wait, working
 from knugi.workers.job_clock import JobClock
@@ -42,6 +43,7 @@ def make_pass(log: TextIO, *, by_serve: bool = False) -> Pass:
         _sync_sources(worker, job_clock)
         planner = Planner(settings)
         planner.spend(cron_pass, worker.heartbeat)
+        redirect_checks = DueChecks(timezone.now())
         duties = _Duties(worker)
 
         def done() -> bool:
@@ -49,10 +51,11 @@ def make_pass(log: TextIO, *, by_serve: bool = False) -> Pass:
             # Only while its own crawls last: jobs that recur must not keep a pass from ending.
             if cron_pass.runs.filter(state__in=LIVE).exists():
                 job_clock.move_on()
+            maps_wait = redirect_checks.start_next()
             # In this order: a task that has ended has made its last refund, and its chain is due.
             idle = duties.are_done()
             refunded, fired = planner.spend_refunds(cron_pass, worker.heartbeat), job_clock.fire(worker)
-            return idle and not (refunded or fired)
+            return idle and not (maps_wait or refunded or fired)
 
         wait(worker, done, Task.objects.filter(run__cron_pass=cron_pass))
         report_unavailable_hosts(cron_pass, timezone.now())

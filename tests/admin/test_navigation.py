@@ -21,7 +21,7 @@ def tabs_of(answer):
 
 def test_a_products_tabs_stay_on_each_of_its_screens(boss, shop):
     tabs = tabs_of(boss.get(f"/admin/knugi/product/{shop.product.pk}/overview/"))
-    assert len(tabs) == 10
+    assert len(tabs) == 11
     for address, _current, label in tabs:
         assert [name for _address, current, name in tabs_of(boss.get(address)) if current] == [label]
 

@@ -5,6 +5,7 @@ from typing import Any
 from knugi.audit.codes.code import Code
 from knugi.audit.codes.fetching import FETCHING, PASSWORD_ADVICE
 from knugi.audit.codes.indexing import INDEXING
+from knugi.audit.codes.redirects import REDIRECTS
 from knugi.audit.codes.regressions import REGRESSIONS
 from knugi.audit.codes.rendering import FAILURES, RENDERING, with_diagnosis
 from knugi.audit.codes.sources import SOURCES
@@ -19,6 +20,7 @@ __all__ = ["CODES", "Code", "advice", "cause_words", "field_words", "sentence", 
 
 CODES: dict[str, Code] = FETCHING | UNSEEN | WRONG_PAGE | REGRESSIONS | INDEXING | TEXTS | STRUCTURED | SOURCES
 CODES |= RENDERING
+CODES |= REDIRECTS
 
 
 def title(code: str, key: str) -> Message:

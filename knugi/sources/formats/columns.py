@@ -38,6 +38,9 @@ class Table:
     rows: Callable[[], Iterator[Row]]
     delimited: bool = False
 
+    def line(self, row: Row) -> str:
+        return f"{self.name}:{row.number}" if self.name else str(row.number)
+
 
 def letters(index: int) -> str:
     return (letters(index // 26 - 1) if index >= 26 else "") + chr(ord("A") + index % 26)

@@ -50,16 +50,7 @@ def read_document(
     `content_type` is what it is said to be, which only settles what its content leaves open. An `encoding`, as
     `check_encoding` returns it, counts for more than any that is declared.
     """
-    check_size(len(data))
-    whole = True
-    for _ in range(2):  # Servers compress .gz files once more.
-        if data.startswith(GZIP):
-            data, complete = _gunzip(data)
-            whole &= complete
-    if not data:
-        raise Refusal("The file is empty.")
-    if data.startswith(OLD_OFFICE):
-        raise Refusal("This is an old .xls file or has a password. Save it as .xlsx or CSV, without a password.")
+    data, whole = unpack(data)
     if data.startswith(ZIP):
         return Document(read_archive(data, column, base, encoding), whole)
     # A file's own declaration is more often right than a server's default.
@@ -75,6 +66,21 @@ def read_document(
         table = text_table("", text, column, is_csv=content_type.startswith("text/csv"))
         entries = read_tables([table], column, base)
     return Document(entries, whole, encoding="" if text.isascii() else codec)
+
+
+def unpack(data: bytes) -> tuple[bytes, bool]:
+    """The content without any gzip around it, and whether it is whole."""
+    check_size(len(data))
+    whole = True
+    for _ in range(2):  # Servers compress .gz files once more.
+        if data.startswith(GZIP):
+            data, complete = _gunzip(data)
+            whole &= complete
+    if not data:
+        raise Refusal("The file is empty.")
+    if data.startswith(OLD_OFFICE):
+        raise Refusal("This is an old .xls file or has a password. Save it as .xlsx or CSV, without a password.")
+    return data, whole
 
 
 def _gunzip(data: bytes) -> tuple[bytes, bool]:

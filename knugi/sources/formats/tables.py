@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from knugi.messages import Message, Refusal
 from knugi.sources.formats.cells import URL, Rank, is_attempt, is_url, plain_name, rank, unwrap
-from knugi.sources.formats.columns import Row, Survey, Table
+from knugi.sources.formats.columns import Survey, Table
 from knugi.sources.formats.entries import Entry, Retired, entry, is_marked, rejected
 from knugi.sources.formats.labels import without_label
 
@@ -42,10 +42,6 @@ def _given(surveys: list[Survey], column: str) -> list[int | None]:
     raise Refusal("There is no column %(column)s with URLs.", column=column)
 
 
-def _line(table: Table, row: Row) -> str:
-    return f"{table.name}:{row.number}" if table.name else str(row.number)
-
-
 def _pages(survey: Survey, index: int, base: str | None) -> Iterator[Entry]:
     lastmod_index, retired_index = survey.named("lastmod"), survey.named("retired")
     # Under a header that is surely one, every row counts. Otherwise titles may go on until the first URL.
@@ -53,7 +49,7 @@ def _pages(survey: Survey, index: int, base: str | None) -> Iterator[Entry]:
     for row in survey.table.rows():
         if row.number < survey.start or row.is_comment():
             continue
-        line, cell = _line(survey.table, row), unwrap(row.cells.get(index, ""))
+        line, cell = survey.table.line(row), unwrap(row.cells.get(index, ""))
         if retired_index is not None and is_marked(row.cells.get(retired_index)):
             yield Retired()
         elif survey.overflows(row) and SEVERED.fullmatch(f"{cell[-1:]} {row.cells.get(index + 1, '')}"):
@@ -89,4 +85,4 @@ def _cell_entries(line: str, cell: str, lastmod: str, base: str | None) -> Itera
 def _strays(table: Table, index: int) -> Iterator[Entry]:
     for row in table.rows():
         if is_url(cell := row.cells.get(index, "")):
-            yield rejected(_line(table, row), cell, Message("The URL is on a sheet that is not a list of pages."))
+            yield rejected(table.line(row), cell, Message("The URL is on a sheet that is not a list of pages."))

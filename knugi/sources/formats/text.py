@@ -56,14 +56,19 @@ def text_table(name: str, text: str, column: str | None, *, is_csv: bool) -> Tab
     sample = list(islice((line[:SAMPLE_WIDTH] for line in lines(text) if line.strip()), SAMPLE_LINES))
     evidence = {delimiter: _evidence(sample, delimiter, bool(column), is_csv) for delimiter in DELIMITERS}
     delimiter = max(evidence, key=evidence.__getitem__)
+    return delimited_table(name, text, delimiter if evidence[delimiter] else "")
+
+
+def delimited_table(name: str, text: str, delimiter: str) -> Table:
+    """Without a delimiter, each line is one cell."""
 
     def rows() -> Iterator[Row]:
-        records = _records(lines(text), delimiter) if evidence[delimiter] else _unsplit(lines(text))
+        records = _records(lines(text), delimiter) if delimiter else _unsplit(lines(text))
         for number, cells in records:
             if filled := {index: value for index, cell in enumerate(cells) if (value := cell.strip(PADDING))}:
                 yield Row(number, filled)
 
-    return Table(name, rows, delimited=bool(evidence[delimiter]))
+    return Table(name, rows, delimited=bool(delimiter))
 
 
 def _unsplit(source: Iterable[str]) -> Iterator[tuple[int, list[str]]]:

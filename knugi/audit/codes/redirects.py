@@ -1,0 +1,93 @@
+"""What can be wrong with a row of a redirect map."""
+
+from knugi.audit.codes.code import ERROR, WARNING, Code
+from knugi.messages import Message
+
+CONFLICT, INVALID = "redirect_conflict", "redirect_row_invalid"
+UNREACHABLE, UNCHECKED = "redirect_host_down", "redirect_unchecked"
+BAD_TARGET = "redirect_target_unindexable"
+# These say that the redirect could not be seen, and nothing about whether it works.
+NOT_SEEN = (UNREACHABLE, UNCHECKED)
+
+_REDIRECT_IT = Message("Redirect the old address straight to its target, with status 301 or 308.")
+_REASON = Message("%(reason)s")
+
+REDIRECTS = {
+    "redirect_missing": Code(
+        ERROR,
+        Message("An old address does not redirect"),
+        Message("It answers %(status)s itself, and does not redirect to %(target)s."),
+        _REDIRECT_IT,
+    ),
+    "redirect_not_found": Code(
+        ERROR,
+        Message("An old address is not found"),
+        Message("It answers %(status)s itself, and does not redirect to %(target)s."),
+        _REDIRECT_IT,
+    ),
+    "redirect_error": Code(ERROR, Message("An old address fails"), _REASON, _REDIRECT_IT),
+    "redirect_temporary": Code(
+        ERROR,
+        Message("A redirect is temporary"),
+        Message("It redirects to %(target)s with status %(status)s."),
+        _REDIRECT_IT,
+    ),
+    "redirect_hops": Code(
+        ERROR,
+        Message("A redirect is a chain"),
+        Message("It takes %(hops)s redirects: %(route)s"),
+        _REDIRECT_IT,
+    ),
+    "redirect_loop": Code(
+        ERROR, Message("A redirect is a loop"), Message("The redirects do not end: %(route)s"), _REDIRECT_IT
+    ),
+    "redirect_wrong_target": Code(
+        ERROR,
+        Message("A redirect leads to the wrong target"),
+        Message("It leads to %(url)s in place of %(target)s."),
+        _REDIRECT_IT,
+        accepted_as=("url",),
+    ),
+    "redirect_front_page": Code(
+        ERROR,
+        Message("A redirect leads to the front page"),
+        Message("It leads to %(url)s in place of %(target)s."),
+        _REDIRECT_IT,
+    ),
+    BAD_TARGET: Code(
+        ERROR,
+        Message("The target of a redirect cannot be indexed"),
+        Message("%(target)s cannot be indexed: %(reason)s"),
+        Message("Mend the target, or redirect to a page that can be indexed and change the map."),
+    ),
+    "redirect_blocked": Code(
+        ERROR,
+        Message("robots.txt hides a redirect from Googlebot"),
+        Message("Googlebot is barred from the old address, so it never learns of %(target)s."),
+        Message("Allow the old addresses in robots.txt."),
+    ),
+    CONFLICT: Code(
+        ERROR,
+        Message("Rows of the redirect map contradict each other"),
+        Message("These lines contradict each other: %(lines)s."),
+        Message("Give each old address one target, and no target that is itself an old address."),
+    ),
+    UNREACHABLE: Code(
+        ERROR,
+        Message("Redirects cannot be checked, as %(key)s is down"),
+        _REASON,
+        Message("Check the host’s domain, certificate and server. Redirects work only while the old host answers."),
+    ),
+    UNCHECKED: Code(
+        WARNING,
+        Message("A redirect could not be checked"),
+        _REASON,
+        Message("Let Knugi through the site’s firewall and robots.txt."),
+    ),
+    INVALID: Code(
+        WARNING,
+        Message("A row of the redirect map cannot be read"),
+        _REASON,
+        Message("Correct the row, and check the map again."),
+    ),
+}

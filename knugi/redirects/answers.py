@@ -1,0 +1,115 @@
+"""Asking for the addresses of a map, each once, and one hop at a time so that every host's own pace is kept."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from knugi.audit import Observation, Problem
+from knugi.audit.answer import verdict_of
+from knugi.audit.codes import cause_words, title, verdict_words
+from knugi.audit.codes.redirects import UNCHECKED, UNREACHABLE
+from knugi.audit.records import Past, Site
+from knugi.audit.wrong_page import wrong_page
+from knugi.child_process import LONGEST_READ_SECONDS, ChildProcess, ProcessDied
+from knugi.crawl.page_fetcher import observation_of
+from knugi.extract import read_page
+from knugi.hosts.leases import back_off
+from knugi.hosts.polite import PoliteFetcher, unfetched
+from knugi.messages import Message, Refusal
+from knugi.net.fetch import Fetch
+from knugi.net.robots import GOOGLEBOT, Robots
+from knugi.net.urls import origin_of, readable
+from knugi.redirects.judging import Answer
+from knugi.redirects.pacing import Pace
+
+_Reply = TypeVar("_Reply", bound=Fetch | Robots)
+
+
+class Answers:
+    """One check's requests. A host that is down, or asks for a long pause, is left alone from then on."""
+
+    def __init__(self, fetcher: PoliteFetcher, pace: Pace, retries: int) -> None:
+        self._fetcher = fetcher
+        self._pace = pace
+        self._retries = retries
+        self._reader = ChildProcess(LONGEST_READ_SECONDS)
+        self._known: dict[str, Answer] = {}
+        self._asked_again: set[str] = set()
+        self._left_alone: dict[str, Answer] = {}
+
+    def close(self) -> None:
+        self._reader.close()
+
+    def ask(self, url: str) -> Answer:
+        if url not in self._known:
+            self._known[url] = self._left_alone.get(origin_of(url)) or self._answer(url)
+        return self._known[url]
+
+    def ask_again(self, url: str) -> Answer:
+        """For a second look, which rows that share the address share too."""
+        if url not in self._asked_again:
+            self._asked_again.add(url)
+            self._known.pop(url, None)
+        return self.ask(url)
+
+    def _answer(self, url: str) -> Answer:
+        try:
+            robots = self._retried(lambda: self._fetcher.try_robots(url))
+            if isinstance(robots, Robots):
+                fetch = self._retried(lambda: self._get(url))
+                if fetch.final_status == 503 or (fetch.cause and fetch.final_status is None):
+                    robots = self._fetcher.try_robots(url, afresh=True)  # whether the address or its host fails
+        except Refusal as pause:
+            return self._leave_alone(url, UNCHECKED, "", pause.message)
+        if isinstance(robots, Robots):
+            return self._read(fetch, barred=not robots.allows(url, GOOGLEBOT))
+        if robots.outcome == "address_blocked" or robots.challenge or robots.final_status == 429:
+            return self._leave_alone(url, UNCHECKED, "", unfetched(robots).message)
+        return self._leave_alone(url, UNREACHABLE, readable(origin_of(url)), unfetched(robots).message)
+
+    def _leave_alone(self, url: str, code: str, key: str, reason: Message) -> Answer:
+        return self._left_alone.setdefault(origin_of(url), Answer(unseen=Problem(code, key, {"reason": reason.dump()})))
+
+    def _retried(self, attempt: Callable[[], _Reply]) -> _Reply:
+        for failures in range(self._retries):
+            reply = attempt()
+            if not (isinstance(reply, Fetch) and reply.transient):
+                return reply
+            self._pace.sleep(back_off(failures))
+        return attempt()
+
+    def _get(self, url: str) -> Fetch:
+        if self._fetcher.allows(url):
+            self._pace.let_crawl_go_first(url)
+        return self._fetcher.get_page(url, follow=False)
+
+    def _read(self, fetch: Fetch, barred: bool) -> Answer:
+        if fetch.redirects:
+            return Answer(*fetch.redirects[0], bars_googlebot=barred)
+        if fetch.challenge or fetch.final_status == 429 or fetch.outcome in ("robots_blocked", "address_blocked"):
+            return _not_seen(unfetched(fetch).message, barred)
+        try:
+            return Answer(fetch.status, obstacle=self._obstacle(fetch, barred), bars_googlebot=barred)
+        except ProcessDied:
+            return _not_seen(Message("%(url)s is too complex to read.", url=readable(fetch.url)), barred)
+
+    def _obstacle(self, fetch: Fetch, barred: bool) -> Message | None:
+        if fetch.cause:
+            return cause_words(fetch.cause, fetch.detail)
+        if not fetch.ok or fetch.status == 204:
+            return Message("The server answered %(status)s.", status=fetch.status)
+        seen = observation_of(fetch)
+        seen.googlebot_blocked = barred
+        reading = self._reader.call(read_page, fetch.url, fetch.headers, fetch.body)
+        seen.facts, seen.text, seen.wording = reading.facts, reading.text, reading.wording
+        return _why_not_indexable(seen)
+
+
+def _why_not_indexable(seen: Observation) -> Message | None:
+    if seen.facts and (problem := wrong_page(seen, seen.facts, Past(), Site())):
+        return title(problem.code, problem.key)
+    return None if (verdict := verdict_of(seen)) == "indexable" else verdict_words(verdict)
+
+
+def _not_seen(reason: Message, barred: bool) -> Answer:
+    unseen = Problem(UNCHECKED, "", {"reason": reason.dump()})
+    return Answer(obstacle=verdict_words("blocked") if barred else None, bars_googlebot=barred, unseen=unseen)

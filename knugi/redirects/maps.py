@@ -1,0 +1,86 @@
+"""Storing a map, having it checked, keeping it and dropping it. The command, the console and the shell start here."""
+
+from typing import Any
+
+from django.utils.translation import gettext_noop
+
+from knugi.db.bulk import batched
+from knugi.db.locking import exclusive
+from knugi.findings.store import close
+from knugi.history import record
+from knugi.messages import Message, Refusal
+from knugi.models import Finding, Product, Task
+from knugi.models.redirects import RedirectMap, RedirectRow
+from knugi.redirects.reading import read_map
+from knugi.redirects.row_findings import findings_of
+from knugi.tasks.ending import cancel
+
+# Besides the kept one, a product's latest maps stay with their results.
+RECENT_MAPS = 5
+
+
+def add_map(product: Product, name: str, data: bytes, encoding: str = "") -> RedirectMap:
+    """Read a file and store its rows. A redirect that the kept map has too is known to have worked, if it has."""
+    rows = read_map(data, product.address, encoding)
+    worked = RedirectRow.objects.of_kept_map(product).exclude(good_at=None).values_list("old", "new", "good_at")
+    good_at = {(old, new): at for old, new, at in worked}
+    with exclusive():
+        redirect_map = product.redirect_maps.create(name="".join(filter(str.isprintable, name))[-255:])
+    for batch in batched(rows, 2000):
+        for row in batch:
+            row.map, row.good_at = redirect_map, None if row.fault else good_at.get((row.old, row.new))
+        with exclusive():
+            RedirectRow.objects.bulk_create(batch)
+    for older in product.redirect_maps.filter(is_kept=False).order_by("-pk")[RECENT_MAPS:]:
+        with exclusive():
+            if not older.tasks.live().exists():
+                RedirectMap.objects.filter(pk=older.pk, is_kept=False).delete()
+    return redirect_map
+
+
+def start_check(redirect_map: RedirectMap, owner: Any = None) -> Task:
+    """Queue a check of every row, in place of any that is under way."""
+    with exclusive():
+        _cancel_checks(redirect_map, Message("Another check of the map took its place."))
+        return queue_check(redirect_map, {}, owner=owner)
+
+
+def queue_check(redirect_map: RedirectMap, options: dict[str, Any], **fields: Any) -> Task:
+    """`options` may narrow it to the rows that are due `since` a time, and limit its `seconds`."""
+    options = options | {"map": redirect_map.pk}
+    return Task.objects.create(kind=Task.Kind.REDIRECTS, product=redirect_map.product, options=options, **fields)
+
+
+def keep_map(redirect_map: RedirectMap) -> None:
+    """It takes the place of the product's kept map. The findings of old addresses that both list go on."""
+    product = redirect_map.product
+    with exclusive():
+        _release(product)
+        product.redirect_maps.filter(pk=redirect_map.pk).update(is_kept=True)
+        record(product, Message("Kept a redirect map"), after={gettext_noop("File"): redirect_map.name})
+    redirect_map.is_kept = True
+    listed = set(redirect_map.rows.values_list("old", flat=True))
+    unlisted = [pk for pk, old in findings_of(product).values_list("pk", "subject") if old not in listed]
+    for ids in batched(unlisted):
+        close(Finding.objects.filter(pk__in=ids))
+
+
+def drop_map(product: Product) -> None:
+    """Stop checking the kept map. Its findings are closed."""
+    with exclusive():
+        if not (kept := _release(product)):
+            raise Refusal("%(product)s keeps no redirect map.", product=product.name)
+        record(product, Message("Stopped keeping the redirect map"), {gettext_noop("File"): kept.name})
+    close(findings_of(product))
+
+
+def _release(product: Product) -> RedirectMap | None:
+    if kept := product.redirect_maps.filter(is_kept=True).first():
+        _cancel_checks(kept, Message("The map is no longer kept."))
+        product.redirect_maps.filter(pk=kept.pk).update(is_kept=False)
+    return kept
+
+
+def _cancel_checks(redirect_map: RedirectMap, reason: Message) -> None:
+    for task in redirect_map.tasks.live():
+        cancel(task, reason)

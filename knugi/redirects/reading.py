@@ -1,0 +1,82 @@
+"""From the bytes of a redirect map to its rows, with what is wrong in the map itself."""
+
+from collections import defaultdict
+from itertools import chain, islice
+
+from knugi.audit.codes.redirects import CONFLICT, INVALID
+from knugi.messages import Message, Refusal
+from knugi.models.redirects import RedirectRow
+from knugi.redirects.cells import is_path, read_address
+from knugi.redirects.columns import Cells, map_cells
+from knugi.redirects.text import map_table
+from knugi.sources.formats.archives import archive_tables
+from knugi.sources.formats.columns import Table
+from knugi.sources.formats.document import ZIP, unpack
+from knugi.sources.formats.encodings import check_encoding, decode
+from knugi.sources.formats.entries import rejected
+from knugi.sources.formats.text import checked_text
+
+MAX_ROWS = 100_000
+_NAMED_LINES = 10
+
+
+def read_map(data: bytes, site: str, encoding: str = "") -> list[RedirectRow]:
+    """Unsaved rows in the file's order, each redirect once. `site` is the address that paths belong to."""
+    written = _read_cells(data, check_encoding(encoding))
+    if not written:
+        raise Refusal("The file holds no redirects. Each row needs an old and a new address, as a URL or a path.")
+    if not site and any(is_path(cells.old) or is_path(cells.new) for cells in written):
+        raise Refusal("The map has paths, but the product has no site address. Give it one, or write whole URLs.")
+    rows: dict[tuple[str, str], RedirectRow] = {}
+    for cells in written:
+        row = _row(cells, site)
+        rows.setdefault((row.old, row.new), row)
+    _mark_contradictions([row for row in rows.values() if row.fault != INVALID])
+    return list(rows.values())
+
+
+def _read_cells(data: bytes, encoding: str) -> list[Cells]:
+    data, whole = unpack(data)
+    if not whole:
+        raise Refusal("The gzip file is damaged.")
+    if not data.startswith(ZIP):
+        return _cells_of([map_table("", checked_text(decode(data, encoding)[1]))])
+    with archive_tables(data, encoding, map_table) as tables:
+        return _cells_of(tables)
+
+
+def _cells_of(tables: list[Table]) -> list[Cells]:
+    written = list(islice(chain.from_iterable(map(map_cells, tables)), MAX_ROWS + 1))
+    if len(written) > MAX_ROWS:
+        raise Refusal("The map has more than %(limit)s rows. Split it up.", limit=f"{MAX_ROWS:,}")
+    return written
+
+
+def _row(cells: Cells, site: str) -> RedirectRow:
+    reason = Message("The URL seems to go on in the next cell. Put it in double quotes.")
+    try:
+        if not cells.is_cut:
+            new = read_address(cells.new, site)
+            return RedirectRow(line=cells.line, old=read_address(cells.old, site), new=new)
+    except Refusal as refusal:
+        reason = refusal.message
+    old, new = (rejected(cells.line, text, reason).text for text in (cells.old, cells.new))
+    return RedirectRow(line=cells.line, old=old, new=new, fault=INVALID, values={"reason": reason.dump()})
+
+
+def _mark_contradictions(rows: list[RedirectRow]) -> None:
+    """One old address has several targets, so that none can be checked; or a row's target is moved on by another."""
+    by_old = defaultdict(list)
+    for row in rows:
+        by_old[row.old].append(row)
+    for row in rows:
+        if len(rivals := by_old[row.old]) > 1:
+            row.contradicts = _lines(rivals)
+            row.fault, row.values = CONFLICT, {"lines": row.contradicts}
+        elif onward := [other for other in by_old.get(row.new, [])[:_NAMED_LINES] if other.new != other.old]:
+            row.contradicts = _lines([row, *onward])
+            onward[0].contradicts = onward[0].contradicts or row.contradicts
+
+
+def _lines(rows: list[RedirectRow]) -> str:
+    return ", ".join(row.line for row in rows[:_NAMED_LINES]) + (", …" if len(rows) > _NAMED_LINES else "")

@@ -1,0 +1,65 @@
+"""The task that checks a map."""
+
+import math
+import time
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from datetime import datetime
+
+from django.db.models import F
+
+from knugi.db.bulk import batched
+from knugi.hosts.polite import PoliteFetcher
+from knugi.messages import Message, Refusal
+from knugi.models import Task
+from knugi.models.redirects import RedirectMap, RedirectRow
+from knugi.redirects.checking import RowChecker
+from knugi.redirects.pacing import OutOfTime, Pace
+from knugi.tasks.work import Work
+
+_BATCH = 200
+_SAVE_SECONDS = 1.0
+
+
+def perform(work: Work) -> None:
+    task = work.task
+    if not (redirect_map := RedirectMap.objects.filter(pk=task.options["map"]).first()):
+        raise Refusal("The map is no longer kept.")
+    product, ids = redirect_map.product, _due_rows(redirect_map, task)
+    work.progress(total=task.done + len(ids))
+    pace = Pace(product.schedule.interval_seconds, task.options.get("seconds", math.inf), work.sleep)
+    with (
+        PoliteFetcher(work.heartbeat, product, pace.sleep) as fetcher,
+        closing(RowChecker(redirect_map, fetcher, pace)) as checker,
+    ):
+        saved_at = time.monotonic()
+        with suppress(OutOfTime):
+            for row in _loaded(ids):
+                work.progress()
+                checker.check(row)
+                if len(checker.unsaved) >= _BATCH or time.monotonic() - saved_at > _SAVE_SECONDS:
+                    _save(work, checker)
+                    saved_at = time.monotonic()
+                pace.row_done()
+        _save(work, checker)
+    if left := (task.total or 0) - task.done:
+        task.note("left", Message("Rows left for a later pass: %(count)s.", count=left))
+
+
+def _due_rows(redirect_map: RedirectMap, task: Task) -> list[int]:
+    """The longest unchecked first. After a crash, those that the task has done are left out."""
+    since = datetime.fromisoformat(task.options["since"]) if "since" in task.options else task.created_at
+    rows = redirect_map.rows.due(since).exclude(checked_at__gte=task.created_at)
+    return list(rows.order_by(F("checked_at").asc(nulls_first=True), "pk").values_list("pk", flat=True))
+
+
+def _loaded(ids: list[int]) -> Iterator[RedirectRow]:
+    for batch in batched(ids, _BATCH):
+        rows = RedirectRow.objects.in_bulk(batch)
+        yield from (rows[pk] for pk in batch if pk in rows)
+
+
+def _save(work: Work, checker: RowChecker) -> None:
+    with work.transaction():
+        work.task.done += len(checker.unsaved)
+        checker.save()

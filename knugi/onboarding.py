@@ -20,17 +20,21 @@ from knugi.sources.syncing import keep_source, start_sync
 from knugi.tasks.work import Work
 
 
-def add_site(name: str, address: str, days: str | Iterable[int], owner: Any = None) -> tuple[Product, Task | None]:
+def add_site(
+    name: str, address: str, days: str | Iterable[int], owner: Any = None, **values: Any
+) -> tuple[Product, Task | None]:
     """Add a product that keeps `address` as its source. The task finds its URLs and then starts a first crawl.
 
-    A bad value raises ValidationError and saves nothing.
+    `values` are those of `add_product`. A bad value raises ValidationError and saves nothing.
     """
     with as_validation_error("address"):
         address = address.strip() and check_source(address)
         if address and not is_web(address):
             raise Refusal("Enter a web address, such as https://example.com/sitemap.xml.")
     with exclusive():
-        product = add_product(name, days=days, address=f"{origin_of(address)}/" if names_document(address) else address)
+        product = add_product(
+            name, days=days, address=f"{origin_of(address)}/" if names_document(address) else address, **values
+        )
         if owner and not owner.is_superuser:
             product.members.add(owner)
         if not address:

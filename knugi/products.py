@@ -29,6 +29,7 @@ SCHEDULE_FIELDS = (
     "retries",
     "hours_from",
     "hours_until",
+    "spot_checks",
 )
 _PURGE_BATCH = 500
 _PAGE_BATCH = 50

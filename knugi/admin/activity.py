@@ -22,6 +22,7 @@ from knugi.admin.cells import NOTHING, admin_url, badge, captioned, when
 from knugi.admin.job_confirmation import ask_before_deleting
 from knugi.admin.progress import OutcomeFilter, is_open_to, linkable, may_cancel, preview_url, task_link
 from knugi.admin.screens import screen
+from knugi.admin.spot_checks import QuietTaskFilter
 from knugi.exports.writers import FORMATS, spool_rows
 from knugi.jobs.downloads import is_replaced, written_file
 from knugi.jobs.history import run_again, why_not_again
@@ -52,7 +53,7 @@ class OwnerFilter(admin.SimpleListFilter):
 @admin.register(Task)
 class ActivityAdmin(RecordAdmin):
     list_display_links = None
-    list_filter = ["kind", OutcomeFilter, ProductFilter, OwnerFilter, "trigger", "created_at"]
+    list_filter = ["kind", OutcomeFilter, ProductFilter, OwnerFilter, "trigger", "created_at", QuietTaskFilter]
     list_select_related = ["product", "owner"]
     url_lookups = ("job", "state")
     search_fields = ["job_name"]

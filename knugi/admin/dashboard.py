@@ -54,6 +54,7 @@ def dashboard(request: Any) -> HttpResponse:
         steps=_first_steps(user, rows),
         totals={name: sum(getattr(row, name) for row in rows) for name in ("pages", "recent", "today", "errors")},
         failed_imports=failed,
+        without_spot_checks=sum(not row.product.schedule.spot_checks for row in rows),
         missed=[row for row in rows if row.missed_day],
         causes=causes(open_errors, most=_CAUSES_SHOWN, newest=True, down_to=Finding.Severity.ERROR),
         tasks=tasks[:_TASKS_SHOWN],
@@ -74,7 +75,13 @@ def _cron(user: Any, now: datetime) -> dict[str, Any]:
 
 def _live_tasks(user: Any) -> QuerySet[Task]:
     """Those that are running come before those that are queued."""
-    tasks = linkable(Task.objects.visible_to(user)).live().select_related("product").order_by("-state", "pk")
+    tasks = (
+        linkable(Task.objects.visible_to(user))
+        .live()
+        .filter(quiet=False)
+        .select_related("product")
+        .order_by("-state", "pk")
+    )
     if user.has_perm("knugi.view_task"):
         return tasks
     return tasks.filter(kind=Task.Kind.CRAWL) if user.has_perm("knugi.view_run") else tasks.none()

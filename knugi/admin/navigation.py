@@ -64,7 +64,7 @@ _TABS = [
     (_("Alerts"), "alerts", "knugi.view_channel"),
     (_("History"), "knugi_product_history", "knugi.view_product"),
 ]
-_ID_IN_PATH = ("product", "coverage", "knugi_product_history")
+_ID_IN_PATH = ("product", "coverage", "spot_checks", "knugi_product_history")
 
 
 class Link(NamedTuple):

@@ -25,7 +25,7 @@ def overview(request: Any, pk: int) -> HttpResponse:
     product = _product(request, pk)
     verdicts = dict(product.pages.current().values_list("verdict").annotate(n=Count("*")).order_by("-n"))
     open_findings = product.findings.filter(state=Finding.State.OPEN)
-    tasks = linkable(product.tasks.visible_to(request.user))
+    tasks = linkable(product.tasks.visible_to(request.user)).filter(quiet=False)
     return render_page(
         request,
         "knugi/products/overview.html",

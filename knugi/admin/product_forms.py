@@ -7,8 +7,8 @@ from django.utils.translation import gettext_lazy as _
 
 from knugi.admin.edit_forms import EditForm
 from knugi.admin.edit_formsets import EditFormSet
-from knugi.admin.fields import KeptPassword, TickedRows, WebAddress
-from knugi.admin.schedule_forms import days_field
+from knugi.admin.fields import KeptPassword, Switch, TickedRows, WebAddress
+from knugi.admin.schedule_forms import SPOT_CHECKS_HELP, days_field
 from knugi.models import WatchedField
 from knugi.models.fields import as_validation_error, say
 from knugi.net.urls import normalise, origin_of
@@ -27,11 +27,14 @@ class AddProductForm(forms.Form):
         ),
     )
     days = days_field()
+    spot_checks = forms.BooleanField(
+        label=_("Spot checks"), required=False, initial=True, widget=Switch, help_text=SPOT_CHECKS_HELP
+    )
 
     def __init__(self, data: Any, *, with_days: bool) -> None:
         super().__init__(data)
         if not with_days:
-            del self.fields["days"]
+            del self.fields["days"], self.fields["spot_checks"]
 
 
 class ProductForm(forms.ModelForm):

@@ -91,7 +91,13 @@ class ProductAdmin(ListAdmin):
         if form.is_valid():
             typed = form.cleaned_data
             try:
-                product, _task = add_site(typed["name"], typed["address"], typed.get("days", []), request.user)
+                product, _task = add_site(
+                    typed["name"],
+                    typed["address"],
+                    typed.get("days", []),
+                    request.user,
+                    spot_checks=typed.get("spot_checks", False),
+                )
             except ValidationError as error:
                 form.add_error(None, error)
             else:

@@ -13,6 +13,7 @@ from knugi.admin.base import ProductFilter, RecordAdmin, render_page
 from knugi.admin.filters import StatusFilter, VerdictFilter
 from knugi.admin.progress import OutcomeFilter, is_open_to
 from knugi.admin.searching import SearchByPage
+from knugi.admin.spot_checks import QuietResultFilter, QuietTaskFilter
 from knugi.audit.codes import cause_words
 from knugi.models import Change, Result, Run
 from knugi.models.pages import Outcome
@@ -24,7 +25,7 @@ _LOG_LINES = 200
 @admin.register(Run)
 class RunAdmin(RecordAdmin):
     list_display = ["run", "product", "trigger", "progress", "failed", "postponed", "created"]
-    list_filter = [ProductFilter, OutcomeFilter, "trigger"]
+    list_filter = [ProductFilter, OutcomeFilter, "trigger", QuietTaskFilter]
     list_prefetch = ("product",)
     url_lookups = ("state",)
     ordering = ["-pk"]
@@ -66,7 +67,7 @@ class RunAdmin(RecordAdmin):
 @admin.register(Result)
 class ResultAdmin(SearchByPage, RecordAdmin):
     list_display = ["address", "product", "answer", "indexability", "elapsed_ms", "checked"]
-    list_filter = [ProductFilter, StatusFilter, "outcome", VerdictFilter, "checked_at"]
+    list_filter = [ProductFilter, StatusFilter, "outcome", VerdictFilter, "checked_at", QuietResultFilter]
     list_prefetch = ("page", "product")
     url_lookups = ("run", "page")
     ordering = ["-id"]

@@ -13,6 +13,12 @@ from knugi.models import AppSettings, Schedule
 from knugi.products import SCHEDULE_FIELDS, change_settings, set_schedule
 from knugi.timing.days import ALL_DAYS
 
+SPOT_CHECKS_HELP = _(
+    "Every hour, whatever the run days, Knugi looks at robots.txt, the sitemap, the key pages and one page of each "
+    "group. That takes at most 40 requests an hour (960 a day), or 120 in an hour when something broke, and "
+    "nothing from the cap."
+)
+
 
 def days_field() -> forms.Field:
     return forms.TypedMultipleChoiceField(
@@ -48,13 +54,14 @@ class ScheduleForm(KeepingForm):
         model = Schedule
         fields = SCHEDULE_FIELDS
         field_classes = dict.fromkeys(("interval_seconds", "retries", "hours_from", "hours_until"), WholeNumber)
-        widgets = {"enabled": Switch, "timezone": forms.TextInput(attrs={"list": "zones"})}
+        widgets = {"enabled": Switch, "spot_checks": Switch, "timezone": forms.TextInput(attrs={"list": "zones"})}
         help_texts = {
             "enabled": _("Switching this off keeps the ticked days."),
             "interval_seconds": _(
                 "The pause between two pages of one host, 0 to 3600. Use at least 1, and 10 to 30 to spread a large "
                 "site gently."
             ),
+            "spot_checks": SPOT_CHECKS_HELP,
             "timezone": _("Run days and crawl hours follow this zone."),
             "priority": _("Products with a higher priority take from the cap first."),
             "retries": _("How often a page is tried again after a passing failure, 0 to 10."),

@@ -5,7 +5,8 @@ from datetime import datetime
 
 from django.db.models import Case, F, Q, Value, When
 
-from knugi.alerts.progress import fully_crawled
+from knugi.alerts.progress import fully_crawled, has_begun_to_mend
+from knugi.audit import thresholds
 from knugi.models import Finding, Product
 from knugi.models.alerts import NEVER
 from knugi.models.findings import RECENT, REMOVED, STILL_REMOVED, UNALERTED_ERRORS, UNALERTED_FIXES, Alerting, mended
@@ -35,6 +36,8 @@ class Cause:
     fixed_at: datetime | None = None
     changed_at: datetime = NEVER
     is_single: bool = False
+    # A spot check has found all that it looked at fixed, and the open ones have not been seen again.
+    seems_fixed: bool = False
 
     @property
     def reach(self) -> int:
@@ -78,4 +81,7 @@ def read_causes(product: Product, now: datetime) -> dict[tuple[str, str], Cause]
             cause.fixed[page or subject] = pk
             if alerting == Alerting.KNOWN:
                 cause.fixed_at = min(cause.fixed_at or ended_at, ended_at)
+    for cause in causes.values():
+        if cause.fixed_at and cause.open and len(cause.fixed) >= thresholds.GROUP_PAGES:
+            cause.seems_fixed = has_begun_to_mend(product, cause.code, cause.key, cause.fixed_at)
     return causes

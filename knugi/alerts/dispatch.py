@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from knugi.alerts import errors, notices
 from knugi.alerts.outbox import post, send_waiting, superuser_addresses
+from knugi.alerts.progress import is_spot_checking
 from knugi.db.bulk import batched
 from knugi.db.locking import exclusive
 from knugi.models import Notice, Product, SystemStatus
@@ -74,7 +75,9 @@ def _gather(product: Product | None, now: datetime) -> None:
         return
     records = ToldCause.objects.filter(product=product)
     last_record = records.aggregate(Max("pk"))
-    news: list[errors.ErrorNews | notices.NoticeNews] = [errors.ErrorNews(product, now)] if product else []
+    news: list[errors.ErrorNews | notices.NoticeNews] = []
+    if product and not is_spot_checking(product, now):
+        news.append(errors.ErrorNews(product, now))
     news.append(notices.NoticeNews(product, since or now - _NEWS_FOR_SUPERUSERS, now))
     if not any(news):
         return

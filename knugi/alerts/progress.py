@@ -1,9 +1,9 @@
 """How far the crawl of a product has got."""
 
 from bisect import bisect_right
-from datetime import datetime
+from datetime import datetime, timedelta
 
-from django.db.models import Min, Q
+from django.db.models import Max, Min, Q
 
 from knugi.audit.codes.redirects import UNREACHABLE
 from knugi.crawl.due import due_pages
@@ -14,10 +14,32 @@ from knugi.models.tasks import LIVE
 from knugi.net.urls import host_of
 from knugi.timing.days import day_span
 
+# A slow site's spot check keeps its alerts waiting no longer than this.
+_SPOT_CHECK_PATIENCE = timedelta(minutes=10)
+
+
+def is_spot_checking(product: Product, now: datetime) -> bool:
+    """Whether a spot check is about to know more, so that a break is told once, with its whole sample."""
+    checks = Run.objects.live().filter(product=product, trigger=Task.Trigger.SPOT)
+    return checks.filter(created_at__gt=now - _SPOT_CHECK_PATIENCE).exists()
+
+
+def has_begun_to_mend(product: Product, code: str, key: str, fixed_at: datetime) -> bool:
+    """Whether a spot check has found the first fixes of a cause, and none of its pages has been seen broken since."""
+    findings = product.findings.filter(code=code, key=key)
+    seen_broken = findings.filter(state=Finding.State.OPEN).aggregate(at=Max("page__checked_at"))["at"]
+    checks = Run.objects.filter(product=product, trigger=Task.Trigger.SPOT)
+    return bool(
+        seen_broken
+        and seen_broken < fixed_at
+        and checks.filter(created_at__lte=fixed_at, finished_at__gte=fixed_at).exists()
+        and not findings.filter(resolved_at__gt=seen_broken, resolved_at__lt=fixed_at).exists()
+    )
+
 
 def is_crawling(product: Product, now: datetime) -> bool:
     """Whether a run is going, or the day's passes have begun and have pages left for later ones."""
-    if Run.objects.live().filter(product=product).exists():
+    if Run.objects.live().without_spot_checks().filter(product=product).exists():
         return True
     schedule = product.schedule
     if schedule.last_triggered_date != schedule.today(now) or schedule.why_not_due(now):

@@ -85,6 +85,8 @@ def _is_ending(cause: Cause, told: ToldCause, now: datetime, crawling: bool) -> 
         return False
     if told.reach and not cause.reach:  # what broke is mended, and only older errors share its cause
         return True
+    if cause.seems_fixed:
+        return True
     if crawling:  # the rest may be about to follow
         return now - cause.fixed_at >= DAY
     return len(cause.fixed) >= cause.open or now - told.told_at >= PATIENCE

@@ -37,6 +37,8 @@ SITE_SHARE = 0.25
 SITE_PAGES = 5
 # Before a group has been crawled to its end, its share counts among at least this many pages.
 SAMPLE_PAGES = 20
+# A spot check that finds a regression looks at this many pages of its group. The share then counts among those.
+FOLLOW_UP_PAGES = 8
 # Regressions count together when they opened within this many days.
 INCIDENT_DAYS = 7
 # A first crawl that finds this share of the site closed to search has found a launch mistake.

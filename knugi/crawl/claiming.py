@@ -78,7 +78,7 @@ class Claim:
             self.needs_quiet = True
             if self.turns or not self._idle:
                 return
-        if not (first.crashes or fetcher.run.interval_seconds or host.crawl_delay):
+        if not (first.crashes or fetcher.run.interval_seconds or host.crawl_delay or fetcher.run.most_requests):
             pages = [p for p in self._front(host, PAGES_PER_TURN) if p.run_id == first.run_id and not p.crashes]
         fetcher.renderer.prepare([page.url for page in pages])
         lease(host, self._heartbeat.id, (page.id for page in pages))

@@ -7,6 +7,7 @@ import time
 from django.db.models import Exists, OuterRef, QuerySet
 
 from knugi.child_process import LONGEST_READ_SECONDS, ChildProcess
+from knugi.crawl.budgets import RunBudgets
 from knugi.crawl.claiming import Claim, free_hosts
 from knugi.crawl.host_turn import LEAD_SECONDS, HostTurn
 from knugi.crawl.page_fetcher import PageFetcher
@@ -33,6 +34,7 @@ class Crawler:
         self._wake = wake
         self._client = make_client()
         self._reader = ChildProcess(LONGEST_READ_SECONDS)
+        self._budgets = RunBudgets()
         self._needs_quiet = False
         self._own_only = own_only
 
@@ -47,6 +49,7 @@ class Crawler:
 
         with self._heartbeat.fenced():
             gone = record([report for _, report in reports], judgements)
+            self._budgets.save()
             release([turn.host for turn in ended])
             taken = Claim(self._heartbeat, self._fetcher_of, idle=not busy)
             taken.take(self._hosts(), room)
@@ -89,9 +92,8 @@ class Crawler:
         return hosts.filter(Exists(QueuedPage.objects.filter(host=OuterRef("pk"), run__worker=self._heartbeat.id)))
 
     def _fetcher_of(self, run_id: int) -> PageFetcher:
-        return PageFetcher(
-            Run.objects.select_related("product").get(pk=run_id), self._client, self._reader, self._heartbeat.clock
-        )
+        run = Run.objects.select_related("product").get(pk=run_id)
+        return PageFetcher(run, self._client.within(self._budgets.of(run)), self._reader, self._heartbeat.clock)
 
     def stop(self) -> None:
         """End every turn after the page in flight."""

@@ -7,9 +7,10 @@ from collections import deque
 
 from knugi.audit import thresholds
 from knugi.crawl.page_fetcher import PageFetcher, observation_of
-from knugi.crawl.visits import Outage, Report, Retry, Visit, Waiting
+from knugi.crawl.visits import Outage, OutOfRequests, Report, Retry, Visit, Waiting
 from knugi.hosts.leases import back_off, is_paused_long
 from knugi.models import Host
+from knugi.net.budget import OverBudget
 from knugi.net.fetch import Fetch
 from knugi.net.robots import Robots
 from knugi.tasks.heartbeat import MAX_CRASHES, Heartbeat
@@ -68,6 +69,9 @@ class HostTurn:
             return self._visit(page)
         except _Over:
             raise
+        except OverBudget:
+            self.host.free_at = self._clock.now()
+            raise _Over(OutOfRequests(page)) from None
         except Exception as error:  # whatever one page does, the run goes on
             logger.exception("Could not read %s", page.url)
             self.host.free_at = self._clock.now()

@@ -10,7 +10,7 @@ from knugi.messages import Message
 from knugi.models import Host, Page, QueuedPage, Run, Task
 
 _INSERT = "INSERT INTO crawl_queue (page_id, host_id, run_id, rank, failures, crashes, not_before) "
-# Manual and hook runs have the ranks from here up to 0, by their size. The others have rank 1.
+# Manual, hook and spot runs have the ranks from here up to 0, by their size. The others have rank 1.
 _FIRST_RANK = -30_000
 
 
@@ -21,7 +21,7 @@ def enqueue(run: Run, pages: QuerySet[Page], limit: int | None = None) -> int:
     """
     if not (count := pages[:limit].count()):
         return 0
-    is_urgent = run.trigger in (Task.Trigger.MANUAL, Task.Trigger.HOOK)
+    is_urgent = run.trigger in (Task.Trigger.MANUAL, Task.Trigger.HOOK, Task.Trigger.SPOT)
     rank = min(_FIRST_RANK + (run.total or 0) + count, 0) if is_urgent else 1
     ordered = longest_unchecked(pages)[:count]
     Host.objects.filter(pk__in=ordered.values("host")).update(due_at=0)
@@ -51,6 +51,12 @@ def skip_recorded(pages: Sequence[Page]) -> None:
         run.total = (run.total or 0) - count
         run.note("skipped", Message("It skips the pages that another run has crawled meanwhile."))
         run.save(update_fields=["total", "output"])
+
+
+def drop_rest(run_id: int) -> None:
+    """The run has made all the requests that it may, so its waiting pages are no longer part of it."""
+    for run, count in _take_out(QueuedPage.objects.filter(run=run_id)).items():
+        Task.objects.filter(pk=run.pk).update(total=F("total") - count)
 
 
 def _take_out(waiting: QuerySet[QueuedPage]) -> dict[Run, int]:

@@ -10,8 +10,8 @@ from django.db.models import F
 from knugi.audit import Difference
 from knugi.crawl.host_findings import record_outage, review_hosts
 from knugi.crawl.page_state import STATE_FIELDS, Judgement, judge
-from knugi.crawl.queue import postpone, skip_recorded
-from knugi.crawl.visits import Outage, Report, Retry, Visit
+from knugi.crawl.queue import drop_rest, postpone, skip_recorded
+from knugi.crawl.visits import Outage, OutOfRequests, Report, Retry, Visit
 from knugi.db.bulk import insert_rows, update_rows
 from knugi.findings.store import FindingBatch, Subject
 from knugi.links.storing import save_links
@@ -35,8 +35,13 @@ def record(reports: Sequence[Report], judgements: Sequence[Judgement]) -> set[in
         if isinstance(report, Retry):
             waiting = QueuedPage.objects.filter(pk=report.page.id)
             waiting.update(failures=F("failures") + 1, not_before=report.not_before)
+            # A run with a budget finishes one page before the next, or it could spend it all on first tries.
+            behind = QueuedPage.objects.filter(run=report.page.run_id, run__most_requests__isnull=False)
+            behind.filter(not_before__lt=report.not_before).update(not_before=report.not_before)
         elif isinstance(report, Outage) and report.page.id not in gone:
             record_outage(report)
+        elif isinstance(report, OutOfRequests):
+            drop_rest(report.page.run_id)
     return gone
 
 
@@ -96,7 +101,10 @@ def _record(judgements: list[Judgement]) -> None:
         PageText.objects.bulk_create(texts, update_conflicts=True, unique_fields=["page"], update_fields=_TEXT_FIELDS)
     save_links([each.links for each in judgements if each.links])
     QueuedPage.objects.filter(pk__in=[each.queued.id for each in judgements]).delete()
-    skip_recorded(pages)
+    # A spot check leaves a run day's queue as it is.
+    runs = Run.objects.filter(pk__in={each.queued.run_id for each in judgements})
+    crawls = set(runs.without_spot_checks().values_list("pk", flat=True))
+    skip_recorded([each.page for each in judgements if each.queued.run_id in crawls])
     if leaving:
         retire(Page.objects.filter(pk__in=leaving))
     review_hosts(judgements)

@@ -85,7 +85,7 @@ def pages_at(product: Product, urls: Iterable[str]) -> list[int]:
 
 def settle_runs() -> None:
     """End the runs that have no page left, and those of a schedule that was switched off."""
-    live = Run.objects.live()
+    live = Run.objects.live().without_spot_checks()
     for run in live.filter(trigger=Task.Trigger.CRON, product__schedule__enabled=False):
         cancel(run, Message("Automatic runs were switched off."))
     emptied = live.exclude(Exists(QueuedPage.objects.filter(run=OuterRef("pk"))))

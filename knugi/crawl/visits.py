@@ -47,4 +47,11 @@ class Outage:
     fetch: Fetch
 
 
-Report = Visit | Retry | Outage
+@dataclass
+class OutOfRequests:
+    """The page's run has spent its budget."""
+
+    page: Waiting
+
+
+Report = Visit | Retry | Outage | OutOfRequests

@@ -5,14 +5,14 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from django.db.models import Count, QuerySet
+from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 
 from knugi.audit import thresholds
 from knugi.db.bulk import batched
 from knugi.db.locking import exclusive
 from knugi.findings.severity import is_harmless_move
-from knugi.models import Finding, Page, Product
+from knugi.models import Finding, Page, Product, Run
 from knugi.models.findings import Alerting
 
 # Each with the value that its findings must share to be one break, such as the address that pages redirect to.
@@ -49,16 +49,20 @@ def raise_widespread(product: Product) -> None:
     recent = product.findings.filter(state=Finding.State.OPEN, code__in=SPREADING, opened_at__gte=lately)
     recent = recent.exclude(last_good_at=None)
     codes = set(recent.filter(widespread=False).values_list("code", flat=True).distinct())
-    breaks = defaultdict(list)
-    columns = ("code", "key", "values", "pk", "page__group", "opened_at", "widespread")
-    for code, key, values, *hit in recent.filter(code__in=codes).values_list(*columns):
-        if not is_harmless_move(code, values):
-            breaks[code, key, values.get(SPREADING[code])].append(_Hit(*hit))
-    large = [hits for hits in breaks.values() if len(hits) >= thresholds.GROUP_PAGES]
+    large = [hits for hits in _breaks(recent.filter(code__in=codes)) if len(hits) >= thresholds.GROUP_PAGES]
     sizes = dict(answering(product).values_list("group").annotate(Count("pk"))) if large else {}
     for hits in large:
         if not all(hit.widespread for hit in hits) and _is_widespread(product, hits, sizes):
             _raise(product, (hit.finding for hit in hits if not hit.widespread))
+
+
+def _breaks(findings: QuerySet[Finding]) -> Iterable[list[_Hit]]:
+    breaks = defaultdict(list)
+    columns = ("code", "key", "values", "pk", "page__group", "opened_at", "widespread")
+    for code, key, values, *hit in findings.values_list(*columns):
+        if not is_harmless_move(code, values):
+            breaks[code, key, values.get(SPREADING.get(code, ""))].append(_Hit(*hit))
+    return breaks.values()
 
 
 def _is_widespread(product: Product, hits: list[_Hit], sizes: dict[int | None, int]) -> bool:
@@ -83,6 +87,22 @@ def _fills_a_sample(product: Product, group: int | None, hits: list[_Hit]) -> bo
         if seen >= thresholds.SAMPLE_PAGES and count >= seen * thresholds.GROUP_SHARE:
             return True
     return False
+
+
+def raise_sampled(run: Run) -> None:
+    """A spot check's follow-up stands for its group: 4 of 8 pages are widespread, as are 3 of 3, and one is not."""
+    lately = timezone.now() - timedelta(days=thresholds.INCIDENT_DAYS)
+    sample = Page.objects.filter(pk__in=run.results.values("page"))
+    recent = Finding.objects.filter(page__in=sample, opened_at__gte=lately).exclude(last_good_at=None)
+    grave = recent.filter(Q(code__in=SPREADING) | Q(severity=Finding.Severity.ERROR), state=Finding.State.OPEN)
+    sizes: Counter[int | None] = Counter(sample.values_list("group", flat=True))
+    for hits in _breaks(grave):
+        counts = Counter(hit.group for hit in hits)
+        if any(
+            count >= max(thresholds.GROUP_PAGES, sizes[group] * thresholds.GROUP_SHARE)
+            for group, count in counts.items()
+        ):
+            _raise(run.product, (hit.finding for hit in hits if not hit.widespread))
 
 
 def raise_launch_mistake(product: Product) -> None:

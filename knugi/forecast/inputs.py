@@ -9,7 +9,7 @@ from django.db.models import Count, Q
 
 from knugi.crawl.due import may_have_changed, stale_before
 from knugi.forecast.simulation.workload import HostPages, ScheduledProduct
-from knugi.models import Host, Page, QueuedPage, Schedule
+from knugi.models import Host, Page, QueuedPage, Schedule, SpotState
 from knugi.timing.days import day_span
 from knugi.timing.shares import HOUR
 
@@ -34,6 +34,7 @@ def read_products(schedules: Sequence[Schedule], now: datetime) -> list[Schedule
     with connection.cursor() as cursor:
         cursor.execute(_FETCH_TIMES)
         fetch_ms = dict(cursor.fetchall())
+    spot_requests = dict(SpotState.objects.filter(product__schedule__spot_checks=True).values_list("pk", "requests"))
     return [
         ScheduledProduct(
             id=schedule.product_id,
@@ -44,10 +45,22 @@ def read_products(schedules: Sequence[Schedule], now: datetime) -> list[Schedule
             priority=schedule.priority,
             hours=(schedule.hours_from, schedule.hours_until),
             recheck_days=schedule.product.recheck_days if schedule.product.incremental else None,
-            fetch_seconds=float(fetch_ms.get(schedule.product_id) or 0) / 1000,
+            fetch_seconds=_beside_spot_checks(
+                float(fetch_ms.get(schedule.product_id) or 0) / 1000,
+                schedule.interval_seconds,
+                spot_requests.get(schedule.product_id, 0),
+            ),
         )
         for schedule in schedules
     ]
+
+
+def _beside_spot_checks(fetch_seconds: float, interval: int, requests: int) -> float:
+    """A page's time, with its part of the time that the hourly spot check takes. That is half the hour at most."""
+    turn = fetch_seconds + interval
+    # Of a host that lets only one page an hour through, spot checks take nothing on a run day.
+    taken = min(requests * turn / HOUR, 0.5) if interval <= HOUR / 2 else 0
+    return fetch_seconds + turn * taken / (1 - taken)
 
 
 def _by_next_run_day(

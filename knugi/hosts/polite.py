@@ -3,13 +3,14 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Self
+from typing import Any, Self
 
 from knugi.audit.codes import cause_words
 from knugi.hosts.client import PoliteClient, make_client
 from knugi.hosts.leases import host_ids, is_paused_long, lease, release, save_hosts
 from knugi.messages import Message, Refusal
-from knugi.models import Host, Product, Schedule
+from knugi.models import Host, Product, Run, Schedule
+from knugi.net.budget import Budget, OverBudget
 from knugi.net.client import MAX_BODY
 from knugi.net.fetch import Fetch
 from knugi.net.robots import Robots
@@ -20,17 +21,29 @@ _POLL_SECONDS = 0.2
 
 
 class PoliteFetcher:
-    """Use it as a context manager. A task passes `Work.sleep`, so that cancelling it ends a wait."""
+    """Use it as a context manager. A task passes `Work.sleep`, so that cancelling it ends a wait.
+
+    One that goes on `after` a run starts with the robots.txt files that the run has read.
+    """
 
     def __init__(
-        self, heartbeat: Heartbeat, product: Product | None, sleep: Callable[[float], None] = time.sleep
+        self,
+        heartbeat: Heartbeat,
+        product: Product | None,
+        sleep: Callable[[float], None] = time.sleep,
+        *,
+        after: Run | None = None,
+        budget: Budget | None = None,
     ) -> None:
         self._heartbeat = heartbeat
         self._clock = heartbeat.clock
-        self._sleep = sleep
-        self._client = make_client()
+        self.sleep = sleep
+        self.budget = budget
+        self._client = make_client().within(budget)
         interval = (product.schedule if product else Schedule()).interval_seconds
-        self._polite = PoliteClient(object(), self._client, product, interval, self._clock)
+        self._polite = PoliteClient(
+            (after.pk, after.created_at) if after else object(), self._client, product, interval, self._clock
+        )
 
     def __enter__(self) -> Self:
         return self
@@ -38,10 +51,10 @@ class PoliteFetcher:
     def __exit__(self, *error: object) -> None:
         self._client.close()
 
-    def get(self, url: str, max_bytes: int = MAX_BODY) -> Fetch:
+    def get(self, url: str, max_bytes: int = MAX_BODY, **how: Any) -> Fetch:
         """A file that is meant for crawlers, so robots.txt is not asked."""
         with self._lease(url) as host:
-            return self._polite.get_file(host, url, max_bytes=max_bytes)
+            return self._polite.get_file(host, url, max_bytes=max_bytes, **how)
 
     def get_page(self, url: str, *, follow: bool = True) -> Fetch:
         """A page, if robots.txt allows it."""
@@ -68,10 +81,15 @@ class PoliteFetcher:
 
     @contextmanager
     def _lease(self, url: str) -> Iterator[Host]:
+        if self.budget and not self.budget.left:
+            raise OverBudget
         while isinstance(host := self._try_to_lease(host_of(url)), float):
-            self._sleep(host)
+            self.sleep(host)
         try:
             yield host
+        except OverBudget:  # amid redirects
+            host.free_at = self._clock.now()
+            raise
         finally:
             with self._heartbeat.fenced():
                 release([host])

@@ -48,6 +48,8 @@ def why_not_again(task: Task) -> Message | None:
         return Message("Its job was deleted.")
     if task.kind == Task.Kind.CRAWL and task.total == 0:
         return Message("Other runs crawled all its pages.")
+    if task.kind == Task.Kind.FILES:
+        return Message("The next spot check does it again.")
     if "file" in task.options:
         return Message("The file is not kept after its import. Import it again.")
     if task.kind == Task.Kind.PURGE and task.state == Task.State.SUCCEEDED:

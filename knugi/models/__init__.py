@@ -11,6 +11,7 @@ from knugi.models.products import Product, WatchedField
 from knugi.models.queue import Host, QueuedPage, Worker
 from knugi.models.renderings import PageRendering, Screenshot
 from knugi.models.schedules import Schedule
+from knugi.models.spot_checks import RobotsVersion, SpotState
 from knugi.models.tasks import Run, Task, TaskLine
 from knugi.models.texts import PageText, RepeatedText
 
@@ -33,9 +34,11 @@ __all__ = [
     "QueuedPage",
     "RepeatedText",
     "Result",
+    "RobotsVersion",
     "Run",
     "Schedule",
     "Screenshot",
+    "SpotState",
     "SystemStatus",
     "Task",
     "TaskLine",

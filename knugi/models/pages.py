@@ -18,7 +18,7 @@ from knugi.models.queue import Host
 from knugi.models.tasks import Run
 from knugi.net.urls import readable, target_of
 
-_FRONT_PAGES = ("/", "/index.html", "/index.htm", "/index.php")
+FRONT_PAGES = ("/", "/index.html", "/index.htm", "/index.php")
 
 
 class Outcome(models.TextChoices):
@@ -68,7 +68,7 @@ class PageQuerySet(ScopedQuerySet["Page"]):
 
     def key(self) -> Self:
         """Those of which `Page.is_key` is true."""
-        front_page = f"^https?://[^/]+({'|'.join(map(re.escape, _FRONT_PAGES))})$"
+        front_page = f"^https?://[^/]+({'|'.join(map(re.escape, FRONT_PAGES))})$"
         is_front_page = models.Q(url__regex=front_page) | models.Q(url=models.F("product__address"))
         return self.filter(models.Q(marked_as_key=True) | is_front_page)
 
@@ -124,6 +124,17 @@ class Page(ExclusiveDelete):
             ),
             # An incident's reach counts a group's pages from this index alone.
             models.Index(fields=["group", "checked_at"], condition=models.Q(retired=False), name="pages_by_group"),
+            # With that and these two, a spot check finds its pages without reading the others.
+            models.Index(
+                fields=["product", "checked_at", "id"],
+                condition=models.Q(group=None, retired=False),
+                name="pages_in_no_group",
+            ),
+            models.Index(
+                fields=["product", "checked_at"],
+                condition=models.Q(marked_as_key=True, retired=False),
+                name="key_pages",
+            ),
             # The forecast counts pages from this index alone.
             models.Index(
                 fields=["product", "host", "checked_at", "lastmod", "good_at", "leaving"],
@@ -137,7 +148,7 @@ class Page(ExclusiveDelete):
 
     @property
     def is_front_page(self) -> bool:
-        return target_of(self.url) in _FRONT_PAGES or self.url == self.product.address
+        return target_of(self.url) in FRONT_PAGES or self.url == self.product.address
 
     @property
     def is_key(self) -> bool:

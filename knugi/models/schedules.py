@@ -37,6 +37,7 @@ class Schedule(Validated):
     retries = models.IntegerField(_("retries"), default=2, validators=between(0, MAX_RETRIES))
     hours_from = models.IntegerField(_("crawl from (hour)"), null=True, blank=True, validators=between(0, 23))
     hours_until = models.IntegerField(_("crawl until (hour)"), null=True, blank=True, validators=between(0, 24))
+    spot_checks = models.BooleanField(_("spot checks"), default=False, db_default=False)
     last_triggered_date = models.DateField(_("last triggered date"), null=True, blank=True, editable=False)
     # When it last changed which hours are due: earlier run days are not held against it.
     changed_at = models.DateTimeField(default=current_time, editable=False)
@@ -92,6 +93,10 @@ class Schedule(Validated):
         if not within_hours(local.hour, self.hours_from, self.hours_until):
             return Message("it is crawled from %(start)s:00 to %(end)s:00", start=self.hours_from, end=self.hours_until)
         return None
+
+    def is_spot_checked(self, now: datetime) -> bool:
+        hour = now.astimezone(self.zone).hour
+        return self.enabled and self.spot_checks and within_hours(hour, self.hours_from, self.hours_until)
 
     def next_pass(self, now: datetime) -> datetime | None:
         """The first hourly pass after `now` that finds it due."""

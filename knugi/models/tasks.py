@@ -44,6 +44,9 @@ class TaskQuerySet(ScopedQuerySet[M]):
     def live(self) -> Self:
         return self.filter(state__in=LIVE)
 
+    def without_spot_checks(self) -> Self:
+        return self.exclude(trigger=Task.Trigger.SPOT)
+
     def visible_to(self, user: Any) -> Self:
         """A job's tasks are its owner's business. Only a crawl is for every member, like its results."""
         tasks = super().visible_to(user)
@@ -63,6 +66,7 @@ class Task(models.Model):
         DELETE = "delete", _("Deletion")
         REDIRECTS = "redirects", _("Redirect map")
         PURGE = "purge", _("Removal of a product")
+        FILES = "files", _("Check of a site’s files")
 
     class State(models.TextChoices):
         QUEUED = "queued", _("Queued")
@@ -77,6 +81,7 @@ class Task(models.Model):
         MANUAL = "manual", _("Manual run")
         HOOK = "hook", _("Deploy hook")
         JOB = "job", _("Job")
+        SPOT = "spot", _("Spot check")
 
     kind = models.CharField(_("kind"), max_length=10, choices=Kind)
     state = models.CharField(_("state"), max_length=10, choices=State, default=State.QUEUED, db_index=True)
@@ -88,6 +93,8 @@ class Task(models.Model):
     job = models.ForeignKey("knugi.Job", models.SET_NULL, null=True, related_name="tasks", verbose_name=_("job"))
     # Kept here, so that the history outlives the job.
     job_name = models.CharField(_("job"), max_length=128, blank=True, db_index=True)
+    # Part of a spot check that had nothing to say. Lists leave it out, and it is deleted after a week.
+    quiet = models.BooleanField(default=False, db_default=False)
     # What its kind needs to know, and what it has to show afterwards.
     options = models.JSONField(default=dict)
     output = models.JSONField(default=dict)
@@ -199,6 +206,9 @@ class Run(Task):
     broken = models.IntegerField(_("failed pages"), default=0)
     postponed = models.IntegerField(_("not tried"), default=0)
     down_origins = models.JSONField(default=list)
+    # Only a spot check has a limit on its requests, and counts them.
+    most_requests = models.IntegerField(null=True)
+    requests = models.IntegerField(default=0, db_default=0)
 
     if TYPE_CHECKING:  # a run always has its product
         objects: ClassVar[TaskQuerySet["Run"]]

@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from copy import copy
+from typing import Self
 
 import requests
 from requests.cookies import RequestsCookieJar, extract_cookies_to_jar, get_cookie_header
 from requests.structures import CaseInsensitiveDict
 
 from knugi.net.body import read_body, skip_body
+from knugi.net.budget import Budget
 from knugi.net.challenges import firewall_by_headers, firewall_by_page
 from knugi.net.compression import ACCEPT_ENCODING
 from knugi.net.deadline import Deadline
@@ -39,6 +42,13 @@ class Client:
     def __init__(self, allow_networks: Sequence[Network], timeout: float, ca_bundle: str | None = None) -> None:
         self.timeout = timeout
         self._transport = Transport(allow_networks, ca_bundle)
+        self.budget: Budget | None = None
+
+    def within(self, budget: Budget | None) -> Self:
+        """A client on the same connections that raises `OverBudget` in place of a request too many."""
+        limited = copy(self)
+        limited.budget = budget
+        return limited
 
     def get(
         self,
@@ -154,6 +164,8 @@ class Client:
     @contextmanager
     def _answer(self, fetch: Fetch, exchange: Exchange) -> Iterator[requests.Response]:
         """Make one request and note the head of its answer. The connection is kept only if the body gets read."""
+        if self.budget:
+            self.budget.spend()
         try:
             response = self._transport.perform(exchange)
         finally:

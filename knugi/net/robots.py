@@ -40,6 +40,7 @@ class Robots:
     """One origin's robots.txt. Made without `parse`, it allows everything."""
 
     def __init__(self) -> None:
+        self.text = ""
         self.crawl_delay = 0.0
         self.sitemaps: list[str] = []
         self._groups: dict[str, list[Group]] = {}
@@ -47,8 +48,9 @@ class Robots:
 
     @classmethod
     def parse(cls, body: bytes) -> "Robots":
-        records = list(_records(body))
+        records = directives(body)
         robots = cls()
+        robots.text = body.decode(read_bom(body)[0] or "utf-8", errors="replace").removeprefix("\ufeff")
         robots._groups = _groups(records)
         robots.crawl_delay = _crawl_delay(records, robots._name_for(ROBOTS_TOKEN))
         sitemaps = (value.decode(errors="replace") for field, value in records if field == "sitemap" and value)
@@ -107,6 +109,11 @@ def _crawl_delay(records: list[Record], name: str) -> float:
 def _agent(value: bytes) -> str:
     token = _AGENT.match(value)
     return token[0].decode().lower() if token else ""
+
+
+def directives(body: bytes) -> list[Record]:
+    """All that the file tells a crawler, without its comments and its layout."""
+    return list(_records(body))
 
 
 def _records(body: bytes) -> Iterator[Record]:

@@ -15,10 +15,10 @@ class RunShare(NamedTuple):
 
 
 class InheritedRuns:
-    """A job's run is left out, since the job has its own line in the log."""
+    """A job's run is left out, since the job has its own line in the log, and so is a spot check."""
 
     def __init__(self, cron_pass: Pass) -> None:
-        self._others = Run.objects.live().filter(job_name="").exclude(cron_pass=cron_pass)
+        self._others = Run.objects.live().without_spot_checks().filter(job_name="").exclude(cron_pass=cron_pass)
         self._as_first_seen: dict[int, Run] = {}
         self._inherited: set[int] = set()
 

@@ -93,6 +93,7 @@ def _review(schedule: Schedule, day: date) -> _Miss | None:
         return None
     start, end = day_span(day, schedule.zone)
     results = Result.objects.filter(product=schedule.product_id, checked_at__gte=start, checked_at__lt=end)
+    results = results.exclude(run__trigger=Task.Trigger.SPOT)
     pages = _wanted_on(schedule, day).exclude(pk__in=results.values("page"))
     due = pages.aggregate(n=Count("*"), since=Min("added_at"))
     if not due["n"] or results.filter(run__trigger=Task.Trigger.CRON).exists():
@@ -103,7 +104,8 @@ def _review(schedule: Schedule, day: date) -> _Miss | None:
     passes = [each for each in made.annotate(spent=spent) if _in_hours(schedule, each.started_at)]
     expected = expected_passes(schedule, day, since)
     ended_later = Q(finished_at=None) | Q(finished_at__gte=start)
-    runs = list(Run.objects.filter(ended_later, product=schedule.product_id, created_at__lt=end).order_by("id"))
+    crawls = Run.objects.without_spot_checks().filter(product=schedule.product_id)
+    runs = list(crawls.filter(ended_later, created_at__lt=end).order_by("id"))
     own = [run for run in runs if run.trigger == Task.Trigger.CRON and run.created_at >= start and run.total]
     if not (passes or expected) or any(run.done or run.is_live for run in own):
         return None

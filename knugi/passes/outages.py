@@ -7,15 +7,14 @@ from knugi.crawl.due import wanted_pages
 from knugi.crawl.host_findings import open_outage
 from knugi.db.clock import Clock
 from knugi.db.locking import exclusive
-from knugi.models import Host, Pass
-from knugi.passes.planning import due_schedules
+from knugi.models import Host, Pass, Schedule
 
 # Less than an hour, so that the next pass tells.
 _LASTING_SECONDS = 45 * 60
 
 
 def report_unavailable_hosts(cron_pass: Pass, now: datetime) -> None:
-    """Open an outage for each due product with pages on a host that has kept Knugi away for long."""
+    """Open an outage for each due or spot-checked product with pages on a host that has kept Knugi away for long."""
     moment = Clock().now()
     paused_in_this_pass = Host.objects.filter(paused_until__gt=moment - (now - cron_pass.started_at).total_seconds())
     # A single 429 is a limit on Knugi's pace, and says nothing about the site.
@@ -28,7 +27,9 @@ def report_unavailable_hosts(cron_pass: Pass, now: datetime) -> None:
 
 
 def _report(host: int, problem: Problem, now: datetime) -> None:
-    for schedule in due_schedules(now):
+    for schedule in Schedule.of_all_products():
+        if schedule.why_not_due(now) and not schedule.is_spot_checked(now):
+            continue
         if wanted_pages(schedule, now).filter(host=host, url__startswith=f"{problem.key}/").exists():
             with exclusive():
                 if Host.objects.filter(pk=host, unavailable__isnull=False).exists():

@@ -117,7 +117,7 @@ class Planner:
     def _walk(self, schedule: Schedule, now: datetime, about: int | None, taken: Counter[int]) -> Iterator[Candidate]:
         """Due pages, counted in `taken`. Under a cap each host gives no more than it lets through in an hour."""
         stretches = due_pages(schedule, now)
-        others = QueuedPage.objects.filter(run__product=schedule.product_id)
+        others = QueuedPage.objects.filter(run__product=schedule.product_id).exclude(run__trigger=Task.Trigger.SPOT)
         if run := self._runs.get(schedule.product_id):
             others = others.exclude(run=run)
             # After midnight, what the run has recorded is due again.

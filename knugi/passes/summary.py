@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from knugi.crawl.due import count_due
 from knugi.messages import Message
-from knugi.models import AppSettings, Pass, QueuedPage, Schedule
+from knugi.models import AppSettings, Pass, QueuedPage, Schedule, Task
 from knugi.passes.inherited import RunShare
 from knugi.passes.planning import Planner
 
@@ -92,7 +92,7 @@ def _skipped(schedule: Schedule, now: datetime) -> Line:
 
 
 def _why_none(schedule: Schedule, left: int) -> Message:
-    if QueuedPage.objects.filter(run__product=schedule.product_id).exists():
+    if QueuedPage.objects.filter(run__product=schedule.product_id).exclude(run__trigger=Task.Trigger.SPOT).exists():
         return Message("an earlier run is still at work; %(left)s left for later", left=left)
     if left:
         return Message("the cap is used up or its host is paused; %(left)s left for later", left=left)

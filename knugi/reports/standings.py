@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
-from django.db.models import Case, OuterRef, QuerySet, Subquery, Sum, Value, When
+from django.db.models import Case, F, OuterRef, QuerySet, Subquery, Sum, Value, When
 from django.utils import timezone
 
 from knugi.messages import Message
@@ -34,6 +34,7 @@ class Standing:
     unchecked: int
     oldest_check: datetime | None
     waiting_since: datetime | None  # when the first page that is still unchecked was added
+    seen_well_at: datetime | None  # by a spot check
     is_run_day: bool = False
     next_run: date | None = None
     missed_day: date | None = None
@@ -69,6 +70,7 @@ def _count_pages(products: QuerySet[Product], now: datetime) -> list[Standing]:
         stale=pages.filter(checked_at__lt=since).count_per_product(),
         earlier=pages.filter(checked_at__gte=since, checked_at__lt=OuterRef("midnight")).count_per_product(),
         today=pages.filter(checked_at__gte=OuterRef("midnight")).count_per_product(),
+        seen_well_at=F("spot_state__seen_well_at"),
         oldest=Subquery(own.filter(checked_at__isnull=False).order_by("checked_at").values("checked_at")[:1]),
         waiting_since=Subquery(own.filter(checked_at=None).order_by("checked_at", "pk").values("added_at")[:1]),
     )
@@ -81,6 +83,7 @@ def _count_pages(products: QuerySet[Product], now: datetime) -> list[Standing]:
             unchecked=row.unchecked,
             oldest_check=row.oldest,
             waiting_since=row.waiting_since,
+            seen_well_at=row.seen_well_at,
         )
         for row in counted
     ]
@@ -94,7 +97,9 @@ def _trends(products: QuerySet[Product], now: datetime) -> defaultdict[int, list
     """From the runs' counters, by the server's date on which each run began."""
     spans = [day_span(day, timezone.get_current_timezone()) for day in trend_dates(now)]
     place = Case(*(When(created_at__lt=end, then=Value(place)) for place, (_, end) in enumerate(spans)))
-    runs = Run.objects.filter(product__in=products, created_at__gte=spans[0][0], created_at__lt=spans[-1][1])
+    runs = Run.objects.without_spot_checks().filter(
+        product__in=products, created_at__gte=spans[0][0], created_at__lt=spans[-1][1]
+    )
     trends: defaultdict[int, list[Tally]] = defaultdict(lambda: [Tally()] * TREND_DAYS)
     for product, day, pages, broken in runs.values_list("product", place).annotate(Sum("done"), Sum("broken")):
         trends[product][day] = Tally(pages, broken)
@@ -113,7 +118,7 @@ def _mark_missed_days(rows: list[Standing], now: datetime) -> None:
 
     One that a pass has reported counts even after the schedule has changed, as long as it has automatic runs.
     """
-    busy = set(Run.objects.live().values_list("product", flat=True))
+    busy = set(Run.objects.live().without_spot_checks().values_list("product", flat=True))
     reasons = reported_reasons()
     for row in rows:
         schedule, reported = row.product.schedule, reasons[row.product.pk]

@@ -21,6 +21,9 @@ from knugi.passes.planning import Planner
 from knugi.passes.summary import summarise
 from knugi.redirects.scheduling import DueChecks
 from knugi.sources.syncing import start_due_syncs
+from knugi.spot_checks.pruning import prune_daily
+from knugi.spot_checks.starting import start_spot_checks
+from knugi.spot_checks.summary import spot_check_lines
 from knugi.workers.foreground import wait, working
 from knugi.workers.job_clock import JobClock
 from knugi.workers.loop import WorkLoop
@@ -44,6 +47,8 @@ def make_pass(log: TextIO, *, by_serve: bool = False) -> Pass:
         planner = Planner(settings)
         planner.spend(cron_pass, worker.heartbeat)
         redirect_checks = DueChecks(timezone.now())
+        # After the plan, so that a page which a spot check sees first is still part of its run day.
+        spot_checks = start_spot_checks(cron_pass.started_at, worker.heartbeat)
         duties = _Duties(worker)
 
         def done() -> bool:
@@ -59,9 +64,10 @@ def make_pass(log: TextIO, *, by_serve: bool = False) -> Pass:
 
         wait(worker, done, Task.objects.filter(run__cron_pass=cron_pass))
         report_unavailable_hosts(cron_pass, timezone.now())
+        prune_daily(cron_pass, worker.heartbeat)
     cron_pass.finished_at = timezone.now()
     cron_pass.save()
-    for line in summarise(cron_pass, inherited.work_done()):
+    for line in (*spot_check_lines(spot_checks), *summarise(cron_pass, inherited.work_done())):
         write_line(log, line)
     ping_monitor()
     return cron_pass

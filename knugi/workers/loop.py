@@ -12,6 +12,7 @@ from knugi.crawl.crawler import Crawler
 from knugi.crawl.runs import settle_runs
 from knugi.findings.site_checks import check_site
 from knugi.models import Run, Task
+from knugi.spot_checks.stages import settle_spot_checks
 from knugi.tasks.heartbeat import BEAT_SECONDS, Heartbeat, LeaseLost
 from knugi.workers.alert_thread import AlertThread
 from knugi.workers.celery_driver import CeleryDriver
@@ -97,6 +98,7 @@ class WorkLoop:
 
     def _chores(self) -> None:
         settle_runs()
+        settle_spot_checks()
         self._check_long_runs()
         if self._adopts:
             self.heartbeat.take_on(Task.objects.all())
@@ -109,7 +111,8 @@ class WorkLoop:
         """So that a break on many pages is told long before a crawl of many hours ends."""
         if time.monotonic() - self._sites_checked > _SITE_CHECK_SECONDS:
             self._sites_checked = time.monotonic()
-            for run in Run.objects.live().filter(worker=self.heartbeat.id, done__gt=0).select_related("product"):
+            runs = Run.objects.live().without_spot_checks().filter(worker=self.heartbeat.id, done__gt=0)
+            for run in runs.select_related("product"):
                 check_site(run)
                 self._beat()
 

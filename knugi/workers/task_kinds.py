@@ -27,6 +27,7 @@ FUNCTIONS: dict[str, str] = {
     Task.Kind.DELETE: "knugi.jobs.kinds.delete.perform",
     Task.Kind.REDIRECTS: "knugi.redirects.task.perform",
     Task.Kind.PURGE: "knugi.products.purge",
+    Task.Kind.FILES: "knugi.spot_checks.files.check_files",
 }
 
 

@@ -12,6 +12,8 @@ from knugi.tasks.work import Work
 from knugi.workers.task_kinds import perform
 
 TASKS_AT_ONCE = 8
+# They mostly wait for their hosts, and have threads of their own so that they hold up no import or export.
+SPOT_CHECKS_AT_ONCE = 16
 
 
 class TaskRunner:
@@ -24,7 +26,10 @@ class TaskRunner:
         now = timezone.now()
         due = Task.objects.filter(Q(not_before=None) | Q(not_before__lte=now), worker=self._heartbeat.id)
         due = due.filter(state=Task.State.QUEUED).exclude(kind=Task.Kind.CRAWL)
-        for task in due.order_by("-priority", "id")[: TASKS_AT_ONCE - len(self.running)]:
+        due, spot = due.order_by("-priority", "id"), Task.Trigger.SPOT
+        spot_checks = sum(work.task.trigger == spot for work in self.running)
+        others = due.exclude(trigger=spot)[: TASKS_AT_ONCE - len(self.running) + spot_checks]
+        for task in (*others, *due.filter(trigger=spot)[: SPOT_CHECKS_AT_ONCE - spot_checks]):
             with self._heartbeat.fenced():
                 begun = {"state": Task.State.RUNNING, "started_at": task.started_at or now}
                 if not due.filter(pk=task.pk).update(attempts=F("attempts") + 1, **begun):

@@ -8,6 +8,7 @@ from knugi.audit.codes.indexing import INDEXING
 from knugi.audit.codes.redirects import REDIRECTS
 from knugi.audit.codes.regressions import REGRESSIONS
 from knugi.audit.codes.rendering import FAILURES, RENDERING, with_diagnosis
+from knugi.audit.codes.site_files import SITE_FILES
 from knugi.audit.codes.sources import SOURCES
 from knugi.audit.codes.structured import STRUCTURED
 from knugi.audit.codes.texts import TEXTS
@@ -21,6 +22,7 @@ __all__ = ["CODES", "Code", "advice", "cause_words", "field_words", "sentence", 
 CODES: dict[str, Code] = FETCHING | UNSEEN | WRONG_PAGE | REGRESSIONS | INDEXING | TEXTS | STRUCTURED | SOURCES
 CODES |= RENDERING
 CODES |= REDIRECTS
+CODES |= SITE_FILES
 
 
 def title(code: str, key: str) -> Message:

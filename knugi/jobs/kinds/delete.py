@@ -5,10 +5,11 @@ from typing import Any
 
 from django import forms
 from django.core.exceptions import ValidationError
-from django.db.models import Count, Exists, F, Max, OuterRef, Q, QuerySet
+from django.db.models import Count, Exists, Max, OuterRef, Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from knugi.crawl.superseded import superseded
 from knugi.db.bulk import batched
 from knugi.exports.batches import id_batches
 from knugi.exports.moments import before
@@ -19,7 +20,6 @@ from knugi.models import Facts, Pass, Result, Task
 from knugi.models.fields import as_validation_error
 from knugi.models.jobs import Job
 from knugi.models.notices import LONGEST_BETWEEN_RUN_DAYS, Notice
-from knugi.models.pages import Outcome
 from knugi.models.sources import Upload
 from knugi.models.tasks import LIVE
 from knugi.tasks.work import Work
@@ -97,7 +97,7 @@ def _delete_results(work: Work, dry_run: bool) -> Counter[int]:
         task.done = 0
     for ids in id_batches(TABLES["results"].select(task.product, *range_of(task))):
         with work.transaction():
-            going = list(_superseded(Result.objects.filter(pk__in=ids)).values_list("pk", "run", "facts"))
+            going = list(superseded(Result.objects.filter(pk__in=ids)).values_list("pk", "run", "facts"))
             if dry_run:
                 spared.update(run for _pk, run, _facts in going)
             else:
@@ -152,16 +152,3 @@ def _old_passes(task: Task) -> QuerySet[Pass]:
         return Pass.objects.none()
     old = Pass.objects.filter(started_at__lt=min(until, task.created_at - LONGEST_BETWEEN_RUN_DAYS))
     return old.filter(started_at__gte=since) if since else old
-
-
-def _superseded(results: QuerySet[Result]) -> QuerySet[Result]:
-    """All but a page's latest result, its latest answer, its latest 2xx and the one whose facts it is compared with."""
-    later = Result.objects.filter(page=OuterRef("page"), pk__gt=OuterRef("pk"))
-    good = Q(outcome=Outcome.FETCHED, final_status__range=(200, 299))
-    baseline = Q(facts__isnull=False, page__facts__isnull=False, facts=F("page__facts"))
-    return results.exclude(run__state__in=LIVE).filter(
-        Exists(later),
-        Q(status=None) | Exists(later.exclude(status=None)),
-        ~good | Exists(later.filter(good)),
-        ~baseline | Exists(later.filter(facts=OuterRef("facts"))),
-    )

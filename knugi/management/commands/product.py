@@ -35,6 +35,7 @@ class Command(KnugiCommand):
             sub.add_argument("--timezone", metavar="TZ")
             sub.add_argument("--retry", dest="retries", metavar="N", help="0 to 10")
             sub.add_argument("--hours", type=hours, help="hours of the day to crawl in: 22-6, or all")
+            sub.add_argument("--spot-checks", action=BooleanOptionalAction, help="look at a few pages every hour")
             switch = sub.add_mutually_exclusive_group()
             switch.add_argument("--enable", dest="enabled", action="store_true")
             switch.add_argument("--disable", dest="enabled", action="store_false")

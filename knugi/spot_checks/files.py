@@ -1,0 +1,45 @@
+"""The last part of a spot check: what is no page, with the requests that the pages have left."""
+
+from contextlib import suppress
+
+from django.db.models import Q
+from django.utils import timezone
+
+from knugi.hosts.polite import PoliteFetcher
+from knugi.messages import Refusal
+from knugi.models import Run, SpotState, Task
+from knugi.models.pages import Outcome
+from knugi.net.budget import Budget, OverBudget
+from knugi.spot_checks.other_addresses import check_other_addresses
+from knugi.spot_checks.robots_history import keep_robots
+from knugi.spot_checks.sampling import open_breaks
+from knugi.spot_checks.sitemap import check_sitemap
+from knugi.tasks.work import Work
+
+# Each takes the run and the fetcher. It ends by a `Refusal` when it cannot look, and by `OverBudget`.
+_CHECKS = (keep_robots, check_sitemap, check_other_addresses)
+
+
+def check_files(work: Work) -> None:
+    task = work.task
+    if not (run := Run.objects.select_related("product").filter(pk=task.options["run"]).first()):
+        return
+    budget = Budget(task.options["requests"], spent=task.done)
+    with PoliteFetcher(work.heartbeat, run.product, work.sleep, after=run, budget=budget) as fetcher:
+        for check in _CHECKS:
+            with suppress(Refusal, OverBudget):
+                check(run, fetcher)
+            work.progress(budget.spent)
+    with work.transaction():
+        _conclude(run, task)
+
+
+def _conclude(run: Run, task: Task) -> None:
+    state = SpotState.objects.filter(product=run.product_id)
+    state.update(requests=run.requests + task.done)
+    has_read_a_page = run.results.filter(outcome=Outcome.FETCHED, final_status__range=(200, 299)).exists()
+    if has_read_a_page and not open_breaks().filter(product=run.product_id).exists():
+        state.update(seen_well_at=timezone.now())
+    meanwhile = Q(opened_at__gte=task.created_at) | Q(resolved_at__gte=task.created_at)
+    if run.product.findings.filter(meanwhile, page=None).exists():
+        Task.objects.filter(pk=run.pk).update(quiet=False)

@@ -1,0 +1,89 @@
+"""Whether a site's `http://` address, and the other of its `www.` and its bare name, still redirect as they did."""
+
+import re
+
+from django.utils import timezone
+
+from knugi.audit import Problem, thresholds
+from knugi.db.locking import exclusive
+from knugi.findings.store import FindingBatch, Subject, close
+from knugi.hosts.polite import PoliteFetcher, unfetched
+from knugi.messages import Message
+from knugi.models import Run, SpotState
+from knugi.net.fetch import Fetch
+from knugi.net.urls import host_of, origin_of, readable
+
+_CODE = "site_redirect_lost"
+# A name with a dot and a top-level domain, which an IP address lacks.
+_DOMAIN = re.compile(r".+\.[a-z][a-z0-9-]*")
+# Such as example.com or example.co.jp. Nobody expects a www. before shop.example.com.
+_BARE_DOMAIN = re.compile(r"[^.]+\.(?:[^.]+|[a-z]{2,3}\.[a-z]{2})")
+
+
+def other_addresses(origin: str) -> list[str]:
+    """The front pages by which visitors also reach the site at this origin."""
+    host = host_of(origin)
+    if not _DOMAIN.fullmatch(host):
+        return []
+    others = [f"http://{host}/"] if origin == f"https://{host}" else []
+    if host.startswith("www.") and _DOMAIN.fullmatch(host.removeprefix("www.")):
+        others.append(origin.replace("://www.", "://", 1) + "/")
+    elif _BARE_DOMAIN.fullmatch(host):
+        others.append(origin.replace("://", "://www.", 1) + "/")
+    return others
+
+
+def check_other_addresses(run: Run, fetcher: PoliteFetcher) -> None:
+    origin = run.options["origin"]
+    urls = other_addresses(origin)
+    close(run.product.findings.filter(page=None, code=_CODE).exclude(key__in=urls))
+    for url in urls:
+        _check(run, url, origin, fetcher)
+
+
+def _check(run: Run, url: str, origin: str, fetcher: PoliteFetcher) -> None:
+    """An address that never redirected is no break, and nor is one that has come to lead to the site itself."""
+    state = SpotState.objects.get(product=run.product_id)
+    known = run.product.findings.lasting().filter(page=None, code=_CODE, key=url)
+    before = state.redirects.get(url)
+
+    def is_lost(fetch: Fetch) -> bool:
+        return bool(before) and _destination(fetch) not in (before, origin)
+
+    fetch = _follow(url, origin, fetcher)
+    if is_lost(fetch) and not known.exists():
+        fetcher.sleep(thresholds.SECOND_LOOK_SECONDS)
+        fetch = _follow(url, origin, fetcher)
+    if fetch.challenge or fetch.final_status == 429:
+        return
+    problems = []
+    with exclusive():
+        if is_lost(fetch):
+            problems.append(Problem(_CODE, url, {"url": url, "before": before, "reason": _instead(fetch).dump()}))
+        elif destination := _destination(fetch):
+            state.redirects[url] = destination
+            state.save(update_fields=["redirects"])
+        findings = FindingBatch(known)
+        findings.reconcile(Subject.product(run.product), problems, [_CODE], timezone.now())
+        findings.save()
+
+
+def _follow(url: str, origin: str, fetcher: PoliteFetcher) -> Fetch:
+    """Only from one of the site's other addresses to the next. Where they lead in the end is not fetched."""
+
+    def is_another_address(target: str) -> bool:
+        return origin_of(target) != origin and host_of(target).removeprefix("www.") == host_of(url).removeprefix("www.")
+
+    return fetcher.get(url, 1, truncate=True, allow=is_another_address)
+
+
+def _destination(fetch: Fetch) -> str | None:
+    """The other origin that it redirects to."""
+    arrives = not fetch.cause and origin_of(fetch.final_url) != origin_of(fetch.url)
+    return origin_of(fetch.final_url) if arrives else None
+
+
+def _instead(fetch: Fetch) -> Message:
+    if _destination(fetch):
+        return Message("It now redirects to %(url)s.", url=readable(fetch.final_url))
+    return Message("It now answers by itself.") if fetch.ok else unfetched(fetch).message

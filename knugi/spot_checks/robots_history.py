@@ -1,0 +1,55 @@
+"""The versions of a site's robots.txt, and what changed between them."""
+
+from datetime import datetime
+from difflib import unified_diff
+from itertools import islice, pairwise
+from typing import NamedTuple
+
+from knugi.db.locking import exclusive
+from knugi.hosts.polite import PoliteFetcher
+from knugi.messages import Message
+from knugi.models import Product, RobotsVersion, Run, Task
+from knugi.net.robots import directives
+
+KEPT_VERSIONS = 20
+_SHOWN_LINES = 200
+
+
+class RobotsChange(NamedTuple):
+    """`lines` are those of a unified diff, each starting with +, -, @ or a space."""
+
+    origin: str
+    seen_at: datetime
+    lines: list[str]
+
+
+def keep_robots(run: Run, fetcher: PoliteFetcher) -> None:
+    origin = run.options["origin"]
+    text = fetcher.robots_of(f"{origin}/").text.replace("\0", "")
+    versions = run.product.robots_versions.order_by("-pk")
+    last = versions.filter(origin=origin).first()
+    # Comments may hold the time of the request, and so may an HTML page that is sent in the file's place.
+    if last and directives(last.text.encode()) == directives(text.encode()):
+        return
+    with exclusive():
+        RobotsVersion.objects.create(product=run.product, origin=origin, text=text)
+        versions.filter(pk__in=list(versions.values_list("pk", flat=True)[KEPT_VERSIONS:])).delete()
+        if last:
+            run.log(Message("%(url)s has changed.", url=f"{origin}/robots.txt"))
+            Task.objects.filter(pk=run.pk).update(quiet=False)
+
+
+def robots_changes(product: Product) -> list[RobotsChange]:
+    """The newest first."""
+    versions = product.robots_versions.order_by("origin", "pk")
+    changes = [
+        RobotsChange(new.origin, new.seen_at, _diff(old.text, new.text))
+        for old, new in pairwise(versions)
+        if old.origin == new.origin
+    ]
+    return sorted(changes, key=lambda change: change.seen_at, reverse=True)
+
+
+def _diff(old: str, new: str) -> list[str]:
+    """Without the two lines that name the files."""
+    return list(islice(unified_diff(old.splitlines(), new.splitlines(), lineterm=""), 2, 2 + _SHOWN_LINES))

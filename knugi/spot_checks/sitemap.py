@@ -1,0 +1,76 @@
+"""Whether the top file of a site's sitemap can still be read. Only its start is fetched: a sync reads the whole."""
+
+from django.utils import timezone
+
+from knugi.audit import Problem, thresholds
+from knugi.db.locking import exclusive
+from knugi.findings.store import FindingBatch, Subject, close
+from knugi.hosts.polite import PoliteFetcher, unfetched
+from knugi.messages import Message, Refusal
+from knugi.models import Run, SpotState
+from knugi.models.sources import Source
+from knugi.net.fetch import Fetch
+from knugi.net.urls import normalise, readable
+from knugi.sources.addresses import is_web, names_document
+from knugi.sources.formats.document import read_document
+from knugi.sources.formats.entries import Child, Listed
+
+_CODE = "sitemap_broken"
+_START_BYTES = 256 * 1024
+# These cannot be read from their start alone.
+_ARCHIVES = (".xlsx", ".zip")
+
+
+def check_sitemap(run: Run, fetcher: PoliteFetcher) -> None:
+    """One that was never seen to work is no break."""
+    source, state = Source.of(run.product), SpotState.objects.filter(product=run.product_id)
+    lasting = run.product.findings.lasting().filter(page=None)
+    url = _top_file(source, run.options["origin"], fetcher)
+    known = lasting.filter(code=_CODE)
+    if not url:
+        close(known)
+        return
+    has_worked = source.filled_sitemaps and url in (source.address, *source.filled_sitemaps)
+    has_worked = has_worked or state.filter(sitemap_read_for=source.address).exists()
+    fault = _fault(url, fetcher)
+    if fault and not known.exists():
+        if not has_worked or lasting.filter(code="source_unreadable").exists():
+            return
+        fetcher.sleep(thresholds.SECOND_LOOK_SECONDS)
+        fault = _fault(url, fetcher)
+    with exclusive():
+        if not fault:
+            state.update(sitemap_read_for=source.address)
+        # It stays one finding when the sitemap is mended by giving it another address.
+        subject = Subject.product(run.product)
+        problems = [Problem(_CODE, "", {"reason": fault.dump()})] if fault else []
+        findings = FindingBatch(known)
+        findings.reconcile(subject, problems, [_CODE], timezone.now())
+        findings.save()
+
+
+def _top_file(source: Source, origin: str, fetcher: PoliteFetcher) -> str:
+    """The kept source, or the first sitemap that robots.txt names, or one that the last sync found."""
+    if is_web(source.address) and names_document(source.address) and not source.address.endswith(_ARCHIVES):
+        return source.address
+    for line in fetcher.robots_of(f"{origin}/").sitemaps:
+        return normalise(line, f"{origin}/")
+    return next(filter(is_web, source.filled_sitemaps), "")
+
+
+def _fault(url: str, fetcher: PoliteFetcher) -> Message | None:
+    fetch = fetcher.get(url, _START_BYTES, truncate=True)
+    if fetch.challenge or fetch.final_status == 429:  # these say nothing about the file
+        raise unfetched(fetch)
+    return _why_unreadable(fetch) if fetch.ok else unfetched(fetch).message
+
+
+def _why_unreadable(fetch: Fetch) -> Message | None:
+    try:
+        entries = read_document(fetch.body, base=fetch.final_url, content_type=fetch.content_type)
+        if any(isinstance(entry, Listed | Child) for entry in entries):
+            return None
+        reason = Message("It lists nothing.")
+    except Refusal as refusal:
+        reason = refusal.message
+    return Message("%(url)s: %(reason)s", url=readable(fetch.url), reason=reason)

@@ -1,0 +1,73 @@
+"""Moving spot checks on: from the sample to its follow-up, and from there to the site's files."""
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from knugi.crawl.queue import enqueue
+from knugi.db.locking import exclusive
+from knugi.findings.reach import raise_sampled
+from knugi.findings.site_checks import check_site
+from knugi.messages import Message
+from knugi.models import Change, Finding, Page, QueuedPage, Result, Run, Task
+from knugi.spot_checks.follow_up import further_pages
+from knugi.spot_checks.limits import FILE_REQUESTS_AFTER_FOLLOW_UP, MOST_REQUESTS, QUIET_REQUESTS, turns_at
+from knugi.tasks.ending import cancel, finish
+
+
+def settle_spot_checks() -> None:
+    """Any number of workers may do this at once."""
+    if not (live := Task.objects.live().filter(trigger=Task.Trigger.SPOT)).exists():
+        return
+    for task in live.filter(Q(product__schedule__enabled=False) | Q(product__schedule__spot_checks=False)):
+        cancel(task, Message("Spot checks were switched off."))
+    emptied = Run.objects.filter(pk__in=live).exclude(Exists(QueuedPage.objects.filter(run=OuterRef("pk"))))
+    for run in emptied.select_related("product"):
+        _move_on(run, emptied.filter(pk=run.pk, most_requests=run.most_requests))
+
+
+def _move_on(run: Run, unmoved: QuerySet[Run]) -> None:
+    turns = turns_at(run.options["wait"])
+    is_followed_up = (run.most_requests or 0) > QUIET_REQUESTS
+    if _needs_site_check(run):
+        check_site(run)
+    most_requests = MOST_REQUESTS - FILE_REQUESTS_AFTER_FOLLOW_UP
+    room = min(turns.most - run.done, most_requests - run.requests)
+    further = further_pages(run, room) if room > 0 and not (is_followed_up or run.postponed) else []
+    if not further:
+        raise_sampled(run)
+    with exclusive():
+        if not unmoved.exists():
+            return
+        if _has_news(run):
+            Task.objects.filter(pk=run.pk).update(quiet=False)
+        if further:
+            Run.objects.filter(pk=run.pk).update(most_requests=most_requests)
+            enqueue(run, Page.objects.filter(pk__in=further))
+            return
+        requests, turns_in_all = (MOST_REQUESTS, turns.most) if is_followed_up else (QUIET_REQUESTS, turns.quiet)
+        _check_files_next(run, min(requests - run.requests, turns_in_all - run.done, QUIET_REQUESTS))
+        finish(run, Task.State.SUCCEEDED)
+
+
+def _has_news(run: Run) -> bool:
+    """Whether it has opened or ended a finding."""
+    meanwhile = Finding.objects.filter(Q(opened_at__gte=run.created_at) | Q(resolved_at__gte=run.created_at))
+    on_pages = meanwhile.filter(page__in=run.results.values("page"))
+    return on_pages.exists() or meanwhile.filter(product=run.product_id, page=None).exists()
+
+
+def _needs_site_check(run: Run) -> bool:
+    """The checks of the whole site read every page, and have nothing new to say after a quiet sample."""
+    earlier = Result.objects.filter(page=OuterRef("page"), pk__lt=OuterRef("pk"))
+    return (
+        _has_news(run)
+        or Change.objects.filter(result__run=run, field="title").exists()
+        or run.results.filter(~Exists(earlier) | Q(page__is_sorted=False)).exists()
+        or run.product.findings.lasting().filter(page=None, code="host_challenged").exists()
+    )
+
+
+def _check_files_next(run: Run, requests: int) -> None:
+    """Not of a site that has just been found down, or has asked to be left alone."""
+    if run.done and run.options["origin"] not in run.down_origins:
+        same = {"product_id": run.product_id, "trigger": run.trigger, "worker_id": run.worker_id}
+        Task.objects.create(kind=Task.Kind.FILES, quiet=True, options={"run": run.pk, "requests": requests}, **same)

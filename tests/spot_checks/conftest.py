@@ -1,0 +1,55 @@
+import io
+from datetime import datetime, timedelta
+
+import pytest
+import time_machine
+
+from knugi import api
+from knugi.alerts.channels import add_channel
+from knugi.audit import thresholds
+from knugi.workers.cron_pass import make_pass
+from tests.alerts.conftest import receiver  # noqa: F401
+from tests.support.browser import console  # noqa: F401
+from tests.support.inn import Inn
+
+
+@pytest.fixture(autouse=True)
+def no_wait_for_second_looks(monkeypatch):
+    monkeypatch.setattr(thresholds, "SECOND_LOOK_SECONDS", 0)
+
+
+@pytest.fixture
+def clock():
+    with time_machine.travel(datetime.fromisoformat("2030-06-02T09:00+09:00")) as traveller:
+        yield traveller
+
+
+@pytest.fixture
+def next_pass(clock, site):
+    """Makes a pass after so many hours, with the site's log emptied. Returns what it wrote to the log."""
+
+    def make(hours=1):
+        clock.shift(timedelta(hours=hours))
+        site.log.clear()
+        make_pass(log := io.StringIO())
+        return log.getvalue()
+
+    return make
+
+
+@pytest.fixture
+def watch(make_product, clock, receiver):  # noqa: F811
+    """A product with spot checks and a webhook, crawled once. Its run day is the 15th."""
+
+    def make(urls, **values):
+        product = make_product("inn", urls, **{"days": "15", "spot_checks": True, "retries": 1} | values)
+        api.crawl(product)
+        add_channel(product, "webhook", receiver.url)
+        return product
+
+    return make
+
+
+@pytest.fixture
+def inn(site):
+    return Inn(site)

@@ -1,0 +1,102 @@
+import pytest
+
+from knugi import api
+from knugi.models import Finding, Run, SpotState
+from tests.support.inn import framed, prose
+from tests.support.sites import Answer, redirect, text
+
+NOINDEX = '<meta name="robots" content="noindex">'
+
+
+def items(site, count, head="", prefix="/item/"):
+    paths = [f"{prefix}{number}" for number in range(count)]
+    site.routes |= {path: Answer(framed(path, prose(path), head).encode()) for path in paths}
+    return [site.url(path) for path in paths]
+
+
+def test_a_broken_template_is_told_once_and_its_fix_within_the_hour(site, inn, watch, next_pass, receiver):
+    watch(inn.urls + items(site, 30))
+    assert "spot check" not in next_pass()
+    well = SpotState.objects.get().seen_well_at
+
+    items(site, 30, NOINDEX)
+    assert "inn: spot check of" in next_pass()
+    assert receiver.news() == [[("new", "became_noindex", "", 8)]]
+
+    next_pass(7)
+    assert sum(hit.path.startswith("/item/") for hit in site.log) == 1
+    assert (receiver.news(), Finding.objects.open_errors().count()) == ([], 8)
+    assert SpotState.objects.get().seen_well_at == well
+
+    items(site, 30)
+    next_pass()
+    assert receiver.news() == [[("fixed", "became_noindex", "", 8)]]
+    assert SpotState.objects.get().seen_well_at > well
+
+
+@pytest.mark.parametrize(("size", "broken", "errors"), [(30, 30, 8), (3, 3, 3), (30, 1, 0)])
+def test_a_warning_is_an_error_when_it_fills_the_follow_up(site, inn, watch, next_pass, size, broken, errors):
+    watch(inn.urls + items(site, size))
+    items(site, broken, '<meta name="robots" content="nofollow">')
+    next_pass()
+    found = Finding.objects.filter(code="became_nofollow")
+    assert (found.count(), found.open_errors().count()) == (errors or 1, errors)
+
+
+def test_the_fix_of_more_pages_than_fit_is_told_at_once_for_those_seen(site, watch, next_pass, receiver):
+    product = watch(items(site, 230))
+    items(site, 230, NOINDEX)
+    api.crawl(product)
+    receiver.take()
+
+    items(site, 230)
+    next_pass()
+    seen = Run.objects.get(trigger="spot").done
+    assert 100 < seen < len(site.log) <= 120
+    assert receiver.news() == [[("fixed", "became_noindex", "", seen)]]
+    assert Finding.objects.open_errors().count() == 230 - seen
+
+
+def test_barring_the_whole_site_is_one_cause(site, inn, watch, next_pass, receiver):
+    watch(inn.urls)
+    site.routes["/robots.txt"] = text("User-agent: *\nDisallow: /")
+    next_pass()
+    assert [[cause[:2] for cause in message] for message in receiver.news()] == [[("new", "became_blocked")]]
+
+
+def test_a_site_that_is_down_is_told_and_so_is_its_return(site, inn, watch, next_pass, receiver):
+    watch(inn.urls, retries=0)
+    site.routes["/robots.txt"] = text("", 503)
+    next_pass()
+    assert (len(site.log), SpotState.objects.get().seen_well_at) == (1, None)
+    del site.routes["/robots.txt"]
+    next_pass()
+    assert [message[0][:2] for message in receiver.news()] == [("new", "host_down"), ("fixed", "host_down")]
+
+
+def test_a_firewall_is_told_and_its_lifting_too(site, inn, watch, next_pass, receiver):
+    watch(inn.urls)
+    inn.answer("/", Answer(b"", 403, {"cf-mitigated": "challenge"}))
+    next_pass()
+    inn.restore()
+    next_pass()
+    assert [message[0][:2] for message in receiver.news()] == [("new", "host_challenged"), ("fixed", "host_challenged")]
+
+
+def test_every_hop_and_second_look_counts_towards_the_budget(site, watch, next_pass, receiver):
+    watch([url for letter in "abcdefghij" for url in items(site, 8, prefix=f"/{letter}/")])
+    site.routes |= dict.fromkeys(site.routes, redirect("/hop/1"))
+    site.routes |= {f"/hop/{number}": redirect(f"/hop/{number + 1}") for number in range(6)}
+    next_pass()
+    run = Run.objects.get(trigger="spot")
+    assert 100 < run.requests == len(site.log) <= 120
+    assert (run.outcome, receiver.news()[0][0][:3]) == ("succeeded", ("new", "http_error", "404"))
+
+
+def test_retries_do_not_use_up_the_budget_before_a_page_is_recorded(site, watch, next_pass, receiver, monkeypatch):
+    monkeypatch.setattr("knugi.crawl.host_turn.back_off", lambda failures: 0.2)
+    watch(items(site, 27), retries=2).pages.update(marked_as_key=True)
+    site.routes |= dict.fromkeys(site.routes, text("", 503))
+    next_pass()
+    assert len(site.log) <= 120
+    assert receiver.news()[0][0][:2] == ("new", "http_error")

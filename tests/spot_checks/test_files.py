@@ -1,0 +1,85 @@
+import gzip
+import socket
+
+import pytest
+
+from knugi import api
+from knugi.models import Finding, RobotsVersion
+from knugi.spot_checks.other_addresses import other_addresses
+from knugi.spot_checks.robots_history import robots_changes
+from tests.support.crawling import in_turn
+from tests.support.sites import Answer, html, redirect, text
+
+
+def sitemap(urls):
+    entries = "".join(f"<url><loc>{url}</loc></url>" for url in urls)
+    body = f'<urlset xmlns="http://www.sitemaps.org/schemas/sitemap/0.9">{entries}</urlset>'
+    return Answer(body.encode(), headers={"Content-Type": "application/xml"})
+
+
+def kinds(receiver):
+    return [cause[:2] for message in receiver.news() for cause in message]
+
+
+def test_robots_txt_is_kept_when_its_rules_change(site, watch, next_pass):
+    product = watch(site.fill(2))
+    for rules in ("# 9:00\nDisallow: /a", "# 10:00\nDisallow: /a", "# 9:00\nDisallow: /b"):
+        site.routes["/robots.txt"] = text(f"User-agent: *\n{rules}")
+        next_pass()
+    assert RobotsVersion.objects.count() == 2
+    assert [change.lines[-2:] for change in robots_changes(product)] == [["-Disallow: /a", "+Disallow: /b"]]
+    assert [hit.path for hit in site.log].count("/robots.txt") == 1
+
+
+def test_a_sitemap_breaks_only_once_it_has_worked(site, watch, next_pass, receiver):
+    watch(urls := site.fill(2))
+    site.routes["/robots.txt"] = text(f"Sitemap: {site.url('/map.xml')}")
+    long = sitemap(urls + [site.url(f"/{number}") for number in range(9000)])
+    told = []
+    for answer in (text("", 404), long, in_turn(text("", 500), long), html("Home"), Answer(gzip.compress(long.body))):
+        site.routes["/map.xml"] = answer
+        next_pass()
+        told.append(kinds(receiver))
+    assert told == [[], [], [], [("new", "sitemap_broken")], [("fixed", "sitemap_broken")]]
+
+
+def test_a_kept_sitemap_that_comes_back_empty_is_a_break_at_the_first_check(site, watch, next_pass, receiver):
+    site.routes["/sitemap.xml"] = sitemap(urls := site.fill(2))
+    api.import_urls(watch(urls), site.url("/sitemap.xml"), keep=True)
+    site.routes["/sitemap.xml"] = sitemap([])
+    next_pass()
+    assert kinds(receiver) == [("new", "sitemap_broken")]
+    assert Finding.objects.open_errors().get().detail == f"{site.url('/sitemap.xml')}: It lists nothing."
+
+
+@pytest.mark.parametrize(
+    ("origin", "others"),
+    [
+        ("https://www.example.com", ["http://www.example.com/", "https://example.com/"]),
+        ("https://example.co.jp", ["http://example.co.jp/", "https://www.example.co.jp/"]),
+        ("https://shop.example.com", ["http://shop.example.com/"]),
+        ("http://example.com", ["http://www.example.com/"]),
+        ("https://example.com:8443", ["https://www.example.com:8443/"]),
+        ("https://192.0.2.1", []),
+        ("https://[2001:db8::1]", []),
+        ("https://localhost", []),
+    ],
+)
+def test_other_addresses_are_asked_only_where_they_make_sense(origin, others):
+    assert other_addresses(origin) == others
+
+
+def test_the_bare_name_is_told_when_it_stops_redirecting(site, watch, next_pass, receiver, monkeypatch):
+    resolve = socket.getaddrinfo
+    names = {"inn.test": "127.0.0.1", "www.inn.test": "127.0.0.1", "127.0.0.9": "127.0.0.9"}
+    monkeypatch.setattr(socket, "getaddrinfo", lambda host, *args, **how: resolve(names[host], *args, **how))
+    front = site.url("/").replace("127.0.0.1", "www.inn.test")
+    bare = [html("Parked")]
+    site.routes["/"] = lambda request: html("Inn") if request.headers["Host"].startswith("www.") else bare[0]
+    watch([front])
+    told = []
+    for bare[0] in (html("Parked"), redirect(front, 301), html("Parked"), redirect(front, 301)):
+        next_pass()
+        told.append(kinds(receiver))
+    assert told == [[], [], [("new", "site_redirect_lost")], [("fixed", "site_redirect_lost")]]
+    assert [hit.path for hit in site.log] == ["/robots.txt", "/", "/"]

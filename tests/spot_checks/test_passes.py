@@ -1,0 +1,72 @@
+from datetime import date, timedelta
+
+from django.utils import timezone
+
+from knugi import api
+from knugi.crawl.runs import start_run
+from knugi.models import Change, Facts, Notice, Pass, QueuedPage, Result, Run, Schedule, Task
+from knugi.products import set_schedule
+from knugi.spot_checks import stages
+from knugi.spot_checks.starting import start_spot_checks
+from knugi.tasks.heartbeat import Heartbeat
+from tests.admin.walking import tables
+
+
+def test_extra_passes_make_no_second_check_and_none_makes_a_run_day(site, inn, watch, next_pass, monkeypatch):
+    watch(inn.urls)
+    monkeypatch.delattr(stages, "check_site")  # a quiet check does not read the whole site
+    checked = [bool(next_pass(hours) and site.log) for hours in (1, 0.5, 0.49)]
+    assert checked == [True, False, True]
+    assert Schedule.objects.get().last_triggered_date is None
+
+
+def test_a_run_day_gets_all_its_cap_and_the_check_goes_first(site, inn, watch, next_pass):
+    watch(inn.urls, days="3")
+    api.set_cap(15)
+    log = next_pass(24)
+    assert "Total: crawled 15," in log
+    triggers = list(Result.objects.exclude(run__trigger="manual").order_by("id").values_list("run__trigger", flat=True))
+    assert triggers[-15:] == ["cron"] * 15
+    assert set(triggers[:-15]) == {"spot"}
+    assert Schedule.objects.get().last_triggered_date == date(2030, 6, 3)
+
+
+def test_a_check_hides_no_missed_run_day(site, sites, make_product, clock, next_pass):
+    make_product("first", sites(2).fill(3), days="3")
+    make_product("late", site.fill(1), days="3", spot_checks=True)
+    api.set_cap(1)
+    next_pass(24)
+    assert Result.objects.filter(product__name="late").count() == 1
+    next_pass(24)
+    assert Notice.objects.get(cause="missed:2030-06-03").product.name == "late"
+
+
+def test_a_check_goes_ahead_of_a_long_run_and_stops_with_automatic_runs(site, make_product):
+    product = make_product("shop", site.fill(50), spot_checks=True)
+    start_run(product)
+    (run,) = start_spot_checks(timezone.now(), Heartbeat())
+    assert QueuedPage.objects.order_by("rank", "id").first().run == run
+    assert start_spot_checks(timezone.now() + timedelta(hours=1), Heartbeat()) == []
+
+    set_schedule(product, enabled=False)
+    stages.settle_spot_checks()
+    assert (Task.objects.get(pk=run.pk).state, QueuedPage.objects.count()) == ("cancelled", 50)
+
+
+def test_thirty_days_of_ordinary_edits_bring_no_alert_and_the_database_stops_growing(inn, watch, next_pass, receiver):
+    """Crawl hours leave one check a day. Changes are kept, so the edits that make them end before the counting."""
+    watch(inn.urls, days="none", hours_from=9, hours_until=10)
+    sizes = []
+    for day in range(1, 31):
+        inn.edit("/room|/news", "</h1>(<p>本日の空室.*?</p>)?", f"</h1><p>本日の空室は{day}室です。</p>")
+        if day <= 3:
+            inn.edit("/$", "<title>[^｜]*", f"<title>山の温泉旅館 六月{day}日")
+        next_pass(24)
+        sizes.append(sum(model.objects.count() for model in tables() if model is not Pass))
+
+    assert receiver.take() == []
+    assert sizes[29] == sizes[19] > sizes[0]
+    changes = Change.objects.filter(field="title")
+    assert changes.count() == Facts.objects.filter(results__changes__in=changes).count() == 3
+    old = Run.objects.filter(trigger="spot", created_at__lt=timezone.now() - timedelta(days=8))
+    assert Result.objects.filter(run__in=old).count() == old.count() == 3

@@ -64,4 +64,6 @@ class TextChange:
             return is_emptied and self.after < thresholds.LEAST_TEXT and not self.frame_gone
         if self._unshared >= thresholds.LEAST_TEXT // 3 and self.after > self._unshared / 2:
             return False
+        if not self.kept_share and left <= min(thresholds.STRAY_TEXT, self.before / 2):
+            return True
         return left <= min(thresholds.LOST_TEXT, self.before * thresholds.LOST_SHARE)

@@ -10,6 +10,8 @@ LEAST_TEXT = 120
 # Its text is lost when no more than this share and this amount are left.
 LOST_SHARE = 0.2
 LOST_TEXT = 200
+# Or when none of it is left, and what is new is no longer than a banner that came with the same deploy.
+STRAY_TEXT = 60
 # A page with no h1 and no more text than this is empty.
 EMPTY_TEXT = 40
 # Scripts change a page's main text when they add, remove or replace this share of it, and `EMPTY_TEXT` at least.

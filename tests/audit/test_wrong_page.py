@@ -102,6 +102,12 @@ def test_a_list_of_links_that_is_emptied_has_lost_its_text(page):
     assert wrong(listing.serves(framed("客室一覧", ""))) == {"text_lost"}
 
 
+def test_a_banner_that_comes_with_the_break_does_not_hide_a_short_page_s_loss(page):
+    short = Page(page.site)
+    short.serves(framed("離れの和室", prose("room", 1)))
+    assert wrong(short.serves(framed("離れの和室", "<p>年末年始も休まず営業しております</p>"))) == {"text_lost"}
+
+
 def test_a_page_that_was_html_and_is_not_any_more(page):
     reading = read_page(URL, [("Content-Type", "application/json")], b"{}")
     assert causes(page.serves("{}", **reading._asdict(), content_type="application/json")) == {("page_not_html", "")}

@@ -4,12 +4,18 @@ import math
 import time
 from collections.abc import Callable
 
-from knugi.models import Host
+from django.db.models import Exists, OuterRef
+
+from knugi.models import Host, QueuedPage
+from knugi.models.links import QueuedCheck
 from knugi.net.urls import host_of
 
-# While pages wait for a host, a check lets this many intervals go by before each of its own requests.
+# While pages or links wait for a host, a check lets this many intervals go by before each of its own requests.
 _INTERVALS_BY_HAND, _INTERVALS_SCHEDULED = 2, 9
 _POLL_SECONDS = 0.25
+_HAS_QUEUE = Exists(QueuedPage.objects.filter(host=OuterRef("pk"))) | Exists(
+    QueuedCheck.objects.filter(host=OuterRef("pk"))
+)
 
 
 class OutOfTime(Exception):
@@ -38,7 +44,7 @@ class Pace:
 
     def let_crawl_go_first(self, url: str) -> None:
         """Single fetches are served before the queue, so an unbroken series of them would stop the crawl."""
-        crawled = Host.objects.filter(name=host_of(url), queue__isnull=False).values_list("crawl_delay", flat=True)
+        crawled = Host.objects.filter(_HAS_QUEUE, name=host_of(url)).values_list("crawl_delay", flat=True)
         start = time.monotonic()
         while (delay := next(iter(crawled[:1]), None)) is not None:
             if time.monotonic() - start >= self._intervals * max(self._interval, delay, _POLL_SECONDS):

@@ -10,6 +10,7 @@ from knugi.messages import Refusal
 from knugi.models import Run, SpotState, Task
 from knugi.models.pages import Outcome
 from knugi.net.budget import Budget, OverBudget
+from knugi.redirects.sampling import check_sample
 from knugi.spot_checks.other_addresses import check_other_addresses
 from knugi.spot_checks.robots_history import keep_robots
 from knugi.spot_checks.sampling import open_breaks
@@ -17,7 +18,7 @@ from knugi.spot_checks.sitemap import check_sitemap
 from knugi.tasks.work import Work
 
 # Each takes the run and the fetcher. It ends by a `Refusal` when it cannot look, and by `OverBudget`.
-_CHECKS = (keep_robots, check_sitemap, check_other_addresses)
+_CHECKS = (keep_robots, check_sitemap, check_other_addresses, check_sample)
 
 
 def check_files(work: Work) -> None:

@@ -131,3 +131,19 @@ def test_a_new_map_remembers_what_worked_and_closes_what_it_does_not_list(site, 
     api.drop_redirects(shop)
     pass_in(1)
     assert not Finding.objects.lasting().exists()
+
+
+def test_a_spot_check_hears_of_a_break_and_of_its_fix(site, make_product, map_file, receiver):
+    product = make_product(urls=site.fill(2), address=site.origin, days="none", spot_checks=True)
+    add_channel(product, "webhook", receiver.url)
+    sound = {f"/old/{n}": redirect("/p/0", 301) for n in range(20)}
+    site.routes |= sound
+    api.crawl(product)
+    api.redirects(product, map_file(*(f"{old},/p/0" for old in sound)), keep=True)
+    site.routes |= dict.fromkeys(sound, text("", 404))
+    pass_in(1)
+    assert receiver.news() == [[("new", "redirect_not_found", "", 3)]]
+    site.routes |= sound
+    pass_in(2)
+    assert [item[:2] for alert in receiver.news() for item in alert] == [("fixed", "redirect_not_found")]
+    assert states() == [("redirect_not_found", "resolved")] * 3

@@ -12,6 +12,7 @@ from django.utils.translation import gettext_noop
 from knugi.db.bulk import batched
 from knugi.db.locking import exclusive
 from knugi.history import Values, record, record_pages, values_of
+from knugi.links.storing import forget_gains
 from knugi.messages import Message, Refusal
 from knugi.models import AppSettings, Facts, Page, Product, Result, Schedule, Task
 from knugi.models.jobs import Job
@@ -54,6 +55,8 @@ def change_product(product: Product, **values: Any) -> Message | None:
         _assign(product, own)
         record(product, Message("Changed the product"), values_of(stored), values_of(product))
         set_schedule(product, **of_schedule)
+        if (stored.check_links, stored.link_hosts) != (product.check_links, product.link_hosts):
+            forget_gains(product.pk)
         return follow_site_address(product, stored.address)
 
 

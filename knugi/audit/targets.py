@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from ipaddress import ip_address
 from typing import NamedTuple
 
-from knugi.extract.link_list import ASSETS, IMAGE
+from knugi.extract.link_list import ASSETS, CANONICAL, FILES, HREFLANG, LINK
 from knugi.net.fetch import Fetch
 from knugi.net.guard import Network, is_allowed
 from knugi.net.urls import host_of
@@ -24,7 +24,8 @@ _COMMENTS = re.compile(rb"\A\s*+(?:<\?xml[^>]*+>|<!--.*?-->|\s++)++", re.S)
 class TargetAnswer(NamedTuple):
     fault: str = ""  # empty when it works. Targets with the same fault fail alike
     status: int | None = None
-    leads_to: str = ""  # where it redirects
+    redirects: bool = False
+    leads_to: str = ""
     html: bool = False
     noindex: bool = False
     barred: bool = False  # for Googlebot
@@ -35,8 +36,8 @@ def judge_target(kind: str, fetch: Fetch, *, own: bool) -> TargetAnswer | None:
     if fetch.challenge or fetch.retry_after or (fetch.outcome == "robots_blocked" and not fetch.redirects):
         return None
     leads_to = fetch.final_url if fetch.final_url != fetch.url else ""
-    answer = TargetAnswer(status=fetch.final_status or fetch.status, leads_to=leads_to)
-    is_file = kind in (*ASSETS, IMAGE)
+    answer = TargetAnswer(status=fetch.final_status or fetch.status, redirects=bool(leads_to), leads_to=leads_to)
+    is_file = kind in FILES
     if fetch.cause:
         return answer._replace(fault=fetch.cause) if own or fetch.cause in _NO_SUCH_PLACE else None
     if fetch.outcome == "robots_blocked":  # it redirects to where Knugi does not follow
@@ -51,6 +52,23 @@ def judge_target(kind: str, fetch: Fetch, *, own: bool) -> TargetAnswer | None:
     if is_refused_file or status in (404, 410) or (500 <= status < 600 and status not in _WALLS):
         return answer._replace(fault=fault_of(status))
     return None
+
+
+def target_causes(kind: str, answer: TargetAnswer, *, outside: bool) -> list[tuple[str, str]]:
+    """The code and the key of each finding. Another site's faults are never more than warnings."""
+    fault = "" if answer.fault == IS_PAGE and (outside or kind not in FILES) else answer.fault
+    if fault and outside:
+        return [] if fault == LOCAL and kind == LINK else [("outside_link_broken", fault)]
+    if fault:
+        noun = "asset" if kind in ASSETS else kind
+        if fault == IS_PAGE:
+            return [(f"{noun}_is_page", "")]
+        return [("asset_local", "") if (noun, fault) == ("asset", LOCAL) else (f"{noun}_broken", fault)]
+    if kind in ASSETS and answer.barred and not outside:
+        return [("asset_blocked", "")]
+    if kind in (CANONICAL, HREFLANG) and (answer.redirects or answer.noindex):
+        return [(f"{kind}_to_{'redirect' if answer.redirects else 'noindex'}", "")]
+    return []
 
 
 def fault_of(status: int) -> str:

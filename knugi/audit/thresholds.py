@@ -43,6 +43,8 @@ SAMPLE_PAGES = 20
 FOLLOW_UP_PAGES = 8
 # Regressions count together when they opened within this many days.
 INCIDENT_DAYS = 7
+# A link is new on its page for this many days, so that a check on the next monthly run day still knows it as new.
+NEW_LINK_DAYS = 35
 # A first crawl that finds this share of the site closed to search has found a launch mistake.
 LAUNCH_SHARE = 0.9
 

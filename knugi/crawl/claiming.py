@@ -7,6 +7,7 @@ from django.db import connection
 from django.db.models import Min, QuerySet
 from django.utils import timezone
 
+from knugi.crawl.check_turn import CheckTurn, waiting_checks
 from knugi.crawl.host_turn import LEAD_SECONDS, HostTurn
 from knugi.crawl.page_fetcher import PageFetcher
 from knugi.crawl.queue import postpone
@@ -64,16 +65,26 @@ class Claim:
             minutes = round((host.paused_until - self._now) / 60)
             reason = Message("%(host)s asked for a pause of %(minutes)s minutes.", host=host.name, minutes=minutes)
             postpone(host.queue.all(), reason)
-        pages = self._front(host, 1)
-        if not pages:
-            host.due_at = host.queue.aggregate(first=Min("not_before"))["first"]
+            host.queued_checks.all().delete()
+        pages, checks = self._front(host, 1), waiting_checks(host, self._now + LEAD_SECONDS)
+        if not (pages or checks):
+            firsts = (rows.aggregate(first=Min("not_before"))["first"] for rows in (host.queue, host.queued_checks))
+            host.due_at = min((first for first in firsts if first is not None), default=None)
             return
-        first, fetcher = pages[0], self._fetcher_of(pages[0].run_id)
+        # Link checks are few, and their run waits for them. They go first, but not before what someone has asked for.
+        if pages and checks and self._is_scheduled(checks[0].run_id) and not self._is_scheduled(pages[0].run_id):
+            checks = []
+        fetcher = self._fetcher_of(checks[0].run_id if checks else pages[0].run_id)
         start = fetcher.client.next_start(host)
         if start > self._now + LEAD_SECONDS:
             # During a long wait, a retry of a run with a shorter interval may come to the front.
             host.due_at = min(start, self._now + _LOOK_AGAIN_SECONDS)
             return
+        if checks:
+            lease(host, self._heartbeat.id)
+            self.turns.append(CheckTurn(host, fetcher, checks, self._heartbeat))
+            return
+        first = pages[0]
         if first.crashes == MAX_CRASHES - 1:
             self.needs_quiet = True
             if self.turns or not self._idle:
@@ -83,6 +94,9 @@ class Claim:
         fetcher.renderer.prepare([page.url for page in pages])
         lease(host, self._heartbeat.id, (page.id for page in pages))
         self.turns.append(HostTurn(host, fetcher, pages, self._heartbeat))
+
+    def _is_scheduled(self, run_id: int) -> bool:
+        return self._fetcher_of(run_id).run.trigger in (Task.Trigger.CRON, Task.Trigger.JOB)
 
     def _front(self, host: Host, count: int) -> list[Waiting]:
         with connection.cursor() as cursor:

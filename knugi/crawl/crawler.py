@@ -4,10 +4,11 @@ import resource
 import threading
 import time
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from knugi.child_process import LONGEST_READ_SECONDS, ChildProcess
 from knugi.crawl.budgets import RunBudgets
+from knugi.crawl.check_turn import CheckTurn
 from knugi.crawl.claiming import Claim, free_hosts
 from knugi.crawl.host_turn import LEAD_SECONDS, HostTurn
 from knugi.crawl.page_fetcher import PageFetcher
@@ -18,6 +19,7 @@ from knugi.crawl.visits import Report, Visit
 from knugi.hosts.client import make_client
 from knugi.hosts.leases import release
 from knugi.models import Host, QueuedPage, Run
+from knugi.models.links import QueuedCheck
 from knugi.tasks.heartbeat import Heartbeat
 
 # The bounds of one round, between two of which the worker renews its leases.
@@ -50,6 +52,9 @@ class Crawler:
         with self._heartbeat.fenced():
             gone = record([report for _, report in reports], judgements)
             self._budgets.save()
+            for turn in ended:
+                if isinstance(turn, CheckTurn):
+                    turn.record()
             release([turn.host for turn in ended])
             taken = Claim(self._heartbeat, self._fetcher_of, idle=not busy)
             taken.take(self._hosts(), room)
@@ -89,7 +94,8 @@ class Crawler:
         hosts = free_hosts(self._heartbeat.clock.now())
         if not self._own_only:
             return hosts
-        return hosts.filter(Exists(QueuedPage.objects.filter(host=OuterRef("pk"), run__worker=self._heartbeat.id)))
+        mine = Q(host=OuterRef("pk"), run__worker=self._heartbeat.id)
+        return hosts.filter(Exists(QueuedPage.objects.filter(mine)) | Exists(QueuedCheck.objects.filter(mine)))
 
     def _fetcher_of(self, run_id: int) -> PageFetcher:
         run = Run.objects.select_related("product").get(pk=run_id)

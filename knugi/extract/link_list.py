@@ -14,6 +14,7 @@ from typing import NamedTuple
 LINK, IMAGE, STYLESHEET, SCRIPT, CANONICAL, HREFLANG = "link", "image", "stylesheet", "script", "canonical", "hreflang"
 KINDS = (LINK, IMAGE, STYLESHEET, SCRIPT, CANONICAL, HREFLANG)
 ASSETS = (STYLESHEET, SCRIPT)
+FILES = (*ASSETS, IMAGE)
 
 _BLOCK_LINES = 16  # on average
 

@@ -23,6 +23,7 @@ SPREADING = {
     **dict.fromkeys(("canonical_conflict", "hreflang_misplaced", "redirect_stopped", "became_slow"), ""),
     "script_changed": "",
     "render_failed": "",
+    "page_unlinked": "",
     "became_redirect": "towards",
     "meta_refresh": "url",
     "title_shared": "title",
@@ -53,7 +54,7 @@ def raise_widespread(product: Product) -> None:
     sizes = dict(answering(product).values_list("group").annotate(Count("pk"))) if large else {}
     for hits in large:
         if not all(hit.widespread for hit in hits) and _is_widespread(product, hits, sizes):
-            _raise(product, (hit.finding for hit in hits if not hit.widespread))
+            raise_to_errors(product, (hit.finding for hit in hits if not hit.widespread))
 
 
 def _breaks(findings: QuerySet[Finding]) -> Iterable[list[_Hit]]:
@@ -102,7 +103,7 @@ def raise_sampled(run: Run) -> None:
             count >= max(thresholds.GROUP_PAGES, sizes[group] * thresholds.GROUP_SHARE)
             for group, count in counts.items()
         ):
-            _raise(run.product, (hit.finding for hit in hits if not hit.widespread))
+            raise_to_errors(run.product, (hit.finding for hit in hits if not hit.widespread))
 
 
 def raise_launch_mistake(product: Product) -> None:
@@ -121,10 +122,10 @@ def raise_launch_mistake(product: Product) -> None:
         page.is_front_page for page in product.pages.filter(findings__in=fresh).only("url", "product")
     ):
         return
-    _raise(product, list(fresh.filter(code=codes.most_common(1)[0][0]).values_list("pk", flat=True)))
+    raise_to_errors(product, list(fresh.filter(code=codes.most_common(1)[0][0]).values_list("pk", flat=True)))
 
 
-def _raise(product: Product, finding_ids: Iterable[int]) -> None:
+def raise_to_errors(product: Product, finding_ids: Iterable[int]) -> None:
     for ids in batched(finding_ids):
         with exclusive():
             findings = Finding.objects.filter(pk__in=ids)

@@ -5,10 +5,12 @@ from typing import Any
 
 from django.conf import settings
 
+from knugi.audit.spelling import site_of
 from knugi.db.clock import Clock
 from knugi.hosts.leases import next_start, note_answer
 from knugi.hosts.robots import RobotsReader
 from knugi.models import Host, Product
+from knugi.net.challenges import MAX_PAGE_BYTES
 from knugi.net.client import Client
 from knugi.net.fetch import Fetch
 from knugi.net.identity import Identity
@@ -35,6 +37,7 @@ class PoliteClient:
         self._clock = clock
         self._identity = product.identity() if product else Identity()
         self.ignores_robots = bool(product and product.ignore_robots)
+        self._link_hosts = product.hosts_to_check() if product else None
         self._robots = RobotsReader(task, client, self._identity)
 
     def next_start(self, host: Host) -> float:
@@ -61,6 +64,20 @@ class PoliteClient:
         if self.ignores_robots:
             return self.get_file(host, url, **how)
         return self._noted(host, self._robots.get(url, **how))
+
+    def get_target(self, host: Host, url: str) -> Fetch:
+        """The start of what a link points at, which is enough to tell a file from a page and from a challenge.
+
+        Many servers answer HEAD otherwise than GET, so it is a GET. It follows no redirect to an unchecked host.
+        """
+
+        def within(target: str) -> bool:
+            return self._link_hosts is None or site_of(target) in (site_of(url), *self._link_hosts)
+
+        how: dict[str, Any] = {"max_bytes": MAX_PAGE_BYTES + 1, "truncate": True}
+        if self.ignores_robots:
+            return self.get_file(host, url, allow=within, **how)
+        return self._noted(host, self._robots.get(url, within, **how))
 
     def get_file(self, host: Host, url: str, **how: Any) -> Fetch:
         """A file that is meant for crawlers, so robots.txt is not asked."""

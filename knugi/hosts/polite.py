@@ -63,6 +63,13 @@ class PoliteFetcher:
         with self._lease(url) as host:
             return self._polite.get_page(host, url, follow=follow)
 
+    def get_target(self, url: str) -> Fetch:
+        """The start of what a link points at, if robots.txt allows it."""
+        if not self.allows(url):
+            return Fetch(url, "robots_blocked")
+        with self._lease(url) as host:
+            return self._polite.get_target(host, url)
+
     def allows(self, url: str) -> bool:
         return self._polite.ignores_robots or self.robots_of(url).allows(url)
 

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple
 
 from cachetools import TTLCache
@@ -46,11 +46,13 @@ class RobotsReader:
                 _known[self._task, origin] = robots
         return robots, fetch
 
-    def get(self, url: str, **how: Any) -> Fetch:
-        """Fetch a URL, following only the redirects that their target's robots.txt allows."""
+    def get(self, url: str, within: Callable[[str], bool] | None = None, **how: Any) -> Fetch:
+        """Fetch a URL, following only the redirects that stay `within` and that their target's robots.txt allows."""
         unanswered: list[Fetch] = []
 
         def allow(target: str) -> bool:
+            if within and not within(target):
+                return False
             robots = self.of_target(origin_of(target))
             if isinstance(robots, Fetch):
                 unanswered.append(robots)

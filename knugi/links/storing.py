@@ -8,7 +8,7 @@ from typing import NamedTuple
 from knugi.audit import thresholds
 from knugi.db.bulk import batched
 from knugi.db.locking import exclusive
-from knugi.extract.link_list import LinkList, digests_in, hashes_in
+from knugi.extract.link_list import LinkList, digests_in, hashes_in, url_hash
 from knugi.models import Page
 from knugi.models.links import LinkBlock, PageLinks
 
@@ -35,16 +35,36 @@ def new_links(
     if stored and comparable:
         targets = hashes_in(links.targets)
         gained = dict.fromkeys(targets - hashes_in(bytes(stored.targets)), int(at.timestamp()))
-        gained |= recent_gains(bytes(stored.gained), at)
+        gained |= {target: then for target, then in _GAIN.iter_unpack(bytes(stored.gained)) if _is_recent(then, at)}
         row.gained = b"".join(_GAIN.pack(*gain) for gain in gained.items() if gain[0] in targets)
     had = set(digests_in(bytes(stored.blocks))) if stored else set()
     return NewLinks(row, {digest: data for digest, data in links.blocks.items() if digest not in had})
 
 
-def recent_gains(gained: bytes, read_at: datetime) -> dict[bytes, int]:
-    """By `url_hash`, the timestamps of the targets that were still new to a page when it was read."""
-    earliest = read_at.timestamp() - thresholds.INCIDENT_DAYS * 24 * 3600
-    return {target: at for target, at in _GAIN.iter_unpack(gained) if at >= earliest}
+def gained_at(gained: bytes, url: str, read_at: datetime) -> int | None:
+    """The timestamp at which a page gained a target, if that was not long before the page was last read."""
+    target = url_hash(url)
+    gains = _GAIN.iter_unpack(gained) if target in gained else ()
+    return next((then for each, then in gains if each == target and _is_recent(then, read_at)), None)
+
+
+def latest_gains(of_pages: Iterable[bytes]) -> dict[bytes, int]:
+    """By `url_hash`, the timestamp at which any page last gained each target."""
+    latest: dict[bytes, int] = {}
+    for gained in of_pages:
+        for target, then in _GAIN.iter_unpack(gained):
+            if then > latest.get(target, 0):
+                latest[target] = then
+    return latest
+
+
+def forget_gains(product_id: int) -> None:
+    """When the product starts to check other targets: what a new setting makes visible is no regression."""
+    PageLinks.objects.filter(product=product_id).exclude(gained=b"").update(gained=b"")
+
+
+def _is_recent(then: int, now: datetime) -> bool:
+    return now.timestamp() - then <= thresholds.NEW_LINK_DAYS * 24 * 3600
 
 
 def save_links(changed: Sequence[NewLinks]) -> None:

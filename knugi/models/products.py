@@ -157,6 +157,10 @@ class Product(Validated, ExclusiveDelete):
         """The part of exports/, and of each connection, that a user reaches for this product. "" is all of it."""
         return f"product-{self.pk}" if user and not user.is_superuser else ""
 
+    def hosts_to_check(self) -> list[str] | None:
+        """Besides those of its pages. None when it checks links to any host."""
+        return None if self.check_links == self.CheckLinks.ALL else [site_of(self.address), *self.link_hosts]
+
     def identity(self) -> Identity:
         """How requests for this product present themselves."""
         agent = self.user_agent or (MOBILE_USER_AGENT if self.device == self.Device.MOBILE else DEFAULT_USER_AGENT)

@@ -1,15 +1,14 @@
 """Finding a site's pages by following its own links, nearest first."""
 
-import re
 import time
 from collections import deque
 
 from knugi.extract.headers import is_html
-from knugi.extract.links import links_to_follow
+from knugi.extract.links import links_to_follow, names_a_file
 from knugi.hosts.polite import PoliteFetcher
 from knugi.messages import Message, Refusal
 from knugi.net.fetch import Fetch
-from knugi.net.urls import normalise, origin_of, target_of
+from knugi.net.urls import normalise, origin_of
 from knugi.sources.collector import UrlCollector
 from knugi.sources.found_urls import Found
 from knugi.sources.retirement import is_gone
@@ -20,12 +19,6 @@ MAX_MINUTES = 30
 # A pass waits for a routine reading. It looks only near the front page, which is where new pages are announced.
 ROUTINE_READ = 100
 ROUTINE_MINUTES = 2
-
-_FILE = re.compile(
-    r"[^?]*\.(?:jpe?g|png|gif|webp|avif|svg|ico|bmp|tiff?|css|js|json|xml|rss|txt|csv|ics|pdf|docx?|xlsx?|pptx?"
-    r"|zip|lzh|gz|tar|7z|rar|exe|dmg|apk|mp[34]|m4a|wav|mov|avi|wmv|webm|woff2?)(?:\?|$)",
-    re.IGNORECASE,
-)
 
 
 class LinkWalk:
@@ -88,7 +81,7 @@ class LinkWalk:
             url = normalise(link)
         except Refusal:
             return
-        if url in self._seen or len(self._seen) >= MAX_FOUND or not self._is_own(url) or _FILE.match(target_of(url)):
+        if url in self._seen or len(self._seen) >= MAX_FOUND or not self._is_own(url) or names_a_file(url):
             return
         self._seen.add(url)
         # A page that is merely not included is still read: it may link to those that are.

@@ -6,6 +6,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from knugi.hosts.polite import PoliteFetcher
+from knugi.links.assets import check_assets
 from knugi.messages import Refusal
 from knugi.models import Run, SpotState, Task
 from knugi.models.pages import Outcome
@@ -18,7 +19,7 @@ from knugi.spot_checks.sitemap import check_sitemap
 from knugi.tasks.work import Work
 
 # Each takes the run and the fetcher. It ends by a `Refusal` when it cannot look, and by `OverBudget`.
-_CHECKS = (keep_robots, check_sitemap, check_other_addresses, check_sample)
+_CHECKS = (keep_robots, check_assets, check_sitemap, check_other_addresses, check_sample)
 
 
 def check_files(work: Work) -> None:

@@ -6,6 +6,7 @@ from knugi.db.locking import exclusive
 from knugi.messages import Message
 from knugi.models import Host, Notice, QueuedPage, Run, Task
 from knugi.models.jobs import ChainedFiring
+from knugi.models.links import QueuedCheck
 
 
 def finish(task: Task, state: str, error: Message | None = None) -> bool:
@@ -57,4 +58,5 @@ def cancel(task: Task, reason: Message | None = None) -> bool:
         # Another run's pages may come to the front, with a shorter interval.
         Host.objects.filter(pk__in=waiting.values("host")).update(due_at=0)
         waiting.delete()
+        QueuedCheck.objects.filter(run_id=task.pk).delete()
         return finish(task, Task.State.CANCELLED, reason)

@@ -11,6 +11,7 @@ from django.conf import settings
 from knugi.crawl.crawler import Crawler
 from knugi.crawl.runs import settle_runs
 from knugi.findings.site_checks import check_site
+from knugi.links.reviewing import review_links_so_far
 from knugi.models import Run, Task
 from knugi.spot_checks.stages import settle_spot_checks
 from knugi.tasks.heartbeat import BEAT_SECONDS, Heartbeat, LeaseLost
@@ -97,7 +98,7 @@ class WorkLoop:
             self._beaten = time.monotonic()
 
     def _chores(self) -> None:
-        settle_runs()
+        settle_runs(self._beat)
         settle_spot_checks()
         self._check_long_runs()
         if self._adopts:
@@ -114,6 +115,7 @@ class WorkLoop:
             runs = Run.objects.live().without_spot_checks().filter(worker=self.heartbeat.id, done__gt=0)
             for run in runs.select_related("product"):
                 check_site(run)
+                review_links_so_far(run, self._beat)
                 self._beat()
 
     def _rest(self) -> None:
@@ -130,6 +132,6 @@ class WorkLoop:
             self._beat()
             self._tasks.collect()
             self.crawler.step(claim=False)
-        settle_runs()
+        settle_runs(self._beat)
         self.heartbeat.leave()
         self._alerts.last_round()

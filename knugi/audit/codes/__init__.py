@@ -5,6 +5,7 @@ from typing import Any
 from knugi.audit.codes.code import Code
 from knugi.audit.codes.fetching import FETCHING, PASSWORD_ADVICE
 from knugi.audit.codes.indexing import INDEXING
+from knugi.audit.codes.links import LINKS
 from knugi.audit.codes.redirects import REDIRECTS
 from knugi.audit.codes.regressions import REGRESSIONS
 from knugi.audit.codes.rendering import FAILURES, RENDERING, with_diagnosis
@@ -23,6 +24,7 @@ CODES: dict[str, Code] = FETCHING | UNSEEN | WRONG_PAGE | REGRESSIONS | INDEXING
 CODES |= RENDERING
 CODES |= REDIRECTS
 CODES |= SITE_FILES
+CODES |= LINKS
 
 
 def title(code: str, key: str) -> Message:

@@ -20,6 +20,10 @@ def hours(text: str) -> tuple[int | None, int | None]:
     return start, end
 
 
+def names(text: str) -> list[str]:
+    return text.replace(",", " ").split()
+
+
 class Command(KnugiCommand):
     help = "Add a product, change one, or list them."
 
@@ -44,6 +48,8 @@ class Command(KnugiCommand):
             sub.add_argument("--device", choices=Product.Device.values)
             sub.add_argument("--user-agent")
             sub.add_argument("--ignore-robots", action=BooleanOptionalAction)
+            sub.add_argument("--check-links", choices=Product.CheckLinks.values, help="whose hosts to ask for links")
+            sub.add_argument("--link-hosts", type=names, metavar="HOSTS", help="more own hosts: cdn.example.com,…")
             sub.add_argument("--incremental", action=BooleanOptionalAction)
             sub.add_argument("--recheck-days", metavar="N", help="with --incremental: 1 to 365")
 

@@ -1,0 +1,98 @@
+"""A host's turn that checks links' targets instead of crawling pages. Its answers are stored when it has ended."""
+
+import logging
+import threading
+import time
+from typing import NamedTuple
+
+from django.db.models import F
+
+from knugi.audit import thresholds
+from knugi.audit.targets import TargetAnswer, judge_target
+from knugi.crawl.host_turn import LEAD_SECONDS, TURN_SECONDS, HostTurn
+from knugi.crawl.page_fetcher import PageFetcher
+from knugi.extract.link_list import ASSETS
+from knugi.links.checking import answer_of, has_pages_on, save_answer
+from knugi.models import Host
+from knugi.models.links import LinkTarget, QueuedCheck, RunChecks
+from knugi.net.fetch import Fetch
+from knugi.net.urls import origin_of
+from knugi.tasks.heartbeat import Heartbeat
+
+logger = logging.getLogger(__name__)
+
+_CHECKS_PER_TURN = 50
+
+
+class _Checked(NamedTuple):
+    check: QueuedCheck
+    answer: TargetAnswer | None
+    # The failure may pass, and is believed only when it comes again.
+    in_doubt: bool = False
+    # The origin is down or has asked for a pause, so this is the answer for its other targets too.
+    for_origin: bool = False
+
+
+def waiting_checks(host: Host, before: float) -> list[QueuedCheck]:
+    """The next ones of one run."""
+    ready = host.queued_checks.filter(not_before__lte=before).select_related("target").order_by("id")
+    checks = list(ready[:_CHECKS_PER_TURN]) if ready.exists() else []
+    return [check for check in checks if check.run_id == checks[0].run_id]
+
+
+class CheckTurn(HostTurn):
+    def __init__(self, host: Host, fetcher: PageFetcher, checks: list[QueuedCheck], heartbeat: Heartbeat) -> None:
+        super().__init__(host, fetcher, [], heartbeat)
+        self._checks = checks
+        self._own = has_pages_on(fetcher.run.product, host.name)
+        self._checked: list[_Checked] = []
+
+    def run(self, wake: threading.Event) -> None:
+        give_back = time.monotonic() + TURN_SECONDS
+        try:
+            for check in self._checks:
+                wait = self._clock.until(max(self.fetcher.client.next_start(self.host), check.not_before))
+                if self._checked and (wait > LEAD_SECONDS or time.monotonic() > give_back):
+                    break
+                if self.stopping.wait(max(0.0, wait)) or not self._heartbeat.is_certain:
+                    break
+                try:
+                    self._checked.append(self._check(check))
+                except Exception:  # whatever one target does, the run goes on
+                    logger.exception("Could not check %s", check.target.url)
+                    self._checked.append(_Checked(check, None))
+                if self._checked[-1].for_origin:
+                    break
+        finally:
+            self.ended = True
+            wake.set()
+
+    def _check(self, check: QueuedCheck) -> _Checked:
+        client, url = self.fetcher.client, check.target.url
+        robots = client.known_robots(url) or client.read_robots(self.host, url)
+        if isinstance(robots, Fetch):
+            # An outage of the product's own host has a finding of its own.
+            answer = judge_target(check.kind, robots, own=False) if robots.cause and not self._own else None
+            return _Checked(check, answer, in_doubt=robots.transient and bool(answer), for_origin=True)
+        self.host.crawl_delay = robots.crawl_delay
+        fetch = Fetch(url, "robots_blocked")
+        if client.ignores_robots or robots.allows(url):
+            fetch = client.get_target(self.host, url)
+        answer = answer_of(check.kind, fetch, robots, own=self._own)
+        in_doubt = bool(answer and answer.fault) and (fetch.transient or check.kind in ASSETS)
+        return _Checked(check, answer, in_doubt, for_origin=not answer and fetch.final_status == 429)
+
+    def record(self) -> None:
+        """Call this inside `Heartbeat.fenced()`."""
+        run = self.fetcher.run
+        for check, answer, in_doubt, for_origin in self._checked:
+            waiting = QueuedCheck.objects.filter(pk=check.pk)
+            if in_doubt and run.retries and not (check.failures or check.target.failing_since):
+                waiting.update(failures=1, not_before=self._clock.now() + thresholds.SECOND_LOOK_SECONDS)
+                continue
+            others = run.queued_checks.filter(target__url__startswith=f"{origin_of(check.target.url)}/")
+            answered = others if for_origin and answer else waiting
+            save_answer(LinkTarget.objects.filter(pk__in=answered.values("target")), answer, run.created_at)
+            RunChecks.objects.filter(run=run).update(done=F("done") + answered.delete()[0])
+            if for_origin:
+                others.delete()

@@ -1,0 +1,51 @@
+"""Checking the stylesheets and scripts of a few pages here and now, outside the queue."""
+
+from knugi.db.locking import exclusive
+from knugi.extract.link_list import ASSETS
+from knugi.hosts.polite import PoliteFetcher
+from knugi.links.checking import answer_of, has_pages_on, save_answer
+from knugi.links.graph import LinkGraph, Target
+from knugi.links.target_findings import TargetFindings
+from knugi.links.targets import Targets, target_ids
+from knugi.messages import Refusal
+from knugi.models import Run
+from knugi.models.links import LinkTarget
+from knugi.net.urls import host_of, origin_of
+
+# So that a spot check has requests left for its other work. The next takes the next ones.
+MOST_ASSETS = 4
+
+
+def check_assets(run: Run, fetcher: PoliteFetcher) -> None:
+    """Those of the run's pages, the longest unchecked first. Should the fetcher stop it, what was checked counts."""
+    product = run.product
+    graph = LinkGraph(product, only=product.pages.filter(results__run=run))
+    targets = Targets(graph)
+
+    def order(target: Target) -> tuple[float, int, str]:
+        checked_at = targets.known(target).checked_at
+        return checked_at.timestamp() if checked_at else 0, -target.uses, target.url
+
+    assets = [each for each in targets.asked if each.kind in ASSETS and not targets.is_outside(each)]
+    listed = set(product.pages.current().filter(url__in=[each.url for each in assets]).values_list("url", flat=True))
+    unreachable = set()
+    try:
+        for target in sorted((each for each in assets if each.url not in listed), key=order)[:MOST_ASSETS]:
+            try:
+                if origin_of(target.url) not in unreachable:
+                    _check(run, fetcher, target, was_failing=bool(targets.known(target).failing_since))
+            except Refusal:  # its host is down, or has asked for a pause
+                unreachable.add(origin_of(target.url))
+    finally:
+        if assets:
+            TargetFindings(Targets(graph)).update()
+
+
+def _check(run: Run, fetcher: PoliteFetcher, target: Target, *, was_failing: bool) -> None:
+    robots, own = fetcher.robots_of(target.url), has_pages_on(run.product, host_of(target.url))
+    answer = answer_of(target.kind, fetcher.get_target(target.url), robots, own=own)
+    if answer and answer.fault and run.retries and not was_failing:
+        answer = answer_of(target.kind, fetcher.get_target(target.url), robots, own=own)
+    with exclusive():
+        row = LinkTarget.objects.filter(pk__in=target_ids(run.product.pk, [target.url]).values())
+        save_answer(row, answer, run.created_at)

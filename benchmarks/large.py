@@ -62,6 +62,6 @@ def _grow(database: sqlite3.Connection, origin: str, pages: int, results: int) -
     tenth = {"page_id": "i * 10 + 1", "product_id": f"i * 10 / {PAGES_EACH} + 1"}
     copy("findings", pages // 10, from_first_crawl="i % 2", key="400 + i % 5", **tenth)
     database.execute(
-        "INSERT INTO changes (seen_at, field, before, after, alerted, page_id, product_id, result_id) "
-        "SELECT checked_at, 'title', 'Old', 'New', 1, page_id, product_id, id FROM crawl_results WHERE id % 10 = 0"
+        "INSERT INTO changes (seen_at, field, before, after, page_id, product_id, result_id) "
+        "SELECT checked_at, 'title', 'Old', 'New', page_id, product_id, id FROM crawl_results WHERE id % 10 = 0"
     )

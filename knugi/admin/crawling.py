@@ -31,10 +31,12 @@ class IntervalForm(forms.Form):
 
 @screen("knugi/run/now/", "crawl_now", perm="knugi.add_run")
 def crawl_now(request: Any) -> HttpResponse:
-    """`?product_id=`, and `&page_id=` for one of its pages."""
+    """`?product_id=`, and `&page_id=` for one of its pages or any number of `&group=` for those groups."""
     if not (product := chosen_product(request)):
         return _ask_or_start(request, [], Page.objects.none(), start=False)
     pages = product.pages.current()
+    if groups := request.GET.getlist("group"):
+        pages = pages.filter(group__in=[parse_id(text) for text in groups])
     if text := request.GET.get("page_id"):
         pages = product.pages.filter(pk=get_object_or_404(product.pages, pk=parse_id(text)).pk)
     return _ask_or_start(request, [product], pages, start=request.method == "POST")

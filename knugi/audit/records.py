@@ -43,8 +43,8 @@ class Observation(Fetch):
     barred_target: str = ""  # when it is not the page that Googlebot is barred from, but where it redirects to
     device: str = "desktop"
     # Where the facts come from: "rendered", or else the HTML as sent. That is "sampled" when rendering changed nothing
-    # that matters, "plain" when that was so of its group's samples, "unrendered" for want of a browser, and otherwise
-    # "sent". When rendering has "failed" there are no facts.
+    # that matters, "plain" when that was so of its group's samples, "unrendered" for want of a browser or of requests,
+    # and otherwise "sent". When rendering has "failed" there are no facts.
     view: str = "sent"
     rendering: Rendering | None = None
     what_to_install: Message | None = None

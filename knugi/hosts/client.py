@@ -33,6 +33,7 @@ class PoliteClient:
     def __init__(self, task: Hashable, client: Client, product: Product | None, interval: int, clock: Clock) -> None:
         self.task = task
         self.interval = interval
+        self.has_budget = client.budget is not None
         self._client = client
         self._clock = clock
         self._identity = product.identity() if product else Identity()

@@ -130,7 +130,8 @@ def _reaches(parts: dict[CauseId, list[dict[str, Any]]], examples: dict[CauseId,
         # A finding may be on a page that has been retired since.
         seen, size = (max(hit, count) for count in counts[scope])
         labels = tuple(str(groups[pk]) for pk in scope.group_ids if pk in groups)
-        reaches[cause] = Reach(hit, seen, size, labels, total - hit, sampled=examples[cause].trigger == "spot")
+        is_sampled = examples[cause].trigger == "spot"
+        reaches[cause] = Reach(hit, seen, size, labels, total - hit, is_sampled, scope.group_ids)
     return reaches
 
 

@@ -24,6 +24,7 @@ class Reach(NamedTuple):
     # Pages outside those groups that have it too.
     others: int = 0
     sampled: bool = False
+    group_ids: tuple[int, ...] = ()
 
 
 class Scope(NamedTuple):

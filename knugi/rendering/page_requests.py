@@ -12,6 +12,7 @@ from knugi.extract.headers import values_of
 from knugi.hosts.client import PoliteClient
 from knugi.messages import Refusal
 from knugi.models import Host
+from knugi.net.budget import OverBudget
 from knugi.net.client import MAX_REDIRECTS, REDIRECT_STATUSES
 from knugi.net.fetch import Failure, Fetch
 from knugi.net.headers import redirect_target
@@ -49,6 +50,7 @@ class PageRequests:
     def __init__(self, client: PoliteClient, host: Host, page_url: str, *, with_looks: bool) -> None:
         self.failed: dict[str, str] = {}
         self.failure = ""
+        self.is_over_budget = False
         self._client, self._host, self._page_url = client, host, page_url
         self._kinds = _CODE + _DATA + (_LOOKS if with_looks else ())
         self._count = self._bytes = 0
@@ -70,7 +72,11 @@ class PageRequests:
             return None
         self._count += 1
         headers = {name: value for name, value in request.headers.items() if not name.startswith(_NOT_PASSED_ON)}
-        fetch = self._cached_or_fetched(request._replace(url=url, headers=headers))
+        try:
+            fetch = self._cached_or_fetched(request._replace(url=url, headers=headers))
+        except OverBudget:
+            self.is_over_budget = True
+            return None
         if fetch is None:
             return None
         self._bytes += fetch.size

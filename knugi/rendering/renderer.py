@@ -43,6 +43,9 @@ class Renderer:
         if not (is_needed or samples.wants_more or self._sampler.has_failed(url)):
             seen.view = "plain" if samples.plain else "sent"
             return sent
+        if self._client.has_budget and not (is_needed or self._sampler.has_failed(url)):
+            seen.view = "unrendered"  # finding out what scripts do to a plain group is left to its run days
+            return sent
         samples.tried += 1
         rendered = self._render(host, fetch, sent, seen, samples)
         if not (rendered and seen.rendering):
@@ -63,7 +66,7 @@ class Renderer:
         from knugi.rendering.comparing import compare
         from knugi.rendering.tab import draw
 
-        shoot, agent = not samples.has_screenshot, self._product.identity().user_agent
+        shoot, agent = not (samples.has_screenshot or self._client.has_budget), self._product.identity().user_agent
         requests = PageRequests(self._client, host, fetch.final_url, with_looks=shoot)
         try:
             drawn = draw(fetch, requests, agent, self._product.device, screenshot=shoot)
@@ -72,6 +75,9 @@ class Renderer:
             return None
         finally:
             self._client.end_page(host)
+        if requests.is_over_budget:
+            seen.view = "unrendered"
+            return None
         samples.has_screenshot = True
         own_first = sorted(requests.failed, key=lambda url: (host_of(url) != host_of(fetch.final_url), url))
         failed = [(tidy(url, MAX_URL), requests.failed[url]) for url in own_first]

@@ -11,6 +11,7 @@ from knugi.incidents import CauseId, Incident, describe
 from knugi.models import Finding, Product
 from knugi.models.fields import say
 from knugi.models.findings import RECENT, REMOVED, STILL_REMOVED, mended
+from knugi.spot_checks.unseen import count_unseen
 
 TRAYS = {"new": _("New"), "open": _("Still open"), "fixed": _("Fixed"), "accepted": _("Accepted")}
 
@@ -24,6 +25,8 @@ class Cause(NamedTuple):
     severity: str
     until: datetime | None
     incident: Incident
+    # Its open pages that have not been looked at since a spot check found others fixed.
+    unseen: int = 0
 
     @property
     def product(self) -> Product:
@@ -90,4 +93,6 @@ def causes(
         key__in={each.key for each in shown},
     )
     incidents = describe(Finding.objects.filter(pk__in=chosen.values("pk")), only=shown)
-    return [Cause(*each[1:], *found[each], incidents[each]) for each in shown if each in incidents]
+    shown = [each for each in shown if each in incidents]
+    unseen = count_unseen([each[:3] for each in shown if incidents[each].example.product.schedule.spot_checks])
+    return [Cause(*each[1:], *found[each], incidents[each], unseen.get(each[:3], 0)) for each in shown]

@@ -43,7 +43,7 @@ def test_a_warning_is_an_error_when_it_fills_the_follow_up(site, inn, watch, nex
     assert (found.count(), found.open_errors().count()) == (errors or 1, errors)
 
 
-def test_the_fix_of_more_pages_than_fit_is_told_at_once_for_those_seen(site, watch, next_pass, receiver):
+def test_the_fix_of_more_pages_than_fit_is_told_at_once_for_those_seen(site, watch, next_pass, receiver, admin_client):
     product = watch(items(site, 230))
     items(site, 230, NOINDEX)
     api.crawl(product)
@@ -55,6 +55,20 @@ def test_the_fix_of_more_pages_than_fit_is_told_at_once_for_those_seen(site, wat
     assert 100 < seen < len(site.log) <= 120
     assert receiver.news() == [[("fixed", "became_noindex", "", seen)]]
     assert Finding.objects.open_errors().count() == 230 - seen
+    assert f"Not seen again since: {230 - seen}." in admin_client.get("/admin/inbox/").text
+
+
+def test_one_click_crawls_the_whole_group(site, inn, watch, next_pass, receiver, console, admin_user):
+    watch(inn.urls + items(site, 30))
+    items(site, 30, NOINDEX)
+    next_pass()
+    headline = "8 of 8 sampled pages like /item/* are noindex; the group has 30"
+    assert headline in receiver.take()[0]["sections"][0]["causes"][0]["label"]
+
+    console.log_in(admin_user)
+    console.open("/admin/inbox/").get_by_role("button", name="Crawl the whole group").click()
+    console.page.wait_for_url("**/run/*/change/")
+    assert Run.objects.live().get().total == 30
 
 
 def test_barring_the_whole_site_is_one_cause(site, inn, watch, next_pass, receiver):

@@ -1,0 +1,19 @@
+from knugi.models import Finding, Run
+from tests.rendering.apps import DRAW, asked, drawn, script, served
+from tests.rendering.conftest import chromium  # noqa: F401
+
+
+def test_a_plain_group_is_not_rendered(site, watch, next_pass):
+    watch(served(site, ["/item/0"]), render="auto", check_links="none")
+    next_pass()
+    assert (len(asked(site, "/item/0")), asked(site, "/main.js")) == (1, [])
+
+
+def test_a_rendering_that_runs_out_of_requests_is_no_break(site, watch, next_pass):
+    watch(drawn(site, ["/item/0"]), render="auto")
+    site.routes["/main.js"] = script(
+        f"Promise.all([...Array(50).keys()].map(n => fetch('/' + n))).then(() => {{ {DRAW} }})"
+    )
+    next_pass()
+    assert 30 < len(site.log) <= 40
+    assert (Run.objects.get(trigger="spot").done, Finding.objects.filter(from_first_crawl=False).count()) == (1, 0)

@@ -9,8 +9,9 @@ from django.db.models.functions import Concat, StrIndex
 from django.utils.translation import gettext_lazy as _
 
 from knugi.admin.base import named_product
+from knugi.audit.changes import HREFLANG, WATCH
 from knugi.audit.codes import CODES, title
-from knugi.audit.codes.words import VERDICTS
+from knugi.audit.codes.words import FIELDS, VERDICTS, field_words
 from knugi.models import Page
 from knugi.models.fields import say
 from knugi.reports.causes import TRAYS, in_tray
@@ -61,6 +62,32 @@ class CodeFilter(FixedFilter):
         """A cause's key means nothing under another code."""
         for choice, code in zip(super().choices(changelist), [None, *CODES], strict=True):
             yield {**choice, "query_string": changelist.get_query_string({"code": code, "key": None})}
+
+
+class FieldFilter(FixedFilter):
+    """With a product chosen, each of its watched fields is a choice too."""
+
+    title = _("field")
+    parameter_name = "field"
+
+    def lookups(self, request: Any, model_admin: Any) -> Any:
+        product = named_product(request)
+        watches = [WATCH + name for name in product.watched_fields.values_list("name", flat=True)] if product else []
+        families = [
+            ("price", _("Price")),
+            ("items", _("Structured data")),
+            (HREFLANG, "hreflang"),
+            (WATCH, _("Watched fields")),
+        ]
+        return [(name, say(field_words(name))) for name in (*FIELDS, *watches)] + families
+
+    def narrow(self, rows: Any, value: str) -> Any:
+        if value in (HREFLANG, WATCH):
+            return rows.filter(field__startswith=value)
+        if value not in ("price", "items"):
+            return rows.filter(field=value)
+        items = rows.exclude(field__in=FIELDS).exclude(field__startswith=HREFLANG).exclude(field__startswith=WATCH)
+        return items.filter(field__iendswith="price") if value == "price" else items
 
 
 class TrayFilter(FixedFilter):

@@ -3,18 +3,19 @@
 from typing import Any
 
 from django.contrib import admin
-from django.db.models import Max, QuerySet
+from django.db.models import Max, Q, QuerySet
 from django.shortcuts import redirect
 from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
 from knugi.admin import cells
 from knugi.admin.base import ProductFilter, RecordAdmin, named_product
-from knugi.admin.filters import CodeFilter, GroupFilter, TrayFilter
+from knugi.admin.filters import CodeFilter, FieldFilter, GroupFilter, TrayFilter
 from knugi.admin.inbox import as_shown, report
 from knugi.admin.searching import SearchByPage
 from knugi.admin.severities import severity_choice
 from knugi.audit.codes import CODES, advice, field_words, title
+from knugi.audit.codes.words import FIELDS
 from knugi.findings.accepting import accept, reopen
 from knugi.incidents.ticket import ticket
 from knugi.models import Change, Finding
@@ -118,12 +119,18 @@ def _incident(request: Any, findings: QuerySet[Finding]) -> dict[str, Any]:
 class ChangeAdmin(SearchByPage, RecordAdmin):
     list_display = ["seen", "where", "what", "old", "new"]
     list_display_links = None
-    list_filter = [ProductFilter, GroupFilter, "seen_at"]
+    list_filter = [ProductFilter, GroupFilter, FieldFilter, "seen_at"]
+    search_help_text = _("URL, title or field")
     list_prefetch = ("page", "product")
     url_lookups = ("page", "result__run")
     ordering = ["-id"]
     sortable_by = ()
     empty_text = _("No changes. From a page’s second crawl on, what differs is listed here.")
+
+    def matching(self, term: str) -> Q:
+        """Also the field, by its stored name or by the words that it is shown in."""
+        shown = [name for name, words in FIELDS.items() if term.casefold() in say(words).casefold()]
+        return super().matching(term) | Q(field__icontains=term) | Q(field__in=shown)
 
     @admin.display(description=_("seen"))
     def seen(self, change: Change) -> str:

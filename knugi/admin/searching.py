@@ -18,7 +18,10 @@ class SearchByPage(admin.ModelAdmin):
 
     def get_search_results(self, request: Any, queryset: Any, search_term: str) -> tuple[Any, bool]:
         term = search_term.strip()
-        return queryset.filter(_matching(term, "" if self.model is Page else "page__")) if term else queryset, False
+        return queryset.filter(self.matching(term)) if term else queryset, False
+
+    def matching(self, term: str) -> Q:
+        return _matching(term, "" if self.model is Page else "page__")
 
 
 def _matching(term: str, path: str) -> Q:

@@ -28,7 +28,9 @@ def wrong_page(seen: Observation, facts: PageFacts, past: Past, site: Site) -> P
         code, values = _at_first_sight(seen, facts, seen.text), {}
     if not code:
         return None
-    wording = " ".join([facts["title"], *(seen.wording[piece] for piece in _own(seen, site))])
+    title = "" if past.facts and past.facts["title"] == facts["title"] else facts["title"]
+    heading = "" if code in ("text_lost", "page_empty") or facts["h1"] in title else facts["h1"]
+    wording = " ".join([title, heading, *(seen.wording[piece] for piece in _own(seen, site))])
     return Problem(code, "", values | {"before": past.excerpt, "after": tidy(" ".join(wording.split())[:160])})
 
 

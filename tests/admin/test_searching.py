@@ -73,3 +73,19 @@ def test_the_export_has_what_was_found(boss, make_product):
     assert "7 in all" in boss.get(PAGES, {"q": "oak"}).text
     exported = boss.get(f"{PAGES}export/?q=oak").getvalue().decode("utf-8-sig")
     assert len(list(csv.DictReader(io.StringIO(exported)))) == 7
+
+
+def test_changes_are_filtered_and_searched_by_their_field(boss, shop):
+    shop.product.watched_fields.create(name="Label", selector="title")
+    shop.crawl()
+    shop.deploy(["/items/1"], price="1300", title="Oak")
+    shop.crawl()
+
+    def fields(**query):
+        return sorted(
+            change.field for change in listed(boss, "/admin/knugi/change/", product_id=shop.product.pk, **query)
+        )
+
+    assert fields(q="Price") == fields(field="price") == fields(field="items") == ["Product.offers.price"]
+    assert fields(q="label") == fields(field="watch:Label") == fields(field="watch:") == ["watch:Label"]
+    assert fields(field="title") == ["title"]

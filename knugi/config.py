@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import re
 import secrets
 import stat
 import tempfile
@@ -13,7 +14,7 @@ from importlib.util import find_spec
 from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
 from pathlib import Path
 from typing import Any, TypeVar
-from urllib.parse import SplitResult, unquote, urlsplit
+from urllib.parse import SplitResult, unquote, unquote_to_bytes, urlsplit
 from zoneinfo import ZoneInfo
 
 import ada_url
@@ -163,6 +164,32 @@ def base_url(url: str) -> str:
 
 def proxy(text: str) -> str:
     return text if text == "*" else str(ip_address(text))
+
+
+def proxy_server(url: str) -> dict[str, Any]:
+    parts = _with_password(url, ("http",), "http://HOST:PORT or http://USER:PASSWORD@HOST:PORT")
+    if not parts.hostname or parts.path.strip("/") or parts.query:
+        raise ValueError("expected a host, and nothing after its port")
+    login = unquote_to_bytes(f"{parts.username}:{parts.password or ''}") if parts.username else b""
+    return {"host": parts.hostname, "port": parts.port or 80, "login": login}
+
+
+def domains_and_networks(text: str) -> list[str | IPv4Network | IPv6Network]:
+    found: list[str | IPv4Network | IPv6Network] = []
+    for part in text.replace(",", " ").split():
+        try:
+            found.append(ip_network(part, strict=False))
+        except ValueError:
+            found.append(name := ada_url.idna.encode(part.removeprefix("*.").strip(".")).decode())
+            if not re.fullmatch(r"([\w-]+\.)*[a-z][\w-]*", name):
+                raise ValueError("expected domains and networks, such as intra.example.com,10.0.0.0/8") from None
+    return found
+
+
+def yes_or_no(text: str) -> bool:
+    if text.lower() not in ("yes", "true", "1", "no", "false", "0"):
+        raise ValueError("expected yes or no")
+    return text.lower() in ("yes", "true", "1")
 
 
 def networks(text: str) -> list[IPv4Network | IPv6Network]:

@@ -3,6 +3,7 @@ from django.utils import translation
 from hypothesis import settings as hypothesis_settings
 
 from tests.support.installation import Installation
+from tests.support.proxy import proxies, proxy  # noqa: F401
 from tests.support.sites import Site
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)

@@ -86,5 +86,6 @@ def _pages_crawled(product: Product) -> Q:
 
 
 def _hosts_down(product: Product) -> set[str]:
-    outages = product.findings.lasting().filter(page=None, code__in=("host_down", "host_certificate", "host_tls"))
+    codes = ("host_down", "host_certificate", "host_tls", "proxy_failed")
+    outages = product.findings.lasting().filter(page=None, code__in=codes)
     return set(map(host_of, outages.values_list("subject", flat=True)))

@@ -6,7 +6,7 @@ from ipaddress import ip_address
 from typing import NamedTuple
 
 from knugi.extract.link_list import ASSETS, CANONICAL, FILES, HREFLANG, LINK
-from knugi.net.fetch import Fetch
+from knugi.net.fetch import PROXY_FAULTS, Fetch
 from knugi.net.guard import Network, is_allowed
 from knugi.net.urls import host_of
 
@@ -34,6 +34,8 @@ class TargetAnswer(NamedTuple):
 def judge_target(kind: str, fetch: Fetch, *, own: bool) -> TargetAnswer | None:
     """None when the answer tells nothing, as a bot wall's does. A host is `own` when it lets Knugi read its pages."""
     if fetch.challenge or fetch.retry_after or (fetch.outcome == "robots_blocked" and not fetch.redirects):
+        return None
+    if fetch.cause in PROXY_FAULTS:
         return None
     leads_to = fetch.final_url if fetch.final_url != fetch.url else ""
     answer = TargetAnswer(status=fetch.final_status or fetch.status, redirects=bool(leads_to), leads_to=leads_to)

@@ -13,13 +13,13 @@ from knugi.crawl.visits import Outage
 from knugi.findings.store import FindingBatch, Subject
 from knugi.hosts.leases import LONGEST_WAIT
 from knugi.models import Finding, QueuedPage, Run
-from knugi.net.fetch import Fetch
+from knugi.net.fetch import PROXY_FAULTS, Fetch
 from knugi.net.urls import host_of, origin_of
 
 CERTIFICATE_NOTICE = timedelta(days=14)
 
 _CODE_OF_CAUSE = {"certificate": "host_certificate", "tls": "host_tls"}
-_OUTAGE_CODES = ("host_down", *_CODE_OF_CAUSE.values())
+_OUTAGE_CODES = ("host_down", "proxy_failed", *_CODE_OF_CAUSE.values())
 
 
 def _host_findings(product_ids: set[int]) -> FindingBatch:
@@ -61,6 +61,8 @@ def record_outage(outage: Outage) -> None:
     problem = Problem(code, origin, {"cause": fetch.cause, "detail": fetch.detail, "status": fetch.final_status})
     if fetch.challenge:
         problem = _challenge(origin, fetch)
+    elif fetch.cause in PROXY_FAULTS:  # one cause, however many hosts it hides
+        problem = Problem("proxy_failed", "", {"origin": origin, "cause": fetch.cause, "detail": fetch.detail})
     run = Run.objects.get(pk=outage.page.run_id)
     runs = Run.objects.filter(cron_pass=run.cron_pass_id) if run.cron_pass_id else Run.objects.filter(pk=run.pk)
     waiting = QueuedPage.objects.filter(
@@ -69,11 +71,11 @@ def record_outage(outage: Outage) -> None:
     for affected in postpone(waiting, sentence(*problem)):
         affected.down_origins.append(origin)
         affected.save(update_fields=["down_origins"])
-        open_outage(affected.product.pk, problem)
+        open_outage(affected.product.pk, origin, problem)
 
 
-def open_outage(product_id: int, problem: Problem) -> None:
-    """The problem's key is the origin. The next page of it that gets an answer resolves the finding."""
+def open_outage(product_id: int, origin: str, problem: Problem) -> None:
+    """The next page of the origin that gets an answer resolves the finding."""
     findings = _host_findings({product_id})
-    findings.reconcile(Subject.host(product_id, problem.key), [problem], (), timezone.now())
+    findings.reconcile(Subject.host(product_id, origin), [problem], (), timezone.now())
     findings.save()

@@ -14,6 +14,7 @@ from knugi.net.challenges import MAX_PAGE_BYTES
 from knugi.net.client import Client
 from knugi.net.fetch import Fetch
 from knugi.net.identity import Identity
+from knugi.net.proxy import Proxy
 from knugi.net.robots import GOOGLEBOT, Robots
 from knugi.net.urls import host_of, origin_of
 
@@ -21,7 +22,12 @@ from knugi.net.urls import host_of, origin_of
 def make_client(timeout: float | None = None) -> Client:
     """The guarded client, as this installation is configured. Close it after use."""
     seconds = settings.KNUGI_FETCH_TIMEOUT if timeout is None else timeout
-    return Client(settings.KNUGI_ALLOW_NETWORKS, seconds, settings.KNUGI_CA_BUNDLE or None)
+    return Client(settings.KNUGI_ALLOW_NETWORKS, seconds, settings.KNUGI_CA_BUNDLE or None, configured_proxy())
+
+
+def configured_proxy() -> Proxy | None:
+    server = settings.KNUGI_PROXY_SERVER
+    return Proxy(**server, exceptions=settings.KNUGI_NO_PROXY, guards=settings.KNUGI_PROXY_GUARDS) if server else None
 
 
 class PoliteClient:

@@ -18,6 +18,7 @@ from knugi.net.fetch import Failure, Fetch
 from knugi.net.guard import Network
 from knugi.net.headers import media_type, redirect_target, retry_after
 from knugi.net.identity import ANONYMOUS, Identity
+from knugi.net.proxy import Proxy
 from knugi.net.transport import Exchange, Transport
 from knugi.net.urls import normalise, origin_of
 
@@ -39,9 +40,15 @@ class Client:
     Whatever a server does is reported in the `Fetch`. Only a malformed URL from the caller raises, as a `Refusal`.
     """
 
-    def __init__(self, allow_networks: Sequence[Network], timeout: float, ca_bundle: str | None = None) -> None:
+    def __init__(
+        self,
+        allow_networks: Sequence[Network],
+        timeout: float,
+        ca_bundle: str | None = None,
+        proxy: Proxy | None = None,
+    ) -> None:
         self.timeout = timeout
-        self._transport = Transport(allow_networks, ca_bundle)
+        self._transport = Transport(allow_networks, ca_bundle, proxy)
         self.budget: Budget | None = None
 
     def within(self, budget: Budget | None) -> Self:

@@ -3,7 +3,9 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 
-TRANSIENT_CAUSES = frozenset({"dns", "refused", "timeout", "no_answer", "cut_short"})
+TRANSIENT_CAUSES = frozenset({"dns", "refused", "timeout", "no_answer", "cut_short", "proxy", "proxy_gateway"})
+# These say nothing about the site.
+PROXY_FAULTS = ("proxy", "proxy_denied")
 TRANSIENT_STATUSES = frozenset({408, 429, 500, 502, 503, 504})
 
 
@@ -13,7 +15,8 @@ class Fetch:
 
     `outcome` is fetched, robots_blocked, address_blocked, timeout, too_large or error. `cause` says why an attempt
     failed: dns, refused, tls, certificate, timeout, no_answer, cut_short, redirect_loop, bad_redirect, bad_answer,
-    too_large or address_blocked.
+    too_large, address_blocked, proxy (it cannot be used), proxy_denied (it bars this host) or proxy_gateway (it could
+    not reach the host).
     """
 
     url: str

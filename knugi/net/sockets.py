@@ -20,14 +20,13 @@ NEXT_ADDRESS_SECONDS = 4.0
 # Changing a socket's timeout is a system call, so it may lag this far behind the deadline.
 DEADLINE_SLACK_SECONDS = 0.05
 
+# As `getaddrinfo` gives them.
+Addresses = Sequence[tuple[Any, ...]]
+
 
 def connect(host: str, port: int, allow_networks: Sequence[Network], deadline: Deadline) -> socket.socket:
     """Connect to the very address that was checked, so that a second DNS answer cannot slip past the guard."""
-    found = _resolve(host, port, deadline)
-    allowed = [(family, address) for family, *_, address in found if is_allowed(ip_address(address[0]), allow_networks)]
-    if not allowed:
-        raise Failure("address_blocked", f"{min(address[0] for *_, address in found)} is not a public address")
-
+    allowed = guarded(resolve(host, port, deadline), allow_networks)
     errors: list[OSError] = []
     for number, (family, address) in enumerate(allowed, 1):
         left = deadline.remaining()
@@ -42,6 +41,14 @@ def connect(host: str, port: int, allow_networks: Sequence[Network], deadline: D
     raise Failure("refused", telling.strerror or "Connection failed")
 
 
+def guarded(found: Addresses, allow_networks: Sequence[Network]) -> list[tuple[int, Any]]:
+    """The family and socket address of each that is allowed. Raises a `Failure` when none is."""
+    allowed = [(family, address) for family, *_, address in found if is_allowed(ip_address(address[0]), allow_networks)]
+    if not allowed:
+        raise Failure("address_blocked", f"{min(address[0] for *_, address in found)} is not a public address")
+    return allowed
+
+
 def _open(family: int, address: Any, timeout: float) -> socket.socket:
     sock = socket.socket(family, socket.SOCK_STREAM)
     try:
@@ -54,11 +61,11 @@ def _open(family: int, address: Any, timeout: float) -> socket.socket:
     return sock
 
 
-def _resolve(host: str, port: int, deadline: Deadline) -> Sequence[tuple[Any, ...]]:
+def resolve(host: str, port: int, deadline: Deadline) -> Addresses:
     with suppress(socket.gaierror):
         return socket.getaddrinfo(host, port, type=socket.SOCK_STREAM, flags=socket.AI_NUMERICHOST)
 
-    answer: Future[Sequence[tuple[Any, ...]]] = Future()
+    answer: Future[Addresses] = Future()
 
     def look_up() -> None:
         try:

@@ -20,11 +20,12 @@ from requests.adapters import HTTPAdapter
 from urllib3 import HTTPConnectionPool, HTTPSConnectionPool
 from urllib3.connection import HTTPConnection, HTTPSConnection
 
-from knugi.net import sockets
+from knugi.net import sockets, tunnel
 from knugi.net.deadline import Deadline
 from knugi.net.fetch import Failure
 from knugi.net.guard import Network
 from knugi.net.head import HeadReader
+from knugi.net.proxy import Proxy, is_own_answer, proxy_failure
 from knugi.net.tls import tls_failure, trusting
 from knugi.net.urls import origin_of, target_of
 
@@ -55,14 +56,17 @@ class _Connection(HTTPConnection):
     certificate_expires: datetime | None = None
     _last_used = 0.0
 
-    def __init__(self, *args: Any, allow_networks: Sequence[Network], **options: Any) -> None:
+    def __init__(self, *args: Any, allow_networks: Sequence[Network], via: Proxy | None, **options: Any) -> None:
         super().__init__(*args, **options)
         self._allow_networks = allow_networks
+        self._via = via
 
     def _new_conn(self) -> socket.socket:
         exchange = _exchange.get()
         exchange.reused = False
-        self.sock = sockets.connect(self._dns_host, self.port, self._allow_networks, exchange.deadline)
+        where = self._dns_host, self.port, self._allow_networks, exchange.deadline
+        secure = isinstance(self, HTTPSConnection)
+        self.sock = tunnel.connect(self._via, *where, secure=secure) if self._via else sockets.connect(*where)
         self.sock.settimeout(exchange.deadline.remaining())  # which bounds a TLS handshake as a whole
         return self.sock
 
@@ -79,7 +83,10 @@ class _Connection(HTTPConnection):
         exchange.certificate_expires = self.certificate_expires
         self.timeout = exchange.deadline.remaining()
         self._last_used = time.monotonic()
-        super().request(method, target_of(str(exchange.request.url)), *args, **options)
+        super().request(method, self._target(str(exchange.request.url)), *args, **options)
+
+    def _target(self, url: str) -> str:
+        return target_of(url)
 
     def response_class(self, sock: socket.socket, method: str) -> HeadReader:  # type: ignore[override]
         return HeadReader(sock, method, _exchange.get().deadline)
@@ -95,6 +102,36 @@ class _SecureConnection(_Connection, HTTPSConnection):
         self.certificate_expires = datetime.fromtimestamp(ssl.cert_time_to_seconds(certificate["notAfter"]), UTC)
 
 
+class _ForwardedConnection(_Connection):
+    """Hands each plain HTTP request to the proxy, on a new connection: some proxies close theirs without notice."""
+
+    @property
+    def is_connected(self) -> bool:
+        return False
+
+    def request(self, method: str, url: str, *args: Any, **options: Any) -> None:
+        # A copy from the proxy's cache would hide a break.
+        added = {"Cache-Control": "no-cache", "Connection": "close", **cast(Proxy, self._via).headers}
+        super().request(method, url, *args, **options | {"headers": {**options["headers"], **added}})
+
+    def _target(self, url: str) -> str:
+        return url
+
+    def response_class(self, sock: socket.socket, method: str) -> HeadReader:  # type: ignore[override]
+        return _ForwardedHead(sock, method, _exchange.get().deadline)
+
+
+class _ForwardedHead(HeadReader):
+    def begin(self) -> None:
+        super().begin()
+        if is_own_answer(self.status, self.headers):
+            raise proxy_failure(self.status)
+
+
+class _ForwardedPool(HTTPConnectionPool):
+    ConnectionCls = _ForwardedConnection
+
+
 class _Pool(HTTPConnectionPool):
     ConnectionCls = _Connection
 
@@ -104,8 +141,9 @@ class _SecurePool(HTTPSConnectionPool):
 
 
 class Transport(HTTPAdapter):
-    def __init__(self, allow_networks: Sequence[Network], ca_bundle: str | None) -> None:
+    def __init__(self, allow_networks: Sequence[Network], ca_bundle: str | None, proxy: Proxy | None) -> None:
         super().__init__()
+        self._proxy = proxy
         self._allow_networks = tuple(allow_networks)
         self._tls = trusting(ca_bundle) if ca_bundle else None
         self._tls_lock = threading.Lock()
@@ -137,9 +175,10 @@ class Transport(HTTPAdapter):
     def _new_pool(self, origin: str) -> HTTPConnectionPool:
         parts = urlsplit(origin)
         host = str(parts.hostname)
-        options: dict[str, Any] = {"maxsize": MAX_IDLE_PER_ORIGIN, "allow_networks": self._allow_networks}
+        via = self._proxy if self._proxy and self._proxy.carries(host) else None
+        options: dict[str, Any] = {"maxsize": MAX_IDLE_PER_ORIGIN, "allow_networks": self._allow_networks, "via": via}
         if parts.scheme == "http":
-            return _Pool(host, parts.port or 80, **options)
+            return (_ForwardedPool if via and via.forwards(host) else _Pool)(host, parts.port or 80, **options)
         with self._tls_lock:  # loading the bundle is slow, and many passes have nothing to fetch
             self._tls = self._tls or trusting(requests.utils.DEFAULT_CA_BUNDLE_PATH)
         return _SecurePool(host, parts.port or 443, ssl_context=self._tls, **options)

@@ -17,9 +17,14 @@ from knugi.crontab import table
 from knugi.db.clock import Clock
 from knugi.db.lock_holder import LOCK_REMEDY, can_lock, why_locked
 from knugi.failures import describe
+from knugi.hosts.client import configured_proxy
 from knugi.messages import Refusal
 from knugi.models import Pass, Product, SystemStatus, Task, Worker
 from knugi.models.alerts import Delivery
+from knugi.net import tunnel
+from knugi.net.deadline import Deadline
+from knugi.net.fetch import Failure
+from knugi.net.proxy import Proxy
 from knugi.rendering.installation import chromium_path
 from knugi.rendering.trial import try_browser
 
@@ -29,6 +34,7 @@ _LONGEST_SILENCE = timedelta(hours=2)
 _LEAST_FREE_MB = 500
 _BROKER_SECONDS = 2
 _LOCK_SECONDS = 10
+_PROXY_SECONDS = 5
 
 
 class Verdict(NamedTuple):
@@ -45,6 +51,8 @@ def examine() -> Iterator[tuple[str, Verdict]]:
         yield "migrations", (database := _migrations())
     if database.level == OK and connection.vendor == "sqlite":
         yield "write lock", _write_lock()
+    if proxy := configured_proxy():
+        yield "proxy", _proxy(proxy)
     yield "broker", (broker := _broker())
     if settings.KNUGI_BROKER_URL and broker.level == OK:
         yield "celery", _celery()
@@ -98,6 +106,15 @@ def _write_lock() -> Verdict:
     except DatabaseError as error:
         return Verdict(FAIL, describe(error), "Check that the database's file can be written.")
     return Verdict(OK, "it can be had")
+
+
+def _proxy(proxy: Proxy) -> Verdict:
+    try:
+        tunnel.check(proxy, Deadline(_PROXY_SECONDS))
+    except Failure as failure:
+        remedy = "Start the proxy, or correct KNUGI_PROXY_URL."
+        return Verdict(FAIL, f"{proxy.host}:{proxy.port} cannot be used. {failure.detail}", remedy)
+    return Verdict(OK, f"{proxy.host}:{proxy.port} answers")
 
 
 def _broker() -> Verdict:

@@ -33,4 +33,4 @@ def _report(host: int, problem: Problem, now: datetime) -> None:
         if wanted_pages(schedule, now).filter(host=host, url__startswith=f"{problem.key}/").exists():
             with exclusive():
                 if Host.objects.filter(pk=host, unavailable__isnull=False).exists():
-                    open_outage(schedule.product_id, problem)
+                    open_outage(schedule.product_id, problem.key, problem)

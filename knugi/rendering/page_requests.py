@@ -84,6 +84,8 @@ class PageRequests:
             self.failed[url] = str(fetch.final_status) if fetch.outcome == "fetched" else fetch.cause or fetch.outcome
             if host_of(url) == host_of(self._page_url) and (fetch.challenge or fetch.final_status == 429):
                 self.failure = "refused"
+            elif fetch.cause == "proxy":
+                self.failure = "proxy"
         return fetch if fetch.outcome == "fetched" else None
 
     def _has_room(self, kind: str) -> bool:

@@ -27,6 +27,12 @@ FETCHING = {
         Message("The TLS handshake with %(key)s failed, so none of its pages was crawled. %(cause)s"),
         Message("Browsers may still open the site. Have its server offer TLS 1.2 or later with ECDHE key exchange."),
     ),
+    "proxy_failed": Code(
+        ERROR,
+        Message("Knugi cannot get through its proxy"),
+        Message("%(origin)s was not crawled, though it may well be up. %(cause)s"),
+        Message("Check the proxy, its rules and the login in KNUGI_PROXY_URL. The pages stay due for the next pass."),
+    ),
     "certificate_expiring": Code(
         WARNING,
         Message("The certificate of %(key)s expires soon"),

@@ -23,6 +23,7 @@ FAILURES = {
     "timeout": Message("Its scripts or requests did not finish in time."),
     "crashed": Message("It crashed the browser."),
     "too_much": Message("It asks for more requests or bytes than a rendering may take."),
+    "proxy": Message("Knugi’s proxy cannot be used."),
     "refused": Message("The site answered one of its requests with status 429 or a firewall’s challenge."),
 }
 

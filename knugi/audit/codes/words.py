@@ -29,6 +29,9 @@ CAUSES = {
     "bad_answer": Message("The answer is not valid HTTP, or its compression is damaged."),
     "too_large": Message("The page is larger than 15 MB."),
     "address_blocked": Message("The address is private or reserved, and is not in KNUGI_ALLOW_NETWORKS."),
+    "proxy": Message("Knugi’s proxy cannot be used."),
+    "proxy_denied": Message("Knugi may not reach this address through its proxy."),
+    "proxy_gateway": Message("Knugi’s proxy could not reach the server."),
     "crashed": Message("Knugi failed while it was reading this page."),
 }
 

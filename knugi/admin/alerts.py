@@ -3,67 +3,37 @@
 import shlex
 from typing import Any
 
-from django import forms
-from django.conf import settings
 from django.contrib import messages
-from django.core.exceptions import BadRequest, PermissionDenied, ValidationError
+from django.core.exceptions import BadRequest, PermissionDenied
 from django.db.models import OuterRef, Q, QuerySet, Subquery
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect
-from django.utils.translation import get_language, gettext
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from knugi.admin.base import chosen_product, parse_id, render_page
 from knugi.admin.cells import admin_url
+from knugi.admin.channel_forms import ChannelForm, RenameForm
 from knugi.admin.screens import screen
-from knugi.alerts.channels import add_channel, remove_channel, send_test
+from knugi.alerts.channels import remove_channel, rename_channel, send_test
 from knugi.alerts.wording import summary
 from knugi.crawl.deploy_hook import hook_url, issue_token, revoke_token
+from knugi.db.locking import exclusive
 from knugi.messages import Refusal
 from knugi.models import Product
 from knugi.models.alerts import Channel, Delivery
-from knugi.models.fields import as_validation_error, say
+from knugi.models.fields import say
 from knugi.models.hooks import DeployHook
 
 _RECENT = 20
 _PERMISSIONS = {
     "add": "knugi.add_channel",
     "test": "knugi.change_channel",
+    "rename": "knugi.change_channel",
     "remove": "knugi.delete_channel",
     "issue": "knugi.change_product",
     "revoke": "knugi.change_product",
 }
-
-
-class ChannelForm(forms.Form):
-    kind = forms.ChoiceField(label=_("Send by"), choices=Channel.Kind.choices)
-    target = forms.CharField(
-        label=_("Destination"),
-        help_text=_("E-mail addresses with commas between them, or the webhook’s URL, which is never shown again."),
-        widget=forms.TextInput({"autocomplete": "off"}),
-    )
-    language = forms.ChoiceField(label=_("Language"), choices=settings.LANGUAGES, initial=get_language)
-    everywhere = forms.BooleanField(
-        label=_("For all products"),
-        help_text=_("It then also hears of failed tasks that belong to no product."),
-        required=False,
-    )
-
-    def __init__(self, user: Any, data: Any = None) -> None:
-        super().__init__(data)
-        if not user.is_superuser:
-            del self.fields["everywhere"]
-
-    def save(self, product: Product) -> bool:
-        """False when it has errors to show instead."""
-        if self.is_valid():
-            values = dict(self.cleaned_data)
-            try:
-                with as_validation_error("kind"):
-                    add_channel(None if values.pop("everywhere", False) else product, **values)
-            except ValidationError as error:
-                self.add_error(None, error)
-        return not self.errors
 
 
 @screen("alerts/", "alerts", perm="knugi.view_channel")
@@ -72,7 +42,9 @@ def alerts(request: Any) -> HttpResponse:
     if product is None:
         return render_page(request, "knugi/alerts/page.html", _("Alerts"))
     if request.method != "POST":
-        return _page(request, product)
+        may_rename = "channel" in request.GET and request.user.has_perm(_PERMISSIONS["rename"])
+        renaming = RenameForm(_chosen_channel(request, product)) if may_rename else None
+        return _page(request, product, renaming=renaming)
     action = request.POST.get("action")
     if action not in _PERMISSIONS:
         raise BadRequest("Unknown action")
@@ -85,17 +57,27 @@ def _act(request: Any, product: Product, action: str) -> HttpResponse | None:
     match action:
         case "add":
             form = ChannelForm(request.user, request.POST)
-            if not form.save(product):
+            if not (channel := form.save(product)):
                 return _page(request, product, form=form)
             messages.success(request, gettext("The channel is added. Send it a test to be sure."))
+            if channel.service != form.cleaned_data["kind"]:
+                note = gettext("The address is one of %(service)s, so the channel is added as that.")
+                messages.info(request, note % {"service": channel.service.label})
+        case "rename":
+            with exclusive():
+                renaming = RenameForm(_chosen_channel(request, product), request.POST)
+                if not renaming.is_valid():
+                    return _page(request, product, renaming=renaming)
+                rename_channel(renaming.channel, renaming.cleaned_data["name"])
+            messages.success(request, gettext("The channel is renamed."))
         case "test":
             try:
-                send_test(_posted_channel(request, product))
+                send_test(_chosen_channel(request, product))
                 messages.success(request, gettext("The test was delivered."))
             except Refusal as refusal:
                 messages.error(request, say(refusal.message))
         case "remove":
-            remove_channel(_posted_channel(request, product))
+            remove_channel(_chosen_channel(request, product))
             messages.success(request, gettext("The channel is removed."))
         case "issue" if "first" in request.POST and DeployHook.objects.filter(product=product).exists():
             messages.error(request, gettext("A token was made after you opened this page, so nothing was changed."))
@@ -112,11 +94,19 @@ def _channels(request: Any, product: Product) -> QuerySet[Channel]:
     return Channel.objects.visible_to(request.user).listening_to(product)
 
 
-def _posted_channel(request: Any, product: Product) -> Channel:
-    return get_object_or_404(_channels(request, product), pk=parse_id(request.POST.get("channel", "")))
+def _chosen_channel(request: Any, product: Product) -> Channel:
+    given = request.POST if request.method == "POST" else request.GET
+    return get_object_or_404(_channels(request, product), pk=parse_id(given.get("channel", "")))
 
 
-def _page(request: Any, product: Product, *, form: ChannelForm | None = None, token: str = "") -> HttpResponse:
+def _page(
+    request: Any,
+    product: Product,
+    *,
+    form: ChannelForm | None = None,
+    renaming: RenameForm | None = None,
+    token: str = "",
+) -> HttpResponse:
     deliveries = Delivery.objects.visible_to(request.user).filter(Q(product=product) | Q(product=None))
     failed = Delivery.objects.troubled().filter(channel=OuterRef("pk"))
     recent = deliveries.select_related("channel").order_by("-id")[:_RECENT]
@@ -127,6 +117,7 @@ def _page(request: Any, product: Product, *, form: ChannelForm | None = None, to
         product=product,
         channels=_channels(request, product).annotate(trouble=Subquery(failed.order_by("-id").values("error")[:1])),
         form=form or ChannelForm(request.user),
+        renaming=renaming,
         deliveries=[(delivery, summary(delivery)) for delivery in recent],
         hook=DeployHook.objects.filter(product=product).first(),
         token=token,

@@ -1,4 +1,4 @@
-"""Adding, testing and removing channels. Without a product, a channel is installation-wide."""
+"""Adding, renaming, testing and removing channels. Without a product, a channel is installation-wide."""
 
 from django.conf import settings
 
@@ -10,10 +10,22 @@ from knugi.history import Values, record, values_of
 from knugi.messages import Message, Refusal
 from knugi.models import Product
 from knugi.models.alerts import Channel
+from knugi.net.chat_addresses import service_at
 
 
-def add_channel(product: Product | str | int | None, kind: str, target: str, language: str = "en") -> Channel:
+def add_channel(
+    product: Product | str | int | None,
+    kind: str,
+    target: str,
+    language: str = "en",
+    *,
+    name: str = "",
+    token: str = "",
+) -> Channel:
     """It hears of what happens from now on. A bad value raises ValidationError."""
+    service = service_at(target)
+    if service and (kind, service) != (Channel.Kind.WEBHOOK, Channel.Kind.TEAMS):  # which gets the JSON and a card
+        kind = service
     if kind == Channel.Kind.EMAIL and not settings.KNUGI_MAIL_SERVER:
         raise Refusal("No mail server is set. Set KNUGI_EMAIL_URL.")
     with exclusive():
@@ -21,10 +33,22 @@ def add_channel(product: Product | str | int | None, kind: str, target: str, lan
         if not Channel.objects.listening_to(owner).exists():
             unheard = Product.objects.filter(channels=None)
             pass_over_errors(unheard.filter(pk=owner.pk) if owner else unheard)
-        channel = Channel.objects.create(product=owner, kind=kind, target=target, language=language)
+        channel = Channel.objects.create(
+            product=owner, kind=kind, target=target, language=language, name=name, token=token
+        )
         action = Message("Added the alert channel #%(id)s", id=channel.pk)
         record(channel, action, after=_recorded_values(channel), permission="knugi.view_channel")
     return channel
+
+
+def rename_channel(channel: Channel, name: str) -> None:
+    with exclusive():
+        stored = find_channel(channel.pk)
+        before, stored.name = _recorded_values(stored), name
+        stored.save(update_fields=["name"])
+        action = Message("Renamed the alert channel #%(id)s", id=stored.pk)
+        record(stored, action, before, _recorded_values(stored), permission="knugi.view_channel")
+    channel.name = stored.name
 
 
 def remove_channel(channel: Channel) -> None:
@@ -37,7 +61,7 @@ def remove_channel(channel: Channel) -> None:
 
 def _recorded_values(channel: Channel) -> Values:
     """No part of a URL is among them: even the host name of some webhooks is enough to post to them."""
-    return values_of(channel, ["kind", "language", *(["target"] if channel.kind == Channel.Kind.EMAIL else [])])
+    return values_of(channel, ["name", "kind", "language", *(["target"] if channel.kind == Channel.Kind.EMAIL else [])])
 
 
 def find_channel(channel_id: int) -> Channel:

@@ -4,7 +4,7 @@ import json
 import re
 from contextlib import closing
 from typing import Any
-from urllib.parse import unquote
+from urllib.parse import unquote, urlencode
 
 from knugi.alerts.content import one_line
 from knugi.alerts.outcome import Outcome, Unreachable
@@ -19,28 +19,36 @@ _TRY_AGAIN = (408, 425, 429)
 
 
 def post_json(url: str, payload: dict[str, Any], timeout: float) -> Outcome:
+    return _post(url, json.dumps(payload, ensure_ascii=False), "application/json", {}, timeout)
+
+
+def post_form(url: str, fields: dict[str, str], secret_headers: dict[str, str], timeout: float) -> Outcome:
+    return _post(url, urlencode(fields), "application/x-www-form-urlencoded", secret_headers, timeout)
+
+
+def _post(url: str, body: str, content_type: str, secret_headers: dict[str, str], timeout: float) -> Outcome:
     """Raises `Unreachable` when another try may end differently."""
     with closing(make_client(timeout)) as client:
-        fetch = client.post(url, json.dumps(payload, ensure_ascii=False).encode(), {"Content-Type": "application/json"})
-    if not (trouble := trouble_with(fetch)):
+        fetch = client.post(url, body.encode(), {"Content-Type": content_type, **secret_headers})
+    if not (trouble := trouble_with(fetch, *secret_headers.values())):
         return Outcome(Fate.SENT)
     if fetch.cause or fetch.final_status in _TRY_AGAIN or (fetch.final_status or 0) >= 500:
         raise Unreachable(trouble, fetch.retry_after)
     return Outcome(Fate.REFUSED, trouble)
 
 
-def trouble_with(fetch: Fetch) -> Message | None:
+def trouble_with(fetch: Fetch, *secrets: str) -> Message | None:
     if fetch.ok:
         return None
     if fetch.cause:
         return cause_words(fetch.cause, fetch.detail)
-    if reason := _reason(fetch):
+    if reason := _reason(fetch, secrets):
         return Message("It answered with status %(status)s: %(reason)s", status=fetch.final_status, reason=reason)
     return Message("It answered with status %(status)s.", status=fetch.final_status)
 
 
-def _reason(fetch: Fetch) -> str:
-    """The start of the answer's body, without its tags and without any part of the URL that it may echo."""
-    secret = set(re.findall(r"\w{4,}", f"{fetch.url} {unquote(fetch.url)}".lower()))
+def _reason(fetch: Fetch, secrets: tuple[str, ...]) -> str:
+    """The start of the answer's body, without its tags and without any secret or part of the URL that it may echo."""
+    secret = set(re.findall(r"\w{4,}", " ".join([fetch.url, unquote(fetch.url), *secrets]).lower()))
     text = re.sub(r"<[^<>]*>", " ", fetch.body.decode(errors="replace").replace(fetch.url, "…"))
     return one_line(re.sub(r"\w+", lambda word: "…" if word[0].lower() in secret else word[0], unquote(text)))

@@ -1,6 +1,5 @@
 """One message in the form that its channel takes."""
 
-import html
 from email.utils import parseaddr
 from typing import Any
 
@@ -10,8 +9,9 @@ from django.template.loader import render_to_string
 from django.utils import translation
 from django.utils.encoding import punycode
 
-from knugi.alerts.outcome import Outcomes
-from knugi.alerts.requesting import post_json
+from knugi.alerts.chats import chatwork, discord, google_chat, slack, teams
+from knugi.alerts.outcome import Outcome, Outcomes
+from knugi.alerts.requesting import post_form, post_json
 from knugi.alerts.smtp import send_letter
 from knugi.alerts.wording import as_text, in_words
 from knugi.models.alerts import Channel, Delivery
@@ -23,14 +23,26 @@ def transmit(delivery: Delivery, channel: Channel, recipients: list[str], timeou
         alert = in_words(delivery)
         if channel.kind == Channel.Kind.EMAIL:
             return send_letter(_letter(alert, delivery, channel), recipients, timeout, patience)
-        payload = _for_slack(alert) if channel.kind == Channel.Kind.SLACK else alert
-        return dict.fromkeys(recipients, post_json(channel.target, payload, timeout))
+        return dict.fromkeys(recipients, _post(alert, channel, timeout))
 
 
-def _for_slack(alert: dict[str, Any]) -> dict[str, Any]:
-    """Slack reads mentions and disguised links in angle brackets, and would fetch every URL for a preview."""
-    text = html.escape(f"{alert['headline']}\n{as_text(alert)}", quote=False)
-    return {"text": text, "mrkdwn": False, "unfurl_links": False, "unfurl_media": False}
+def _post(alert: dict[str, Any], channel: Channel, timeout: float) -> Outcome:
+    url = channel.target
+    match channel.service:
+        case Channel.Kind.CHATWORK:
+            return post_form(url, {"body": chatwork.body(alert)}, {"X-ChatWorkToken": channel.token}, timeout)
+        case Channel.Kind.DISCORD:
+            url, payload = discord.address(url), discord.payload(alert)
+        case Channel.Kind.GOOGLE_CHAT:
+            payload = google_chat.payload(alert)
+        case Channel.Kind.SLACK:
+            payload = slack.payload(alert)
+        case Channel.Kind.TEAMS:
+            # A flow of the user's own, which reads the JSON, has the same kind of address as one that posts to Teams.
+            payload = (alert if channel.kind == Channel.Kind.WEBHOOK else {}) | teams.payload(alert)
+        case _:
+            payload = alert
+    return post_json(url, payload, timeout)
 
 
 def _letter(alert: dict[str, Any], delivery: Delivery, channel: Channel) -> EmailMultiAlternatives:

@@ -84,23 +84,33 @@ def as_text(alert: dict[str, Any]) -> str:
         lines += [section["heading"], ""]
         for cause in section["causes"]:
             lines.append(f"• {cause['label']}")
-            lines += [f"    {cause['note']}"] if cause["note"] else []
-            for number, page in enumerate(cause["pages"]):
-                url = "" if page["detail"].startswith(f"{page['url']} ") else page["url"]
-                lines += [f"    {text}" for text in (url, page["detail"]) if text]
-                if number == 0:
-                    lines += _before_and_after(cause["differences"])
+            lines += [f"    {line}" for line in evidence(cause)]
             leads_to = _("Details, and a ticket for a developer") + ": " if cause["window"] else ""
             lines += [f"    → {leads_to}{cause['link']}", ""]
         if more := section["more_causes"]:
-            lines += [say(Message("Other causes: %(number)s", number=more)), ""]
+            lines += [other_causes(more), ""]
     return "\n".join([*lines, say(Message("Open Knugi: %(link)s", link=alert["link"]))])
+
+
+def evidence(cause: dict[str, Any]) -> Iterator[str]:
+    """The lines under a cause's label: its note, its pages, and the first one's before and after."""
+    if cause["note"]:
+        yield cause["note"]
+    for number, page in enumerate(cause["pages"]):
+        url = "" if page["detail"].startswith(f"{page['url']} ") else page["url"]
+        yield from filter(None, (url, page["detail"]))
+        if number == 0:
+            yield from _before_and_after(cause["differences"])
+
+
+def other_causes(number: int) -> str:
+    return say(Message("Other causes: %(number)s", number=number))
 
 
 def _before_and_after(differences: list[dict[str, str]]) -> Iterator[str]:
     for each in differences:
         for label, value in ((_("Before"), each["before"]), (_("After"), each["after"])):
-            yield f"      {label} ({each['field']}): " + (value or _("(none)"))
+            yield f"  {label} ({each['field']}): " + (value or _("(none)"))
 
 
 def _cause(item: Item, kind: str, product_id: int | None) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from django.utils.translation import gettext_lazy as _
 from knugi.db.locking import ExclusiveDelete
 from knugi.models.fields import Validated, as_validation_error, say
 from knugi.models.products import Product, ScopedQuerySet
+from knugi.net.chat_addresses import chatwork_endpoint, service_at
 from knugi.net.urls import host_of, normalise
 
 MAX_RECIPIENTS = 20
@@ -32,14 +33,21 @@ class Channel(Validated, ExclusiveDelete):
     class Kind(models.TextChoices):
         EMAIL = "email", _("E-mail")
         SLACK = "slack", _("Slack")
+        TEAMS = "teams", _("Microsoft Teams")
+        GOOGLE_CHAT = "google_chat", _("Google Chat")
+        DISCORD = "discord", _("Discord")
+        CHATWORK = "chatwork", _("Chatwork")
         WEBHOOK = "webhook", _("Webhook (JSON)")
 
     product = models.ForeignKey(
         Product, models.CASCADE, null=True, blank=True, related_name="channels", verbose_name=_("product")
     )
-    kind = models.CharField(_("kind"), max_length=10, choices=Kind)
+    name = models.CharField(_("name"), max_length=60, blank=True, default="")
+    kind = models.CharField(_("kind"), max_length=20, choices=Kind)
     # E-mail addresses, or a URL. Whoever has the URL can post to it, so only `shown_target` is ever displayed.
     target = models.CharField(_("destination"), max_length=2048)
+    # Chatwork's API token, which is never displayed.
+    token = models.CharField(_("API token"), max_length=200, blank=True, default="")
     language = models.CharField(_("language"), max_length=5, choices=settings.LANGUAGES, default="en")
     created_at = models.DateTimeField(_("added"), default=timezone.now, editable=False)
     # Its endpoint asked for no message before this.
@@ -54,18 +62,27 @@ class Channel(Validated, ExclusiveDelete):
         verbose_name_plural = _("alert channels")
 
     def __str__(self) -> str:
-        return f"{self.get_kind_display()} #{self.pk}"
+        return f"{self.name} ({self.service.label})" if self.name else f"{self.service.label} #{self.pk}"
 
     def clean(self) -> None:
+        self.name = " ".join(self.name.split())
         if not self.target or self.kind not in self.Kind.values:
             return
         if self.kind == self.Kind.EMAIL:
             self._clean_addresses()
         else:
             with as_validation_error("target"):
-                self.target = normalise(self.target)
+                self.target = (chatwork_endpoint if self.kind == self.Kind.CHATWORK else normalise)(self.target)
+        self._clean_token()
         if Channel.objects.filter(product=self.product_id, target=self.target).exclude(pk=self.pk).exists():
             raise ValidationError({"target": _("There is already a channel with this destination.")})
+
+    def _clean_token(self) -> None:
+        self.token = self.token.strip()
+        if self.kind == self.Kind.CHATWORK and not (self.token.isascii() and self.token.isalnum()):
+            raise ValidationError({"token": _("Enter the Chatwork API token, which has only letters and digits.")})
+        if self.kind != self.Kind.CHATWORK and self.token:
+            raise ValidationError({"token": _("Only Chatwork takes a token.")})
 
     def _clean_addresses(self) -> None:
         addresses = dict.fromkeys(re.findall(r"[^\s,;、，]+", self.target))
@@ -77,6 +94,11 @@ class Channel(Validated, ExclusiveDelete):
         except ValidationError:
             raise ValidationError({"target": _("Enter e-mail addresses, with commas between them.")}) from None
         self.target = ", ".join(addresses)
+
+    @property
+    def service(self) -> Kind:
+        """The form that its messages take. A known service's address decides that, whatever kind it was added as."""
+        return self.Kind(service_at(self.target) or self.kind)
 
     @property
     def shown_target(self) -> str:

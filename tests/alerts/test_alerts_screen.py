@@ -54,7 +54,7 @@ def test_a_viewer_sees_nothing_of_a_webhooks_url_and_changes_nothing(member, sho
     body = client.get(address).text
     assert "Test message" in body
     assert "127.0.0.9" not in body
-    for action in ("add", "test", "remove", "issue", "revoke"):
+    for action in ("add", "test", "rename", "remove", "issue", "revoke"):
         form = {"action": action, "channel": channel.pk, "kind": "slack", "target": receiver.url, "language": "en"}
         assert client.post(address, form).status_code == 403
     assert not DeployHook.objects.exists()
@@ -65,9 +65,21 @@ def test_an_editor_reaches_no_channel_beyond_the_product(member, shop, receiver,
     client, address = member("Editor"), f"/admin/alerts/?product_id={shop.pk}"
     assert "127.0.0.9" not in client.get(address).text
     for other in others:
-        for action in ("test", "remove"):
+        for action in ("test", "rename", "remove"):
             assert client.post(address, {"action": action, "channel": other.pk}).status_code == 404
     form = {"action": "add", "kind": "slack", "target": receiver.url, "language": "en", "everywhere": "on"}
     assert client.post(address, form).status_code == 302
     assert Channel.objects.get(kind="slack").product == shop
     assert "already a channel" in client.post(address, form).text
+
+
+def test_a_channel_is_recognised_and_renamed(console, admin_user, make_product):
+    console.log_in(admin_user)
+    page = console.open(f"/admin/alerts/?product_id={make_product().pk}")
+    page.get_by_label("Destination").fill("https://discord.com/api/webhooks/1/x")
+    page.get_by_role("button", name="Add the channel").click()
+    page.get_by_text("The address is one of Discord").wait_for()
+    page.get_by_role("link", name="Rename").click()
+    page.locator("#rename_name").fill("<b>SEO</b>")
+    page.get_by_role("button", name="Rename").click()
+    page.get_by_role("cell", name="<b>SEO</b> (Discord)").wait_for()

@@ -4,24 +4,29 @@ from typing import Any
 
 from django.conf import settings
 
-from knugi.alerts.channels import add_channel, find_channel, remove_channel, send_test
+from knugi.alerts.channels import add_channel, find_channel, remove_channel, rename_channel, send_test
 from knugi.management.base import KnugiCommand
 from knugi.management.tables import format_table
 from knugi.models.alerts import Channel
 
 
 class Command(KnugiCommand):
-    help = "Add, list, test or remove the channels that alerts go to."
+    help = "Add, list, rename, test or remove the channels that alerts go to."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         actions = parser.add_subparsers(dest="action", required=True)
         add = actions.add_parser("add")
         add.add_argument("kind", choices=Channel.Kind.values)
-        add.add_argument("target", metavar="DESTINATION", help="e-mail addresses with commas between them, or a URL")
+        add.add_argument("target", metavar="DESTINATION", help="e-mail addresses with commas, a URL or a Chatwork room")
         scope = add.add_mutually_exclusive_group(required=True)
         scope.add_argument("--product", help="a name or an id")
         scope.add_argument("--all", action="store_true", help="every product, and the work that belongs to none")
         add.add_argument("--language", choices=dict(settings.LANGUAGES), default="en")
+        add.add_argument("--name", default="")
+        add.add_argument("--token", default="", help="Chatwork's API token")
+        rename = actions.add_parser("rename")
+        rename.add_argument("id", type=int, metavar="ID")
+        rename.add_argument("name", metavar="NAME")
         actions.add_parser("list").add_argument("--json", action="store_true")
         for action in ("test", "remove"):
             actions.add_parser(action).add_argument("id", type=int, metavar="ID")
@@ -29,8 +34,14 @@ class Command(KnugiCommand):
     def handle(self, **options: Any) -> None:
         match options["action"]:
             case "add":
-                channel = add_channel(options["product"], options["kind"], options["target"], options["language"])
+                values = {key: options[key] for key in ("product", "kind", "target", "language", "name", "token")}
+                channel = add_channel(**values)
                 self.tell(f"Added channel {channel.pk}.")
+                if channel.service != options["kind"]:
+                    self.tell(f"The address is one of {channel.service.label}, so the channel is added as that.")
+            case "rename":
+                rename_channel(find_channel(options["id"]), options["name"])
+                self.tell(f"Renamed channel {options['id']}.")
             case "list":
                 self._list(options["json"])
             case "test":
@@ -45,10 +56,11 @@ class Command(KnugiCommand):
             {
                 "id": channel.pk,
                 "product": channel.product and channel.product.name,
-                "kind": channel.kind,
+                "kind": channel.service.value,
                 "destination": channel.shown_target,
                 "language": channel.language,
                 "waiting": channel.deliveries.exclude(due_at=None).count(),
+                "name": channel.name,
             }
             for channel in Channel.objects.kept().select_related("product")
         ]

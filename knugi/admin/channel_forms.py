@@ -1,0 +1,68 @@
+"""Adding and renaming an alert channel."""
+
+from typing import Any
+
+from django import forms
+from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.utils.translation import get_language
+from django.utils.translation import gettext_lazy as _
+
+from knugi.admin.edit_forms import EditForm
+from knugi.alerts.channels import add_channel
+from knugi.models import Product
+from knugi.models.alerts import Channel
+from knugi.models.fields import as_validation_error
+
+
+def _name_field() -> forms.Field:
+    return forms.CharField(label=_("Name"), help_text=_("Such as “SEO team”. Optional."), max_length=60, required=False)
+
+
+class ChannelForm(forms.Form):
+    name = _name_field()
+    kind = forms.ChoiceField(label=_("Send by"), choices=Channel.Kind.choices)
+    target = forms.CharField(
+        label=_("Destination"),
+        help_text=_(
+            "E-mail addresses with commas between them, a Chatwork room’s address, or the webhook’s URL, "
+            "which is never shown again."
+        ),
+        widget=forms.TextInput({"autocomplete": "off"}),
+    )
+    token = forms.CharField(
+        label=_("API token"),
+        help_text=_("For Chatwork only. It is never shown again."),
+        widget=forms.PasswordInput({"autocomplete": "new-password"}),
+        required=False,
+    )
+    language = forms.ChoiceField(label=_("Language"), choices=settings.LANGUAGES, initial=get_language)
+    everywhere = forms.BooleanField(
+        label=_("For all products"),
+        help_text=_("It then also hears of failed tasks that belong to no product."),
+        required=False,
+    )
+
+    def __init__(self, user: Any, data: Any = None) -> None:
+        super().__init__(data)
+        if not user.is_superuser:
+            del self.fields["everywhere"]
+
+    def save(self, product: Product) -> Channel | None:
+        """None when it has errors to show instead."""
+        if self.is_valid():
+            values = dict(self.cleaned_data)
+            try:
+                with as_validation_error("kind"):
+                    return add_channel(None if values.pop("everywhere", False) else product, **values)
+            except ValidationError as error:
+                self.add_error(None, error)
+        return None
+
+
+class RenameForm(EditForm, forms.Form):
+    name = _name_field()
+
+    def __init__(self, channel: Channel, data: Any = None) -> None:
+        super().__init__(data, initial={"name": channel.name}, auto_id="rename_%s")
+        self.channel = channel

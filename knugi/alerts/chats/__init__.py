@@ -1,0 +1,1 @@
+"""An alert in the form that each chat service takes."""

@@ -15,7 +15,7 @@ from knugi.extract import read_page
 from knugi.hosts.leases import back_off
 from knugi.hosts.polite import PoliteFetcher, unfetched
 from knugi.messages import Message, Refusal
-from knugi.net.fetch import Fetch
+from knugi.net.fetch import PROXY_FAULTS, Fetch
 from knugi.net.robots import GOOGLEBOT, Robots
 from knugi.net.urls import origin_of, readable
 from knugi.redirects.judging import Answer
@@ -62,7 +62,7 @@ class Answers:
             return self._leave_alone(url, UNCHECKED, "", pause.message)
         if isinstance(robots, Robots):
             return self._read(fetch, barred=not robots.allows(url, GOOGLEBOT))
-        if robots.outcome == "address_blocked" or robots.challenge or robots.final_status == 429:
+        if robots.cause in ("address_blocked", *PROXY_FAULTS) or robots.challenge or robots.final_status == 429:
             return self._leave_alone(url, UNCHECKED, "", unfetched(robots).message)
         return self._leave_alone(url, UNREACHABLE, readable(origin_of(url)), unfetched(robots).message)
 
@@ -86,6 +86,8 @@ class Answers:
         if fetch.redirects:
             return Answer(*fetch.redirects[0], bars_googlebot=barred)
         if fetch.challenge or fetch.final_status == 429 or fetch.outcome in ("robots_blocked", "address_blocked"):
+            return _not_seen(unfetched(fetch).message, barred)
+        if fetch.cause in PROXY_FAULTS:
             return _not_seen(unfetched(fetch).message, barred)
         try:
             return Answer(fetch.status, obstacle=self._obstacle(fetch, barred), bars_googlebot=barred)

@@ -10,7 +10,7 @@ from knugi.findings.store import FindingBatch, Subject, close
 from knugi.hosts.polite import PoliteFetcher, unfetched
 from knugi.messages import Message
 from knugi.models import Run, SpotState
-from knugi.net.fetch import Fetch
+from knugi.net.fetch import PROXY_FAULTS, Fetch
 from knugi.net.urls import host_of, origin_of, readable
 
 _CODE = "site_redirect_lost"
@@ -54,7 +54,7 @@ def _check(run: Run, url: str, origin: str, fetcher: PoliteFetcher) -> None:
     if is_lost(fetch) and not known.exists():
         fetcher.sleep(thresholds.SECOND_LOOK_SECONDS)
         fetch = _follow(url, origin, fetcher)
-    if fetch.challenge or fetch.final_status == 429:
+    if fetch.challenge or fetch.final_status == 429 or fetch.cause in PROXY_FAULTS:
         return
     problems = []
     with exclusive():

@@ -9,7 +9,7 @@ from knugi.hosts.polite import PoliteFetcher, unfetched
 from knugi.messages import Message, Refusal
 from knugi.models import Run, SpotState
 from knugi.models.sources import Source
-from knugi.net.fetch import Fetch
+from knugi.net.fetch import PROXY_FAULTS, Fetch
 from knugi.net.urls import normalise, readable
 from knugi.sources.addresses import is_web, names_document
 from knugi.sources.formats.document import read_document
@@ -60,7 +60,7 @@ def _top_file(source: Source, origin: str, fetcher: PoliteFetcher) -> str:
 
 def _fault(url: str, fetcher: PoliteFetcher) -> Message | None:
     fetch = fetcher.get(url, _START_BYTES, truncate=True)
-    if fetch.challenge or fetch.final_status == 429:  # these say nothing about the file
+    if fetch.challenge or fetch.final_status == 429 or fetch.cause in PROXY_FAULTS:  # these say nothing about the file
         raise unfetched(fetch)
     return _why_unreadable(fetch) if fetch.ok else unfetched(fetch).message
 

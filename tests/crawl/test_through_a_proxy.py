@@ -4,6 +4,7 @@ from knugi import api, config
 from knugi.alerts.channels import add_channel, send_test
 from knugi.audit.targets import judge_target
 from knugi.models import Finding, Result
+from knugi.models.redirects import RedirectRow
 from knugi.net.fetch import Fetch
 from knugi.operations.doctor import examine
 from tests.support.proxy import PASSWORD
@@ -72,3 +73,13 @@ def test_the_variables_are_kept_for_cron(installation):
     given = {"KNUGI_PROXY_URL": f"http://u:{PASSWORD}@proxy.test:8080", "KNUGI_NO_PROXY": "a.test"}
     code = "import json; from django.conf import settings; print(json.dumps(settings.CRON_ENVIRONMENT))"
     assert given.items() <= json.loads(installation.run("shell", "-v0", "-c", code, **given).stdout).items()
+
+
+def test_a_redirect_map_is_unchecked_and_not_broken(make_product, site, proxy, settings, tmp_path):
+    product = make_product("shop", site.fill(1))
+    (file := tmp_path / "map.csv").write_text(f"from,to\n{site.url('/old')},{site.url('/p/0')}\n")
+    proxy.use(settings)
+    proxy.stop()
+    api.redirects(product, file, keep=True)
+    assert open_errors() == []
+    assert "proxy" in str(list(RedirectRow.objects.values()))

@@ -33,6 +33,7 @@ from knugi.sources.summary import ImportSummary
 from knugi.sources.syncing import start_sync
 from knugi.storage import read_bytes
 from knugi.tasks.heartbeat import Heartbeat
+from knugi.web_api.tokens import create_token, list_tokens, revoke_tokens
 from knugi.workers.cron_pass import make_pass
 from knugi.workers.foreground import require_success, run_now
 from knugi.workers.run_job import run_job
@@ -46,6 +47,7 @@ __all__ = [
     "changes",
     "crawl",
     "create_job",
+    "create_token",
     "delete_job",
     "drop_redirects",
     "export_table",
@@ -54,6 +56,7 @@ __all__ = [
     "import_urls",
     "job_history",
     "list_jobs",
+    "list_tokens",
     "mark_key_pages",
     "name_group",
     "page_groups",
@@ -62,6 +65,7 @@ __all__ = [
     "remove_group",
     "results",
     "retire_missing",
+    "revoke_tokens",
     "run_job",
     "run_pass",
     "set_cap",

@@ -9,6 +9,7 @@ class KnugiConfig(AppConfig):
     default = True
 
     def ready(self) -> None:
+        from knugi.db import counters  # noqa: F401  (its signal handlers)
         from knugi.teams import accounts  # noqa: F401  (its signal handlers)
         from knugi.teams.groups import provide_groups
 

@@ -18,3 +18,14 @@ def content_security_policy(get_response: View) -> View:
         return response
 
     return respond
+
+
+def api_urls(get_response: View) -> View:
+    """The API is not among `knugi.urls`, which commands load too, since its library is slow to import."""
+
+    def respond(request: HttpRequest) -> HttpResponseBase:
+        if request.path_info.startswith("/api/"):
+            request.urlconf = "knugi.web_api.urls"
+        return get_response(request)
+
+    return respond

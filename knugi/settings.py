@@ -96,6 +96,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "knugi.middleware.api_urls",
     "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "knugi.urls"
@@ -165,6 +166,8 @@ LOGGING = {
         "django": {"level": "ERROR"},
         # The answer says what to set. Anyone can send such a request, and each would log a traceback.
         "django.security.DisallowedHost": {"level": "CRITICAL"},
+        # runserver would log the query of a failed request, and a share link's is a secret.
+        "django.server": {"level": "CRITICAL"},
         # Its warnings quote URLs, and a webhook's is a secret.
         "urllib3": {"level": "ERROR"},
         "waitress.queue": {"level": "ERROR"},

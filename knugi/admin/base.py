@@ -109,6 +109,8 @@ def is_filtered(changelist: ChangeList) -> bool:
 
 class QuickList(ChangeList):
     def get_results(self, request: Any) -> None:
+        if getattr(request, "selects_only", False):
+            return
         # A filter that few rows pass walks the whole table. Keeping their ids saves the count and the list a walk each.
         ids = list(self.queryset.order_by().values_list("pk", flat=True)[:_FEW])
         if len(ids) < _FEW:

@@ -5,10 +5,12 @@ from typing import Any
 from django.contrib import admin
 from django.contrib.admin.options import IncorrectLookupParameters
 from django.core.exceptions import BadRequest, PermissionDenied
+from django.db.models import QuerySet
 from django.http import FileResponse
 from django.urls import path
 from django.utils import timezone
 
+from knugi.admin.searching import check_address
 from knugi.exports.tables import TABLES
 from knugi.exports.writers import FORMATS, spool_rows
 
@@ -26,6 +28,12 @@ class ExportMixin(admin.ModelAdmin):
         name = f"{self.opts.app_label}_{self.opts.model_name}_export"
         return [path("export/", self.admin_site.admin_view(self.export_view), name=name), *super().get_urls()]
 
+    def selection(self, request: Any) -> QuerySet[Any]:
+        """All the rows that the request's filters and search select, uncounted."""
+        check_address(request)
+        request.selects_only = True
+        return self.get_changelist_instance(request).queryset
+
     def export_view(self, request: Any) -> FileResponse:
         if not self.has_view_permission(request):
             raise PermissionDenied
@@ -34,7 +42,7 @@ class ExportMixin(admin.ModelAdmin):
         if format not in FORMATS:
             raise BadRequest("Unknown format")
         try:
-            selection = self.get_changelist_instance(request).queryset
+            selection = self.selection(request)
         except IncorrectLookupParameters as error:
             raise BadRequest("Unknown filter") from error
         table = TABLES[str(self.export_name)]

@@ -38,6 +38,7 @@ _GROUPS = [
             (_("Results"), "knugi_result_changelist", "knugi.view_result"),
             (_("Jobs"), "knugi_job_changelist", "knugi.view_job"),
             (_("Activity"), "knugi_task_changelist", "knugi.view_task"),
+            (_("API and sharing"), "api_access", _ANYONE),
         ],
     ),
     (

@@ -4,12 +4,26 @@ from contextlib import suppress
 from typing import Any
 
 from django.contrib import admin
+from django.core.exceptions import BadRequest
 from django.db.models import Q
+from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
 from knugi.messages import Refusal
 from knugi.models import Page
 from knugi.net.urls import normalise
+
+# SQLite limits the length of a pattern and the depth of a condition, to which each word adds.
+_SEARCH_LENGTH, _SEARCH_WORDS = 8192, 200
+
+
+def check_address(request: HttpRequest) -> None:
+    """Refuse what a database would raise on."""
+    if "%00" in request.get_full_path():  # PostgreSQL takes none in a value
+        raise BadRequest("NUL in the address")
+    for search in (request.GET.get("q", ""), request.GET.get("term", "")):
+        if len(search) > _SEARCH_LENGTH or len(search.split()) > _SEARCH_WORDS:
+            raise BadRequest("The search is too long")
 
 
 class SearchByPage(admin.ModelAdmin):

@@ -7,7 +7,6 @@ from typing import Any
 
 from django.conf import settings
 from django.contrib import admin
-from django.core.exceptions import BadRequest
 from django.http import HttpRequest
 from django.shortcuts import redirect
 from django.urls import path
@@ -17,22 +16,11 @@ from django.views.i18n import set_language
 from knugi.admin.dashboard import dashboard
 from knugi.admin.navigation import sidebar
 from knugi.admin.screens import SCREENS
+from knugi.admin.searching import check_address
 from knugi.admin.submissions import act_once
 from knugi.history import acting_as
 from knugi.models import SystemStatus
 from knugi.models.fields import say
-
-# SQLite limits the length of a pattern and the depth of a condition, to which each word adds.
-_SEARCH_LENGTH, _SEARCH_WORDS = 8192, 200
-
-
-def _check_address(request: HttpRequest) -> None:
-    """Refuse what a database would raise on."""
-    if "%00" in request.get_full_path():  # PostgreSQL takes none in a value
-        raise BadRequest("NUL in the address")
-    for search in (request.GET.get("q", ""), request.GET.get("term", "")):
-        if len(search) > _SEARCH_LENGTH or len(search.split()) > _SEARCH_WORDS:
-            raise BadRequest("The search is too long")
 
 
 class ConsoleSite(admin.AdminSite):
@@ -51,7 +39,7 @@ class ConsoleSite(admin.AdminSite):
     def admin_view(self, view: Any, cacheable: bool = False) -> Any:
         @wraps(view)
         def checked(request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
-            _check_address(request)
+            check_address(request)
             with acting_as(request.user):
                 return act_once(request, lambda: view(request, *args, **kwargs))
 

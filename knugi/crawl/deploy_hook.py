@@ -1,8 +1,6 @@
 """The deploy hook: a token per product, and the crawl that a call starts."""
 
-import hashlib
 import hmac
-import secrets
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
@@ -19,7 +17,7 @@ from knugi.db.locking import exclusive
 from knugi.history import record
 from knugi.messages import Message, Refusal
 from knugi.models import AppSettings, Product, Run, Task
-from knugi.models.hooks import DeployHook
+from knugi.models.hooks import DeployHook, hash_of, new_secret
 from knugi.net.urls import normalise
 
 MAX_URLS = 10_000
@@ -38,8 +36,8 @@ def hook_url(product: Product) -> str:
 
 def issue_token(product: Product) -> str:
     """A new token, which replaces any earlier one. Only its hash is kept."""
-    token = f"knugi_{secrets.token_urlsafe(32)}"
-    fresh = {"token_hash": _hash(token), "created_at": timezone.now(), "last_used_at": None}
+    token = new_secret()
+    fresh = {"token_hash": hash_of(token), "created_at": timezone.now(), "last_used_at": None}
     with exclusive():
         hook, is_first = DeployHook.objects.update_or_create(product=product, defaults=fresh)
         made, replaced = Message("Made a token for the deploy hook"), Message("Replaced the deploy hook’s token")
@@ -59,13 +57,8 @@ def revoke_token(product: Product) -> bool:
 def product_for(product_id: int, token: str) -> Product | None:
     """The product, if this is its token."""
     hook = DeployHook.objects.filter(product=product_id, product__deleted=False).select_related("product").first()
-    matches = hmac.compare_digest(_hash(token), hook.token_hash if hook else "")
+    matches = hmac.compare_digest(hash_of(token), hook.token_hash if hook else "")
     return hook.product if hook and matches else None
-
-
-def _hash(token: str) -> str:
-    """The token is 256 random bits, so a slow hash would add nothing."""
-    return hashlib.sha256(token.encode()).hexdigest()
 
 
 def call_hook(product: Product, urls: Sequence[str] = ()) -> Call:

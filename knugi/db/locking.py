@@ -6,7 +6,7 @@ from typing import Any
 
 from django.db import connection, models, transaction
 
-_LOCK = int.from_bytes(b"knugi")
+LOCK_KEY = int.from_bytes(b"knugi")
 
 
 @contextmanager
@@ -22,7 +22,7 @@ def exclusive() -> Iterator[None]:
                 # The timeout frees the lock from a process that froze or lost its network while holding it.
                 cursor.execute(
                     "SELECT set_config('idle_in_transaction_session_timeout', '15s', true), pg_advisory_xact_lock(%s)",
-                    [_LOCK],
+                    [LOCK_KEY],
                 )
         yield
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from django.db.models import Q, QuerySet
+from django.db.models import F, Q, QuerySet
+from django.db.models.lookups import GreaterThan
 from django.utils import timezone
 
 from knugi.audit.codes import sentence
@@ -13,6 +14,7 @@ from knugi.exports.batches import id_batches
 from knugi.models import Change, Finding, Page, Product, Result, Run, Task
 from knugi.models.columns import column, is_time
 from knugi.models.fields import say
+from knugi.models.findings import LAST_CHANGE
 from knugi.models.groups import group_label
 
 Row = dict[str, Any]
@@ -38,20 +40,33 @@ class Table:
         given = {name: value for name, value in limits.items() if value is not None}
         return self.model.objects.kept().filter(self.condition or Q(), **given)
 
+    @property
+    def position(self) -> Any:
+        """What a cursor goes by. A finding that changes moves to the end, and so is sent again."""
+        return LAST_CHANGE if self.model is Finding else F("pk")
+
+    def after(self, position: int) -> Q:
+        return Q(GreaterThan(self.position, position))
+
     def rows(self, queryset: QuerySet[Any]) -> Iterator[Sequence[Any]]:
-        """Oldest first, with times in the server's zone. No query is open between rows, so the caller may write."""
+        """Oldest first. No query is open between rows, so the caller may write."""
+        for ids in id_batches(queryset):
+            yield from self.rows_of(ids)
+
+    def rows_of(self, ids: Sequence[int]) -> Iterator[Sequence[Any]]:
+        """Those of a batch that still exist, in its order, with times in the server's zone."""
         zone = timezone.get_default_timezone()
         names = [name for name in (*self.columns, *self.extra) if name not in self.derived]
-        found = self.model.objects.order_by("pk").values_list(*(column(self.model, name) for name in names))
+        stored = self.model.objects.filter(pk__in=ids).values_list(*(column(self.model, name) for name in names), "pk")
+        found = {values[-1]: values[:-1] for values in stored}
         times = list(filter(is_time, names))
-        for ids in id_batches(queryset):
-            for values in found.filter(pk__in=ids):
-                row = dict(zip(names, values, strict=True))
-                if self.complete:
-                    self.complete(row)
-                for name in times:
-                    row[name] = row[name] and row[name].astimezone(zone)
-                yield [row[name] for name in self.columns]
+        for values in filter(None, map(found.get, ids)):
+            row = dict(zip(names, values, strict=True))
+            if self.complete:
+                self.complete(row)
+            for name in times:
+                row[name] = row[name] and row[name].astimezone(zone)
+            yield [row[name] for name in self.columns]
 
 
 def _complete_page(row: Row) -> None:

@@ -78,6 +78,11 @@ def _json_value(value: Any) -> Any:
 _to_json = json.JSONEncoder(ensure_ascii=False, default=_json_value).encode
 
 
+def json_object(columns: Sequence[str], row: Sequence[Any]) -> str:
+    values = (None if isinstance(value, float) and not math.isfinite(value) else value for value in row)
+    return _to_json(dict(zip(columns, values, strict=True)))
+
+
 def _text(value: Any) -> str:
     """A value as it reads in a cell."""
     if isinstance(value, str):
@@ -111,8 +116,7 @@ def _write_csv(file: BinaryIO, columns: Sequence[str], rows: Rows) -> None:
 
 def _write_jsonl(file: BinaryIO, columns: Sequence[str], rows: Rows) -> None:
     for row in rows:
-        values = (None if isinstance(value, float) and not math.isfinite(value) else value for value in row)
-        line = _to_json(dict(zip(columns, values, strict=True)))
+        line = json_object(columns, row)
         # Valid inside a JSON string, but many readers would break the line there.
         line = line.replace("\x85", "\\u0085").replace("\u2028", "\\u2028").replace("\u2029", "\\u2029")
         file.write(f"{line}\n".encode(errors="replace"))

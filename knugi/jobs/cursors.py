@@ -1,7 +1,7 @@
 """Where an export by cursor starts and ends.
 
-A cursor says which rows have been sent: those up to its `id`, except the runs that were `live` and the rows that
-were `held` back as too recent. Each task keeps its start in its options, and its end in its output.
+A cursor says which rows have been sent: those whose position is at most its `id`, except the runs that were `live` and
+the rows that were `held` back as too recent. Each task keeps its start in its options, and its end in its output.
 """
 
 from datetime import datetime
@@ -11,7 +11,7 @@ from typing import Any
 from django.db.models import Max, Min, Q, QuerySet
 
 from knugi.exports.tables import Table
-from knugi.models import Run, Task
+from knugi.models import Finding, Run, Task
 from knugi.models.jobs import Job
 from knugi.tasks.work import Work
 
@@ -39,7 +39,11 @@ def starting_cursors(job: Job, task: Task) -> dict[str, Cursor | None]:
 
 def rows_to_send(work: Work, table: Table, since: datetime | None, until: datetime | None) -> QuerySet[Any]:
     task = work.task
-    unsent = table.select(task.product, since).filter(_unsent(table, task.options["cursor"]))
+    start, rows = task.options["cursor"], table.select(task.product, since)
+    if since and table.model is Finding and start["id"]:
+        # A range such as "7 days ago" moves on past findings that were sent as open.
+        rows |= table.select(task.product).filter(revision__isnull=False)
+    unsent = rows.filter(_unsent(table, start))
     end = task.options.get("cursor_end")
     if end is None:
         end = task.output["cursor"] = _end(work, table, unsent, until)
@@ -49,19 +53,19 @@ def rows_to_send(work: Work, table: Table, since: datetime | None, until: dateti
 def _end(work: Work, table: Table, unsent: QuerySet[Any], until: datetime | None) -> Cursor:
     """Rows are inserted in exclusive transactions, so inside one no lower id can still be on its way."""
     with work.transaction():
-        newest = table.model.objects.aggregate(id=Max("pk", default=work.task.options["cursor"]["id"]))["id"]
+        newest = table.model.objects.aggregate(id=Max(table.position, default=work.task.options["cursor"]["id"]))["id"]
         live = list(Run.objects.live().values_list("pk", flat=True)) if table.model is Run else []
     end = {"id": newest, "live": live}
     if until:
-        too_recent = unsent.filter(Q((f"{table.time_field}__gte", until)), pk__lte=newest)
-        first = too_recent.aggregate(first_id=Min("pk"), time=Min(table.time_field))
+        too_recent = unsent.filter(Q((f"{table.time_field}__gte", until))).exclude(table.after(newest))
+        first = too_recent.aggregate(first_id=Min(table.position), time=Min(table.time_field))
         if first["time"]:
             end["held"] = {"id": first["first_id"], "time": first["time"].isoformat()}
     return end
 
 
 def _unsent(table: Table, cursor: Cursor) -> Q:
-    unsent = Q(pk__gt=cursor["id"]) | Q(pk__in=cursor["live"])
+    unsent = table.after(cursor["id"]) | Q(pk__in=cursor["live"])
     if held := cursor.get("held"):
-        unsent |= Q((f"{table.time_field}__gte", datetime.fromisoformat(held["time"])), pk__gte=held["id"])
+        unsent |= Q((f"{table.time_field}__gte", datetime.fromisoformat(held["time"]))) & table.after(held["id"] - 1)
     return unsent

@@ -5,6 +5,7 @@ from typing import Self
 
 from django.db import models
 from django.db.models import Exists, F, OuterRef, Q
+from django.db.models.functions import Coalesce
 from django.utils.translation import gettext_lazy as _
 
 from knugi.audit.codes import sentence
@@ -17,6 +18,9 @@ RECENT = timedelta(days=7)
 REMOVED = "removed_failing"
 # The error of a removed page is closed from the start, yet it stands until the page is crawled again.
 STILL_REMOVED = Q(code=REMOVED, accepted_by=None) & ~Q(page__checked_at__gt=F("opened_at"))
+
+# Puts findings in the order in which they were opened or last changed.
+LAST_CHANGE = Coalesce("revision", "id", output_field=models.BigIntegerField())
 
 
 class Alerting(models.IntegerChoices):
@@ -94,6 +98,8 @@ class Finding(models.Model):
     # It has hit much of a page group or of the site, which makes it an error.
     widespread = models.BooleanField(default=False, db_default=False)
     alerting = models.SmallIntegerField(default=Alerting.UNTOLD.value, db_default=Alerting.UNTOLD.value, editable=False)
+    # Set by a trigger when its state or severity changes: see `revisions`.
+    revision = models.BigIntegerField(null=True, editable=False)
 
     objects = FindingQuerySet.as_manager()
 
@@ -122,6 +128,7 @@ class Finding(models.Model):
             # Without `alerting` among the columns, SQLite would rather walk all of the product's findings.
             models.Index(fields=["product", "alerting"], condition=UNALERTED_ERRORS, name="errors_to_alert"),
             models.Index(fields=["product", "alerting"], condition=UNALERTED_FIXES, name="fixes_to_alert"),
+            models.Index(LAST_CHANGE, name="findings_by_last_change"),
         ]
 
     def __str__(self) -> str:

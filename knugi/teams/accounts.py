@@ -18,6 +18,7 @@ from knugi.history import record, values_of
 from knugi.messages import Message
 from knugi.models import Product
 from knugi.teams.groups import BUILT_IN, permission_label
+from knugi.web_api.credentials import revoke, revoke_all
 
 _USER_FIELDS = {"username", "email", "password", "is_active", "is_staff", "is_superuser"}
 
@@ -41,6 +42,7 @@ def _user_saved(instance: Any, raw: bool, update_fields: Collection[str] | None,
     record(instance, Message("Changed the user %(name)s", name=name), values_of(old, names), values_of(instance, names))
     if any(getattr(old, flag) != getattr(instance, flag) for flag in names & {"is_active", "is_staff"}):
         _end_sessions(instance)
+        revoke_all(instance)
 
 
 def _end_sessions(user: User) -> None:
@@ -79,6 +81,8 @@ def _members_changed(action: str, **signal: Any) -> None:
         added = Message("Added the member %(name)s", name=name)
         removed = Message("Removed the member %(name)s", name=name)
         record(link.user, added if action == "post_add" else removed, product=link.product)
+        if action != "post_add" and not link.user.is_superuser:
+            revoke(link.user.share_links.filter(product=link.product))
 
 
 @receiver(m2m_changed, sender=User.groups.through)

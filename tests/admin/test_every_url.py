@@ -7,12 +7,17 @@ import pytest
 from django.contrib import admin
 from django.contrib.auth.models import User
 from django.test import Client
+from django.utils import timezone
 
+from knugi import api
 from knugi.crawl.runs import start_run
+from knugi.exports.tables import TABLES
 from knugi.models import Task
 from knugi.models.alerts import Channel
+from knugi.models.api_access import ApiToken
 from knugi.models.jobs import Job
 from tests.admin.walking import addresses, tables
+from tests.support.web_api import reader, share
 
 # In the product's name, its URLs and titles, and the names of its job and its channel.
 TELLTALE = "acorn"
@@ -25,6 +30,8 @@ def product(broken_shop, admin_user):
     Job.objects.create(name="acorn_job", kind="crawl", product=product, owner=admin_user, schedule="0 3 * * *")
     Channel.objects.create(product=product, kind="email", target="acorn@example.com")
     Task.objects.create(kind="import", product=product, state="failed", error=["acorn", {}])
+    api.create_token(admin_user, "acorn")
+    share(admin_user, "urls", "q=acorn")
     return product
 
 
@@ -46,6 +53,19 @@ def walk(client, product):
                 for action in model_admin.actions or ():
                     action = getattr(action, "__name__", action)
                     yield f"{action} {address}", client.post(address, wishes | chosen | {"action": action})
+
+
+def walk_api(client, product):
+    """Each operation that the API describes, with the answer to a GET and to every method that writes."""
+    for address in Client().get("/api/v1/openapi.json").json()["paths"]:
+        for query in ("", f"?product={product.pk}", f"?product_id={product.pk}", f"?q={TELLTALE[:4]}"):
+            yield address + query, client.get(address + query)
+        for method in ("POST", "PUT", "PATCH", "DELETE"):
+            yield f"{method} {address}", client.generic(method, address)
+
+
+def walk_share_links(user):
+    return [(table, Client().get(share(user, table))) for table in TABLES]
 
 
 def everything():
@@ -77,6 +97,20 @@ def test_a_viewer_sees_the_product_but_changes_nothing(product, member):
     before = everything()
     seen = {what for what, answer in walk(viewer, product) if tells(answer)}
     assert {"/admin/", "/admin/inbox/", "/admin/knugi/page/", "/admin/knugi/result/"} <= seen
+    assert everything() == before
+
+
+def test_the_api_and_share_links_show_the_product_to_its_viewer_only_and_change_nothing(product, member, make_product):
+    outsider, viewer = member("Editor", make_product("elsewhere")).user, member("Viewer", product).user
+    strangers, viewers = [Client(), reader(outsider), reader(member("", product).user)], reader(viewer)
+    to_outsider, to_viewer = walk_share_links(outsider), walk_share_links(viewer)
+    ApiToken.objects.update(last_used_at=timezone.now())  # so that reading notes nothing
+    before = everything()
+    assert [what for client in strangers for what, answer in walk_api(client, product) if tells(answer)] == []
+    assert {(answer.status_code, tells(answer)) for _table, answer in to_outsider} == {(200, False)}
+    seen = {what: answer for what, answer in walk_api(viewers, product) if tells(answer)}
+    assert {f"/api/v1/{table}" for table in ("products", *TABLES)} <= seen.keys()
+    assert [table for table, answer in to_viewer if tells(answer)] == list(TABLES)
     assert everything() == before
 
 

@@ -16,6 +16,7 @@ from knugi.sources.import_request import ImportRequest
 from knugi.workers.foreground import run_now
 from tests.admin.walking import addresses
 from tests.support.browser import DESKTOP, PHONE
+from tests.support.web_api import share
 
 # They answer with data, act on a POST, lead on to another screen, or are Django's for rows that only Knugi writes.
 NO_SCREENS = {
@@ -46,6 +47,8 @@ def busy(broken_shop, admin_user):
     api.name_group(product, "long" * 25, "/items/*")
     api.set_severity(product, "h1_missing", "error")
     issue_token(product)
+    api.create_token(admin_user, "long" * 25)
+    share(admin_user, "urls", f"product_id={product.pk}&q={'long' * 50}")
     start_run(product)
     Product.objects.update(name="acorn" * 20)
 

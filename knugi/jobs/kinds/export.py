@@ -12,8 +12,9 @@ from django.utils.translation import gettext_lazy as _
 from knugi.exports.tables import TABLES, Table
 from knugi.jobs.cursors import rows_to_send, starting_cursors
 from knugi.jobs.kinds.base import RESULT_URL, SINCE, UNTIL, Kind, Option, deliver, range_of
+from knugi.jobs.windows import changed_findings
 from knugi.messages import Message
-from knugi.models import Run, Task
+from knugi.models import Finding, Run, Task
 from knugi.models.jobs import Job
 from knugi.tasks.work import Work
 
@@ -79,7 +80,7 @@ def perform(work: Work) -> None:
     if task.options.get("incremental") == "cursor":
         selection = rows_to_send(work, table, *range_of(task))
     elif task.options.get("incremental") == "window":
-        selection &= _window(work, table)
+        selection = _window(work, table, selection)
     work.progress(0, selection.count())
     deliver(work, table.columns, _counted(work, table.rows(selection)))
 
@@ -101,14 +102,18 @@ def _overwrites_its_own(job: Job) -> bool:
     return len({time.astimezone(job.zone).date() for time in times}) < len(times)
 
 
-def _window(work: Work, table: Table) -> QuerySet[Any]:
+def _window(work: Work, table: Table, selection: QuerySet[Any]) -> QuerySet[Any]:
     task = work.task
     start, end = task.last_scheduled_at, task.scheduled_at or task.created_at
     if end <= timezone.now() and Run.objects.live().exists():
         work.sleep((end + _RECORDING_LAG - timezone.now()).total_seconds())
     if start:
         work.log(Message("The span is from %(start)s to %(end)s.", start=_local(task, start), end=_local(task, end)))
-    return table.select(since=start, until=end)
+    rows = selection & table.select(since=start, until=end)
+    if table.model is Finding:
+        until = range_of(task)[1]
+        return rows | changed_findings(work, table, min(end, until or end))
+    return rows
 
 
 def _local(task: Task, moment: datetime) -> str:

@@ -1,0 +1,1 @@
+"""The read API and share links. Only requests to the API import `urls`, and with it django-ninja."""

@@ -12,8 +12,9 @@ from knugi.models import Run
 from knugi.models.links import LinkTarget
 from knugi.net.urls import host_of, origin_of
 
-# So that a spot check has requests left for its other work. The next takes the next ones.
-MOST_ASSETS = 4
+# Beyond a few assets, a spot check keeps some requests for its other work. The next check takes the next ones.
+_FEW_ASSETS = 4
+_KEPT_REQUESTS = 6
 
 
 def check_assets(run: Run, fetcher: PoliteFetcher) -> None:
@@ -28,9 +29,10 @@ def check_assets(run: Run, fetcher: PoliteFetcher) -> None:
 
     assets = [each for each in targets.asked if each.kind in ASSETS and not targets.is_outside(each)]
     listed = set(product.pages.current().filter(url__in=[each.url for each in assets]).values_list("url", flat=True))
+    most = max(_FEW_ASSETS, fetcher.budget.left - _KEPT_REQUESTS) if fetcher.budget else None
     unreachable = set()
     try:
-        for target in sorted((each for each in assets if each.url not in listed), key=order)[:MOST_ASSETS]:
+        for target in sorted((each for each in assets if each.url not in listed), key=order)[:most]:
             try:
                 if origin_of(target.url) not in unreachable:
                     _check(run, fetcher, target, was_failing=bool(targets.known(target).failing_since))

@@ -14,6 +14,8 @@ class SpotState(models.Model):
     seen_well_at = models.DateTimeField(null=True)
     # Those of its last finished check.
     requests = models.IntegerField(default=0)
+    # How many pages fit in its requests, once a sample has run out of them.
+    most_pages = models.IntegerField(null=True)
     # The id of the group that was sampled last, when the groups take turns. Pages without a group count as 0.
     last_group = models.BigIntegerField(default=0)
     # The address of the product's source, or else "", when its sitemap was last read well.

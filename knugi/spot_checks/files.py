@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from django.db.models import Q
+from django.db.models import F, Q
 from django.utils import timezone
 
 from knugi.hosts.polite import PoliteFetcher
@@ -16,10 +16,11 @@ from knugi.spot_checks.other_addresses import check_other_addresses
 from knugi.spot_checks.robots_history import keep_robots
 from knugi.spot_checks.sampling import open_breaks
 from knugi.spot_checks.sitemap import check_sitemap
+from knugi.spot_checks.stages import look_at_barred
 from knugi.tasks.work import Work
 
 # Each takes the run and the fetcher. It ends by a `Refusal` when it cannot look, and by `OverBudget`.
-_CHECKS = (keep_robots, check_assets, check_sitemap, check_other_addresses, check_sample)
+_CHECKS = (keep_robots, check_sitemap, check_other_addresses, check_assets, check_sample)
 
 
 def check_files(work: Work) -> None:
@@ -33,14 +34,22 @@ def check_files(work: Work) -> None:
                 check(run, fetcher)
             work.progress(budget.spent)
     with work.transaction():
+        Run.objects.filter(pk=run.pk).update(requests=F("requests") + task.done)
+        run.refresh_from_db(fields=["requests"])
+        if barred := run.options.get("newly_barred"):
+            look_at_barred(run, barred, task.worker_id)
         _conclude(run, task)
 
 
 def _conclude(run: Run, task: Task) -> None:
     state = SpotState.objects.filter(product=run.product_id)
-    state.update(requests=run.requests + task.done)
+    state.update(requests=run.requests)
     has_read_a_page = run.results.filter(outcome=Outcome.FETCHED, final_status__range=(200, 299)).exists()
-    if has_read_a_page and not open_breaks().filter(product=run.product_id).exists():
+    if (
+        has_read_a_page
+        and not run.options.get("newly_barred")
+        and not open_breaks().filter(product=run.product_id).exists()
+    ):
         state.update(seen_well_at=timezone.now())
     meanwhile = Q(opened_at__gte=task.created_at) | Q(resolved_at__gte=task.created_at)
     if run.product.findings.filter(meanwhile, page=None).exists():

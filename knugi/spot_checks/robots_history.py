@@ -5,11 +5,13 @@ from difflib import unified_diff
 from itertools import islice, pairwise
 from typing import NamedTuple
 
+from knugi.audit import thresholds
 from knugi.db.locking import exclusive
 from knugi.hosts.polite import PoliteFetcher
 from knugi.messages import Message
 from knugi.models import Product, RobotsVersion, Run, Task
-from knugi.net.robots import directives
+from knugi.net.robots import GOOGLEBOT, directives
+from knugi.spot_checks.sampling import watched_pages
 
 KEPT_VERSIONS = 20
 _SHOWN_LINES = 200
@@ -24,13 +26,18 @@ class RobotsChange(NamedTuple):
 
 
 def keep_robots(run: Run, fetcher: PoliteFetcher) -> None:
+    """Some pages that a new version has come to bar are left in the run's option `newly_barred`."""
     origin = run.options["origin"]
-    text = fetcher.robots_of(f"{origin}/").text.replace("\0", "")
+    robots = fetcher.robots_of(f"{origin}/")
+    text = robots.text.replace("\0", "")
     versions = run.product.robots_versions.order_by("-pk")
     last = versions.filter(origin=origin).first()
     # Comments may hold the time of the request, and so may an HTML page that is sent in the file's place.
     if last and directives(last.text.encode()) == directives(text.encode()):
         return
+    indexable = watched_pages().filter(product=run.product_id, verdict="indexable", url__startswith=f"{origin}/")
+    barred = (pk for pk, url in indexable.values_list("pk", "url") if not robots.allows(url, GOOGLEBOT))
+    run.options["newly_barred"] = list(islice(barred, thresholds.FOLLOW_UP_PAGES))
     with exclusive():
         RobotsVersion.objects.create(product=run.product, origin=origin, text=text)
         versions.filter(pk__in=list(versions.values_list("pk", flat=True)[KEPT_VERSIONS:])).delete()

@@ -102,7 +102,7 @@ def _choose(product: Product, rechecks: dict[int, int | None], groups: dict[int,
     fronts = _read(watched_pages().filter(product=product, url__in=_front_urls(product, {origin, *origins})))
     marked = _read(longest_unchecked(watched_pages().filter(product=product, marked_as_key=True))[:SAMPLE_REQUESTS])
     wait = max([product.schedule.interval_seconds, *(page.crawl_delay for page in (*known.values(), *fronts))])
-    turns = turns_at(wait).sample
+    turns = min(turns_at(wait).sample, product.spot_state.most_pages or SAMPLE_REQUESTS)
 
     keys = sorted({*fronts, *marked}, key=lambda page: (page.checked_at is not None, page.checked_at, page.pk))
     kinds = [keys, *([known[pk] for pk in ids if pk in known] for ids in (rechecks, group_of))]

@@ -1,15 +1,21 @@
 """Moving spot checks on: from the sample to its follow-up, and from there to the site's files."""
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
 from knugi.crawl.queue import enqueue
 from knugi.db.locking import exclusive
 from knugi.findings.reach import raise_sampled
 from knugi.findings.site_checks import check_site
 from knugi.messages import Message
-from knugi.models import Change, Finding, Page, QueuedPage, Result, Run, Task
+from knugi.models import Change, Finding, Page, QueuedPage, Result, Run, SpotState, Task
 from knugi.spot_checks.follow_up import further_pages
-from knugi.spot_checks.limits import FILE_REQUESTS_AFTER_FOLLOW_UP, MOST_REQUESTS, QUIET_REQUESTS, turns_at
+from knugi.spot_checks.limits import (
+    FILE_REQUESTS_AFTER_FOLLOW_UP,
+    MOST_REQUESTS,
+    QUIET_REQUESTS,
+    SAMPLE_REQUESTS,
+    turns_at,
+)
 from knugi.tasks.ending import cancel, finish
 
 
@@ -44,8 +50,27 @@ def _move_on(run: Run, unmoved: QuerySet[Run]) -> None:
             enqueue(run, Page.objects.filter(pk__in=further))
             return
         requests, turns_in_all = (MOST_REQUESTS, turns.most) if is_followed_up else (QUIET_REQUESTS, turns.quiet)
+        if not is_followed_up:
+            _fit_next_sample(run)
         _check_files_next(run, min(requests - run.requests, turns_in_all - run.done, QUIET_REQUESTS))
         finish(run, Task.State.SUCCEEDED)
+
+
+def look_at_barred(run: Run, page_ids: list[int], worker_id: int | None) -> None:
+    """Reopen the run for pages outside its sample that robots.txt has come to bar. Call this inside `exclusive()`."""
+    pages = Page.objects.filter(pk__in=page_ids).exclude(pk__in=run.results.values("page"))
+    reopened = {"state": Task.State.RUNNING, "finished_at": None, "worker": worker_id, "most_requests": MOST_REQUESTS}
+    Run.objects.filter(pk=run.pk).update(**reopened)
+    enqueue(run, pages)
+
+
+def _fit_next_sample(run: Run) -> None:
+    """Pages that cost more than was reckoned, as rendered ones do, would leave the same groups out every hour."""
+    state = SpotState.objects.filter(product=run.product_id)
+    if run.total != run.options["planned"]:
+        state.update(most_pages=max(1, run.done))
+    elif run.requests < SAMPLE_REQUESTS:
+        state.filter(most_pages__lt=SAMPLE_REQUESTS).update(most_pages=F("most_pages") + 1)
 
 
 def _has_news(run: Run) -> bool:
@@ -67,7 +92,7 @@ def _needs_site_check(run: Run) -> bool:
 
 
 def _check_files_next(run: Run, requests: int) -> None:
-    """Not of a site that has just been found down, or has asked to be left alone."""
-    if run.done and run.options["origin"] not in run.down_origins:
+    """Not of a site that has just been found down or has asked to be left alone, and not for a reopened run."""
+    if run.done and run.most_requests != MOST_REQUESTS and run.options["origin"] not in run.down_origins:
         same = {"product_id": run.product_id, "trigger": run.trigger, "worker_id": run.worker_id}
         Task.objects.create(kind=Task.Kind.FILES, quiet=True, options={"run": run.pk, "requests": requests}, **same)

@@ -53,9 +53,11 @@ def _start(schedule: Schedule, sample: Sample, now: datetime, heartbeat: Heartbe
         quiet=True,
         worker_id=heartbeat.id,
         most_requests=QUIET_REQUESTS - FILE_REQUESTS,
-        options={"origin": sample.origin, "wait": sample.wait},
+        options={"origin": sample.origin, "wait": sample.wait, "planned": len(sample.page_ids)},
     )
-    enqueue(run, Page.objects.filter(pk__in=sample.page_ids))
+    # The first is the front page, which must not be the one that is left when the requests run out.
+    for ids in (sample.page_ids[:1], sample.page_ids[1:]):
+        enqueue(run, Page.objects.filter(pk__in=ids))
     state = SpotState(product_id=schedule.product_id, started_at=now, last_group=sample.last_group)
     changing = ["started_at", "last_group"]
     SpotState.objects.bulk_create([state], update_conflicts=True, unique_fields=["product"], update_fields=changing)

@@ -11,6 +11,7 @@ from knugi.workers.cron_pass import make_pass
 from tests.alerts.conftest import receiver  # noqa: F401
 from tests.support.browser import console  # noqa: F401
 from tests.support.inn import Inn
+from tests.support.sites import Answer
 
 
 @pytest.fixture(autouse=True)
@@ -38,8 +39,9 @@ def next_pass(clock, site):
 
 
 @pytest.fixture
-def watch(make_product, clock, receiver):  # noqa: F811
+def watch(make_product, site, clock, receiver):  # noqa: F811
     """A product with spot checks and a webhook, crawled once. Its run day is the 15th."""
+    site.routes["/gtag/js?id=G-KUNUGI1234"] = Answer(b"void 0", headers={"Content-Type": "text/javascript"})
 
     def make(urls, **values):
         product = make_product("inn", urls, **{"days": "15", "spot_checks": True, "retries": 1} | values)

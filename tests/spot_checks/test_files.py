@@ -4,7 +4,7 @@ import socket
 import pytest
 
 from knugi import api
-from knugi.models import Finding, RobotsVersion
+from knugi.models import Finding, RobotsVersion, Task
 from knugi.spot_checks.other_addresses import other_addresses
 from knugi.spot_checks.robots_history import robots_changes
 from tests.support.crawling import in_turn
@@ -83,3 +83,23 @@ def test_the_bare_name_is_told_when_it_stops_redirecting(site, watch, next_pass,
         told.append(kinds(receiver))
     assert told == [[], [], [("new", "site_redirect_lost")], [("fixed", "site_redirect_lost")]]
     assert [hit.path for hit in site.log] == ["/robots.txt", "/", "/"]
+
+
+def test_a_page_outside_the_sample_that_robots_txt_comes_to_bar_is_told(site, watch, next_pass, receiver):
+    watch(site.fill(30))
+    next_pass()
+    site.routes["/robots.txt"] = text("User-agent: *\nDisallow: /p/25")
+    next_pass()
+    assert receiver.news() == [[("new", "became_blocked", "", 1)]]
+    assert Task.objects.filter(kind="files").count() == 2
+
+
+def test_any_of_many_stylesheets_is_missed_within_the_hour(site, watch, next_pass, receiver):
+    paths = [f"/{number}.css" for number in range(12)]
+    site.routes |= dict.fromkeys(paths, Answer(b"p{}", headers={"Content-Type": "text/css"}))
+    site.routes["/"] = html(head="".join(f'<link rel="stylesheet" href="{path}">' for path in paths))
+    watch([site.url("/")])
+    del site.routes["/9.css"]
+    next_pass()
+    assert {hit.path for hit in site.log} >= set(paths)
+    assert [kind for kind, _ in kinds(receiver)] == ["new"]

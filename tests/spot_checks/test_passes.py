@@ -1,15 +1,21 @@
+from contextlib import nullcontext
 from datetime import date, timedelta
 
+import pytest
 from django.utils import timezone
 
 from knugi import api
+from knugi.alerts.dispatch import send_alerts
 from knugi.crawl.runs import start_run
-from knugi.models import Change, Facts, Notice, Pass, QueuedPage, Result, Run, Schedule, Task
+from knugi.forecast.inputs import read_products
+from knugi.models import Change, Facts, Notice, Pass, QueuedPage, Result, Run, Schedule, SpotState, Task
 from knugi.products import set_schedule
 from knugi.spot_checks import stages
 from knugi.spot_checks.starting import start_spot_checks
 from knugi.tasks.heartbeat import Heartbeat
+from knugi.workers import cron_pass
 from tests.admin.walking import tables
+from tests.support.sites import html, redirect
 
 
 def test_extra_passes_make_no_second_check_and_none_makes_a_run_day(site, inn, watch, next_pass, monkeypatch):
@@ -53,7 +59,17 @@ def test_a_check_goes_ahead_of_a_long_run_and_stops_with_automatic_runs(site, ma
     assert (Task.objects.get(pk=run.pk).state, QueuedPage.objects.count()) == ("cancelled", 50)
 
 
-def test_thirty_days_of_ordinary_edits_bring_no_alert_and_the_database_stops_growing(inn, watch, next_pass, receiver):
+@pytest.fixture
+def one_worker(transactional_db, monkeypatch):
+    """For all passes, which spares each the start of a parser's process. The test has to send the alerts."""
+    with cron_pass.working(adopts=True) as worker:
+        monkeypatch.setattr(cron_pass, "working", lambda adopts: nullcontext(worker))
+        yield
+
+
+def test_thirty_days_of_ordinary_edits_bring_no_alert_and_the_database_stops_growing(
+    inn, watch, next_pass, receiver, one_worker
+):
     """Crawl hours leave one check a day. Changes are kept, so the edits that make them end before the counting."""
     watch(inn.urls, days="none", hours_from=9, hours_until=10)
     sizes = []
@@ -62,6 +78,7 @@ def test_thirty_days_of_ordinary_edits_bring_no_alert_and_the_database_stops_gro
         if day <= 3:
             inn.edit("/$", "<title>[^｜]*", f"<title>山の温泉旅館 六月{day}日")
         next_pass(24)
+        send_alerts()
         sizes.append(sum(model.objects.count() for model in tables() if model is not Pass))
 
     assert receiver.take() == []
@@ -70,3 +87,25 @@ def test_thirty_days_of_ordinary_edits_bring_no_alert_and_the_database_stops_gro
     assert changes.count() == Facts.objects.filter(results__changes__in=changes).count() == 3
     old = Run.objects.filter(trigger="spot", created_at__lt=timezone.now() - timedelta(days=8))
     assert Result.objects.filter(run__in=old).count() == old.count() == 3
+
+
+def test_a_sample_that_ran_out_of_requests_keeps_its_front_page_and_the_next_is_smaller(site, watch, next_pass):
+    site.routes |= {"/": html("Home")} | {f"/p/{n}": redirect(f"/1/{n}") for n in range(9)}
+    site.routes |= {f"/{hop}/{n}": redirect(f"/{hop + 1}/{n}") for hop in range(1, 5) for n in range(9)}
+    site.routes |= {f"/5/{n}": html(f"Page {n}") for n in range(9)}
+    watch([*(site.url(f"/p/{n}") for n in range(9)), site.url("/")]).pages.update(marked_as_key=True)
+    seen = []
+    for _ in range(2):
+        next_pass()
+        assert len(site.log) <= 40
+        seen.append({hit.path for hit in site.log})
+    assert "/" in seen[0] & seen[1]
+    assert seen[0] | seen[1] >= {f"/5/{n}" for n in range(9)}
+    assert Run.objects.latest("pk").options["planned"] == 6
+
+
+def test_the_forecast_allows_for_the_time_that_checks_take(site, make_product):
+    product = make_product("shop", site.fill(1), interval_seconds=60, spot_checks=True)
+    SpotState.objects.create(product=product, requests=20)
+    (read,) = read_products(Schedule.of_all_products(), timezone.now())
+    assert round(3600 / (read.interval + read.fetch_seconds)) == 60 - 20

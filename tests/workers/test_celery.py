@@ -181,3 +181,14 @@ def test_crawl_says_once_that_the_broker_is_down(make_product, site, installatio
     make_product(urls=site.fill(1))
     broker.kill()
     assert installation.run("crawl", "shop").stderr.count("The broker is down") == 1
+
+
+def test_a_spot_check_is_followed_up_within_its_budget(make_product, site, installation, broker):
+    api.crawl(make_product(urls=site.fill(12), days="none", spot_checks=True))
+    installation.start_celery("first")
+    eventually(lambda: broker.listeners() == 1, 90)
+    site.routes |= dict.fromkeys(site.routes, html(head='<meta name="robots" content="noindex">'))
+    site.log.clear()
+    assert installation.start("run_cron").wait(90) == 0
+    run = Run.objects.get(trigger="spot")
+    assert (run.state, run.done, run.requests) == ("succeeded", 8, len(site.log))

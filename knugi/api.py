@@ -9,6 +9,8 @@ from django.conf import settings
 from django.db.models import QuerySet
 
 from knugi import products
+from knugi.comparisons.outcome import Outcome as ComparisonOutcome
+from knugi.comparisons.starting import change_staging, start_comparison
 from knugi.crawl.runs import pages_at, start_run
 from knugi.exports.exporting import export_table
 from knugi.extract import soup_of
@@ -45,6 +47,7 @@ __all__ = [
     "add_product",
     "add_urls",
     "changes",
+    "compare",
     "crawl",
     "create_job",
     "create_token",
@@ -72,6 +75,7 @@ __all__ = [
     "set_days",
     "set_schedule",
     "set_severity",
+    "set_staging",
     "update_job",
 ]
 
@@ -139,6 +143,21 @@ def redirects(product: ProductRef, file: str | Path, *, keep: bool = False, enco
 def drop_redirects(product: ProductRef) -> None:
     """Stop checking the kept redirect map."""
     drop_map(Product.objects.find(product))
+
+
+def compare(
+    product: ProductRef, address: str, *, limit: int | None = None, ignore_robots: bool = False
+) -> ComparisonOutcome:
+    """What would break if the staging site at `address` went live. Its `why_failing()` is None when nothing would."""
+    found = Product.objects.find(product)
+    return ComparisonOutcome(
+        run_now(lambda: start_comparison(found, address, limit=limit, ignore_robots=ignore_robots))
+    )
+
+
+def set_staging(product: ProductRef, **values: Any) -> None:
+    """Any of: hosts, ignore_robots, secret_kind, secret_name, secret_value."""
+    change_staging(Product.objects.find(product), **values)
 
 
 def results(product: ProductRef) -> QuerySet[Result]:

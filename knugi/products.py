@@ -15,6 +15,7 @@ from knugi.history import Values, record, record_pages, values_of
 from knugi.links.storing import forget_gains
 from knugi.messages import Message, Refusal
 from knugi.models import AppSettings, Facts, Page, Product, Result, Schedule, Task
+from knugi.models.comparisons import Staging
 from knugi.models.jobs import Job
 from knugi.sources.syncing import follow_site_address
 from knugi.tasks.ending import cancel
@@ -150,6 +151,7 @@ def delete_product(product: Product, owner: Any = None) -> Task:
             action = Message("The job %(name)s no longer runs after another, whose product was deleted", name=job.name)
             record(job, action, permission="knugi.view_job" if job.is_for_owner else "", reader_id=job.owner_id)
         Product.objects.filter(pk=product.pk).update(deleted=True, name=f"deleted-{uuid4().hex}", secret_value="")
+        Staging.objects.filter(product=product).delete()
         options = {"product_id": product.pk, "name": product.name}
         return Task.objects.create(kind=Task.Kind.PURGE, owner=owner, options=options, retries=3)
 

@@ -61,6 +61,7 @@ _TABS = [
     (_("Runs"), "knugi_run_changelist", "knugi.view_run"),
     (_("Schedule"), "schedule", _SUPERUSER),
     (_("URL source"), "source", "knugi.change_product"),
+    (_("Staging"), "compare", "knugi.view_finding"),
     (_("Redirect map"), "redirects", "knugi.view_finding"),
     (_("Alerts"), "alerts", "knugi.view_channel"),
     (_("History"), "knugi_product_history", "knugi.view_product"),

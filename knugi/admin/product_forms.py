@@ -7,8 +7,9 @@ from django.utils.translation import gettext_lazy as _
 
 from knugi.admin.edit_forms import EditForm
 from knugi.admin.edit_formsets import EditFormSet
-from knugi.admin.fields import KeptPassword, Switch, TickedRows, WebAddress
+from knugi.admin.fields import Switch, TickedRows, WebAddress
 from knugi.admin.schedule_forms import SPOT_CHECKS_HELP, days_field
+from knugi.admin.secret_form import SecretForm
 from knugi.models import WatchedField
 from knugi.models.fields import as_validation_error, say
 from knugi.net.urls import normalise, origin_of
@@ -37,30 +38,21 @@ class AddProductForm(forms.Form):
             del self.fields["days"], self.fields["spot_checks"]
 
 
-class ProductForm(forms.ModelForm):
-    """The stored secret is never sent to the browser."""
-
+class ProductForm(SecretForm):
     class Meta:
         field_classes = {"members": TickedRows, "address": WebAddress}
-        widgets = {
-            "members": forms.CheckboxSelectMultiple,
-            "secret_value": KeptPassword(attrs={"autocomplete": "new-password"}),
-        }
-        help_texts = {
+        widgets = SecretForm.Meta.widgets | {"members": forms.CheckboxSelectMultiple}
+        help_texts = SecretForm.Meta.help_texts | {
             "members": _("Members see this product, and their groups say what they may do. Superusers see all."),
             "render": _("Runs the pages’ scripts in a browser, as Google does. That is far slower than reading them."),
             "device": _("Google indexes the version that a smartphone gets."),
             "user_agent": _("Leave this empty for Knugi’s own."),
             "ignore_robots": _("For a staging site that blocks everyone. What robots.txt blocks is still reported."),
             "secret_kind": _("For a staging site or a firewall. It is sent to the site address and nowhere else."),
-            "secret_value": _("It is never shown. Leave this empty to keep the one that is stored."),
         }
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.label_suffix = ""
-        self.initial["secret_value"] = ""
-        self.fields["secret_value"].strip = False  # type: ignore[attr-defined]
         self.fields["render"].required = self.fields["device"].required = False
         if advice := what_to_install():
             self.fields["render"].help_text = say(advice)
@@ -79,18 +71,10 @@ class ProductForm(forms.ModelForm):
         with as_validation_error():
             return self.cleaned_data["address"] and normalise(self.cleaned_data["address"])
 
-    def clean(self) -> None:
-        super().clean()
-        typed, stored = self.cleaned_data, self.instance
-        if not typed.get("secret_kind"):
-            if typed.get("secret_value") or typed.get("secret_name") not in (None, "", stored.secret_name):
-                self.add_error("secret_kind", _("Choose how the secret is sent, or empty the two fields below."))
-            typed["secret_name"] = typed["secret_value"] = ""
-        elif typed.get("secret_value") == "" and stored.secret_value:
-            typed["secret_value"] = stored.secret_value
-            # Otherwise whoever may edit the product could have the secret sent to a server of their own.
-            if typed.get("address") and origin_of(typed["address"]) != origin_of(stored.address):
-                self.add_error("secret_value", _("The address is now another site’s. Enter the secret again."))
+    def why_secret_is_needed_again(self) -> Any:
+        address = self.cleaned_data.get("address")
+        has_moved = address and origin_of(address) != origin_of(self.instance.address)
+        return _("The address is now another site’s. Enter the secret again.") if has_moved else None
 
 
 class WatchedFieldForm(EditForm, forms.ModelForm):

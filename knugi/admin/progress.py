@@ -80,6 +80,8 @@ def preview_url(user: Any, task: Task) -> str | None:
 def task_link(user: Any, task: Any) -> str:
     if preview := preview_url(user, task):
         return link(preview, task)
+    if task.kind == Task.Kind.COMPARE and user.has_perm("knugi.view_finding"):
+        return link(admin_url("compare", product_id=task.product_id, task=task.pk), task)
     if task.is_run and user.has_perm("knugi.view_run"):
         return link(admin_url("knugi_run_change", task.pk), task)
     if is_open_to(user, task) and user.has_perm("knugi.view_task"):

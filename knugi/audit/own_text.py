@@ -1,5 +1,6 @@
 """A page's own text: what is left without the pieces that its site repeats."""
 
+from collections import Counter
 from typing import NamedTuple
 
 from knugi.audit import thresholds
@@ -21,6 +22,28 @@ class OwnText(NamedTuple):
     amount: int
     fingerprint: int  # the hash of its longest piece, which a carousel or a date beside it leaves alone
     excerpt: str
+
+
+class Repeats(NamedTuple):
+    """As `Repeated`, with the pieces that most groups repeat first."""
+
+    in_a_group: list[int]
+    across_groups: list[int]
+    menus: int
+
+
+def repeated_in(samples: list[list[BodyText]]) -> Repeats:
+    """Each sample holds some pages of one group."""
+    groups_with: Counter[int] = Counter()
+    for texts in samples:
+        pages_with = Counter(piece for text in texts for piece in text.amounts())
+        least = max(2, len(texts) * thresholds.REPEATED_SHARE)
+        groups_with.update(piece for piece, pages in pages_with.items() if pages >= least)
+    # The pages with the fewest links have the menus alone.
+    linked = sorted(text.linked for texts in samples for text in texts) or [0]
+    common = groups_with.most_common()
+    across_groups = [piece for piece, groups in common if groups > 1]
+    return Repeats([piece for piece, _ in common], across_groups, linked[len(linked) // 10])
 
 
 def own_pieces(text: BodyText, repeated: Repeated) -> dict[int, int]:

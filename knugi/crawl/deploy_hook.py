@@ -61,6 +61,11 @@ def product_for(product_id: int, token: str) -> Product | None:
     return hook.product if hook and matches else None
 
 
+def note_use(product: Product) -> None:
+    with exclusive():
+        DeployHook.objects.filter(product=product).update(last_used_at=timezone.now())
+
+
 def call_hook(product: Product, urls: Sequence[str] = ()) -> Call:
     """Queue the named pages, or else the longest unchecked up to the cap.
 
@@ -71,7 +76,7 @@ def call_hook(product: Product, urls: Sequence[str] = ()) -> Call:
         raise Refusal("None of these URLs is a page of %(product)s.", product=product.name)
     pages, limit = (named, None) if urls else (None, AppSettings.load().cap)
     with exclusive():
-        DeployHook.objects.filter(product=product).update(last_used_at=timezone.now())
+        note_use(product)
         run = Run.objects.filter(product=product, trigger=Task.Trigger.HOOK, state=Task.State.QUEUED).first()
         if run is None:
             return Call(start_run(product, pages, limit=limit, trigger=Task.Trigger.HOOK), False, ignored)

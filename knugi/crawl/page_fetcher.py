@@ -1,6 +1,7 @@
 """Fetching and reading a page, which gives an observation. Nothing is stored or judged here."""
 
 import threading
+from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
 
@@ -11,7 +12,7 @@ from knugi.child_process import ChildProcess
 from knugi.db.clock import Clock
 from knugi.extract import Watch, read_page
 from knugi.hosts.client import PoliteClient
-from knugi.models import Host, Run
+from knugi.models import Host, Product, Run
 from knugi.net.client import Client
 from knugi.net.fetch import Fetch
 from knugi.net.robots import GOOGLEBOT, Robots
@@ -21,20 +22,30 @@ from knugi.rendering.renderer import Renderer
 _room_for_large_bodies = threading.Semaphore(2)
 
 
-class PageFetcher:
-    """A run's settings are loaded beforehand, since fetching threads have no database."""
+class PageObserver:
+    """A product's settings are loaded beforehand, since fetching threads have no database."""
 
-    def __init__(self, run: Run, client: Client, reader: ChildProcess, clock: Clock) -> None:
-        self.run = run
-        self.client = PoliteClient((run.pk, run.created_at), client, run.product, run.interval_seconds, clock)
+    def __init__(self, product: Product, client: PoliteClient, reader: ChildProcess) -> None:
+        self.client = client
+        self._device = product.device
         self._reader = reader
-        self._watched = [Watch(f.name, f.selector, f.attribute) for f in run.product.watched_fields.all()]
-        self.renderer = Renderer(run.product, self.client, reader, self._watched)
+        self._watched = [Watch(f.name, f.selector, f.attribute) for f in product.watched_fields.all()]
+        self.renderer = Renderer(product, self.client, reader, self._watched)
 
-    def observe(self, host: Host, url: str, robots: Robots, *, is_retry: bool, twin_of: str = "") -> Observation:
+    def observe(
+        self,
+        host: Host,
+        url: str,
+        robots: Robots,
+        *,
+        is_retry: bool,
+        twin_of: str = "",
+        amend: Callable[[Fetch], None] | None = None,
+    ) -> Observation:
         """It asks for the page at most once, since another try must wait for the interval, and renders it if need be.
 
-        A page that is not the product's is rendered when the product's page at `twin_of` would be.
+        A page that is not the product's is rendered when the product's page at `twin_of` would be. `amend` may give
+        the fetch other headers to be read with. The observation keeps those that were sent.
         """
         fetch = Fetch(url, "robots_blocked")
         with ExitStack() as held:
@@ -42,7 +53,9 @@ class PageFetcher:
                 wait_for_room = partial(held.enter_context, _room_for_large_bodies)
                 fetch = self.client.get_page(host, url, reuse=not is_retry, resend=False, wait_for_room=wait_for_room)
             seen = observation_of(fetch)
-            seen.device = self.run.product.device
+            seen.device = self._device
+            if amend:
+                amend(fetch)
             if fetch.ok:
                 reading = self._reader.call(read_page, fetch.final_url, fetch.headers, fetch.body, self._watched)
                 if judged := self.renderer.read(host, twin_of or url, fetch, reading, seen):
@@ -56,6 +69,15 @@ class PageFetcher:
     def _bars_googlebot(self, url: str) -> bool:
         robots = self.client.known_robots(url)
         return robots is not None and not robots.allows(url, GOOGLEBOT)
+
+
+class PageFetcher(PageObserver):
+    """That of a run."""
+
+    def __init__(self, run: Run, client: Client, reader: ChildProcess, clock: Clock) -> None:
+        polite = PoliteClient((run.pk, run.created_at), client, run.product, run.interval_seconds, clock)
+        super().__init__(run.product, polite, reader)
+        self.run = run
 
 
 def observation_of(fetch: Fetch) -> Observation:

@@ -1,7 +1,7 @@
 """Raising to errors the regressions that have hit much of a group or of the site."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
@@ -66,15 +66,25 @@ def _breaks(findings: QuerySet[Finding]) -> Iterable[list[_Hit]]:
     return breaks.values()
 
 
+def fills_a_share(hits: Counter[int | None], sizes: Mapping[int | None, int]) -> bool:
+    """Whether one break is on much of the site or of a group. Both count pages by their group."""
+    is_on_site = hits.total() >= max(thresholds.SITE_PAGES, sum(sizes.values()) * thresholds.SITE_SHARE)
+    return is_on_site or _fills_a_group(hits, sizes)
+
+
+def _fills_a_group(hits: Counter[int | None], sizes: Mapping[int | None, int]) -> bool:
+    return any(
+        count >= max(thresholds.GROUP_PAGES, sizes.get(group, 0) * thresholds.GROUP_SHARE)
+        for group, count in hits.items()
+    )
+
+
 def _is_widespread(product: Product, hits: list[_Hit], sizes: dict[int | None, int]) -> bool:
-    if len(hits) >= max(thresholds.SITE_PAGES, sum(sizes.values()) * thresholds.SITE_SHARE):
-        return True
-    for group, count in Counter(hit.group for hit in hits).items():
-        if count >= max(thresholds.GROUP_PAGES, sizes.get(group, 0) * thresholds.GROUP_SHARE):
-            return True
-        if count >= thresholds.SAMPLE_PAGES * thresholds.GROUP_SHARE and _fills_a_sample(product, group, hits):
-            return True
-    return False
+    counts = Counter(hit.group for hit in hits)
+    return fills_a_share(counts, sizes) or any(
+        count >= thresholds.SAMPLE_PAGES * thresholds.GROUP_SHARE and _fills_a_sample(product, group, hits)
+        for group, count in counts.items()
+    )
 
 
 def _fills_a_sample(product: Product, group: int | None, hits: list[_Hit]) -> bool:
@@ -98,11 +108,7 @@ def raise_sampled(run: Run) -> None:
     grave = recent.filter(Q(code__in=SPREADING) | Q(severity=Finding.Severity.ERROR), state=Finding.State.OPEN)
     sizes: Counter[int | None] = Counter(sample.values_list("group", flat=True))
     for hits in _breaks(grave):
-        counts = Counter(hit.group for hit in hits)
-        if any(
-            count >= max(thresholds.GROUP_PAGES, sizes[group] * thresholds.GROUP_SHARE)
-            for group, count in counts.items()
-        ):
+        if _fills_a_group(Counter(hit.group for hit in hits), sizes):
             raise_to_errors(run.product, (hit.finding for hit in hits if not hit.widespread))
 
 

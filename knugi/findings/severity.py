@@ -19,9 +19,18 @@ def assign_severity(findings: Sequence[Finding]) -> None:
     severities = {(each.product_id, each.code): each.severity for each in chosen}
     key_pages = _key_pages(finding.page_id for finding in findings if finding.page_id and _may_be_raised(finding))
     for finding in findings:
-        is_raised = finding.widespread or (finding.page_id in key_pages and _may_be_raised(finding))
-        usual = ERROR if is_raised else CODES[finding.code].severity
-        finding.severity = severities.get((finding.product_id, finding.code), usual)
+        finding.severity = severity_of(
+            finding.code,
+            widespread=finding.widespread,
+            on_key_page=finding.page_id in key_pages and _may_be_raised(finding),
+            chosen=severities.get((finding.product_id, finding.code)),
+        )
+
+
+def severity_of(code: str, *, widespread: bool, on_key_page: bool, chosen: str | None) -> str:
+    """`on_key_page` says that it is a regression there. `chosen` is the product's own severity for the code."""
+    usual = CODES[code].severity
+    return chosen or (ERROR.value if widespread or (on_key_page and usual == WARNING) else usual)
 
 
 def reassess(findings: QuerySet[Finding]) -> None:

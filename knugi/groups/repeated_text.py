@@ -1,12 +1,12 @@
 """Learning which pieces of text a site repeats, from the latest pages of each group."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from typing import Any
 
 from django.db.models import F, Window
 from django.db.models.functions import RowNumber
 
-from knugi.audit import thresholds
+from knugi.audit.own_text import repeated_in
 from knugi.db.bulk import batched
 from knugi.db.locking import exclusive
 from knugi.extract.reading import BodyText
@@ -21,19 +21,12 @@ def learn_repeated_text(product: Product) -> None:
     samples = _samples(product)
     if not samples:
         return
-    groups_with: Counter[int] = Counter()
-    for texts in samples:
-        pages_with = Counter(piece for text in texts for piece in text.amounts())
-        least = max(2, len(texts) * thresholds.REPEATED_SHARE)
-        groups_with.update(piece for piece, pages in pages_with.items() if pages >= least)
-    # The pages with the fewest links have the menus alone.
-    linked = sorted(text.linked for texts in samples for text in texts)
-    common = groups_with.most_common()
+    found = repeated_in(samples)
     with exclusive():
         known = RepeatedText.objects.filter(product=product).first() or RepeatedText(product=product)
-        known.in_a_group = _merged([piece for piece, _ in common], known.in_a_group)
-        known.across_groups = _merged([piece for piece, groups in common if groups > 1], known.across_groups)
-        known.menus = linked[len(linked) // 10]
+        known.in_a_group = _merged(found.in_a_group, known.in_a_group)
+        known.across_groups = _merged(found.across_groups, known.across_groups)
+        known.menus = found.menus
         if Product.objects.kept().filter(pk=product.pk).exists():
             known.save()
 

@@ -1,37 +1,33 @@
 """An incident as a ticket for a developer, in Markdown and the active language."""
 
-import re
 from collections.abc import Iterable, Sequence
 
 from django.utils.translation import gettext as _
 
 from knugi.audit.codes import advice
 from knugi.incidents.describing import Incident
+from knugi.incidents.markdown import code_span, escaped
 from knugi.models.fields import say
-
-# Markup, and what trackers would make a mention, a reference or a link of.
-_MARKUP = re.compile(r"[\\`*_\[\]<>&|~#$]")
-_ACTIVE = re.compile(r"(\S*(?:@|://|www\.)[!-~]*)", re.ASCII)
 
 
 def ticket(incident: Incident, urls: Sequence[str], link: str) -> str:
     """`urls` are a few of the affected addresses, and `link` leads to them all."""
     example = incident.example
     facts = {
-        _("Product"): _text(example.product.name),
-        _("Cause"): f"{_text(say(incident.title))} ({_code(example.code)})",
+        _("Product"): escaped(example.product.name),
+        _("Cause"): f"{escaped(say(incident.title))} ({code_span(example.code)})",
         _("When"): say(incident.window(dated=True)),
     }
-    blocks = ["# " + _text(say(incident.headline)), _facts(facts), "## " + _("Example")]
-    blocks += [_code(text) for text in (example.url, example.detail) if text]
+    blocks = ["# " + escaped(say(incident.headline)), _facts(facts), "## " + _("Example")]
+    blocks += [code_span(text) for text in (example.url, example.detail) if text]
     for field, before, after in incident.differences:
-        blocks += ["### " + _text(say(field)), _facts({_("Before"): _code(before), _("After"): _code(after)})]
+        blocks += ["### " + escaped(say(field)), _facts({_("Before"): code_span(before), _("After"): code_span(after)})]
     if urls:
-        items = [*map(_code, urls)]
+        items = [*map(code_span, urls)]
         if (more := incident.findings - len(urls)) > 0:
             items.append(_("and %(count)s more") % {"count": f"{more:,}"})
         blocks += ["## " + _("Affected addresses"), _list(items)]
-    blocks += ["## " + _("What to do"), _text(say(advice(example.code, example.key))), f"<{link}>"]
+    blocks += ["## " + _("What to do"), escaped(say(advice(example.code, example.key))), f"<{link}>"]
     return "\n\n".join(blocks)
 
 
@@ -41,16 +37,3 @@ def _facts(facts: dict[str, str]) -> str:
 
 def _list(items: Iterable[str]) -> str:
     return "\n".join(f"- {item}" for item in items)
-
-
-def _text(text: str) -> str:
-    pieces = _ACTIVE.split(" ".join(text.split()))
-    return "".join(_code(piece) if n % 2 else _MARKUP.sub(r"\\\g<0>", piece) for n, piece in enumerate(pieces))
-
-
-def _code(text: str) -> str:
-    """A code span, whose fence is longer than any run of backticks in it."""
-    if not (text := " ".join(text.split())):
-        return _("(none)")
-    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
-    return f"`{text}`" if fence == "`" else f"{fence} {text} {fence}"

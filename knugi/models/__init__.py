@@ -1,6 +1,6 @@
 """Tables, constraints and querysets. Every screen reads through `visible_to(user)`."""
 
-from knugi.models import alerts, api_access, hooks, jobs, links, redirects, revisions, sources, submissions  # noqa: F401
+from knugi.models import alerts, api_access, comparisons, hooks, jobs, links, redirects, revisions, sources, submissions  # noqa: F401
 from knugi.models.findings import AcceptedCode, Change, CodeSeverity, Finding
 from knugi.models.groups import PageGroup
 from knugi.models.history import HistoryEntry

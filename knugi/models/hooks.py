@@ -17,7 +17,7 @@ def hash_of(secret: str) -> str:
 
 
 class DeployHook(models.Model):
-    """Lets whoever holds the token start a crawl of one product."""
+    """Lets whoever holds the token start a crawl or a comparison of one product, and read its verdict."""
 
     product = models.OneToOneField(Product, models.CASCADE, related_name="deploy_hook")
     token_hash = models.CharField(max_length=64)

@@ -65,6 +65,7 @@ class Task(models.Model):
         QUERY = "query", _("Query")
         DELETE = "delete", _("Deletion")
         REDIRECTS = "redirects", _("Redirect map")
+        COMPARE = "compare", _("Comparison")
         PURGE = "purge", _("Removal of a product")
         FILES = "files", _("Check of a site’s files")
 

@@ -26,6 +26,11 @@ class MissingPage(NamedTuple):
     held: bool  # since an earlier reading
 
 
+def are_many(count: float, listed: int) -> bool:
+    """Of the pages that leave a source at once."""
+    return count >= max(MANY_PAGES, listed**MANY_PAGES_POWER)
+
+
 class ListedPages:
     """Make it before the reading is stored. A file that was imported by hand and is now kept `takes_over` its pages."""
 
@@ -49,7 +54,7 @@ class ListedPages:
                 self.missing.append(MissingPage(pk, url, held))
 
     def are_many(self, count: float) -> bool:
-        return count >= max(MANY_PAGES, (len(self._ids) - len(self._unwanted)) ** MANY_PAGES_POWER)
+        return are_many(count, len(self._ids) - len(self._unwanted))
 
     def enrol(self, found: Sequence[Found]) -> None:
         """Call this inside `exclusive()`, once these URLs have their pages."""

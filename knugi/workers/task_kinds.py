@@ -26,6 +26,7 @@ FUNCTIONS: dict[str, str] = {
     Task.Kind.QUERY: "knugi.jobs.kinds.query.perform",
     Task.Kind.DELETE: "knugi.jobs.kinds.delete.perform",
     Task.Kind.REDIRECTS: "knugi.redirects.task.perform",
+    Task.Kind.COMPARE: "knugi.comparisons.task.perform",
     Task.Kind.PURGE: "knugi.products.purge",
     Task.Kind.FILES: "knugi.spot_checks.files.check_files",
 }

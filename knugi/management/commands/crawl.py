@@ -1,14 +1,11 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from django.db.models import Case, When
-
 from knugi import api
+from knugi.crawl.gate import CrawlGate
 from knugi.management.base import KnugiCommand
 from knugi.messages import Refusal
-from knugi.models import Finding, Run, SystemStatus
-
-_SEVERITIES = Finding.Severity.values
+from knugi.models import Finding, SystemStatus
 
 
 class Command(KnugiCommand):
@@ -20,7 +17,7 @@ class Command(KnugiCommand):
         parser.add_argument("--interval", type=int, metavar="SECONDS", help="instead of the product's")
         parser.add_argument(
             "--fail-on",
-            choices=_SEVERITIES,
+            choices=Finding.Severity.values,
             help="exit non-zero on an untried page, or on an open finding of this severity or a worse one",
         )
 
@@ -32,12 +29,8 @@ class Command(KnugiCommand):
                 self.tell(line)
         self.stdout.write(f"{run.product}: crawled {run.done} ({run.broken} failed), {run.postponed} not tried")
         if options["fail_on"]:
-            self._gate(run, _SEVERITIES[: _SEVERITIES.index(options["fail_on"]) + 1])
-
-    def _gate(self, run: Run, severities: list[str]) -> None:
-        findings = Finding.objects.filter(product=run.product, state=Finding.State.OPEN, severity__in=severities)
-        gravity = Case(*(When(severity=name, then=rank) for rank, name in enumerate(_SEVERITIES)))
-        for finding in findings.select_related("page").order_by("from_first_crawl", gravity, "id")[:50]:
-            self.stdout.write(f"{finding.severity} {finding.code} {finding.url} {finding.detail}")
-        if (count := findings.count()) or run.postponed:
-            raise Refusal("Open findings: %(count)s. Pages not tried: %(untried)s.", count=count, untried=run.postponed)
+            gate = CrawlGate(run, options["fail_on"])
+            for text in gate.lines():
+                self.stdout.write(text)
+            if reason := gate.why_failing():
+                raise Refusal("%(reason)s", reason=reason)

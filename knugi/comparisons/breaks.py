@@ -1,0 +1,97 @@
+"""The breaks that a comparison has found, as causes with the inbox's severities."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from typing import Any
+
+from knugi.audit import Problem
+from knugi.audit.codes.code import ERROR, NOTICE, WARNING
+from knugi.audit.codes.links import SPREADING_CODES
+from knugi.comparisons.sampling import Chosen, Sample
+from knugi.findings.reach import SPREADING, fills_a_share
+from knugi.findings.severity import is_harmless_move, severity_of
+from knugi.incidents.reach import Reach, telling_groups
+from knugi.incidents.wording import headline
+from knugi.models import AcceptedCode, Product
+
+SEVERITIES = (ERROR, WARNING, NOTICE)
+MOST_EXAMPLES = 20
+
+
+@dataclass
+class _Cause:
+    examples: list[tuple[str, dict[str, Any]]] = field(default_factory=list)
+    pages: set[Chosen] = field(default_factory=set)
+    # The pages for which it can be widespread, by what they must share to be one break.
+    spreading: defaultdict[str, set[Chosen]] = field(default_factory=lambda: defaultdict(set))
+    on_key_page: bool = False
+
+
+class Breaks:
+    def __init__(self, product: Product, sample: Sample) -> None:
+        self._sample = sample
+        self._causes: defaultdict[tuple[str, str], _Cause] = defaultdict(_Cause)
+        # Staging servers are smaller than production's, and their caches are cold.
+        self._chosen = {"became_slow": NOTICE, **dict(product.code_severities.values_list("code", "severity"))}
+        self._accepted = set(AcceptedCode.objects.filter(product=product).values_list("code", "key"))
+        # Of each group, the pages that could have shown a break.
+        self.judged: Counter[int | None] = Counter()
+
+    def add(self, page: Chosen, problem: Problem) -> None:
+        cause = self._add(page.url, problem, [page])
+        if not is_harmless_move(problem.code, problem.values):
+            cause.on_key_page |= page.is_key
+            if problem.code in SPREADING:
+                cause.spreading[problem.values.get(SPREADING[problem.code], "")].add(page)
+
+    def add_other(self, url: str, problem: Problem, pages: list[Chosen]) -> None:
+        """One of a link's target or of a sitemap, which these pages suffer from."""
+        cause = self._add(url, problem, pages)
+        if problem.code in SPREADING_CODES:
+            cause.spreading[""].update(pages)
+
+    def _add(self, url: str, problem: Problem, pages: list[Chosen]) -> _Cause:
+        cause = self._causes[problem.code, problem.key]
+        cause.pages.update(pages)
+        if len(cause.examples) < MOST_EXAMPLES:
+            cause.examples.append((url, problem.values))
+        return cause
+
+    def pages_with(self, code: str) -> int:
+        return sum(len(cause.pages) for (its_code, _), cause in self._causes.items() if its_code == code)
+
+    def doubtful_groups(self) -> set[int | None]:
+        """Those with a break that more of their pages could show to be widespread."""
+        causes = [cause for cause in self._causes.values() if not self._is_widespread(cause)]
+        return {page.group for cause in causes for pages in cause.spreading.values() for page in pages}
+
+    def causes(self) -> list[dict[str, Any]]:
+        """As they are stored: the gravest first, and the accepted last."""
+        rows = [self._row(code, key, cause) for (code, key), cause in self._causes.items()]
+        return sorted(rows, key=lambda row: (row["accepted"], SEVERITIES.index(row["severity"]), -row["pages"]))
+
+    def _row(self, code: str, key: str, cause: _Cause) -> dict[str, Any]:
+        widespread, chosen = self._is_widespread(cause), self._chosen.get(code)
+        return {
+            "code": code,
+            "key": key,
+            "severity": severity_of(code, widespread=widespread, on_key_page=cause.on_key_page, chosen=chosen),
+            "accepted": not self._accepted.isdisjoint([(code, key), (code, "")]),
+            "pages": len(cause.pages),
+            "headline": headline(code, key, self._reach(cause), regression=True).dump(),
+            "examples": cause.examples,
+        }
+
+    def _is_widespread(self, cause: _Cause) -> bool:
+        return any(
+            fills_a_share(Counter(page.group for page in pages), self.judged) for pages in cause.spreading.values()
+        )
+
+    def _reach(self, cause: _Cause) -> Reach:
+        hits, sizes = Counter(page.group for page in cause.pages), self._sample.sizes
+        groups = telling_groups(hits) if hits else ()
+        among = groups or (sizes if hits else ())
+        hit = sum(hits[group] for group in among)
+        seen, size = sum(self.judged[group] for group in among), sum(sizes[group] for group in among)
+        names = tuple(self._sample.names[group] for group in groups)
+        return Reach(hit, seen, size, names, others=hits.total() - hit, sampled=True)

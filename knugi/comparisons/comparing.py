@@ -1,0 +1,145 @@
+"""One comparison, from its first page to its result."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from knugi.audit import Observation, Problem, Site, thresholds
+from knugi.audit.codes import CODES
+from knugi.audit.own_text import Repeated
+from knugi.comparisons.breaks import Breaks
+from knugi.comparisons.fetching import SiteFetcher
+from knugi.comparisons.judging import Pair, ProductionTexts, judge
+from knugi.comparisons.mirror import Mirror
+from knugi.comparisons.sampling import Chosen, Sample
+from knugi.comparisons.side_by_side import SideBySide
+from knugi.comparisons.sitemaps import sitemap_break
+from knugi.comparisons.staging_only import StagingOnly
+from knugi.comparisons.targets import Targets
+from knugi.comparisons.titles import Titles
+from knugi.comparisons.unlinked import InboundLinks
+from knugi.comparisons.unread import Readability, why_not_compared
+from knugi.db.bulk import batched
+from knugi.messages import Message
+from knugi.models import RepeatedText
+from knugi.tasks.work import Work
+
+_MOST_CAUSES = 100
+# So many pages of both sites are in memory at once.
+_BATCH = 150
+
+
+class Comparer:
+    def __init__(
+        self, work: Work, sample: Sample, mirror: Mirror, production: SiteFetcher, staging: SiteFetcher
+    ) -> None:
+        self._work, self._sample, self._mirror = work, sample, mirror
+        self._production, self._staging = production, staging
+        self._readability = Readability(mirror)
+        self._usual = StagingOnly(disallows_all=self._readability.disallows_all(staging, sample))
+        self._breaks, self._side_by_side = Breaks(production.product, sample), SideBySide(mirror)
+        self._titles, self._inbound = Titles(), InboundLinks(sample, mirror)
+        self._targets = Targets(mirror, production, staging, self._usual)
+        self._texts: ProductionTexts | None = None
+        self._compared: set[str] = set()
+        self._answering: set[str] = set()
+        self._unread = 0
+        self._what_to_install: Message | None = None
+
+    def result(self) -> dict[str, Any]:
+        self._compare_pages(self._sample.first)
+        self._readability.conclude()
+        self._compare_pages(self._sample.follow_up(self._breaks.doubtful_groups()))
+        self._compare_sites()
+        return {
+            "compared": len(self._compared),
+            "not_compared": self._unread,
+            "size": len(self._sample.pages),
+            "causes": self._breaks.causes()[:_MOST_CAUSES],
+            "reminders": [each.dump() for each in self._usual.reminders()],
+            "notes": [each.dump() for each in self._notes()],
+            "pages": self._side_by_side.rows(),
+        }
+
+    def _compare_pages(self, pages: list[Chosen]) -> None:
+        self._work.progress(total=self._work.task.done + len(pages))
+        for batch in batched(pages, _BATCH):
+            for fetcher in (self._production, self._staging):
+                fetcher.prepare([page.url for page in batch])
+            seen = [(page, *self._observe(page)) for page in batch]
+            if not self._texts:  # the first batch has pages of every group
+                stored = RepeatedText.objects.filter(product=self._production.product).first()
+                known = stored.as_sets() if stored else Repeated()
+                self._texts = ProductionTexts((each[:2] for each in seen), known, f"{self._mirror.production}/")
+            for page, production, staging in seen:
+                self._work.progress()
+                self._judge(page, production, staging, self._texts.site_of(page.url))
+
+    def _observe(self, page: Chosen) -> tuple[Observation, Observation]:
+        production, staging = self._production.observe(page.url), self._observe_staging(page)
+        self._readability.add(production, staging)
+        self._what_to_install = self._what_to_install or staging.what_to_install
+        self._work.progress(self._work.task.done + 1)
+        return production, staging
+
+    def _observe_staging(self, page: Chosen) -> Observation:
+        return self._staging.observe(self._mirror.to_staging(page.url), twin_of=page.url)
+
+    def _judge(
+        self, page: Chosen, production: Observation, staging: Observation, site: Site, *, again: bool = True
+    ) -> None:
+        if reason := why_not_compared(production, staging, self._mirror):
+            self._unread += 1
+            self._side_by_side.add_unread(page, reason)
+            return
+        live = self._usual.without(self._mirror.as_if_live(staging), production)
+        pair = judge(production, live, site)
+        if again and self._needs_second_look(staging, pair):
+            self._work.sleep(thresholds.SECOND_LOOK_SECONDS)
+            self._judge(page, production, self._observe_staging(page), site, again=False)
+            return
+        self._compared.add(page.url)
+        self._breaks.judged[page.group] += production.ok or bool(pair.breaks)
+        self._side_by_side.add_page(page, production, live, pair)
+        for problem in pair.breaks:
+            self._add(page, problem)
+        if pair.shows_both and production.links and staging.links:
+            links, is_indexable = (production.links.unpack(), staging.links.unpack()), pair.after.verdict == "indexable"
+            self._titles.add(page, production, live, pair)
+            self._targets.add(page, *links)
+            self._inbound.add(page, *links, is_indexable=is_indexable)
+            if pair.before.memory["indexable"]:
+                self._usual.count(page, staging)
+            if is_indexable:
+                self._answering.add(page.url)
+
+    def _needs_second_look(self, staging: Observation, pair: Pair) -> bool:
+        """As in a crawl, until a few pages have confirmed the error."""
+        errors = {code for code, _, _ in pair.breaks if CODES[code].severity == "error"} - {"became_blocked"}
+        may_retry = self._staging.product.schedule.retries > 0 and not staging.transient
+        return may_retry and any(self._breaks.pages_with(code) < thresholds.SECOND_LOOK_PAGES for code in errors)
+
+    def _compare_sites(self) -> None:
+        unlinked = self._inbound.breaks(is_whole=len(self._compared) == len(self._sample.pages))
+        for page, problem in (*self._usual.breaks(), *self._titles.breaks(), *unlinked):
+            self._add(page, problem)
+        take_all = self._work.task.options["limit"] == 0
+        for target, problem in self._targets.breaks(self._work, self._compared, take_all=take_all):
+            self._breaks.add_other(target.url, problem, target.pages)
+        if lost := sitemap_break(self._production, self._staging, self._mirror, self._answering):
+            self._breaks.add_other(lost.values["url"], lost, [])
+
+    def _add(self, page: Chosen, problem: Problem) -> None:
+        self._breaks.add(page, problem)
+        self._side_by_side.add_break(page, problem)
+
+    def _notes(self) -> Iterator[Message]:
+        if count := self._sample.elsewhere:
+            yield Message("Pages on other hosts, which were left out: %(count)s.", count=count)
+        if count := len(self._compared) - self._breaks.judged.total():
+            yield Message(
+                "Pages that production does not show, so that nothing on them is a break: %(count)s.", count=count
+            )
+        if count := self._targets.left_out:
+            yield Message("Links and files that were not checked: %(count)s.", count=count)
+        if self._what_to_install:
+            yield self._what_to_install

@@ -1,0 +1,108 @@
+"""A comparison's result, for screens, programs and gates."""
+
+from typing import Any, NamedTuple
+
+from knugi.audit import codes
+from knugi.comparisons.breaks import SEVERITIES
+from knugi.messages import Message
+from knugi.models import Finding, Task
+from knugi.models.comparisons import Comparison
+from knugi.models.fields import say
+
+
+class Example(NamedTuple):
+    url: str
+    detail: Message
+
+
+class Cause(NamedTuple):
+    code: str
+    key: str
+    severity: str
+    accepted: bool
+    pages: int
+    headline: Message
+    examples: list[Example]
+
+    @property
+    def severity_label(self) -> str:
+        return str(Finding.Severity(self.severity).label)
+
+
+class Outcome:
+    """Of a task in any state. Until it has succeeded there are no causes and no pages."""
+
+    def __init__(self, task: Task) -> None:
+        self.task, self.address = task, task.options["address"]
+        stored = Comparison.objects.filter(task=task, task__state=Task.State.SUCCEEDED).first()
+        result = stored.result if stored else {}
+        self.has_result = bool(stored)
+        self.compared, self.not_compared = result.get("compared", 0), result.get("not_compared", 0)
+        self.size = result.get("size", 0)
+        self.reminders = [Message.load(each) for each in result.get("reminders", ())]
+        self.notes = [Message.load(each) for each in result.get("notes", ())]
+        self.causes = [_cause(**each) for each in result.get("causes", ())]
+        self.pages = [_page(each) for each in result.get("pages", ())]
+
+    @property
+    def error(self) -> Message | None:
+        """Why a task that has ended has no result."""
+        if self.has_result or self.task.is_live:
+            return None
+        if self.task.state == Task.State.SUCCEEDED:
+            return Message("Its result is no longer kept.")
+        return Message.load(self.task.error) if self.task.error else Message("It was cancelled.")
+
+    def why_failing(self, level: str = "error") -> Message | None:
+        """What was not seen fails at any level."""
+        grave = SEVERITIES[: SEVERITIES.index(level) + 1]
+        count = sum(cause.severity in grave and not cause.accepted for cause in self.causes)
+        if count or self.not_compared:
+            return Message(
+                "Causes that fail the gate: %(count)s. Pages not compared: %(pages)s.",
+                count=count,
+                pages=self.not_compared,
+            )
+        return self.error
+
+    def as_json(self, level: str = "error") -> dict[str, Any]:
+        return {
+            "task": self.task.pk,
+            "address": self.address,
+            "verdict": "pending" if self.task.is_live else "failed" if self.why_failing(level) else "passed",
+            "error": say(self.error) or None,
+            "compared": self.compared,
+            "not_compared": self.not_compared,
+            "size": self.size,
+            "causes": _plain(self.causes),
+            "reminders": _plain(self.reminders),
+            "notes": _plain(self.notes),
+            "pages": _plain(self.pages),
+        }
+
+
+def _cause(headline: list[Any], examples: list[Any], **values: Any) -> Cause:
+    told = [Example(url, codes.sentence(values["code"], values["key"], each)) for url, each in examples]
+    return Cause(headline=Message.load(headline), examples=told, **values)
+
+
+def _page(row: dict[str, Any]) -> dict[str, Any]:
+    return row | {
+        "not_compared": row["not_compared"] and Message.load(row["not_compared"]),
+        "breaks": [
+            {"code": code, "key": key, "title": codes.title(code, key), "detail": codes.sentence(code, key, values)}
+            for code, key, values in row["breaks"]
+        ],
+        "changes": [dict(zip(("field", "production", "staging"), each, strict=True)) for each in row["changes"]],
+    }
+
+
+def _plain(value: Any) -> Any:
+    """With messages as text, and records as objects."""
+    if isinstance(value, Cause | Example):
+        value = value._asdict()
+    if isinstance(value, dict):
+        return {name: _plain(each) for name, each in value.items()}
+    if isinstance(value, list):
+        return list(map(_plain, value))
+    return say(value) if isinstance(value, Message) else value

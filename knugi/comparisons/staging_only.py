@@ -1,0 +1,94 @@
+"""What staging sites have and production will not: a noindex or a Disallow on everything, and their own analytics."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+
+from knugi.audit import Observation, Problem, thresholds
+from knugi.comparisons.sampling import Chosen
+from knugi.extract.headers import values_of
+from knugi.extract.robots import robots_rules
+from knugi.messages import Message
+from knugi.net.fetch import Fetch
+
+_HEADER = "x-robots-tag"
+_SERVICE = re.compile(r"[^ -]+")
+
+
+def drop_noindex_header(fetch: Fetch) -> None:
+    """So that the page is read without it. Otherwise it would hide a noindex or a nofollow in some pages' HTML."""
+    fetch.headers = [each for each in fetch.headers if each[0].lower() != _HEADER or not _says_noindex([each[1]])]
+
+
+def _says_noindex(headers: list[str]) -> bool:
+    return "noindex" in robots_rules((), headers)
+
+
+class StagingOnly:
+    """Pages are judged without their noindex. When all have been seen, it is known whether that was a break."""
+
+    def __init__(self, *, disallows_all: bool) -> None:
+        self.disallows_all = disallows_all
+        self._indexable: set[Chosen] = set()
+        self._by_header: set[Chosen] = set()
+        self._by_tag: set[Chosen] = set()
+        self._own_tags: set[str] = set()
+
+    def without(self, staging: Observation, production: Observation) -> Observation:
+        if self.disallows_all:
+            staging = replace(
+                staging, googlebot_blocked=production.googlebot_blocked, barred_target=production.barred_target
+            )
+        if not (staging.facts and production.facts):
+            return staging
+        facts, live = staging.facts.copy(), production.facts
+        if facts["noindex"] or (live["noindex"] and _says_noindex(values_of(staging.headers, _HEADER))):
+            facts["noindex"], facts["robots"] = live["noindex"], live["robots"]
+        if "tags" in facts:
+            own = set(facts["tags"]).difference(live.get("tags", ()))
+            services = {_SERVICE.findall(tag)[0] for tag in own}
+            replaced = {tag for tag in live.get("tags", ()) if _SERVICE.findall(tag)[0] in services} - {*facts["tags"]}
+            self._own_tags |= own if replaced else set()
+            facts["tags"] = sorted(replaced.union(facts["tags"]))
+        return replace(staging, facts=facts)
+
+    def count(self, page: Chosen, staging: Observation) -> None:
+        """For each page that is indexable on production, and that staging shows."""
+        if staging.facts and staging.facts["html"]:
+            self._indexable.add(page)
+            if _says_noindex(values_of(staging.headers, _HEADER)):
+                self._by_header.add(page)
+            if staging.facts["noindex"]:
+                self._by_tag.add(page)
+
+    @cached_property
+    def is_all_noindex(self) -> bool:
+        """Ask only when all pages are counted."""
+        return bool(self._indexable) and (self._is_server_wide() or self._by_header | self._by_tag == self._indexable)
+
+    def _is_server_wide(self) -> bool:
+        """A server's header may miss the odd page that is cached or static, but no key page and no whole group."""
+        missed = self._indexable - self._by_header
+        groups = {page.group for page in self._by_header}
+        is_nearly_all = len(self._by_header) >= len(self._indexable) * thresholds.LAUNCH_SHARE
+        return is_nearly_all and all(page.group in groups and not page.is_key for page in missed)
+
+    def breaks(self) -> Iterator[tuple[Chosen, Problem]]:
+        """Where one way of saying noindex covers the site, the other is still a break if it covers only some pages."""
+        ways = ((self._by_header, self._is_server_wide()), (self._by_tag, self._by_tag == self._indexable))
+        partial = [pages for pages, is_everywhere in ways if not is_everywhere]
+        if len(partial) == 1 or not self.is_all_noindex:
+            for page in sorted(set().union(*partial), key=lambda page: page.url):
+                yield page, Problem("became_noindex", "", {})
+
+    def reminders(self) -> Iterator[Message]:
+        if self.is_all_noindex:
+            yield Message("Staging says noindex across the site. Remove that at launch.")
+        if self.disallows_all:
+            yield Message("Staging’s robots.txt bars the whole site. Remove that at launch.")
+        if self._own_tags:
+            yield Message(
+                "Staging has analytics ids of its own: %(tags)s. Use production’s at launch.",
+                tags=", ".join(sorted(self._own_tags)[:10]),
+            )

@@ -1,0 +1,147 @@
+"""The links, images, stylesheets and scripts of staging's pages, checked there and then on production."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from django.conf import settings
+
+from knugi.audit import Problem, thresholds
+from knugi.audit.spelling import site_of
+from knugi.audit.targets import LOCAL, TargetAnswer, is_local, target_causes
+from knugi.comparisons.fetching import SiteFetcher
+from knugi.comparisons.mirror import Mirror
+from knugi.comparisons.sampling import Chosen
+from knugi.comparisons.staging_only import StagingOnly
+from knugi.extract.link_list import ASSETS, FILES, Link
+from knugi.links.checking import answer_of
+from knugi.messages import Refusal
+from knugi.models import Product
+from knugi.net.urls import origin_of, readable
+from knugi.tasks.work import Work
+
+# What a comparison of a sample asks for, at most.
+MOST_ASSETS, MOST_OTHERS = 40, 80
+
+
+@dataclass(slots=True)
+class Target:
+    kind: str
+    url: str  # as it will be after the launch
+    written: str
+    turn: int  # how many new targets its first page had before it
+    pages: list[Chosen] = field(default_factory=list)
+    is_followed: bool = False
+
+
+class Targets:
+    def __init__(self, mirror: Mirror, production: SiteFetcher, staging: SiteFetcher, usual: StagingOnly) -> None:
+        self._mirror, self._production, self._staging, self._usual = mirror, production, staging, usual
+        self._sites = {site_of(mirror.production), *production.product.link_hosts}
+        self._targets: dict[tuple[str, str], Target] = {}
+        self._on_production: set[tuple[str, str]] = set()
+        self._down: set[str] = set()
+        self.left_out = 0
+
+    def add(self, page: Chosen, production: list[Link], staging: list[Link]) -> None:
+        self._on_production.update(_family(link.kind, link.url) for link in production)
+        known = len(self._targets)
+        for kind, written, _text, nofollow in staging:
+            url = self._mirror.to_production(written)
+            target = self._targets.setdefault((kind, url), Target(kind, url, written, len(self._targets) - known))
+            target.is_followed |= not nofollow
+            if target.pages[-1:] != [page]:
+                target.pages.append(page)
+
+    def breaks(self, work: Work, compared: set[str], *, take_all: bool) -> Iterator[tuple[Target, Problem]]:
+        """A target that was `compared` as a page has breaks of its own."""
+        asked = []
+        for target in self._targets.values():
+            if self._is_new(target):
+                yield from ((target, _problem(target, *cause)) for cause in self._faults_of_address(target))
+            if (target.url not in compared or target.kind in FILES) and self._is_asked(target):
+                asked.append(target)
+        chosen = asked if take_all else self._most_telling(asked)
+        self.left_out = len(asked) - len(chosen)
+        work.progress(total=work.task.done + len(chosen))
+        for target in chosen:
+            yield from ((target, problem) for problem in self._check(target))
+            work.progress(work.task.done + 1)
+
+    def _faults_of_address(self, target: Target) -> list[tuple[str, str]]:
+        if target.kind not in FILES:
+            return []
+        if self._is_local(target):
+            return target_causes(target.kind, TargetAnswer(LOCAL), outside=False)
+        is_mixed = self._mirror.production.startswith("https:") and target.url.startswith("http:")
+        return [("mixed_content", "")] if is_mixed else []
+
+    def _is_new(self, target: Target) -> bool:
+        return _family(target.kind, target.url) not in self._on_production
+
+    def _is_local(self, target: Target) -> bool:
+        return site_of(target.url) not in self._sites and is_local(target.url, settings.KNUGI_ALLOW_NETWORKS)
+
+    def _is_asked(self, target: Target) -> bool:
+        mode = self._production.product.check_links
+        if mode == Product.CheckLinks.NONE or self._is_local(target):
+            return False
+        if origin_of(target.url) == self._mirror.production:
+            # What production keeps crawlers from, such as a cart, is left alone on staging too.
+            return target.is_followed and (target.kind in ASSETS or self._production.allows(target.url))
+        # Another host answers both sites alike.
+        return self._is_new(target) and (mode == Product.CheckLinks.ALL or site_of(target.url) in self._sites)
+
+    def _most_telling(self, targets: list[Target]) -> list[Target]:
+        """The new and the much used go first. The pages take turns, so that one gallery does not use up the checks."""
+        assets = sorted((each for each in targets if each.kind in ASSETS), key=lambda each: -len(each.pages))
+        others = sorted(
+            (each for each in targets if each.kind not in ASSETS),
+            key=lambda each: (not self._is_new(each), len(each.pages) < thresholds.GROUP_PAGES, each.turn),
+        )
+        return assets[:MOST_ASSETS] + others[:MOST_OTHERS]
+
+    def _check(self, target: Target) -> list[Problem]:
+        is_own = origin_of(target.url) == self._mirror.production
+        url = self._mirror.to_staging(target.written)
+        fetcher = self._staging if is_own else self._production
+        answer, causes = self._ask(fetcher, target, url)
+        if answer and answer.fault and fetcher.product.schedule.retries:
+            answer, causes = self._ask(fetcher, target, url)
+        # Staging sites often have no uploads, and show production's files.
+        is_borrowed = target.kind in FILES and url != target.written
+        if causes and is_own and (is_borrowed or not self._is_new(target)):
+            live_answer, live_causes = self._ask(self._production, target, target.url)
+            if is_borrowed and not live_causes:
+                causes = [cause for cause in causes if cause[0] == "asset_blocked"]
+            elif not self._is_new(target) and (live_causes or not live_answer):
+                causes = []
+        return [_problem(target, code, key, answer) for code, key in causes]
+
+    def _ask(self, fetcher: SiteFetcher, target: Target, url: str) -> tuple[TargetAnswer | None, list[tuple[str, str]]]:
+        is_own, is_staging = origin_of(target.url) == self._mirror.production, fetcher is self._staging
+        if origin_of(url) in self._down:
+            return None, []
+        try:
+            robots, fetch = fetcher.robots_of(url), fetcher.get_target(url)
+        except Refusal:  # its host is down, or has asked for a pause
+            if is_own:
+                raise
+            self._down.add(origin_of(url))
+            return None, []
+        answer = answer_of(target.kind, fetch, None if is_staging and self._usual.disallows_all else robots, own=is_own)
+        if answer and is_staging and self._usual.is_all_noindex:
+            answer = answer._replace(noindex=False)
+        outside = site_of(target.url) not in self._sites
+        return answer, target_causes(target.kind, answer, outside=outside) if answer else []
+
+
+def _family(kind: str, url: str) -> tuple[str, str]:
+    """A release gives a stylesheet or a script a new version in its query."""
+    return kind, url.partition("?")[0] if kind in ASSETS else url
+
+
+def _problem(target: Target, code: str, key: str, answer: TargetAnswer | None = None) -> Problem:
+    values = {"count": len(target.pages), "page": readable(target.pages[0].url)}
+    if key:
+        values |= {"cause": "" if key[0].isdigit() else key, "status": answer and answer.status}
+    return Problem(code, key, values)

@@ -53,7 +53,7 @@ def _add_table(name: str, table: Table) -> None:
     def read(request: Any, response: HttpResponse) -> dict[str, Any]:
         page = read_page(request.auth.user, table, request.GET)
         following = request.GET.copy()
-        following["cursor"] = response[CURSOR_HEADER] = str(page.cursor)
+        following["cursor"] = response[CURSOR_HEADER] = page.cursor
         next_page = request.build_absolute_uri(f"?{following.urlencode()}") if page.has_more else None
         return {"items": page.items, "next": next_page}
 

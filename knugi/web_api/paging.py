@@ -5,7 +5,7 @@ import re
 from typing import Any, NamedTuple
 
 from django.contrib.auth.models import User
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import Http404, QueryDict
 from django.utils import timezone
 
@@ -14,7 +14,7 @@ from knugi.exports.tables import Table
 from knugi.exports.writers import json_object
 from knugi.messages import Refusal
 from knugi.models import Product
-from knugi.web_api.lists import selection
+from knugi.web_api.lists import filter_names, selection
 
 PAGE_SIZE = 100
 
@@ -22,30 +22,39 @@ PAGE_SIZE = 100
 class RowPage(NamedTuple):
     items: list[dict[str, Any]]
     # Where the next page starts, or on the last page, where rows that are yet to come will.
-    cursor: int
+    cursor: str
     has_more: bool
 
 
 def read_page(user: User, table: Table, query: QueryDict) -> RowPage:
     filters = query.copy()
-    cursor, product, since, until = (_take(filters, name) for name in ("cursor", "product", "since", "until"))
+    cursor = _take(filters, "cursor")
     if cursor is not None and not re.fullmatch(r"[0-9]{1,18}", cursor):
         raise Refusal("This is not a cursor that Knugi gave.")
     start = int(cursor or 0)
-    rows = selection(user, table, filters).filter(table.after(start))
-    if table.condition and not table.condition.referenced_base_fields & {name.partition("__")[0] for name in filters}:
-        rows = rows.filter(table.condition)
-    if product is not None:
-        rows = _of_product(rows, user, product)
-    for lookup, moment in (("gte", since), ("lt", until)):
-        if moment is not None:
-            rows = rows.filter(
-                **{f"{table.time_field}__{lookup}": parse_moment(moment, timezone.get_default_timezone())}
-            )
+    rows = _select(user, table, filters).filter(table.after(start))
     found = list(rows.order_by(table.position).values_list("pk", table.position)[: PAGE_SIZE + 1])
     positions = dict(found[:PAGE_SIZE])
     items = [json.loads(json_object(table.columns, row)) for row in table.rows_of(list(positions))]
-    return RowPage(items, max(positions.values(), default=start), len(found) > PAGE_SIZE)
+    return RowPage(items, str(max(positions.values(), default=start)), len(found) > PAGE_SIZE)
+
+
+def _select(user: User, table: Table, filters: QueryDict) -> QuerySet[Any]:
+    """Without filters, the rows of the `export` command: with quiet spot checks, and without retired pages."""
+    product, since, until = (_take(filters, name) for name in ("product", "since", "until"))
+    narrowing = Q()
+    if product is not None and table.model is Product:
+        narrowing &= Q(pk=_product_id(user, product))
+    elif product is not None:
+        filters["product_id"] = str(_product_id(user, product))  # some filters take values of one product only
+    if "spot_checks" in filter_names(table):
+        filters.setdefault("spot_checks", "all")
+    if table.condition and not any(name.startswith("retired") for name in filters):
+        narrowing &= table.condition
+    for lookup, moment in (("gte", since), ("lt", until)):
+        if moment is not None:
+            narrowing &= Q((f"{table.time_field}__{lookup}", parse_moment(moment, timezone.get_default_timezone())))
+    return selection(user, table, filters).filter(narrowing)
 
 
 def _take(filters: QueryDict, name: str) -> str | None:
@@ -56,10 +65,9 @@ def _take(filters: QueryDict, name: str) -> str | None:
     return values[0] if values else None
 
 
-def _of_product(rows: QuerySet[Any], user: User, name: str) -> QuerySet[Any]:
+def _product_id(user: User, name: str) -> int:
     """Someone else's product is answered like one that does not exist."""
     try:
-        product = Product.objects.visible_to(user).find(name)
+        return Product.objects.visible_to(user).find(name).pk
     except Refusal:
         raise Http404 from None
-    return rows.filter(pk=product.pk) if rows.model is Product else rows.filter(product=product)

@@ -1,6 +1,5 @@
 """Calling the read API as a program would: with a token, and without a session."""
 
-from django.core.cache import cache
 from django.http import QueryDict
 from django.test import Client
 
@@ -9,12 +8,10 @@ from knugi.web_api.share_links import create_share_link
 
 
 def reader(user):
-    cache.clear()  # earlier tests' requests would count against a user of the same id
     return Client(headers={"Authorization": f"Bearer {api.create_token(user)}"})
 
 
 def share(user, table, filters=""):
-    cache.clear()
     return create_share_link(user, table, QueryDict(filters))
 
 

@@ -6,7 +6,7 @@ from django.test import Client
 from knugi import api
 from knugi.exports.tables import TABLES
 from knugi.findings.accepting import accept
-from knugi.models import Finding
+from knugi.models import Finding, Task
 from tests.support.web_api import read_all, reader
 from tests.upgrades.listings import exported
 
@@ -16,6 +16,7 @@ JSON_TYPES = {bool: "boolean", int: "integer", float: "number", str: "string", t
 def test_every_table_gives_the_rows_of_its_export_as_described(broken_shop, admin_user):
     client, paths = reader(admin_user), Client().get("/api/v1/openapi.json").json()["paths"]
     assert set(paths) == {f"/api/v1/{name}" for name in (*TABLES, "products", "shared.csv")}
+    Task.objects.update(quiet=True)  # the lists hide these, and exports do not
     for name in TABLES:
         rows = read_all(client, f"/api/v1/{name}?product=acorn-shop")[0]
         assert rows and sorted(rows, key=str) == sorted(exported(name), key=str), name
@@ -57,6 +58,8 @@ def test_the_lists_filters_and_search_and_a_range_select_rows(broken_shop, admin
     assert 0 < errors < Finding.objects.count()
     assert count("findings?severity=error&state=open") == count("findings?severity__exact=error") == errors
     assert (count("urls?q=商品"), count("results?answer=2xx"), count("results?answer=4xx")) == (1, 6, 0)
+    api.name_group("acorn-shop", "Items", "/items/*")
+    assert count(f"urls?product=acorn-shop&group={broken_shop.product.page_groups.get(name='Items').pk}") == 2
     assert (count("results?since=1 hour ago"), count("results?until=1 hour ago")) == (6, 0)
 
 

@@ -1,15 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := $(BIN)/python -m pytest -n 4
+# make run PORT=8080
+BIND := $(if $(PORT),--bind 127.0.0.1:$(PORT))
 CATALOGUE := knugi/locale/ja/LC_MESSAGES/django
 
 .PHONY: demo run test test-postgres lint messages bench
 
 demo: .venv/installed
-	$(BIN)/python manage.py demo
+	$(BIN)/python manage.py demo $(BIND)
 
 run: .venv/installed
-	$(BIN)/python manage.py serve --cron
+	$(BIN)/python manage.py serve --cron $(BIND)
 
 test: .venv/installed-dev
 	$(PYTEST)

@@ -21,6 +21,7 @@ from knugi.hosts.polite import PoliteFetcher, unfetched
 from knugi.jobs.editing import create_job, delete_job, list_jobs, update_job
 from knugi.jobs.history import job_history
 from knugi.models import Change, Finding, PageGroup, Pass, Product, Result, Run, Schedule
+from knugi.monthly_report.writing import report
 from knugi.net.urls import normalise
 from knugi.passes.summary import Line, preview
 from knugi.products import add_product
@@ -66,6 +67,7 @@ __all__ = [
     "preview_pass",
     "redirects",
     "remove_group",
+    "report",
     "results",
     "retire_missing",
     "revoke_tokens",

@@ -14,7 +14,7 @@ POLICY = (
 def content_security_policy(get_response: View) -> View:
     def respond(request: HttpRequest) -> HttpResponseBase:
         response = get_response(request)
-        response["Content-Security-Policy"] = POLICY
+        response.setdefault("Content-Security-Policy", POLICY)
         return response
 
     return respond

@@ -15,7 +15,7 @@ from knugi.admin.schedule import crontab
 from knugi.models import Finding, Pass, Product, Task
 from knugi.reports.causes import causes
 from knugi.reports.failed_imports import failed_imports
-from knugi.reports.standings import Standing, Tally, standings, trend_dates
+from knugi.reports.standings import Standing, combined_trend, standings, trend_dates
 
 CRON_SILENCE = timedelta(hours=2)
 _CAUSES_SHOWN = 6
@@ -41,11 +41,12 @@ def dashboard(request: Any) -> HttpResponse:
     errors = dict(open_errors.values_list("product").annotate(Count("pk")))
     for row in rows:
         row.errors = errors.get(row.product.pk, 0)
+        if row.errors or row.trend[-1].errors:
+            row.trend[-1] = row.trend[-1]._replace(errors=row.errors)
     failed = failed_imports(products, now)
     rows.sort(key=lambda row: (not (row.missed_day or row.product.pk in failed), not row.errors, row.product.pk))
     tasks = list(_live_tasks(user)[: _TASKS_SHOWN + 1])
-    dates = trend_dates(now)
-    trend = [Tally(*map(sum, zip(*day, strict=True))) for day in zip(*(row.trend for row in rows), strict=True)]
+    dates = trend_dates(timezone.localdate(now))
     return render_page(
         request,
         "knugi/dashboard/page.html",
@@ -59,8 +60,7 @@ def dashboard(request: Any) -> HttpResponse:
         causes=causes(open_errors, most=_CAUSES_SHOWN, newest=True, down_to=Finding.Severity.ERROR),
         tasks=tasks[:_TASKS_SHOWN],
         more_tasks=len(tasks) > _TASKS_SHOWN,
-        trend=trend,
-        busiest=max((day.pages for day in trend), default=0),
+        trend=combined_trend(rows),
         first_date=dates[0],
         last_date=dates[-1],
         **_cron(user, now),

@@ -6,11 +6,13 @@ import socket
 import ssl
 import time
 from contextlib import suppress
+from email.utils import parseaddr
 
 from django.conf import settings
 from django.core.mail import EmailMessage
 from django.core.mail.backends.smtp import EmailBackend
 from django.core.mail.message import sanitize_address
+from django.utils.encoding import punycode
 
 from knugi.alerts.content import one_line
 from knugi.alerts.outcome import Outcome, Outcomes, Unreachable
@@ -26,6 +28,11 @@ _CAUSES = {
     ConnectionRefusedError: "refused",
     TimeoutError: "timeout",
 }
+
+
+def sender_domain() -> str:
+    """For a Message-ID, which would otherwise name this machine."""
+    return punycode(parseaddr(settings.DEFAULT_FROM_EMAIL)[1].rpartition("@")[2])
 
 
 def send_letter(letter: EmailMessage, recipients: list[str], timeout: float, patience: float) -> Outcomes:

@@ -1,18 +1,15 @@
 """One message in the form that its channel takes."""
 
-from email.utils import parseaddr
 from typing import Any
 
-from django.conf import settings
 from django.core.mail import EmailMultiAlternatives
 from django.template.loader import render_to_string
 from django.utils import translation
-from django.utils.encoding import punycode
 
 from knugi.alerts.chats import chatwork, discord, google_chat, slack, teams
 from knugi.alerts.outcome import Outcome, Outcomes
 from knugi.alerts.requesting import post_form, post_json
-from knugi.alerts.smtp import send_letter
+from knugi.alerts.smtp import send_letter, sender_domain
 from knugi.alerts.wording import as_text, in_words
 from knugi.models.alerts import Channel, Delivery
 
@@ -46,10 +43,9 @@ def _post(alert: dict[str, Any], channel: Channel, timeout: float) -> Outcome:
 
 
 def _letter(alert: dict[str, Any], delivery: Delivery, channel: Channel) -> EmailMultiAlternatives:
-    domain = punycode(parseaddr(settings.DEFAULT_FROM_EMAIL)[1].rpartition("@")[2])
     headers = {
         # The same on every try, so that a mailbox can drop a copy that a crash caused.
-        "Message-ID": f"<knugi.{delivery.pk}.{delivery.created_at:%Y%m%d%H%M%S%f}@{domain}>",
+        "Message-ID": f"<knugi.{delivery.pk}.{delivery.created_at:%Y%m%d%H%M%S%f}@{sender_domain()}>",
         "Auto-Submitted": "auto-generated",
     }
     letter = EmailMultiAlternatives(alert["headline"], as_text(alert), to=channel.recipients, headers=headers)

@@ -56,6 +56,12 @@ def _page(origin: str, language: str, entry: Entry) -> ShopPage:
     return page
 
 
+def hide_teas(pages: dict[str, ShopPage], *, hidden: bool) -> None:
+    for path, page in pages.items():
+        if "/tea/" in path and page.price:
+            page.noindex = hidden
+
+
 def deploy_badly(pages: dict[str, ShopPage]) -> None:
     for path, page in pages.items():
         page.version = 2  # harmless: a generator tag, a banner, and the JSON-LD laid out anew

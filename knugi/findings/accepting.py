@@ -1,6 +1,7 @@
 """Accepting findings as intended, and undoing that."""
 
 from django.db.models import Case, QuerySet, When
+from django.utils import timezone
 
 from knugi.db.locking import exclusive
 from knugi.findings.tracking import record_findings, record_standing_accept
@@ -48,7 +49,9 @@ def _accept(findings: QuerySet[Finding], standing: AcceptedCode | None) -> int:
     # Noted for alerts now, since a resolved finding no longer shows that it was accepted.
     still_open = findings.filter(state=Finding.State.OPEN)
     record_findings(still_open, accepted=True)
-    return still_open.update(state=Finding.State.ACCEPTED, accepted_by=standing, alerting=Alerting.OVER)
+    return still_open.update(
+        state=Finding.State.ACCEPTED, accepted_by=standing, accepted_at=timezone.now(), alerting=Alerting.OVER
+    )
 
 
 def _reopen(findings: QuerySet[Finding]) -> int:
@@ -56,4 +59,4 @@ def _reopen(findings: QuerySet[Finding]) -> int:
     accepted = findings.filter(state=Finding.State.ACCEPTED)
     record_findings(accepted, accepted=False)
     alerting = Case(When(told_as_ended(), Alerting.UNTOLD.value), default=Alerting.KNOWN.value)
-    return accepted.update(state=Finding.State.OPEN, accepted_by=None, alerting=alerting)
+    return accepted.update(state=Finding.State.OPEN, accepted_by=None, accepted_at=None, alerting=alerting)

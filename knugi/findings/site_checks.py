@@ -13,6 +13,7 @@ from knugi.groups.repeated_text import learn_repeated_text
 from knugi.groups.sorting import sort_into_groups
 from knugi.models import Finding, Page, Product, Run
 from knugi.models.pages import Outcome
+from knugi.totals.today import record_today
 
 
 def check_site(run: Run) -> None:
@@ -26,6 +27,7 @@ def check_site(run: Run) -> None:
     _check_hosts(product)
     raise_widespread(product)
     raise_launch_mistake(product)
+    record_today(product)
 
 
 def _check_watches(product: Product) -> None:

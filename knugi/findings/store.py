@@ -95,7 +95,7 @@ class FindingBatch:
             for new in self._opened:
                 whole_code = accepts.get((new.product_id, new.code, ""))
                 if accepted_by := accepts.get((new.product_id, new.code, new.key), whole_code):
-                    new.state, new.accepted_by = Finding.State.ACCEPTED, accepted_by
+                    new.state, new.accepted_by, new.accepted_at = Finding.State.ACCEPTED, accepted_by, new.opened_at
             Finding.objects.bulk_create(self._opened)
 
     def _end(self, finding: Finding, state: str, at: datetime) -> None:

@@ -14,12 +14,14 @@ from knugi.models.schedules import Schedule
 from knugi.models.spot_checks import RobotsVersion, SpotState
 from knugi.models.tasks import Run, Task, TaskLine
 from knugi.models.texts import PageText, RepeatedText
+from knugi.models.totals import DailyTotal
 
 __all__ = [
     "AcceptedCode",
     "AppSettings",
     "Change",
     "CodeSeverity",
+    "DailyTotal",
     "Facts",
     "Finding",
     "HistoryEntry",

@@ -22,6 +22,19 @@ MAX_RECIPIENTS = 20
 NEVER = datetime(2000, 1, 1, tzinfo=UTC)
 
 
+def email_addresses(text: str, field: str) -> str:
+    """Checked, each once, and with ", " between them."""
+    addresses = dict.fromkeys(re.findall(r"[^\s,;、，]+", text))
+    if not 1 <= len(addresses) <= MAX_RECIPIENTS:
+        raise ValidationError({field: _("Enter 1 to %(most)s e-mail addresses.") % {"most": MAX_RECIPIENTS}})
+    try:
+        for address in addresses:
+            validate_email(address)
+    except ValidationError:
+        raise ValidationError({field: _("Enter e-mail addresses, with commas between them.")}) from None
+    return ", ".join(addresses)
+
+
 class ChannelQuerySet(ScopedQuerySet["Channel"]):
     def listening_to(self, product: Product | None) -> Self:
         return self.filter(Q(product=product) | Q(product=None))
@@ -69,7 +82,7 @@ class Channel(Validated, ExclusiveDelete):
         if not self.target or self.kind not in self.Kind.values:
             return
         if self.kind == self.Kind.EMAIL:
-            self._clean_addresses()
+            self.target = email_addresses(self.target, "target")
         else:
             with as_validation_error("target"):
                 self.target = (chatwork_endpoint if self.kind == self.Kind.CHATWORK else normalise)(self.target)
@@ -83,17 +96,6 @@ class Channel(Validated, ExclusiveDelete):
             raise ValidationError({"token": _("Enter the Chatwork API token, which has only letters and digits.")})
         if self.kind != self.Kind.CHATWORK and self.token:
             raise ValidationError({"token": _("Only Chatwork takes a token.")})
-
-    def _clean_addresses(self) -> None:
-        addresses = dict.fromkeys(re.findall(r"[^\s,;、，]+", self.target))
-        if not 1 <= len(addresses) <= MAX_RECIPIENTS:
-            raise ValidationError({"target": _("Enter 1 to %(most)s e-mail addresses.") % {"most": MAX_RECIPIENTS}})
-        try:
-            for address in addresses:
-                validate_email(address)
-        except ValidationError:
-            raise ValidationError({"target": _("Enter e-mail addresses, with commas between them.")}) from None
-        self.target = ", ".join(addresses)
 
     @property
     def service(self) -> Kind:

@@ -1,10 +1,10 @@
 """What is wrong, and what has changed."""
 
-from datetime import timedelta
-from typing import Self
+from datetime import datetime, timedelta
+from typing import Any, Self
 
 from django.db import models
-from django.db.models import Exists, F, OuterRef, Q
+from django.db.models import Case, Exists, F, OuterRef, Q, When
 from django.db.models.functions import Coalesce
 from django.utils.translation import gettext_lazy as _
 
@@ -52,6 +52,16 @@ class FindingQuerySet(ScopedQuerySet["Finding"]):
     def open_errors(self) -> Self:
         return self.filter(state=Finding.State.OPEN, severity=Finding.Severity.ERROR)
 
+    def with_open_until(self) -> Any:
+        """Adds `accepted_since`, and `open_until`: when it was accepted, or else when it ended. Either may be null."""
+        is_accepted = Q(state=Finding.State.ACCEPTED) | Q(accepted_by__isnull=False)
+        accepted_since = Coalesce("accepted_at", Case(When(is_accepted, then="opened_at")))
+        return self.annotate(accepted_since=accepted_since, open_until=Coalesce("accepted_since", "resolved_at"))
+
+    def open_since(self, moment: datetime) -> Any:
+        """Those that were open at that moment or later."""
+        return self.with_open_until().filter(Q(open_until=None) | Q(open_until__gte=moment))
+
 
 class Finding(models.Model):
     """A problem with one subject. Its `code` and `key` name the cause, which many subjects may share."""
@@ -88,6 +98,8 @@ class Finding(models.Model):
     state = models.CharField(_("state"), max_length=10, choices=State, default=State.OPEN)
     # The standing accept that covers it. Null when it was accepted by itself, or not at all.
     accepted_by = models.ForeignKey("AcceptedCode", models.SET_NULL, null=True, related_name="findings")
+    # Null also on one that was accepted before this was noted, which counts as accepted from its start.
+    accepted_at = models.DateTimeField(null=True, editable=False)
     opened_at = models.DateTimeField(_("since"))
     # When it ended, by being resolved or closed.
     resolved_at = models.DateTimeField(_("resolved"), null=True)

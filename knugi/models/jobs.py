@@ -28,7 +28,7 @@ from knugi.models.tasks import Task
 from knugi.timing.timetable import MAX_LENGTH, Timetable
 
 MAX_DELAY = 31 * 86400
-KINDS = (Task.Kind.CRAWL, Task.Kind.LOAD, Task.Kind.EXPORT, Task.Kind.QUERY, Task.Kind.DELETE)
+KINDS = (Task.Kind.CRAWL, Task.Kind.LOAD, Task.Kind.EXPORT, Task.Kind.QUERY, Task.Kind.DELETE, Task.Kind.REPORT)
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 
@@ -130,6 +130,11 @@ class Job(Validated):
             return Message("Only an active superuser may own a query, and %(user)s is none.", user=user)
         if not Product.objects.visible_to(self.owner).filter(pk=self.product_id or 0).exists():
             return Message("The job needs a product of which its owner, %(user)s, is an active member.", user=user)
+        if self.kind == Task.Kind.REPORT:
+            # Naming recipients takes what it takes to send the product's alerts to them.
+            to_mail = "knugi.add_channel" if "to" in self.options else "knugi.view_channel"
+            if not self.owner.has_perms(["knugi.view_finding", to_mail]):
+                return Message("The job's owner, %(user)s, may not mail this product's findings there.", user=user)
         return None
 
     @property

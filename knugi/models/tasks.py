@@ -64,6 +64,7 @@ class Task(models.Model):
         EXPORT = "export", _("Export")
         QUERY = "query", _("Query")
         DELETE = "delete", _("Deletion")
+        REPORT = "report", _("Monthly report")
         REDIRECTS = "redirects", _("Redirect map")
         COMPARE = "compare", _("Comparison")
         PURGE = "purge", _("Removal of a product")

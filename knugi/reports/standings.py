@@ -5,22 +5,21 @@ from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
-from django.db.models import Case, F, OuterRef, QuerySet, Subquery, Sum, Value, When
-from django.utils import timezone
+from django.db.models import Case, F, OuterRef, QuerySet, Subquery, Value, When
 
 from knugi.messages import Message
-from knugi.models import Page, Product, Run, Schedule
+from knugi.models import DailyTotal, Page, Product, Run, Schedule
 from knugi.passes.missed import expected_passes, last_run_day, reported_reasons
 from knugi.timing.days import day_span
 
 TREND_DAYS = 30
 
 
-class Tally(NamedTuple):
-    """A day's results, of which `broken` had no final 2xx answer."""
+class Health(NamedTuple):
+    """A day's indexable pages and open errors. None is not known."""
 
-    pages: int = 0
-    broken: int = 0
+    indexable: int | None = None
+    errors: int | None = None
 
 
 @dataclass
@@ -40,7 +39,7 @@ class Standing:
     missed_day: date | None = None
     why_missed: Message | None = None  # known once a pass has reviewed the day
     errors: int = 0
-    trend: list[Tally] = field(default_factory=list)
+    trend: list[Health] = field(default_factory=list)
 
 
 def standings(products: QuerySet[Product], now: datetime) -> list[Standing]:
@@ -50,7 +49,7 @@ def standings(products: QuerySet[Product], now: datetime) -> list[Standing]:
         schedule = row.product.schedule
         row.is_run_day = schedule.enabled and schedule.today(now).day in schedule.days
         row.next_run = _next_run(row, now)
-        row.trend = trends[row.product.pk]
+        row.trend = _trend(trends[row.product.pk], schedule.today(now))
     _mark_missed_days(rows, now)
     return rows
 
@@ -89,21 +88,33 @@ def _count_pages(products: QuerySet[Product], now: datetime) -> list[Standing]:
     ]
 
 
-def trend_dates(now: datetime) -> list[date]:
-    return [timezone.localdate(now) - timedelta(days=back) for back in reversed(range(TREND_DAYS))]
+def trend_dates(today: date) -> list[date]:
+    return [today - timedelta(days=back) for back in reversed(range(TREND_DAYS))]
 
 
-def _trends(products: QuerySet[Product], now: datetime) -> defaultdict[int, list[Tally]]:
-    """From the runs' counters, by the server's date on which each run began."""
-    spans = [day_span(day, timezone.get_current_timezone()) for day in trend_dates(now)]
-    place = Case(*(When(created_at__lt=end, then=Value(place)) for place, (_, end) in enumerate(spans)))
-    runs = Run.objects.without_spot_checks().filter(
-        product__in=products, created_at__gte=spans[0][0], created_at__lt=spans[-1][1]
-    )
-    trends: defaultdict[int, list[Tally]] = defaultdict(lambda: [Tally()] * TREND_DAYS)
-    for product, day, pages, broken in runs.values_list("product", place).annotate(Sum("done"), Sum("broken")):
-        trends[product][day] = Tally(pages, broken)
+def _trends(products: QuerySet[Product], now: datetime) -> defaultdict[int, dict[date, Health]]:
+    """With two more days, for products in other time zones."""
+    totals = DailyTotal.objects.filter(product__in=products, day__gte=now.date() - timedelta(days=TREND_DAYS + 2))
+    trends: defaultdict[int, dict[date, Health]] = defaultdict(dict)
+    for product, day, indexable, errors in totals.values_list("product", "day", "indexable", "errors"):
+        trends[product][day] = Health(indexable, errors)
     return trends
+
+
+def _trend(known: dict[date, Health], today: date) -> list[Health]:
+    """A day that has not been counted yet stands as the one before it."""
+    trend = [Health()]
+    for day in trend_dates(today):
+        trend.append(known.get(day, trend[-1]))
+    return trend[1:]
+
+
+def combined_trend(rows: list[Standing]) -> list[Health]:
+    """Each figure is the sum over the products for which it is known."""
+    return [
+        Health(*(None if set(values) == {None} else sum(filter(None, values)) for values in zip(*day, strict=True)))
+        for day in zip(*(row.trend for row in rows), strict=True)
+    ]
 
 
 def _next_run(row: Standing, now: datetime) -> date | None:

@@ -6,37 +6,41 @@ from django import template
 from django.utils.html import format_html
 from django.utils.translation import gettext as _
 
-from knugi.reports.standings import Tally
+from knugi.reports.standings import Health
 
 register = template.Library()
 
 _STEP, _BAR, _HEIGHT = 4, 3, 100
-# One failed page among thousands must still show.
+# One error among thousands must still show.
 _LOWEST = 5
 
 
 @register.simple_tag
-def trend_chart(days: Sequence[Tally]) -> str:
-    """A bar for each day's pages, with the failed ones at its foot."""
-    pages, broken = [day.pages for day in days], [day.broken for day in days]
-    label = _("Pages crawled in the last %(days)s days: %(pages)s. Failed: %(broken)s.") % {
-        "days": len(days),
-        "pages": f"{sum(pages):,}",
-        "broken": f"{sum(broken):,}",
-    }
+def trend_chart(days: Sequence[Health], figure: str) -> str:
+    """A bar for each day's "indexable" or "errors". A day that is not known stays blank."""
+    values = [getattr(day, figure) for day in days]
+    known = [value for value in values if value is not None]
+    if not known:
+        label = _("No figures yet")
+    elif figure == "errors":
+        label = _("Open errors: %(now)s now, and between %(low)s and %(high)s in the last 30 days.")
+    else:
+        label = _("Indexable pages: %(now)s now, and between %(low)s and %(high)s in the last 30 days.")
+    if known:
+        label %= {"now": f"{known[-1]:,}", "low": f"{min(known):,}", "high": f"{max(known):,}"}
     return format_html(
         '<svg class="trend" viewBox="0 0 {} {}" preserveAspectRatio="none" role="img"><title>{}</title>'
-        '<path class="idle" d="{}"/><path class="crawled" d="{}"/><path class="failed" d="{}"/></svg>',
+        '<path class="known" d="{}"/><path class="{}" d="{}"/></svg>',
         len(days) * _STEP - (_STEP - _BAR),
         _HEIGHT,
         label,
-        _bars([1] * len(days), 1),
-        _bars(pages, max(pages)),
-        _bars(broken, max(pages)),
+        _bars([value is not None for value in values], 1),
+        figure,
+        _bars(values, max(known, default=0)),
     )
 
 
-def _bars(values: list[int], top: int) -> str:
+def _bars(values: Sequence[int | None], top: int) -> str:
     return "".join(
         f"M{place * _STEP} {_HEIGHT}h{_BAR}v-{max(_LOWEST, value * _HEIGHT // top)}h-{_BAR}z"
         for place, value in enumerate(values)

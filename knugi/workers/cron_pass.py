@@ -24,6 +24,7 @@ from knugi.sources.syncing import start_due_syncs
 from knugi.spot_checks.pruning import prune_daily
 from knugi.spot_checks.starting import start_spot_checks
 from knugi.spot_checks.summary import spot_check_lines
+from knugi.totals.days import update_totals_daily
 from knugi.workers.foreground import wait, working
 from knugi.workers.job_clock import JobClock
 from knugi.workers.loop import WorkLoop
@@ -65,6 +66,7 @@ def make_pass(log: TextIO, *, by_serve: bool = False) -> Pass:
         wait(worker, done, Task.objects.filter(run__cron_pass=cron_pass))
         report_unavailable_hosts(cron_pass, timezone.now())
         prune_daily(cron_pass, worker.heartbeat)
+    update_totals_daily()
     cron_pass.finished_at = timezone.now()
     cron_pass.save()
     for line in (*spot_check_lines(spot_checks), *summarise(cron_pass, inherited.work_done())):

@@ -25,6 +25,7 @@ FUNCTIONS: dict[str, str] = {
     Task.Kind.EXPORT: "knugi.jobs.kinds.export.perform",
     Task.Kind.QUERY: "knugi.jobs.kinds.query.perform",
     Task.Kind.DELETE: "knugi.jobs.kinds.delete.perform",
+    Task.Kind.REPORT: "knugi.jobs.kinds.report.perform",
     Task.Kind.REDIRECTS: "knugi.redirects.task.perform",
     Task.Kind.COMPARE: "knugi.comparisons.task.perform",
     Task.Kind.PURGE: "knugi.products.purge",

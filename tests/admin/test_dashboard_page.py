@@ -12,7 +12,7 @@ from django.utils.html import escape
 from knugi import api
 from knugi.crawl.runs import start_run
 from knugi.crontab.line import crontab_line
-from knugi.models import Finding, Pass, Product, Run, Schedule
+from knugi.models import Finding, Pass, Product, Schedule
 from knugi.passes.missed import report_missed_days
 from knugi.products import change_product
 from knugi.reports.standings import standings
@@ -84,13 +84,14 @@ def test_the_next_run_is_today_only_while_there_are_pages_and_passes_left(add):
     assert [row.next_run for row in rows().values()] == expected
 
 
-def test_the_trend_adds_up_the_runs_of_each_day(add, admin_client):
-    product = add("shop")
-    for hours, done, broken in ((1, 10, 1), (5, 5, 0), (6, 7, 2), (29 * 24, 3, 0), (30 * 24, 99, 0)):
-        began = NOW - timedelta(hours=hours)
-        Run.objects.create(product=product, interval_seconds=0, created_at=began, done=done, broken=broken)
-    assert rows()["shop"].trend == [(3, 0), *[(0, 0)] * 27, (7, 2), (15, 1)]
-    assert "Pages crawled in the last 30 days: 25. Failed: 3." in shown(admin_client)
+def test_the_trend_is_the_sites_health_and_unknown_days_stay_blank(add, admin_client):
+    shop, blog = add("shop"), add("blog")
+    for product, back, indexable, errors in ((shop, 40, 99, 9), (shop, 3, 10, 0), (shop, 1, 7, 3), (blog, 1, 5, 0)):
+        product.daily_totals.create(day=NOW.date() - timedelta(days=back), indexable=indexable, errors=errors)
+    assert rows()["shop"].trend == [*[(None, None)] * 26, (10, 0), (10, 0), (7, 3), (7, 3)]
+    page = shown(admin_client)
+    assert "Indexable pages: 12 now, and between 10 and 12 in the last 30 days." in page
+    assert "Open errors: 0 now, and between 0 and 3 in the last 30 days." in page
 
 
 def test_only_a_product_that_got_nothing_on_its_run_day_stands_out(add, admin_client):

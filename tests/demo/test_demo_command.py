@@ -68,12 +68,15 @@ def test_the_demo_leaves_a_console_running_and_the_operators_things_alone(instal
             page = browser.post(login.url, form, timeout=30)
             assert (page.url, "Product.offers.price" in page.text) == (inbox, True)
 
+            report = browser.get(urljoin(inbox, reverse("admin:monthly_report_file")), timeout=30).text
+            assert "There was 1 incident, and it was fixed about 2 days after it was found." in report
+
             (folder,) = tmp_path.glob("knugi-demo-*")
             crawl = {"csrfmiddlewaretoken": browser.cookies["csrftoken"]}
             browser.post(urljoin(inbox, reverse("admin:crawl_now")), crawl, timeout=30)
         with closing(sqlite3.connect(folder / "knugi.sqlite3")) as database:
             runs = "SELECT trigger, done FROM tasks WHERE kind = 'crawl' AND state = 'succeeded' ORDER BY id"
-            eventually(lambda: database.execute(runs).fetchall() == [("cron", 30), ("manual", 30), ("manual", 30)])
+            eventually(lambda: database.execute(runs).fetchall()[-3:] == [("cron", 30), ("manual", 30), ("manual", 30)])
 
         process.send_signal(signal.SIGTERM)
         assert installation.finish(process).returncode == 0

@@ -16,13 +16,14 @@ from knugi.exports.moments import before
 from knugi.exports.tables import TABLES
 from knugi.jobs.kinds.base import SINCE, UNTIL, Kind, Option, range_of
 from knugi.messages import Message
-from knugi.models import Facts, Pass, Result, Task
+from knugi.models import Facts, Pass, Product, Result, Task
 from knugi.models.fields import as_validation_error
 from knugi.models.jobs import Job
 from knugi.models.notices import LONGEST_BETWEEN_RUN_DAYS, Notice
 from knugi.models.sources import Upload
 from knugi.models.tasks import LIVE
 from knugi.tasks.work import Work
+from knugi.totals.days import update_totals
 
 _BREATH_SECONDS = 0.02
 # The latest task of each sort stays. An export's cursor and window go on from it, and a source shows its last sync.
@@ -76,6 +77,8 @@ def deletions_of(job: Job) -> list[Job]:
 def perform(work: Work) -> None:
     task = work.task
     dry_run = bool(task.options.get("dry_run"))
+    if not dry_run:
+        update_totals(Product.objects.filter(pk=task.product_id) if task.product_id else Product.objects.kept())
     runs = _delete_runs(work, _delete_results(work, dry_run), dry_run)
     counts = {"results": task.done, "runs": runs}
     if dry_run:

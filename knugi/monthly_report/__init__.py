@@ -1,0 +1,1 @@
+"""A product's month as one HTML file, for its owner or an agency's client."""

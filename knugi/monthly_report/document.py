@@ -1,0 +1,144 @@
+"""A month's report as HTML."""
+
+from datetime import date
+from typing import Any, NamedTuple
+
+from django.conf import settings
+from django.template.loader import render_to_string
+from django.utils import timezone, translation
+from django.utils.formats import date_format
+from django.utils.text import slugify
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext, pgettext_lazy
+
+from knugi.messages import Refusal
+from knugi.models import Finding, Product
+from knugi.models.fields import say
+from knugi.monthly_report import client_words
+from knugi.monthly_report.breaks import ACCEPTED, CLOSED, FIXED, OPEN, Break
+from knugi.monthly_report.charts import chart
+from knugi.monthly_report.contents import Contents, Listing, OpenCause, gather, widest
+from knugi.monthly_report.months import days_of
+from knugi.monthly_report.summary import duration, three_sentences
+from knugi.net.urls import readable
+
+_STATES = {
+    FIXED: pgettext_lazy("monthly report", "Fixed"),
+    OPEN: pgettext_lazy("monthly report", "Not yet fixed"),
+    ACCEPTED: pgettext_lazy("monthly report", "Left as intended"),
+    CLOSED: pgettext_lazy("monthly report", "No longer tracked"),
+}
+_RICH_RESULTS = {
+    "Product": pgettext_lazy("rich result", "Product"),
+    "Review": pgettext_lazy("rich result", "Review"),
+    "AggregateRating": pgettext_lazy("rich result", "Star rating"),
+    "BreadcrumbList": pgettext_lazy("rich result", "Breadcrumb"),
+    "Event": pgettext_lazy("rich result", "Event"),
+    "JobPosting": pgettext_lazy("rich result", "Job posting"),
+    "LocalBusiness": pgettext_lazy("rich result", "Local business"),
+    "Recipe": pgettext_lazy("rich result", "Recipe"),
+    "VideoObject": pgettext_lazy("rich result", "Video"),
+    "QAPage": pgettext_lazy("rich result", "Q&A"),
+    "SoftwareApplication": pgettext_lazy("rich result", "Software app"),
+    "Course": pgettext_lazy("rich result", "Course"),
+    "Dataset": pgettext_lazy("rich result", "Dataset"),
+    "ProfilePage": pgettext_lazy("rich result", "Profile page"),
+    "Article": pgettext_lazy("rich result", "Article"),
+    "Organization": pgettext_lazy("rich result", "Organization"),
+}
+
+
+class Document(NamedTuple):
+    title: str
+    summary: list[str]
+    html: str
+    file_name: str
+
+
+def make_report(product: Product, month: date, language: str) -> Document:
+    if language not in dict(settings.LANGUAGES):
+        raise Refusal("A report is in ja or en, not “%(language)s”.", language=language)
+    contents = gather(product, month, timezone.now())
+    with translation.override(language), timezone.override(product.schedule.zone):
+        names = {"name": product.name, "month": date_format(month, "YEAR_MONTH_FORMAT")}
+        title, summary = _("%(name)s: site health report, %(month)s") % names, three_sentences(contents)
+        context = _context(contents) | {"title": title, "summary": summary, "language": language}
+        html = render_to_string("knugi/monthly_report/document.html", context)
+    name = slugify(product.name, allow_unicode=True)[:50] or "report"
+    return Document(title, summary, html, f"{name}-{month:%Y-%m}-{language}.html")
+
+
+def _context(contents: Contents) -> dict[str, Any]:
+    incidents, repairs, totals = widest(contents.incidents), widest(contents.repairs), contents.totals
+    listed: tuple[Break | OpenCause, ...] = (*incidents, *repairs, *contents.errors.shown, *contents.warnings.shown)
+    examples = Finding.objects.select_related("page").in_bulk([each.example for each in listed])
+    today = contents.product.schedule.today(contents.made_at)
+    return {
+        "contents": contents,
+        "address": readable(contents.product.address) if contents.product.address else "",
+        "first_day": totals[0].day if totals else contents.month,
+        "last_day": min(today, days_of(contents.month)[-1]),
+        "last": totals[-1] if totals else None,
+        "checked": dict(contents.checked),
+        "indexable_chart": chart(contents.month, totals, "indexable"),
+        "errors_chart": chart(contents.month, totals, "errors"),
+        "has_carried_days": any(day.checks == 0 for day in totals),
+        "incidents": _breaks(incidents, len(contents.incidents), examples),
+        "repairs": _breaks(repairs, len(contents.repairs), examples),
+        "errors": _causes(contents.errors, examples),
+        "warnings": _causes(contents.warnings, examples),
+        "rich_results": _rich_results(contents),
+    }
+
+
+def _subject(example: Finding, count: int) -> dict[str, Any]:
+    if example.page_id:
+        reach = ngettext("%(n)s page", "%(n)s pages", count)
+    elif example.subject and example.subject_kind != Finding.Kind.HOST:
+        reach = ngettext("%(n)s address", "%(n)s addresses", count)
+    elif example.subject:
+        reach = ngettext("%(n)s whole host", "%(n)s whole hosts", count)
+    else:
+        reach = _("The site")
+    return {
+        "title": say(client_words.title(example)),
+        "reach": reach % {"n": f"{count:,}"},
+        "url": readable(example.url) if example.url else "",
+        "is_one_of_many": count > 1,
+    }
+
+
+def _breaks(shown: list[Break], count: int, examples: dict[int, Finding]) -> dict[str, Any]:
+    rows = [
+        _subject(examples[each.example], len(each.subjects))
+        | {
+            "found": each.found,
+            "ended": each.ended,
+            "took": duration(each.ended - each.found) if each.ended and each.is_fixed else "",
+            "states": [(state, label, each.states[state]) for state, label in _STATES.items() if each.states[state]],
+        }
+        for each in shown
+    ]
+    return {"rows": rows, "more": count - len(rows)}
+
+
+def _causes(listing: Listing, examples: dict[int, Finding]) -> dict[str, Any]:
+    rows = []
+    for cause in listing.shown:
+        example = examples[cause.example]
+        advice = say(client_words.advice(example.code, example.key))
+        rows.append(_subject(example, cause.findings) | {"since": cause.since, "advice": advice})
+    return {"rows": rows, "more": listing.causes - len(rows)}
+
+
+def _rich_results(contents: Contents) -> list[dict[str, Any]] | None:
+    """None when they were not recorded. A type that the site lost in this month is listed with no pages."""
+    if not contents.totals or (now := contents.totals[-1].rich_results) is None:
+        return None
+    before = contents.before.rich_results if contents.before else None
+    rows = []
+    for name, (pages, faulty) in (dict.fromkeys(before or (), (0, 0)) | now).items():
+        earlier = None if before is None else before.get(name, [0])[0]
+        label = _RICH_RESULTS.get(name, name)
+        rows.append({"label": label, "pages": pages, "sound": pages - faulty, "faulty": faulty, "before": earlier})
+    return sorted(rows, key=lambda row: (-row["pages"], str(row["label"])))

@@ -1,0 +1,1 @@
+from tests.support.months import story  # noqa: F401

@@ -33,7 +33,7 @@ def speed(options: Namespace) -> None:
         cpu = median(cost.cpu_seconds for cost in runs)
         report(name, f"{rate[name]:.0f} pages/s in {memory[name]:.0f} MB and {cpu:.1f} s of CPU ({times} s)")
     faster, larger = rate["Knugi"] / rate["Scrapy"], memory["Knugi"] / memory["Scrapy"]
-    report("speed", f"{faster:.2f} times Scrapy's, in {larger:.2f} times its memory", faster >= 2 and larger <= 1)
+    report("speed", f"{faster:.2f} times Scrapy's, in {larger:.2f} times its memory", faster >= 3 and larger <= 1)
 
 
 def intervals(options: Namespace) -> None:
@@ -66,16 +66,12 @@ def memory(options: Namespace) -> None:
 
 
 def growth(options: Namespace) -> None:
-    def used() -> int:
-        query = "SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, pragma_freelist_count"
-        return int(knugi.sql(f"{query}, pragma_page_size")[0][0])
-
     with Hosts(20, options.pages or "generated") as hosts, Knugi() as knugi:
         knugi.add(hosts.urls(PAGES))
-        sizes = [used()]
+        sizes = [knugi.used_bytes()]
         for _ in range(4):
             knugi.output("crawl", "site")
-            sizes.append(used())
+            sizes.append(knugi.used_bytes())
         knugi.expect_results(4 * PAGES)
     first, again = (sizes[1] - sizes[0]) / PAGES, (sizes[4] - sizes[1]) / 3 / PAGES
     report("growth", f"{again:.0f} bytes per unchanged page; {first:.0f} for its first crawl", again < 400)

@@ -87,12 +87,16 @@ class Knugi:
 
     def add(self, urls: Sequence[str], interval: int = 0) -> None:
         (self.folder / "urls.txt").write_text("\n".join(urls))
-        self.output("product", "add", "site", "--days", "all", "--interval", interval)
+        self.output("product", "add", "site", "--days", "all", "--interval", interval, "--check-links", "none")
         self.output("import_urls", "site", self.folder / "urls.txt")
 
     def sql(self, statement: str) -> list[Any]:
         with closing(sqlite3.connect(self.database, isolation_level=None)) as database:
             return database.execute(statement).fetchall()
+
+    def used_bytes(self) -> int:
+        pragmas = "pragma_page_count, pragma_freelist_count, pragma_page_size"
+        return int(self.sql(f"SELECT (page_count - freelist_count) * page_size FROM {pragmas}")[0][0])
 
     def expect_results(self, count: int) -> None:
         if (found := self.sql("SELECT count(*) FROM crawl_results WHERE status = 200")[0][0]) != count:

@@ -1,6 +1,6 @@
 """Scrapy at its quickest on the same job: `python spider.py URLS OUTPUT`.
 
-It reads the same fields from its own lxml tree. It does not read robots.txt, check, compare or store.
+It reads the same fields, links and text from its own lxml tree. It does not read robots.txt, check, compare or store.
 """
 
 import json
@@ -15,6 +15,9 @@ from scrapy import Spider
 from scrapy.crawler import AsyncCrawlerProcess
 
 _STRUCTURED = etree.XPath("//@itemprop/.. | //@itemscope/.. | //@typeof/..")
+_ANCHORS = etree.XPath("//a[@href]")
+_FILES = etree.XPath("//img/@src | //img/@data-src | //script/@src | //link[@rel='stylesheet']/@href")
+_TEXT = etree.XPath("//body//text()[not(parent::script or parent::style)]", smart_strings=False)
 
 
 class ListSpider(Spider):
@@ -40,6 +43,12 @@ class ListSpider(Spider):
             (tag.get("itemprop"), tag.get("itemtype") or tag.get("typeof") or tag.get("content") or tag.text)
             for tag in _STRUCTURED(root)
         ]
+        row["links"] = [
+            (response.urljoin(tag.get("href")), tag.text_content().strip(), "nofollow" in tag.get("rel", ""))
+            for tag in _ANCHORS(root)
+        ]
+        row["files"] = [response.urljoin(address) for address in _FILES(root)]
+        row["text"] = sum(len(text.strip()) for text in _TEXT(root))
         yield row
 
 

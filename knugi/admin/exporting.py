@@ -11,7 +11,7 @@ from django.urls import path
 from django.utils import timezone
 
 from knugi.admin.searching import check_address
-from knugi.exports.tables import TABLES
+from knugi.exports.tables import TABLES, Table
 from knugi.exports.writers import FORMATS, spool_rows
 
 
@@ -39,13 +39,15 @@ class ExportMixin(admin.ModelAdmin):
             raise PermissionDenied
         request.GET = request.GET.copy()
         format = request.GET.pop("format", ["csv"])[-1]
-        if format not in FORMATS:
-            raise BadRequest("Unknown format")
         try:
             selection = self.selection(request)
         except IncorrectLookupParameters as error:
             raise BadRequest("Unknown filter") from error
-        table = TABLES[str(self.export_name)]
-        file = spool_rows(format, table.columns, table.rows(selection))
-        name = f"knugi-{self.export_name}-{timezone.localtime():%Y%m%d-%H%M}.{format}"
-        return FileResponse(file, as_attachment=True, filename=name)
+        return download(str(self.export_name), format, TABLES[str(self.export_name)], selection)
+
+
+def download(name: str, format: str, table: Table, selection: Any) -> FileResponse:
+    if format not in FORMATS:
+        raise BadRequest("Unknown format")
+    file = spool_rows(format, table.columns, table.rows(selection))
+    return FileResponse(file, as_attachment=True, filename=f"knugi-{name}-{timezone.localtime():%Y%m%d-%H%M}.{format}")

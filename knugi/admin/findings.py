@@ -44,6 +44,9 @@ class FindingAdmin(SearchByPage, RecordAdmin):
     @admin.display(description=_("page"))
     def where(self, finding: Finding) -> str:
         subject = cells.page_link(finding.page) if finding.page else cells.url_link(finding.url)
+        if finding.subject_kind == Finding.Kind.TARGET:
+            address = cells.admin_url("link_target", product_id=finding.product_id, url=finding.subject)
+            subject = cells.link(address, cells.url_text(finding.subject))
         return cells.captioned(subject, finding.product)
 
     @admin.display(description=_("problem"))

@@ -57,6 +57,7 @@ _TABS = [
     (_("Inbox"), "inbox", "knugi.view_finding"),
     (_("Changes"), "knugi_change_changelist", "knugi.view_change"),
     (_("Pages"), "knugi_page_changelist", "knugi.view_page"),
+    (_("Links"), "links", "knugi.view_page"),
     (_("Coverage"), "coverage", "knugi.view_page"),
     (_("Runs"), "knugi_run_changelist", "knugi.view_run"),
     (_("Schedule"), "schedule", _SUPERUSER),

@@ -14,6 +14,7 @@ from knugi.admin import cells
 from knugi.admin.base import ProductFilter, RecordAdmin, render_page
 from knugi.admin.crawling import crawl_pages
 from knugi.admin.filters import GroupFilter, KeyPageFilter, SchemaTypeFilter, StatusFilter, VerdictFilter, yes_or_no
+from knugi.admin.links import links_of_page
 from knugi.admin.searching import SearchByPage
 from knugi.admin.severities import mark_pages
 from knugi.models import Finding, Page, Result
@@ -80,6 +81,7 @@ class PageAdmin(SearchByPage, RecordAdmin):
             ),
             timeline=timeline(row),
             results=row.results.order_by("-id")[:10],
+            **links_of_page(row),
         )
 
     def has_crawl_permission(self, request: Any) -> bool:

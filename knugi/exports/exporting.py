@@ -7,12 +7,15 @@ from typing import BinaryIO
 from django.conf import settings
 from django.utils import timezone
 
+from knugi.exports.links import LINKS
 from knugi.exports.moments import parse_moment
 from knugi.exports.tables import TABLES
 from knugi.exports.writers import FORMATS, format_of, write_rows
 from knugi.messages import Refusal
 from knugi.models import Product
 from knugi.storage import open_for_writing
+
+EXPORTS = TABLES | {"links": LINKS}
 
 
 def export_table(
@@ -25,9 +28,9 @@ def export_table(
     until: str | date | None = None,
 ) -> int:
     """Write a table to a path, a storage address or a stream, and return the number of rows."""
-    if name not in TABLES:
-        raise Refusal("There is no table “%(name)s”. Choose from: %(names)s.", name=name, names=", ".join(TABLES))
-    table, zone = TABLES[name], timezone.get_default_timezone()
+    if name not in EXPORTS:
+        raise Refusal("There is no table “%(name)s”. Choose from: %(names)s.", name=name, names=", ".join(EXPORTS))
+    table, zone = EXPORTS[name], timezone.get_default_timezone()
     start, end = (None if moment is None else parse_moment(str(moment), zone) for moment in (since, until))
     if start and end and start >= end:
         raise Refusal("The end of the range must be later than its start. A date means the start of that day.")

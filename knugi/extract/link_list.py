@@ -55,7 +55,9 @@ def pack(links: Iterable[tuple[str, str, str, bool]]) -> LinkList:
 @lru_cache(maxsize=256)
 def _block(text: str) -> tuple[int, bytes]:
     data = text.encode()
-    return int.from_bytes(blake2b(data, digest_size=8).digest(), signed=True), zlib.compress(data, wbits=-12)
+    compressor = zlib.compressobj(3, wbits=-12, memLevel=4)  # the usual tables take longer to set up than to use
+    digest = int.from_bytes(blake2b(data, digest_size=8).digest(), signed=True)
+    return digest, compressor.compress(data) + compressor.flush()
 
 
 def fields_in(block: bytes) -> Iterator[list[str]]:

@@ -29,6 +29,8 @@ _CANDIDATE = re.compile(r"[\s,]*+(\S++)(?:(?<=,)|[^,]*+)")
 _RUNNING_TYPE = re.compile(r"\s*(module|(text|application)/(x-)?(java|ecma)script)?\s*(;|$)", re.I)
 # A script fills these in: a template's placeholder, and the mail address that Cloudflare hides.
 _UNFINISHED = re.compile(r"\{\{|\$\{|<%|/cdn-cgi/l/email-protection")
+# Already in its normal form: no dot segment, escape, query or second host.
+_PLAIN_PATH = re.compile(r"(?:/[\w-][\w.~-]{0,99}+){1,15}+/?", re.ASCII)
 _FROM_THE_ROOT = ("/", "http://", "https://")
 
 
@@ -37,18 +39,21 @@ def read_links(dom: Dom | None, base: str, encoding: str, facts: PageFacts) -> L
     languages = ((HREFLANG, url, name, False) for name, urls in facts["hreflang"].items() for url in urls)
     canonicals = ((CANONICAL, url, "", False) for url in facts["canonicals"])
     in_the_page = (_assets(dom), _anchors(dom), _images(dom)) if dom else ()
-    root = f"{origin_of(base)}/"
-    found = (_resolved(each, base, root, encoding) for each in (*in_the_page, languages, canonicals))
-    return pack(chain.from_iterable(found))
+    origin = origin_of(_address(base, "/", encoding))
 
+    def address(reference: str) -> str:
+        """Most are plain paths, which need no parser. Those that do not depend on the page share a cache."""
+        if len(reference) > 3 * MAX_URL:
+            return ""
+        if origin and _PLAIN_PATH.fullmatch(reference):
+            return origin + reference
+        return _address(origin if origin and reference.startswith(_FROM_THE_ROOT) else base, reference, encoding)
 
-def _resolved(references: Iterator[_Found], base: str, root: str, encoding: str) -> Iterator[_Found]:
-    links = {
-        (kind, url, text, nofollow): None
-        for kind, to, text, nofollow in references
-        if len(to) <= 3 * MAX_URL and (url := _address(root if to.startswith(_FROM_THE_ROOT) else base, to, encoding))
-    }
-    return islice(links, MAX_LINKS)
+    found = (
+        {(kind, url, text, nofollow): None for kind, to, text, nofollow in references if (url := address(to))}
+        for references in (*in_the_page, languages, canonicals)
+    )
+    return pack(chain.from_iterable(islice(links, MAX_LINKS) for links in found))
 
 
 @lru_cache(maxsize=4096)

@@ -41,6 +41,7 @@ def test_every_kind_is_read_with_its_text():
         ("<picture><source data-srcset=/a.webp><img src=/a.png></picture>", ["/a.webp", "/a.png"]),
         ("<base href=/guide/><a href=care>x</a><a href=care#more>x</a>", ["/guide/care"]),
         ("<a href=/%7e%e6%a3%9a>x</a><a href=/~棚>x</a>", ["/~%E6%A3%9A"]),
+        ("<a href=/a/../b/./c></a><a href=/a//b/></a><a href=/a.b~_-/></a>", ["/b/c", "/a//b/", "/a.b~_-/"]),
         ("<link rel=preconnect href=https://cdn.test><link rel=dns-prefetch href=//cdn.test>", []),
         ("<a href=#top></a><a href=''></a><a href=mailto:a@b.test></a><a href=javascript:go()></a><img src>", []),
         ("<a href='/item/{{ id }}'></a><template><a href=/a></a></template><a href='http://[bad'></a>", []),

@@ -64,7 +64,7 @@ def test_two_addresses_of_one_page_that_is_rewritten_do_not_accuse_each_other(in
         inn.site.routes["/access"] = inn.site.routes["/access.html"] = Answer(framed(name, prose(name)).encode())
         for path in ("/access.html", "/access"):
             api.crawl(inn.product, inn.site.url(path))
-    assert not inn.product.findings.open_errors().exists()
+    assert not inn.product.findings.open_errors().exclude(code="page_unlinked").exists()
 
 
 @pytest.mark.parametrize(
@@ -146,7 +146,7 @@ def test_a_challenge_in_the_place_of_robots_txt_is_no_outage(inn):
 def test_a_site_that_is_drawn_by_script_gets_one_finding(site, make_product):
     shell = html("App", body='<div id="app"></div><script src="/app.js"></script>')
     site.routes |= {f"/p/{n}": shell for n in range(4)}
-    product = make_product(urls=[site.url(path) for path in site.routes])
+    product = make_product(urls=[site.url(path) for path in site.routes], check_links="none")
     api.crawl(product)
     assert [(each.code, each.values["count"]) for each in product.findings.all()] == [("drawn_by_script", 4)]
 
@@ -158,7 +158,7 @@ def test_a_passing_glitch_is_fetched_again_and_a_lasting_break_is_believed(inn, 
     inn.site.routes["/room/2"] = Answer()
     inn.site.log.clear()
     assert errors_after_a_crawl(inn.product) == {"page_empty": 1}
-    assert (len(inn.site.hits()), inn.product.findings.count()) == (18, 1)
+    assert (len(inn.site.hits()), inn.product.findings.count()) == (16 + 2 + 1, 1)  # and the script
 
 
 def test_a_carousel_adds_no_facts_and_what_was_always_missing_is_not_new(inn):

@@ -15,7 +15,7 @@ def regressions():
 
 
 def test_an_app_is_read_as_drawn_and_its_crash_is_diagnosed(site, make_product):
-    product = make_product(urls=drawn(site, ITEMS[:2]), render="auto")
+    product = make_product(urls=drawn(site, ITEMS[:2]), render="auto", check_links="none")
     api.crawl(product)
     assert [page.title for page in Page.objects.order_by("url")] == ["Title of /item/0", "Title of /item/1"]
     assert open_codes() == []

@@ -44,7 +44,7 @@ def test_a_warning_is_an_error_when_it_fills_the_follow_up(site, inn, watch, nex
 
 
 def test_the_fix_of_more_pages_than_fit_is_told_at_once_for_those_seen(site, watch, next_pass, receiver, admin_client):
-    product = watch(items(site, 230))
+    product = watch(items(site, 230), check_links="none")
     items(site, 230, NOINDEX)
     api.crawl(product)
     receiver.take()
@@ -98,7 +98,7 @@ def test_a_firewall_is_told_and_its_lifting_too(site, inn, watch, next_pass, rec
 
 
 def test_every_hop_and_second_look_counts_towards_the_budget(site, watch, next_pass, receiver):
-    watch([url for letter in "abcdefghij" for url in items(site, 8, prefix=f"/{letter}/")])
+    watch([url for letter in "abcdefghij" for url in items(site, 8, prefix=f"/{letter}/")], check_links="none")
     site.routes |= dict.fromkeys(site.routes, redirect("/hop/1"))
     site.routes |= {f"/hop/{number}": redirect(f"/hop/{number + 1}") for number in range(6)}
     next_pass()

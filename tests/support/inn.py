@@ -52,7 +52,7 @@ def room_markup(name, price):
 
 
 class Inn:
-    """A front page, an access page, eight rooms and six articles, served by `site`."""
+    """A front page, an access page that links to the rest, eight rooms and six articles, served by `site`."""
 
     def __init__(self, site):
         self.site = site
@@ -60,6 +60,9 @@ class Inn:
         pages |= {f"/room/{n}": (f"客室{n}号", room_markup(f"客室{n}号", 20000 + n)) for n in range(8)}
         pages |= {f"/news.php?id={n}": (f"お知らせ第{n}号", "") for n in range(6)}
         self._sound = {path: framed(name, prose(path), head, site.url(path)) for path, (name, head) in pages.items()}
+        contents = "".join(f'<a href="{path}">{name}</a>' for path, (name, _) in pages.items() if path not in MENU)
+        self._sound["/access"] = self._sound["/access"].replace("</h1>", f"</h1>{contents}")
+        site.routes["/gtag/js?id=G-KUNUGI1234"] = Answer(b"void 0", headers={"Content-Type": "text/javascript"})
         self.urls = [site.url(path) for path in pages]
         self.restore()
 

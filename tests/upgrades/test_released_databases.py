@@ -16,7 +16,7 @@ from tests.support.installation import Installation
 from tests.upgrades.listings import exported, listings, printed
 
 # Codes that a release did not check for, and that its recorded sites fail. A first look may raise them, but no error.
-LATER_CHECKS = {"listing_incomplete"}
+LATER_CHECKS = {"sitemap_to_noindex", "listing_incomplete"}
 # A finding's sentence is put together when it is shown, so it may be reworded.
 REWORDED = {"detail"}
 

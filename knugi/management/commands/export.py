@@ -2,8 +2,7 @@ import io
 from argparse import ArgumentParser
 from typing import Any
 
-from knugi.exports.exporting import export_table
-from knugi.exports.tables import TABLES
+from knugi.exports.exporting import EXPORTS, export_table
 from knugi.exports.writers import FORMATS
 from knugi.management.base import KnugiCommand
 from knugi.messages import Refusal
@@ -13,7 +12,7 @@ class Command(KnugiCommand):
     help = "Write a table as CSV, xlsx or JSON Lines, oldest row first."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("table", choices=TABLES)
+        parser.add_argument("table", choices=EXPORTS)
         parser.add_argument("--product", metavar="PRODUCT", help="a name or an id; all by default")
         parser.add_argument("--format", choices=FORMATS, help="by default that of the file's ending, or csv")
         parser.add_argument(

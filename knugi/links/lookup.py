@@ -1,0 +1,65 @@
+"""The links of a few pages, and the pages that point at one address, without reading the whole site's."""
+
+from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple
+
+from django.db import connection
+from django.db.models import BinaryField, Func, IntegerField, Value
+
+from knugi.audit.targets import TargetAnswer
+from knugi.db.bulk import batched
+from knugi.extract.link_list import Link, digests_in, links_in, url_hash
+from knugi.models import Page
+from knugi.models.links import LinkBlock, LinkTarget, PageLinks
+
+
+class Referrers(NamedTuple):
+    pages: int
+    # Of the first few pages.
+    links: list[tuple[Page, Link]]
+    is_cut: bool
+
+
+def read_links(product_id: int, rows: Sequence[PageLinks]) -> list[list[Link]]:
+    """For each of one product's rows."""
+    digests = [digests_in(bytes(row.blocks)) for row in rows]
+    blocks: dict[int, list[Link]] = {}
+    for some in batched(set().union(*digests)):
+        stored = LinkBlock.objects.filter(product=product_id, digest__in=some).values_list("digest", "data")
+        blocks |= {digest: links_in(bytes(data)) for digest, data in stored}
+    return [[link for digest in of_row for link in blocks.get(digest, ())] for of_row in digests]
+
+
+def links_from(page: Page) -> list[Link] | None:
+    """None until they have been read."""
+    return next(iter(read_links(page.product_id, list(PageLinks.objects.filter(page=page)))), None)
+
+
+def links_to(product_id: int, url: str, most: int) -> Referrers:
+    """From the product's other current pages."""
+    function = "pg_catalog.position" if connection.vendor == "postgresql" else "instr"
+    place = Func("targets", Value(url_hash(url), BinaryField()), function=function, output_field=IntegerField())
+    rows = PageLinks.objects.alias(place=place).filter(product=product_id, place__gt=0, page__retired=False)
+    ids = list(rows.exclude(page__url=url).order_by("page").values_list("pk", flat=True))
+    first = list(PageLinks.objects.filter(pk__in=ids[:most]).select_related("page").order_by("page"))
+    found = zip(first, read_links(product_id, first), strict=True)
+    links = [(row.page, link) for row, of_page in found for link in of_page if link.url == url]
+    # A hash may match by chance.
+    return Referrers(len(ids[most:]) + len({page for page, _ in links}), links, len(ids) > most)
+
+
+def statuses(product_id: int, urls: Iterable[str]) -> dict[str, int | str]:
+    """Of those that have answered: the status, or else why there was none."""
+    found: dict[str, int | str] = {}
+    for some in batched(set(urls)):
+        targets = LinkTarget.objects.filter(product=product_id, url__in=some, answer__isnull=False)
+        answers = ((url, TargetAnswer._make(answer or ())) for url, answer in targets.values_list("url", "answer"))
+        found |= {url: answer.status or answer.fault for url, answer in answers}
+        pages = Page.objects.current().filter(product=product_id, url__in=some)
+        found |= {url: status or outcome for url, status, outcome in pages.values_list("url", "status", "outcome")}
+    return found
+
+
+def page_ids(product_id: int, urls: Collection[str]) -> dict[str, int]:
+    pages = Page.objects.filter(product=product_id)
+    return {url: pk for some in batched(urls) for url, pk in pages.filter(url__in=some).values_list("url", "pk")}

@@ -1,0 +1,67 @@
+import io
+import json
+
+import pytest
+
+from knugi import api
+from knugi.models import Product
+from tests.support.linked import LinkedSite
+from tests.support.sites import html, text
+
+
+@pytest.fixture
+def linked(site, make_product):
+    shop = LinkedSite(site)
+    shop.product = make_product("shop", shop.urls)
+    more = '<a href="/gone">&lt;b&gt;Sale</a><a href="/news">News</a><img src="https://cdn.test/a.png">'
+    shop.edit("/about", "<h1>", f"{more}<h1>")
+    site.routes |= {"/news": html("News"), "/item/2": text("No", 404)}
+    shop.crawl()
+    shop.screen = f"/admin/links/?product_id={shop.product.pk}"
+    return shop
+
+
+def test_a_broken_target_and_a_404_page_show_who_links_to_them(boss, linked):
+    assert "Targets checked: 10 of 10." in boss.get(linked.screen).text
+    target = boss.get("/admin/links/target/", {"product_id": linked.product.pk, "url": linked.site.url("/gone")})
+    assert [(page.url, link.text) for page, link in target.context["referrers"].links] == [
+        (linked.site.url("/about"), "<b>Sale")
+    ]
+    assert "&lt;b&gt;Sale" in target.text
+
+    page = boss.get(f"/admin/knugi/page/{linked.product.pages.get(status=404).pk}/change/")
+    assert [link.text for _, link in page.context["referrers"].links] == ["Item 2"]
+    assert "Clicks from the front page: 2" in page.text
+
+
+def test_a_page_shows_what_it_points_at(boss, linked):
+    page = boss.get(f"/admin/knugi/page/{linked.product.pages.get(url__endswith='/about').pk}/change/")
+    shown = {link.text: status for link, status, _ in page.context["links_out"] if link.text}
+    assert shown == {"Home": 200, "Shelf": 200, "About us": 200, "<b>Sale": 404, "News": 200, "Map": 200}
+    assert page.context["referrers"].pages == 7
+
+
+def test_linked_pages_are_added_with_one_click(boss, linked):
+    boss.post(f"/admin/links/add/?product_id={linked.product.pk}")
+    assert list(linked.product.pages.filter(checked_at=None).values_list("url", flat=True)) == [
+        linked.site.url("/news")
+    ]
+    assert not boss.get(linked.screen).context["unlisted"]
+
+
+def test_a_host_that_the_pages_use_can_be_chosen(member, linked):
+    editor = member("Editor", linked.product)
+    assert editor.post(linked.screen, {"check_links": "own", "link_hosts": "other.test"}).status_code == 200
+    assert member("Viewer", linked.product).post(linked.screen, {"check_links": "all"}).status_code == 403
+    editor.post(linked.screen, {"check_links": "none", "link_hosts": "cdn.test"})
+    assert Product.objects.values_list("check_links", "link_hosts").get() == ("none", ["cdn.test"])
+
+
+def test_the_export_has_a_row_for_each_link(boss, member, linked):
+    api.export_table("links", output := io.BytesIO(), product="shop", format="jsonl")
+    rows = [json.loads(line) for line in output.getvalue().splitlines()]
+    ends = {"source": linked.site.url("/about"), "target": linked.site.url("/gone")}
+    assert {"product": "shop", "text": "<b>Sale", "kind": "link", "status": 404, "nofollow": False} | ends in rows
+    assert len(rows) == 8 * 5 + 4 + 6 + 5
+    assert boss.get("/admin/links/export/?format=jsonl").getvalue() == output.getvalue()
+    assert member("Viewer").get("/admin/links/export/?format=jsonl").getvalue() == b""

@@ -3,12 +3,13 @@
 import argparse
 import sys
 
-from benchmarks import crawling, links, scale, screens, spot_checks
+from benchmarks import crawling, links, rendering, scale, screens, spot_checks
 
 ALL = [
     *(crawling.speed, crawling.intervals, crawling.memory, crawling.growth, crawling.celery),
     *(scale.idle, scale.planning, screens.console, screens.forecast, scale.transfer, links.links),
     *(spot_checks.spot_planning, spot_checks.spot_alert),
+    rendering.rendering,
 ]
 BENCHMARKS = {benchmark.__name__: benchmark for benchmark in ALL}
 

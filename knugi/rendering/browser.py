@@ -21,6 +21,14 @@ logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
+_DISABLED_FEATURES = (
+    # Parts of a window that nobody sees. Each context would start a process for them, a third of a page's cost.
+    "WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,InitialWebUI,WebUIReloadButton,"
+    "PreloadTopChromeWebUI,SpareRendererForSitePerProcess,"
+    # This list takes the place of Playwright's own, so it repeats those that bear on loading a page.
+    "AvoidUnnecessaryBeforeUnloadCheckSync,DestroyProfileOnBrowserClose,HttpsUpgrades,PaintHolding,MediaRouter,"
+    "HttpsFirstBalancedModeAutoEnable,OptimizationHints,NetworkTimeServiceQuerying,PreconnectToSearch,AimEnabled"
+)
 _ARGUMENTS = [
     # No name or address resolves, so a request that Knugi does not answer goes nowhere.
     "--host-resolver-rules=MAP * ~NOTFOUND",
@@ -32,6 +40,7 @@ _ARGUMENTS = [
     "--disable-component-update",
     "--disable-sync",
     "--disable-gpu",
+    f"--disable-features={_DISABLED_FEATURES}",
     f"--js-flags=--max-old-space-size={limits.SCRIPT_MEGABYTES}",
 ]
 _CLOSING_SECONDS = 10

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from playwright.async_api import BrowserContext, CDPSession, Error, Page, Route
 
 from knugi.extract.headers import decode
-from knugi.extract.text import tidy
+from knugi.extract.text import MAX_URL, tidy
 from knugi.net.client import MAX_BODY
 from knugi.net.fetch import Fetch
 from knugi.rendering import limits
@@ -22,10 +22,20 @@ logger = logging.getLogger(__name__)
 _SCREENS = {"mobile": {"width": 412, "height": 732}, "desktop": {"width": 1280, "height": 800}}
 _SCREENSHOT_WIDTH = 400
 _MOST_ERRORS = 10
+_FRAME_SECONDS = 1
 # They describe the bytes on the wire, or would have the browser do something of its own.
 _NOT_PASSED_ON = {"content-encoding", "content-length", "transfer-encoding", "content-disposition", "refresh", "link"}
 
-_WITHOUT_WEBRTC = "delete window.RTCPeerConnection; delete window.webkitRTCPeerConnection"
+# Starting to leave would stop the parser halfway, so the page is kept from it, and its destination is noted.
+_BEFORE_THE_PAGE = """
+    delete window.RTCPeerConnection;
+    delete window.webkitRTCPeerConnection;
+    navigation.addEventListener('navigate', event => {
+        if (event.destination.sameDocument) return;
+        event.preventDefault();
+        if (event.downloadRequest === null && !event.formData) window.knugiLeadsTo ||= event.destination.url;
+    });
+"""
 _NEXT_FRAME = "new Promise(drawn => requestAnimationFrame(() => drawn()))"
 # Search engines index what is in shadow trees, so those are copied into their hosts.
 _HTML = """limit => {
@@ -92,20 +102,31 @@ class _Tab:
         self._wants_screenshot = screenshot
         self._is_served = False
         self._timers_ran = asyncio.Event()
-        self._has_crashed = False
 
     async def load(self, context: BrowserContext) -> None:
-        await context.add_init_script(_WITHOUT_WEBRTC)
+        await context.add_init_script(_BEFORE_THE_PAGE)
         await context.route("**/*", self._route)
         self._page = page = await context.new_page()
         page.on("pageerror", self._note_error)
-        page.on("crash", self._note_crash)
-        page.on("close", self._note_crash)
-        session = await context.new_cdp_session(page)
+        # Some calls to a crashed tab never return.
+        reading = asyncio.create_task(self._read(await context.new_cdp_session(page)))
+        page.on("crash", lambda _: _cancel(reading))
+        page.on("close", lambda _: _cancel(reading))
+        try:
+            await asyncio.wait([reading])
+        finally:
+            reading.cancel()
+        if reading.cancelled():
+            raise Error("The tab has crashed")
+        reading.result()
+
+    async def _read(self, session: CDPSession) -> None:
+        page = self._page
         session.on("Emulation.virtualTimeBudgetExpired", lambda _: self._timers_ran.set())
         await page.goto(self._sent.final_url, wait_until="commit", timeout=0)
         await self._settle(session)
         self.drawn.html = "<!doctype html>" + await page.evaluate(_HTML, MAX_BODY)
+        self.drawn.leads_to = await page.evaluate("limit => String(window.knugiLeadsTo ?? '').slice(0, limit)", MAX_URL)
         if self._wants_screenshot:
             with suppress(Error, TimeoutError):
                 self.drawn.screenshot = await asyncio.wait_for(self._screenshot(session), limits.REQUEST_SECONDS / 2)
@@ -117,9 +138,8 @@ class _Tab:
             policy = {"policy": "pauseIfNetworkFetchesPending", "maxVirtualTimeTaskStarvationCount": 1000}
             await session.send("Emulation.setVirtualTimePolicy", policy | {"budget": seconds * 1000})
             await self._timers_ran.wait()
-            if self._has_crashed:
-                raise Error("The tab has crashed")
-            await self._page.evaluate(_NEXT_FRAME)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._page.evaluate(_NEXT_FRAME), _FRAME_SECONDS)
 
     async def _screenshot(self, session: CDPSession) -> bytes:
         width, height = await self._page.evaluate("[innerWidth, innerHeight]")
@@ -131,10 +151,6 @@ class _Tab:
         text = tidy(f"{error.name}: {error.message}" if error.name else error.message, 300)
         if text not in self.drawn.errors and len(self.drawn.errors) < _MOST_ERRORS:
             self.drawn.errors.append(text)
-
-    def _note_crash(self, _: Page) -> None:
-        self._has_crashed = True
-        self._timers_ran.set()
 
     async def _route(self, route: Route) -> None:
         # Once the page is closed, neither the browser nor the threads take anything more.
@@ -159,10 +175,11 @@ class _Tab:
                 # Chromium never guesses UTF-8.
                 headers["content-type"] = f"{self._sent.content_type or 'text/html'}; charset=utf-8"
             return await _fulfil(route, self._sent, headers)
-        with suppress(Error):  # a new window has no frame yet
-            if route.request.frame == self._page.main_frame:
-                self.drawn.leads_to = self.drawn.leads_to or route.request.url
         return await route.fulfill(status=204)
+
+
+def _cancel(task: asyncio.Task[None]) -> None:
+    task.cancel()
 
 
 def _headers(fetch: Fetch) -> dict[str, str]:

@@ -3,6 +3,7 @@
 import os
 import signal
 import socket
+import time
 from ipaddress import ip_network
 from pathlib import Path
 
@@ -12,9 +13,11 @@ from knugi import api
 from knugi.models import Finding, Page, PageRendering
 from knugi.rendering import limits
 from knugi.rendering.collectors import is_collector
-from tests.rendering.apps import NOINDEX, SCRIPT, asked, drawn, open_codes, script, served
+from tests.rendering.codes import open_codes
+from tests.support.apps import NOINDEX, SCRIPT, asked, drawn, script, served
 from tests.support.crawling import Gate
 from tests.support.installation import eventually
+from tests.support.processes import command_of, descendants
 from tests.support.sites import Answer, html, redirect, text
 
 
@@ -89,8 +92,9 @@ def test_each_page_starts_afresh_on_a_phone_and_only_the_first_gets_images(site,
 def test_a_script_that_leads_elsewhere_is_a_refresh(site, make_product):
     urls = served(site, ["/a"])
     site.routes["/main.js"] = script("location.replace('/elsewhere')")
+    site.routes["/a"].body = site.routes["/a"].body.replace(b"<title>", SCRIPT.encode() + b"<title>")
     api.crawl(make_product(urls=urls, render="auto"))
-    assert Finding.objects.get(code="meta_refresh").values == {"url": site.url("/elsewhere")}
+    assert list(Finding.objects.values_list("code", "values")) == [("meta_refresh", {"url": site.url("/elsewhere")})]
     assert not asked(site, "/elsewhere")
 
 
@@ -109,19 +113,13 @@ def test_a_page_that_never_ends_costs_its_own_result_and_resolves_nothing(site, 
     assert Page.objects.get(url=site.url("/loop")).title == "Title of /loop"
 
 
-def descendants(pid):
-    children = [
-        int(child) for file in Path(f"/proc/{pid}/task").glob("*/children") for child in file.read_text().split()
-    ]
-    return children + [each for child in children for each in descendants(child)]
-
-
-def command_of(pid):
-    """Empty for a process that has ended."""
-    try:
-        return Path(f"/proc/{pid}/cmdline").read_bytes()
-    except OSError:
-        return b""
+def test_a_slow_answer_is_waited_for_and_a_429_is_no_empty_page(site, make_product):
+    urls = drawn(site, ["/slow", "/throttled"])
+    data = site.routes["/api/slow"]
+    site.routes |= {"/api/slow": lambda request: time.sleep(1) or data, "/api/throttled": text("Slow down", 429)}
+    api.crawl(make_product(urls=urls, render="auto"))
+    assert Page.objects.get(url=urls[0]).title == "Title of /slow"
+    assert list(Finding.objects.values_list("code", "values")) == [("render_failed", {"failure": "refused"})]
 
 
 @pytest.mark.skipif(not Path("/proc/self/task").exists(), reason="it finds processes through /proc")

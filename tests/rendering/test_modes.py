@@ -4,7 +4,8 @@ from knugi import api
 from knugi.models import Change, Finding, Page, PageRendering, Screenshot
 from knugi.operations.doctor import examine
 from knugi.products import change_product
-from tests.rendering.apps import NOINDEX, adding, asked, drawn, open_codes, parts, script, served
+from tests.rendering.codes import open_codes
+from tests.support.apps import NOINDEX, adding, asked, drawn, parts, script, served
 from tests.support.sites import html, redirect, text
 
 ITEMS = [f"/item/{number}" for number in range(5)]
@@ -14,8 +15,8 @@ def regressions():
     return sorted(Finding.objects.exclude(last_good_at=None).values_list("code", flat=True))
 
 
-def test_an_app_is_read_as_drawn_and_its_crash_is_diagnosed(site, make_product):
-    product = make_product(urls=drawn(site, ITEMS[:2]), render="auto", check_links="none")
+def test_an_app_is_read_as_drawn_and_its_crash_is_diagnosed(site, make_product, admin_client):
+    product = make_product(urls=drawn(site, ITEMS[:2]), render="auto")
     api.crawl(product)
     assert [page.title for page in Page.objects.order_by("url")] == ["Title of /item/0", "Title of /item/1"]
     assert open_codes() == []
@@ -31,6 +32,12 @@ def test_an_app_is_read_as_drawn_and_its_crash_is_diagnosed(site, make_product):
     assert (before.is_sound, after.is_sound) == (True, False)
     assert bytes(before.image).startswith(b"\xff\xd8")
     assert 20_000 > len(before.image) > len(after.image)
+
+    cause = {"product_id": product.pk, "code": "page_empty", "key": ""}
+    assert admin_client.get("/admin/knugi/finding/", cause).text.count("data:image/jpeg;base64,/9j/") == 2
+    screen = admin_client.get(f"/admin/knugi/page/{after.page_id}/change/").text
+    assert "As sent and as rendered" in screen
+    assert "<code>TypeError: config is undefined</code>" in screen
 
 
 def test_a_plain_group_costs_its_samples_until_they_begin_to_differ(site, make_product):

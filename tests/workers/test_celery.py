@@ -13,10 +13,13 @@ from knugi.crawl.runs import start_run
 from knugi.models import Facts, Host, Product, Result, Run, SystemStatus, Worker
 from knugi.models.fields import say
 from knugi.products import delete_product
+from knugi.rendering.installation import chromium_path
 from knugi.workers.broker import TASK_NAME
+from tests.support.apps import drawn
 from tests.support.crawling import Gate, gaps, in_turn
 from tests.support.installation import eventually, free_port
 from tests.support.needs import need
+from tests.support.processes import command_of, descendants
 from tests.support.redis import Redis
 from tests.support.sites import html
 
@@ -192,3 +195,18 @@ def test_a_spot_check_is_followed_up_within_its_budget(make_product, site, insta
     assert installation.start("run_cron").wait(90) == 0
     run = Run.objects.get(trigger="spot")
     assert (run.state, run.done, run.requests) == ("succeeded", 8, len(site.log))
+
+
+def test_a_worker_renders(make_product, site, installation, broker):
+    need(chromium_path(), "Chromium")
+    worker = installation.start_celery("first")
+    eventually(lambda: broker.listeners() == 1, 90)
+    make_product(urls=drawn(site, ["/a"]), render="auto")
+    data, gate = site.routes["/api/a"], Gate()
+    site.routes["/api/a"] = lambda request: gate(request) and data
+    process = installation.start("run_cron")
+    gate.wait()
+    assert any(b"--type=renderer" in command_of(pid) for pid in descendants(worker.pid))
+    gate.open()
+    assert installation.finish(process).returncode == 0
+    assert Result.objects.get().page.title == "Title of /a"

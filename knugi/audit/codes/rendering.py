@@ -1,7 +1,7 @@
 """Findings about rendering, and the words for what went wrong in one."""
 
 from knugi.audit.codes.code import WARNING, Code
-from knugi.audit.codes.words import cause_words
+from knugi.audit.codes.words import FIELDS, cause_words
 from knugi.messages import Message
 
 RENDERING = {
@@ -25,6 +25,14 @@ FAILURES = {
     "too_much": Message("It asks for more requests or bytes than a rendering may take."),
     "proxy": Message("Knugi’s proxy cannot be used."),
     "refused": Message("The site answered one of its requests with status 429 or a firewall’s challenge."),
+}
+
+PARTS = {name: FIELDS[name] for name in ("title", "description", "h1", "canonical", "robots", "refresh")} | {
+    "hreflang": Message("hreflang"),
+    "structured": Message("Structured data"),
+    "watch": Message("Watched fields"),
+    "text": Message("Text (bytes)"),
+    "links": Message("Links within the site"),
 }
 
 

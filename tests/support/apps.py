@@ -2,7 +2,6 @@
 
 import json
 
-from knugi.models import Finding
 from tests.support.sites import Answer, html
 
 SCRIPT = '<script src="/main.js"></script>'
@@ -45,10 +44,6 @@ def drawn(site, paths, head=""):
         site.routes[f"/api{path}"] = Answer(data, headers={"Content-Type": "application/json"})
     site.routes["/main.js"] = script(DRAW)
     return [site.url(path) for path in paths]
-
-
-def open_codes():
-    return sorted(Finding.objects.filter(state="open").values_list("code", flat=True))
 
 
 def asked(site, path):

@@ -11,6 +11,7 @@ from django.utils.translation import gettext_noop
 
 from knugi.db.bulk import batched
 from knugi.db.locking import exclusive
+from knugi.findings.store import close
 from knugi.history import Values, record, record_pages, values_of
 from knugi.links.storing import forget_gains
 from knugi.messages import Message, Refusal
@@ -58,6 +59,8 @@ def change_product(product: Product, **values: Any) -> Message | None:
         set_schedule(product, **of_schedule)
         if (stored.check_links, stored.link_hosts) != (product.check_links, product.link_hosts):
             forget_gains(product.pk)
+        if product.render == Product.Render.OFF:
+            close(product.findings.filter(page=None, code="render_unavailable"))
         return follow_site_address(product, stored.address)
 
 

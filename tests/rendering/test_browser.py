@@ -56,7 +56,7 @@ def test_nothing_gets_out_but_through_the_guarded_client(sites, make_product, se
             """),
         }
         secret = {"secret_kind": "header", "secret_name": "X-Key", "secret_value": "hunter2"}
-        api.crawl(make_product(urls=urls, render="always", address=own.origin, **secret))
+        api.crawl(make_product(urls=urls, render="always", check_links="none", address=own.origin, **secret))
         with pytest.raises(BlockingIOError):
             stun.recv(100)
 
@@ -83,7 +83,7 @@ def test_each_page_starts_afresh_on_a_phone_and_only_the_first_gets_images(site,
         localStorage.seen = 1; document.cookie = 'seen=1'; fetch('/data');
         document.body.appendChild(document.createElement('p')).attachShadow({mode: 'open'}).innerHTML = '<h1>Oak</h1>';
     """)
-    api.crawl(make_product(urls=[site.url("/a"), site.url("/b")], render="always"))
+    api.crawl(make_product(urls=[site.url("/a"), site.url("/b")], render="always", check_links="none"))
     assert {(page.title, page.facts.data["h1"]) for page in Page.objects.all()} == {("樫 412 0 []", "Oak")}
     assert [hit.headers["Cookie"] for hit in asked(site, "/data")] == ["seen=1"] * 2
     assert len(asked(site, "/logo.png")) == 1

@@ -4,6 +4,7 @@ from knugi import api
 from knugi.models import Change, Finding, Page, PageRendering, Screenshot
 from knugi.operations.doctor import examine
 from knugi.products import change_product
+from knugi.rendering import limits
 from tests.rendering.codes import open_codes
 from tests.support.apps import NOINDEX, adding, asked, drawn, parts, script, served
 from tests.support.sites import html, redirect, text
@@ -16,7 +17,7 @@ def regressions():
 
 
 def test_an_app_is_read_as_drawn_and_its_crash_is_diagnosed(site, make_product, admin_client):
-    product = make_product(urls=drawn(site, ITEMS[:2]), render="auto")
+    product = make_product(urls=drawn(site, ITEMS[:2]), render="auto", check_links="none")
     api.crawl(product)
     assert [page.title for page in Page.objects.order_by("url")] == ["Title of /item/0", "Title of /item/1"]
     assert open_codes() == []
@@ -48,6 +49,34 @@ def test_a_plain_group_costs_its_samples_until_they_begin_to_differ(site, make_p
     site.routes["/main.js"] = script(f"setTimeout(() => {{ {adding(NOINDEX).body.decode()} }}, 3000)")
     api.crawl(product)
     assert open_codes() == regressions() == ["became_noindex"] * 5
+
+
+def test_a_page_that_differs_unlike_its_group_may_always_have(site, make_product, monkeypatch):
+    monkeypatch.setattr(limits, "SAMPLES", 2)
+    urls = served(site, ITEMS[:3])
+    site.routes["/main.js"] = script(f"if (location.pathname == '/item/2') {adding(NOINDEX).body.decode()}")
+    product = make_product(urls=urls, render="auto")
+    api.crawl(product)
+    api.crawl(product, urls=urls[1:])
+    assert (open_codes(), regressions(), Change.objects.count()) == (["noindex"], [], 0)
+
+
+def test_an_app_that_robots_txt_starves_is_empty_at_first_sight(site, make_product):
+    site.routes["/robots.txt"] = text("User-agent: *\nDisallow: /api/")
+    api.crawl(make_product(urls=drawn(site, ["/a"]), render="auto"))
+    assert open_codes() == ["page_empty"]
+    assert "/api/a (robots.txt bars it.)" in str(Finding.objects.get().detail)
+
+
+def test_a_missing_browser_is_named_by_the_pass_and_the_form(site, make_product, settings, admin_client, capsys):
+    settings.KNUGI_CHROMIUM = "/nowhere/chromium"
+    product = make_product(urls=served(site, ["/a"]), render="auto")
+    api.run_pass()
+    assert "Install Chromium" in capsys.readouterr().out
+    assert "Install Chromium" in admin_client.get(f"/admin/knugi/product/{product.pk}/change/").text
+    assert (Page.objects.get().title, open_codes()) == ("Title of /a", ["render_unavailable"])
+    change_product(product, render="off")
+    assert Finding.objects.get().state == "closed"
 
 
 def test_changing_the_mode_invents_nothing_and_hides_no_real_change(site, make_product):

@@ -1,6 +1,6 @@
 from knugi import api
 from knugi.models import Page
-from tests.rendering.apps import script, served
+from tests.support.apps import script, served
 
 
 def test_the_browsers_requests_go_through_it(site, make_product, proxy, settings):

@@ -1,6 +1,6 @@
 from knugi.models import Finding, Run
-from tests.rendering.apps import DRAW, asked, drawn, script, served
 from tests.rendering.conftest import chromium  # noqa: F401
+from tests.support.apps import DRAW, asked, drawn, script, served
 
 
 def test_a_plain_group_is_not_rendered(site, watch, next_pass):

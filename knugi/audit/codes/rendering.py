@@ -45,7 +45,7 @@ def request_words(why: str) -> Message:
 
 def with_diagnosis(sentence: Message, error: str, request: list[str]) -> Message:
     if error:
-        sentence = Message("%(sentence)s Script error: %(error)s", sentence=sentence, error=error)
+        sentence = Message("%(sentence)s Script error: “%(error)s”.", sentence=sentence, error=error)
     if request:
         values = {"sentence": sentence, "url": request[0], "why": request_words(request[1])}
         sentence = Message("%(sentence)s Failed request: %(url)s (%(why)s)", **values)

@@ -1,6 +1,6 @@
 from knugi import api
-from tests.rendering.apps import NOINDEX, drawn, script
 from tests.rendering.conftest import chromium  # noqa: F401
+from tests.support.apps import NOINDEX, drawn, script
 
 
 def test_pages_are_compared_as_their_scripts_draw_them(sites, make_product):

@@ -12,7 +12,7 @@ from knugi.audit.codes.links import ASSET_CODES, SPREADING_CODES
 from knugi.audit.targets import target_causes
 from knugi.db.bulk import batched
 from knugi.db.locking import exclusive
-from knugi.extract.link_list import ASSETS, FILES
+from knugi.extract.link_list import ASSETS, CANONICAL, FILES
 from knugi.findings.reach import raise_to_errors
 from knugi.findings.store import FindingBatch, Subject, close, resolve
 from knugi.links.graph import Node, Target
@@ -21,6 +21,8 @@ from knugi.links.storing import gained_at
 from knugi.links.targets import Targets
 from knugi.models import Finding, Result
 from knugi.net.urls import readable
+
+_CANONICAL_MOVES = ("canonical_moved", "canonical_foreign")
 
 # A target's address, a code and a key.
 _Cause = tuple[str, str, str]
@@ -67,7 +69,12 @@ class TargetFindings:
             if found:
                 causes[target] = found
         spread, alike = Spread(self._targets), defaultdict(list)
+        # A canonical that has just moved has a finding on its page, wherever it now leads.
+        moves = self._graph.product.findings.filter(state=Finding.State.OPEN, code__in=_CANONICAL_MOVES)
+        moved = set(moves.values_list("page", flat=True))
         for target, users in self._graph.users(causes):
+            if target.kind == CANONICAL:
+                users = {page for page in users if page.id not in moved}
             for code, key in causes[target]:
                 cause = target.url, code, key
                 hit = self._judge(target, cause, _affected(target, code, users))

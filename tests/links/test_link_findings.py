@@ -48,13 +48,17 @@ def test_a_target_that_breaks_is_found_and_resolves_when_mended(shop, path, answ
         (("/", "/a/app.js", LOCAL), {("asset_local", "error"): {LOCAL}}),
         (("/shelf", 'href="/item', 'id="'), {("page_unlinked", "error"): ITEMS}),
         (("/shelf", r'(/item/\d)"', r'\1/?from=shelf" rel=nofollow'), {}),
-        (("/item", "</title>", "</title><link rel=canonical href=/x>"), {("canonical_broken", "error"): {"/x"}}),
+        (("/item", "</title>", "</title><link rel=canonical href=/x>"), {}),
+        (
+            ("/item", "</title>", "</title><link rel=alternate hreflang=ja href=/x>"),
+            {("hreflang_broken", "error"): {"/x"}},
+        ),
         (
             ("/item/1", "</title>", "</title><link rel=alternate hreflang=ja href=/item/2>"),
             {("hreflang_unreturned", "warning"): {"/item/1"}},
         ),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_an_edit_is_an_error_by_its_reach_and_resolves_when_undone(shop, edit, expected):
     shop.edit(*edit)

@@ -4,6 +4,7 @@ from typing import Any
 
 from django.db import models
 
+from knugi.exports.links import LINKS
 from knugi.exports.tables import Table
 from knugi.models.columns import column
 from knugi.web_api.lists import filter_names
@@ -53,7 +54,7 @@ def describe_table(table: Table) -> dict[str, Any]:
 
 
 def _column_schema(table: Table, name: str) -> dict[str, Any]:
-    if name in table.derived:
+    if name in table.derived or table is LINKS:
         return {}
     field = column(table.model, name).resolve_expression(table.model.objects.all().query).output_field
     return next((schema for kind, schema in _TYPES if isinstance(field, kind)), {})

@@ -11,7 +11,8 @@ from ninja.errors import AuthenticationError, HttpError
 from ninja.security import APIKeyQuery, HttpBearer
 from ninja.throttling import SimpleRateThrottle
 
-from knugi.exports.tables import TABLES, Table
+from knugi.exports.exporting import EXPORTS
+from knugi.exports.tables import Table
 from knugi.messages import Refusal
 from knugi.models import Product
 from knugi.models.api_access import ApiToken, ShareLink
@@ -21,7 +22,7 @@ from knugi.web_api.description import CURSOR_HEADER, describe_table
 from knugi.web_api.paging import read_page
 from knugi.web_api.share_links import shared_csv
 
-READABLE = {"products": Table(Product, "created_at", ("id", "name", "address", "created_at")), **TABLES}
+READABLE = {"products": Table(Product, "created_at", ("id", "name", "address", "created_at")), **EXPORTS}
 
 
 class Token(HttpBearer):

@@ -11,13 +11,17 @@ from django.core.exceptions import BadRequest, PermissionDenied, SuspiciousOpera
 from django.db.models import QuerySet
 from django.http import HttpRequest, QueryDict
 
-from knugi.exports.tables import Table
+from knugi.exports.links import LINKS
+from knugi.exports.tables import TABLES, Table
 from knugi.messages import Refusal
+from knugi.models import Page
 from knugi.models.columns import is_time
 
 
 def selection(user: User, table: Table, filters: QueryDict) -> QuerySet[Any]:
     """The rows that the table's list shows to the user under these filters, in its order."""
+    if table is LINKS:  # they have no list, and go with the pages that they are on
+        return table.model.objects.filter(page__in=selection(user, TABLES["urls"], filters).values("pk"))
     model_admin = _list_of(table)
     request: Any = HttpRequest()
     request.user, request.GET, request.META["QUERY_STRING"] = user, filters, filters.urlencode()
@@ -44,7 +48,7 @@ def filter_names(table: Table) -> list[str]:
 
 def _list_of(table: Table) -> Any:
     import_module(settings.ROOT_URLCONF)  # which registers the lists
-    return admin.site.get_model_admin(table.model)
+    return admin.site.get_model_admin(Page if table is LINKS else table.model)
 
 
 def _check_choices(table: Table, filters: QueryDict) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from django.contrib.auth.models import User
@@ -9,6 +10,7 @@ from django.db.models import Q, QuerySet
 from django.http import Http404, QueryDict
 from django.utils import timezone
 
+from knugi.exports.links import LINKS
 from knugi.exports.moments import parse_moment
 from knugi.exports.tables import Table
 from knugi.exports.writers import json_object
@@ -29,14 +31,33 @@ class RowPage(NamedTuple):
 def read_page(user: User, table: Table, query: QueryDict) -> RowPage:
     filters = query.copy()
     cursor = _take(filters, "cursor")
-    if cursor is not None and not re.fullmatch(r"[0-9]{1,18}", cursor):
+    if not (parts := re.fullmatch(r"([0-9]{1,18})(?:-([0-9]{1,6}))?", "0" if cursor is None else cursor)):
         raise Refusal("This is not a cursor that Knugi gave.")
-    start = int(cursor or 0)
-    rows = _select(user, table, filters).filter(table.after(start))
-    found = list(rows.order_by(table.position).values_list("pk", table.position)[: PAGE_SIZE + 1])
+    start, selected = int(parts[1]), _select(user, table, filters).order_by(table.position)
+    if table is LINKS:
+        return _page_of_links(selected, start, int(parts[2] or 0))
+    found = list(selected.filter(table.after(start)).values_list("pk", table.position)[: PAGE_SIZE + 1])
     positions = dict(found[:PAGE_SIZE])
-    items = [json.loads(json_object(table.columns, row)) for row in table.rows_of(list(positions))]
+    items = _as_json(table, table.rows_of(list(positions)))
     return RowPage(items, str(max(positions.values(), default=start)), len(found) > PAGE_SIZE)
+
+
+def _page_of_links(selected: QuerySet[Any], start: int, given: int) -> RowPage:
+    """All the links of a web page are stored in one row. The cursor "7-30" says that 30 of row 7's have been given."""
+    ids = list(selected.filter(pk__gt=start - bool(given)).values_list("pk", flat=True)[: PAGE_SIZE + 1])
+    items: list[dict[str, Any]] = []
+    for pk in ids[:PAGE_SIZE]:
+        links = list(LINKS.rows(LINKS.model.objects.filter(pk=pk)))
+        first = given if pk == start else 0
+        end = first + PAGE_SIZE - len(items)
+        items += _as_json(LINKS, links[first:end])
+        if len(items) == PAGE_SIZE:
+            return RowPage(items, f"{pk}-{end}", end < len(links) or pk != ids[-1])
+    return RowPage(items, str(max(ids[:PAGE_SIZE], default=start)), len(ids) > PAGE_SIZE)
+
+
+def _as_json(table: Table, rows: Iterable[Sequence[Any]]) -> list[dict[str, Any]]:
+    return [json.loads(json_object(table.columns, row)) for row in rows]
 
 
 def _select(user: User, table: Table, filters: QueryDict) -> QuerySet[Any]:

@@ -4,9 +4,10 @@ import pytest
 from django.test import Client
 
 from knugi import api
-from knugi.exports.tables import TABLES
+from knugi.exports.exporting import EXPORTS
 from knugi.findings.accepting import accept
 from knugi.models import Finding, Task
+from tests.support.sites import html
 from tests.support.web_api import read_all, reader
 from tests.upgrades.listings import exported
 
@@ -15,9 +16,11 @@ JSON_TYPES = {bool: "boolean", int: "integer", float: "number", str: "string", t
 
 def test_every_table_gives_the_rows_of_its_export_as_described(broken_shop, admin_user):
     client, paths = reader(admin_user), Client().get("/api/v1/openapi.json").json()["paths"]
-    assert set(paths) == {f"/api/v1/{name}" for name in (*TABLES, "products", "shared.csv")}
+    assert set(paths) == {f"/api/v1/{name}" for name in (*EXPORTS, "products", "shared.csv")}
+    broken_shop.site.routes["/items/1"] = html("Acorn", body='<a href="/items/2">Next</a>')
+    broken_shop.crawl()
     Task.objects.update(quiet=True)  # the lists hide these, and exports do not
-    for name in TABLES:
+    for name in EXPORTS:
         rows = read_all(client, f"/api/v1/{name}?product=acorn-shop")[0]
         assert rows and sorted(rows, key=str) == sorted(exported(name), key=str), name
         operation = paths[f"/api/v1/{name}"]["get"]
@@ -46,6 +49,22 @@ def test_pages_hold_100_rows_and_lose_none_to_rows_that_come_and_go(make_product
     assert [row["url"] for row in first["items"] + rest] == [*urls[:-1], "https://shop.example/late"]
     assert read_all(client, f"/api/v1/urls?product={product.pk}&cursor={cursor}") == ([], cursor)
     assert [row["url"] for row in read_all(client, "/api/v1/urls?retired=1")[0]] == urls[-1:]
+
+
+def test_links_are_paged_by_link_and_shown_to_members_only(make_product, site, member):
+    for number, count in enumerate((230, 0, 70, 100, 5)):
+        site.routes[f"/{number}"] = html("Links", body="".join(f'<a href="/to/{n}">{n}</a>' for n in range(count)))
+    product = make_product(urls=[site.url(f"/{number}") for number in range(5)], check_links="none")
+    api.crawl(product)
+    client = reader(member("Viewer", product).user)
+    assert len(client.get("/api/v1/links").json()["items"]) == 100
+    rows, cursor = read_all(client, "/api/v1/links?product=shop")
+    assert len(rows) == 405
+    assert sorted(rows, key=str) == sorted(exported("links"), key=str)
+    assert read_all(client, f"/api/v1/links?cursor={cursor}")[0] == []
+    assert len(read_all(client, f"/api/v1/links?q={site.url('/3')}")[0]) == 100
+    assert read_all(reader(member("Editor").user), "/api/v1/links")[0] == []
+    assert reader(member("", product).user).get("/api/v1/links").status_code == 403
 
 
 def test_the_lists_filters_and_search_and_a_range_select_rows(broken_shop, admin_user):

@@ -7,11 +7,12 @@ from knugi.audit.content import CONTENT_CODES, content_problems
 from knugi.audit.dates import unavailable_since
 from knugi.audit.records import Observation, Past, Problem, Review
 from knugi.audit.regressions import (
+    ACCEPTED_AS_SOUND,
     HEAD_PARTS,
     OFFER_CODES,
     OFFERS,
-    PRICE_CODES,
     REGRESSION_CODES,
+    TEXTS,
     aspects_of,
     regressions,
 )
@@ -142,15 +143,17 @@ def _review_aspects(
     before: dict[str, object], after: dict[str, object], url: str, past: Past, result: Review, *, offers_seen: bool
 ) -> list[Problem]:
     sound = dict(result.memory.get("was", {}))
-    if accepted_prices := PRICE_CODES & past.accepted:  # the accepted price is the one to compare with
-        sound.pop("prices", None)
-        result.superseded |= accepted_prices
+    for code in past.accepted & ACCEPTED_AS_SOUND.keys():
+        sound.pop(ACCEPTED_AS_SOUND[code], None)
+        result.superseded |= {code}
     before |= sound
     unseen = () if offers_seen else OFFERS
     broken = regressions({name: value for name, value in before.items() if name not in unseen}, after, url)
     result.memory["was"] = {name: before[name] for name in (*broken, *unseen)}
     if offers_seen:
         result.judged |= OFFER_CODES
+    for name in broken.keys() & sound.keys() & set(TEXTS):  # a text that is now broken in the other way is not fixed
+        result.superseded |= {"placeholder", f"{name}_missing"}
     problems = [problem for each in broken.values() for problem in each]
     parts = [HEAD_PARTS[problem.code] for problem in problems if problem.code in HEAD_PARTS]
     if len(parts) >= thresholds.HEAD_LOSSES:

@@ -1,6 +1,7 @@
 """A page's own text: what is left without the pieces that its site repeats."""
 
 from collections import Counter
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from knugi.audit import thresholds
@@ -16,6 +17,12 @@ class Repeated(NamedTuple):
     in_a_group: frozenset[int] = frozenset()
     across_groups: frozenset[int] = frozenset()  # these are in `in_a_group` too
     menus: int = 0
+
+    def including(self, latest: Iterable[BodyText]) -> "Repeated":
+        """With what the pages that were read last share, such as a footer that came with today's deploy."""
+        pages_with = Counter(piece for text in latest for piece in text.amounts())
+        shared = {piece for piece, pages in pages_with.items() if pages >= thresholds.LATEST_PAGES}
+        return self._replace(in_a_group=self.in_a_group | shared)
 
 
 class OwnText(NamedTuple):
@@ -73,6 +80,7 @@ class TextChange:
         self.added = [piece for piece in new if piece not in old]
         self.kept_share = sum(amount for piece, amount in had.items() if piece in new) / (sum(had.values()) or 1)
         frame = repeated.in_a_group.intersection(old)
+        self.frame_changed = any(old[piece] for piece in frame.difference(new))
         self.frame_gone = len(frame) >= 3 and len(frame.intersection(new)) <= len(frame) * thresholds.LOST_SHARE
         self._unshared = sum(own_pieces(before, repeated).values())
         self._links = before.linked - repeated.menus, after.linked - repeated.menus
@@ -81,10 +89,11 @@ class TextChange:
         links_before, links_after = self._links
         # Text that has moved into links, as when a list becomes cards, is still there.
         left = self.after + max(0, links_after - links_before)
-        if self.before < (thresholds.LEAST_TEXT // 6 if h1_gone else thresholds.LEAST_TEXT):
+        if self.before < (thresholds.LEAST_TEXT_WITH_H1 if h1_gone else thresholds.LEAST_TEXT):
             # A list of links has no other text to lose.
-            is_emptied = links_before >= thresholds.LOST_TEXT and abs(links_after) <= links_before * 0.05
-            return is_emptied and self.after < thresholds.LEAST_TEXT and not self.frame_gone
+            is_emptied = abs(links_after) <= links_before * thresholds.EMPTIED_SHARE
+            is_list = links_before >= thresholds.LOST_TEXT
+            return is_list and is_emptied and self.after < thresholds.LEAST_TEXT and not self.frame_gone
         if self._unshared >= thresholds.LEAST_TEXT // 3 and self.after > self._unshared / 2:
             return False
         if not self.kept_share and left <= min(thresholds.STRAY_TEXT, self.before / 2):

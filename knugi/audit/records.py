@@ -87,10 +87,15 @@ class Neighbour(NamedTuple):
 
 
 class Site(NamedTuple):
-    """What is known of a page's site. `neighbours` gives other pages that have a title, or one of some fingerprints."""
+    """What is known of a page's site.
+
+    `neighbours` gives other pages that have a title, or one of some fingerprints. `latest` gives the texts that were
+    read last in other groups, whose pages are no variants of this one.
+    """
 
     repeated: Repeated = Repeated()
     neighbours: Callable[[str, list[int]], Iterable[Neighbour]] = lambda title, fingerprints: ()
+    latest: Callable[[], Iterable[BodyText]] = tuple
 
 
 @dataclass

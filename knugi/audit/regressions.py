@@ -24,6 +24,8 @@ REGRESSION_CODES = frozenset((
     "canonical_foreign", "canonical_lost", "hreflang_lost", "became_nofollow", "became_nosnippet", "tag_lost",
     "watch_lost", "placeholder", "script_changed", "head_lost",
 ))  # fmt: skip
+# Each with its aspect. Once it is accepted, what the page has then is compared with, so that losing that is heard too.
+ACCEPTED_AS_SOUND = {**dict.fromkeys(PRICE_CODES, "prices"), "tag_lost": "tags", "hreflang_lost": "hreflang"}
 # The losses that may be one loss of the head's tags, each with the name of what is gone.
 HEAD_PARTS = {
     "title_missing": "title",

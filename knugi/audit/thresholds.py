@@ -5,23 +5,41 @@ Text is measured in bytes of UTF-8 without white space, so a Japanese character 
 
 # A piece of text is repeated, and no page's own, when this share of a group's pages has it.
 REPEATED_SHARE = 0.3
-# A page with less text of its own has too little to lose, unless its h1 goes too.
+# Until that has been learnt, a piece is repeated when this many of the latest pages of other groups have it.
+LATEST_PAGES = 3
+# A page with less text of its own has too little to lose. If its h1 goes too, the second amount is enough.
 LEAST_TEXT = 120
+LEAST_TEXT_WITH_H1 = 20
 # Its text is lost when no more than this share and this amount are left.
 LOST_SHARE = 0.2
 LOST_TEXT = 200
 # Or when none of it is left, and what is new is no longer than a banner that came with the same deploy.
 STRAY_TEXT = 60
-# A page with no h1 and no more text than this is empty.
+# A list of links is emptied when no more than this share of its linked text is left.
+EMPTIED_SHARE = 0.05
+# A page with no h1 is empty when no more text than this amount and this share is left, of at least the last amount.
 EMPTY_TEXT = 40
+EMPTY_SHARE = 0.25
+LEAST_SHOWN = 30
 # Scripts change a page's main text when they add, remove or replace this share of it, and `EMPTY_TEXT` at least.
 SCRIPTED_SHARE = 0.25
+# A notice or another page may have taken a page's place when no more than this share of its text is kept.
+DISPLACED_SHARE = 0.5
+# A notice's words make up this share of a heading above a short text, and the second share above a long one.
+NOTICE_HEADING = 0.4
+PLAIN_NOTICE_HEADING = 0.8
+# A page whose text and menus are gone is replaced when it is down to this share, or its title is less alike than this.
+REPLACED_SHARE = 1 / 3
+TITLE_LIKENESS = 0.35
 # A text up to this long may be a notice, such as "not found", in the page's place.
 NOTICE_TEXT = 600
 # A page has another's content when this share of its text is the other's.
 COPY_SHARE = 0.8
 # The percentage of garbled characters that needs no earlier crawl to compare with.
 PLAINLY_GARBLED = 30
+# Less counts when it has grown this many times, unless this share of the page's text is intact beside it.
+GARBLED_FACTOR = 3
+INTACT_SHARE = 0.9
 
 # A price that is multiplied or divided by this much.
 PRICE_FACTOR = 10

@@ -4,17 +4,15 @@ import re
 from difflib import SequenceMatcher
 
 from knugi.audit import thresholds
-from knugi.audit.notices import LOGIN, NOTICES, coverage
+from knugi.audit.notices import LOGIN, NOTICES, coverage, segments
 from knugi.audit.own_text import TextChange, own_pieces
 from knugi.audit.records import Neighbour, Observation, Past, Problem, Site
-from knugi.audit.spelling import text_meaning
+from knugi.audit.spelling import same_page, text_meaning
 from knugi.extract import PageFacts
 from knugi.extract.reading import BodyText
 from knugi.extract.text import tidy
 
 _NAMES_A_NOTICE = re.compile("404|50[03]|error|not.?found|mainte|sorry|soon", re.I)
-# The share of a heading that must be a notice's words, above a short text and above a long one.
-_MUCH, _NEARLY_ALL = 0.4, 0.8
 
 
 def wrong_page(seen: Observation, facts: PageFacts, past: Past, site: Site) -> Problem | None:
@@ -42,6 +40,19 @@ def _headings(facts: PageFacts) -> list[str]:
     return [facts["title"], *facts["h1s"][:1]]
 
 
+def _name(facts: PageFacts) -> list[str]:
+    """Without numbers, since "page 2 of 5" becomes "page 2 of 6" as a list grows."""
+    return [re.sub(r"\d+", "", text_meaning(heading)) for heading in _headings(facts)]
+
+
+def _shown(text: BodyText) -> int:
+    return text.prose + text.linked
+
+
+def _has_head_tags(facts: PageFacts) -> bool:
+    return bool(facts["description"] or facts["canonical"] or facts.get("tags"))
+
+
 def _at_first_sight(seen: Observation, facts: PageFacts, text: BodyText) -> str:
     """With nothing to compare, only what speaks for itself."""
     if not seen.size:
@@ -54,7 +65,14 @@ def _at_first_sight(seen: Observation, facts: PageFacts, text: BodyText) -> str:
         return ""
     if not facts["title"] and NOTICES["server_error_page"].search(" ".join(seen.wording.values())):
         return "server_error_page"
-    return next((code for code, words in NOTICES.items() if coverage(words, _headings(facts)) >= _NEARLY_ALL), "")
+    return next(
+        (
+            code
+            for code, words in NOTICES.items()
+            if coverage(words, _headings(facts)) >= thresholds.PLAIN_NOTICE_HEADING
+        ),
+        "",
+    )
 
 
 class _Comparison:
@@ -68,30 +86,50 @@ class _Comparison:
     def verdict(self) -> tuple[str, dict[str, str]]:
         """The code, or "" when it is the page, and the values for its sentence."""
         text, old_text = self._text, self._old_text
-        if text.garbled > 3 * old_text.garbled:
-            return "text_garbled", {}
         if text == old_text and self._facts == self._old_facts:
             return "", {}
         change = TextChange(old_text, text, self._site.repeated)
+        if self._is_garbled(change):
+            return "text_garbled", {}
         had_text = change.before >= thresholds.LEAST_TEXT
-        if change.kept_share <= 0.5 and (had_text or self._is_renamed()):
+        if change.kept_share <= thresholds.DISPLACED_SHARE and (had_text or self._is_renamed()):
             if code := self._notice(change):
                 return code, {}
             if original := self._original(change):
                 return "other_page", {"url": original.url}
+        if self._has_crashed(change):
+            return "server_error_page", {}
         has_h1 = any(self._facts["h1s"])
-        shown, was_shown = text.prose + text.linked, old_text.prose + old_text.linked
-        if (
-            not has_h1
-            and was_shown >= thresholds.LEAST_TEXT // 4
-            and shown <= min(thresholds.EMPTY_TEXT, was_shown / 4)
-        ):
+        is_blank = _shown(text) <= min(thresholds.EMPTY_TEXT, _shown(old_text) * thresholds.EMPTY_SHARE)
+        if is_blank and not has_h1 and _shown(old_text) >= thresholds.LEAST_SHOWN:
             return "page_empty", {}
-        if had_text and change.frame_gone and change.kept_share <= thresholds.LOST_SHARE and self._is_renamed():
-            likeness = SequenceMatcher(None, self._old_facts["title"][:100], self._facts["title"][:100]).ratio()
-            if shown <= was_shown / 3 or likeness < 0.35:
-                return "page_replaced", {}
-        return "text_lost" if change.is_lost(h1_gone=any(self._old_facts["h1s"]) and not has_h1) else "", {}
+        if self._is_replaced(change):
+            return "page_replaced", {}
+        h1_gone = any(self._old_facts["h1s"]) and not has_h1
+        is_lost = change.is_lost(h1_gone=h1_gone)
+        if not is_lost and change.frame_changed and change.kept_share <= thresholds.LOST_SHARE:
+            # What stands in the place of its text may be on every page, and too new to have been learnt.
+            repeated = self._site.repeated.including(self._site.latest())
+            is_lost = TextChange(old_text, text, repeated).is_lost(h1_gone=h1_gone)
+        return "text_lost" if is_lost else "", {}
+
+    def _is_garbled(self, change: TextChange) -> bool:
+        """What has only been added to an intact page, such as a visitor's comment, does not garble it."""
+        if self._text.garbled <= thresholds.GARBLED_FACTOR * self._old_text.garbled:
+            return False
+        return change.kept_share < thresholds.INTACT_SHARE or change.frame_gone or self._is_renamed()
+
+    def _is_replaced(self, change: TextChange) -> bool:
+        """A redesign may leave as little of a page that had next to no text, but it leaves the tags in its head."""
+        if not (change.frame_gone and change.kept_share <= thresholds.LOST_SHARE and self._is_renamed()):
+            return False
+        title, old_title = self._facts["title"], self._old_facts["title"]
+        is_stripped = _has_head_tags(self._old_facts) and not _has_head_tags(self._facts)
+        if is_stripped and set(segments(title)).isdisjoint(segments(old_title)):
+            return True
+        is_unlike = SequenceMatcher(None, old_title[:100], title[:100]).ratio() < thresholds.TITLE_LIKENESS
+        has_shrunk = _shown(self._text) <= _shown(self._old_text) * thresholds.REPLACED_SHARE
+        return change.before >= thresholds.LEAST_TEXT and (has_shrunk or is_unlike)
 
     def _is_renamed(self) -> bool:
         return [*map(text_meaning, _headings(self._facts))] != [*map(text_meaning, _headings(self._old_facts))]
@@ -101,28 +139,42 @@ class _Comparison:
         is_short = change.after <= thresholds.NOTICE_TEXT
         has_shrunk = is_short and change.after <= change.before / 2
         new_headings = [each for each in _headings(self._facts) if each not in _headings(self._old_facts)]
-        new_text = " ".join(self._seen.wording.get(piece, "") for piece in change.added)[: thresholds.NOTICE_TEXT]
-        is_about_login = not self._old_text.asks_password or coverage(LOGIN, new_headings) >= _MUCH
+        is_about_login = not self._old_text.asks_password or coverage(LOGIN, new_headings) >= thresholds.NOTICE_HEADING
         if self._text.asks_password and is_short and is_about_login:
             return "login_page"
         title, old_title = self._facts["title"], self._old_facts["title"]
         is_out_of_place = has_shrunk or (title != old_title and (change.frame_gone or not title))
         for code, words in NOTICES.items():
             share = coverage(words, new_headings)
-            if share >= (_MUCH if is_short else _NEARLY_ALL):
+            if share >= (thresholds.NOTICE_HEADING if is_short else thresholds.PLAIN_NOTICE_HEADING):
                 return code
-            if is_out_of_place and (share or words.search(new_text)):
+            if is_out_of_place and (share or words.search(self._new_text(change))):
                 return code
         return ""
 
+    def _has_crashed(self, change: TextChange) -> bool:
+        """A script that dies in mid-page leaves the headings, and a message that may be longer than the text was."""
+        is_displaced = change.kept_share <= thresholds.DISPLACED_SHARE and change.after <= thresholds.NOTICE_TEXT
+        return is_displaced and bool(NOTICES["server_error_page"].match(self._new_text(change)))
+
+    def _new_text(self, change: TextChange) -> str:
+        return " ".join(self._seen.wording.get(piece, "") for piece in change.added)[: thresholds.NOTICE_TEXT]
+
     def _original(self, change: TextChange) -> Neighbour | None:
         """The page whose content this is. A list that moves on a page keeps its name, and a mirror was one before."""
+        found = self._copied(self._facts, self._text)
+        if not found or self._copied(self._old_facts, self._old_text):
+            return None
+        has_its_title = found.title == self._facts["title"]
+        if has_its_title and found.title != self._old_facts["title"]:
+            return found  # some of the page's text may be left, as a teaser on the other
         if change.kept_share > thresholds.LOST_SHARE:
             return None
-        found = self._copied(self._facts, self._text)
-        if found and (self._is_renamed() or found.is_front_page):
-            return None if self._copied(self._old_facts, self._old_text) else found
-        return None
+        if _name(self._facts) != _name(self._old_facts):
+            return found
+        # Where all pages have one title, only a canonical tells a list's second page from a copy of the front page.
+        is_itself = same_page(self._facts["canonical"] or found.url, self._seen.final_url)
+        return found if found.is_front_page and has_its_title and not is_itself else None
 
     def _copied(self, facts: PageFacts, text: BodyText) -> Neighbour | None:
         pieces = own_pieces(text, self._site.repeated)

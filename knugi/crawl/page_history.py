@@ -10,16 +10,22 @@ from django.db.models import Q
 from knugi.audit import Past, Site
 from knugi.audit.own_text import Repeated
 from knugi.audit.records import Neighbour
+from knugi.audit.thresholds import LATEST_PAGES
+from knugi.extract.reading import BodyText
 from knugi.links.storing import stored_links
-from knugi.models import Facts, Finding, Page, PageText, RepeatedText
+from knugi.models import Facts, Finding, Page, PageGroup, PageText, RepeatedText
 
 _MOST_NEIGHBOURS = 10
 
 
 class PageHistory:
-    def __init__(self, page_ids: list[int], facts_at_hand: Mapping[Any, Any]) -> None:
-        """Most pages have not changed, so their last facts are among those at hand, by id, and need not be read."""
-        self.pages = Page.objects.in_bulk(page_ids)
+    def __init__(self, new_texts: Mapping[int, BodyText | None], facts_at_hand: Mapping[Any, Any]) -> None:
+        """`new_texts` has what each page of the batch shows now, by the page's id.
+
+        Most pages have not changed, so their last facts are among those at hand, by id, and need not be read.
+        """
+        self._new_texts = new_texts
+        self.pages = Page.objects.in_bulk(list(new_texts))
         self.texts = PageText.objects.in_bulk([page.pk for page in self.pages.values() if page.facts_id])
         self.links = stored_links([page.pk for page in self.pages.values() if page.facts_id])
         unread = {page.facts_id for page in self.pages.values() if page.facts_id and page.facts_id not in facts_at_hand}
@@ -33,6 +39,7 @@ class PageHistory:
         products = RepeatedText.objects.filter(pk__in={page.product_id for page in self.pages.values()})
         self._repeated = {each.pk: each.as_sets() for each in products}
         self._titled: dict[tuple[int, str], list[int]] = {}
+        self._latest_by_group: dict[int, dict[int | None, list[BodyText]]] = {}
 
     def past(self, page: Page) -> Past:
         text, findings = self.texts.get(page.pk), self._findings[page.pk]
@@ -47,7 +54,22 @@ class PageHistory:
         )
 
     def site(self, page: Page) -> Site:
-        return Site(self._repeated.get(page.product_id, Repeated()), partial(self._neighbours, page))
+        repeated = self._repeated.get(page.product_id, Repeated())
+        return Site(repeated, partial(self._neighbours, page), partial(self._latest, page))
+
+    def _latest(self, page: Page) -> list[BodyText]:
+        if page.product_id not in self._latest_by_group:
+            groups = [None, *PageGroup.objects.filter(product=page.product_id).values_list("pk", flat=True)]
+            self._latest_by_group[page.product_id] = {each: self._latest_in(page.product_id, each) for each in groups}
+        by_group = self._latest_by_group[page.product_id]
+        return [text for group, texts in by_group.items() if group != page.group_id for text in texts]
+
+    def _latest_in(self, product_id: int, group_id: int | None) -> list[BodyText]:
+        fresh = [pk for pk, each in self.pages.items() if (each.product_id, each.group_id) == (product_id, group_id)]
+        texts = [text for pk in fresh if (text := self._new_texts[pk])]
+        pages = Page.objects.current().filter(product=product_id, group=group_id, checked_at__isnull=False)
+        stored = PageText.objects.filter(page__in=pages.exclude(pk__in=fresh).order_by("-checked_at")[:LATEST_PAGES])
+        return [*texts, *(text.outline() for text in stored)][:LATEST_PAGES]
 
     def _neighbours(self, page: Page, title: str, fingerprints: list[int]) -> Iterator[Neighbour]:
         """One that was rewritten since this page was last read may merely have changed along with it."""

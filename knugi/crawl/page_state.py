@@ -50,7 +50,7 @@ def judge(visits: Sequence[Visit]) -> Iterator[Judgement | None]:
     """One for each visit, in their order, and None for a page that has been deleted."""
     ids = [Facts.id_of(visit.seen.facts) if visit.seen.facts else None for visit in visits]
     at_hand = {id: visit.seen.facts for id, visit in zip(ids, visits, strict=True)}
-    history = PageHistory([visit.page.page_id for visit in visits], at_hand)
+    history = PageHistory({visit.page.page_id: visit.seen.text for visit in visits}, at_hand)
     for visit, facts_id in zip(visits, ids, strict=True):
         if not (page := history.pages.get(visit.page.page_id)):
             yield None

@@ -46,7 +46,7 @@ def read_text(dom: Dom, facts: PageFacts) -> tuple[BodyText, dict[int, str]]:
         amounts.setdefault(_hash(_squeezed(text)), 0)
     amount, linked = sum(len(bare) for _, bare in prose), len(_squeezed("".join(links)))
     is_bare = has_mount_point or (linked < SHELL_TEXT and not has_image)
-    characters = " ".join([facts["title"], facts["h1"], *(text for text, _ in sample), *links])[:MAX_CHARACTERS]
+    characters = "\n".join([facts["title"], facts["h1"], *(text for text, _ in sample), *links])[:MAX_CHARACTERS]
     outline = BodyText(
         prose=amount,
         linked=linked,

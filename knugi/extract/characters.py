@@ -30,12 +30,17 @@ def script_of(text: str) -> str:
 
 
 def garbled_percent(text: str) -> int:
-    """0 unless much of what is not ASCII is garbled: French, say, has a few sequences that only look so."""
-    marks = _length(_QUESTION_MARKS, text) if "????" in text else 0
-    if (suspects := _non_ascii(text) + marks) < LEAST_GARBLED:
+    """Failing the whole, each line counts by itself, as a database may garble its texts inside a sound template."""
+    if "????" not in text and (text.isascii() or not _GARBLED.search(text)):
         return 0
+    return 100 * (_garbled(text) or sum(map(_garbled, text.split("\n")))) // len(text)
+
+
+def _garbled(text: str) -> int:
+    """0 unless much of what is not ASCII is garbled: French, say, has a few sequences that only look so."""
+    marks = _length(_QUESTION_MARKS, text)
     garbled = _length(_GARBLED, text) + marks
-    return 100 * garbled // len(text) if garbled >= max(LEAST_GARBLED, suspects * 0.3) else 0
+    return garbled if garbled >= max(LEAST_GARBLED, (_non_ascii(text) + marks) * 0.3) else 0
 
 
 def _non_ascii(text: str) -> int:

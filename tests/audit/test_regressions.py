@@ -100,6 +100,22 @@ def test_an_accepted_price_is_the_one_to_compare_with(page):
     assert (causes(result), "price_jump" in result.superseded) == (set(), True)
 
 
+def test_the_tag_that_took_the_place_of_one_whose_loss_was_accepted_can_be_lost(page):
+    moved = edited("G-KUNUGI1234", "GTM-AB12CD3")
+    assert causes(page.serves(moved)) == {("tag_lost", "")}
+    page.accepted = frozenset(["tag_lost"])
+    result = page.serves(moved)
+    assert (causes(result), "tag_lost" in result.superseded) == (set(), True)
+    page.accepted = frozenset()
+    assert [values["tags"] for _, _, values in page.serves(edited(TAG, "")).problems] == ["GTM-AB12CD3"]
+
+
+def test_a_missing_description_that_comes_back_as_a_placeholder_is_not_fixed(page):
+    page.serves(edited("和室の予約のご案内", ""))
+    result = page.serves(edited("和室の予約のご案内", "%%excerpt%%"))
+    assert (causes(result), "description_missing" in result.superseded) == ({("placeholder", "")}, True)
+
+
 def test_a_watched_field_that_vanishes_is_lost_unless_its_selector_was_edited():
     page, bare = Page(), edited("<h1>", "<h2>", "</h1>", "</h2><h1>和室</h1>")
     page.serves(bare, watched=[Watch("Name", "h2")])

@@ -8,7 +8,7 @@ from knugi.audit.own_text import Repeated
 from knugi.audit.records import Neighbour
 from knugi.extract import read_page
 from tests.audit.reviewed import URL, Page, causes, reading_of
-from tests.support.inn import framed, prose
+from tests.support.inn import FOOTER, framed, prose
 
 ROOM = framed("離れの和室", prose("room"))
 FRONT = framed("山の温泉旅館", prose("front"))
@@ -44,6 +44,8 @@ def wrong(result):
         ("server_error_page", "<h1>データベース接続確立エラー</h1>"),
         ("server_error_page", ROOM.split("<p>")[0] + "<b>Fatal error</b>: Allowed memory size exhausted in a.php"),
         ("server_error_page", "<pre>Traceback (most recent call last):" + " File a.py, line 1, in b" * 60),
+        ("server_error_page", framed("離れの和室", "<b>Fatal error</b>: Uncaught Error" + " #1 a.php(10): b()" * 25)),
+        ("text_garbled", framed("離れの和室", "<p>" + "?" * 30)),
         ("other_page", FRONT),
         ("page_replaced", "<title>Welcome to your new server</title>" + ENGLISH * 20),
     ],
@@ -68,10 +70,11 @@ def test_it_is_one_error_that_hides_the_rest_and_is_no_baseline(page, code, serv
         framed("「ページが見つかりません」と表示されたときの対処法", "<p>404 Not Found とは</p>" + prose("help", 4)),
         framed("離れの和室", "<p>Fatal error: ただいまメンテナンス中です、と出る場合</p>" + prose("help", 4)),
         "<title>離れの和室｜くぬぎの宿</title><h1>お困りのときは</h1><p>Fatal error: と出る場合" + prose("help", 4),
+        framed("離れの和室", prose("room") + "<p>Is it open in winter" + "?" * 30),
         ROOM.replace("<table>", '<input type="password"><table>'),
         f"<title>Annex - The Oak Inn</title><nav><a href=/>Home</a></nav><main><h1>離れ</h1>{prose('room')}</main>",
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_an_edit_or_a_redesign_is_still_the_page(page, served):
     assert not wrong(page.serves(served))
@@ -106,6 +109,41 @@ def test_a_banner_that_comes_with_the_break_does_not_hide_a_short_page_s_loss(pa
     short = Page(page.site)
     short.serves(framed("離れの和室", prose("room", 1)))
     assert wrong(short.serves(framed("離れの和室", "<p>年末年始も休まず営業しております</p>"))) == {"text_lost"}
+
+
+def test_a_page_with_next_to_no_text_is_replaced_by_a_stranger_and_not_by_a_redesign(page):
+    short = Page(page.site)
+    short.serves(framed("お問い合わせ", "<p>お電話でどうぞ</p>"))
+    assert causes(short.serves("<title>This domain is for sale</title>" + ENGLISH * 9)) == {("page_replaced", "")}
+    assert not wrong(short.serves('<title>ご連絡</title><meta name="description" content="ご連絡"><h1>ご連絡</h1>'))
+
+
+def test_the_front_page_in_a_page_s_place_is_another_page_though_it_has_that_page_s_teaser(page):
+    home = framed("山の温泉旅館", prose("room", 1) + prose("front"))
+    front = Neighbour("https://shop.test/", "山の温泉旅館｜くぬぎの宿", reading_of(home).text, is_front_page=True)
+    page.site = page.site._replace(neighbours=lambda title, fingerprints: [front])
+    assert causes(page.serves(home)) == {("other_page", "")}
+
+
+@pytest.mark.parametrize(
+    "names",
+    [("お知らせ 2", "お知らせ 2"), ("お知らせ 2/5", "お知らせ 2/6"), ("山の温泉旅館", "山の温泉旅館")],
+    ids=range(3),
+)
+def test_posts_that_move_from_the_front_page_to_the_second_are_no_copy(page, names):
+    second = Page(page.site)
+    second.serves(framed(names[0], prose("older posts"), url=URL))
+    assert not wrong(second.serves(framed(names[1], prose("front"), url=URL)))
+
+
+def test_a_new_footer_does_not_stand_in_for_text_that_the_same_deploy_lost(page):
+    def deployed(name, body):
+        return framed(name, body).replace(FOOTER[0], prose("new footer"))
+
+    latest = [reading_of(deployed(name, prose(name))).text for name in ("交通", "温泉", "料理")]
+    page.site = page.site._replace(latest=lambda: latest)
+    assert wrong(page.serves(deployed("離れの和室", ""))) == {"text_lost"}
+    assert not wrong(page.serves(deployed("離れの和室", prose("rewritten"))))
 
 
 def test_a_page_that_was_html_and_is_not_any_more(page):

@@ -58,6 +58,12 @@ def test_pages_that_show_the_front_page_are_one_cause(inn):
     assert not inn.product.changes.exists()
 
 
+def test_text_that_a_redesign_loses_is_heard_though_its_new_footer_is_long(inn):
+    inn.edit("/", '<div class="ashi">.*</div>', f"<footer>{prose('footer')}</footer>")
+    inn.edit("/news", "</h1>.*</div>", "</h1></div>")
+    assert errors_after_a_crawl(inn.product) == {"text_lost": 6}
+
+
 def test_two_addresses_of_one_page_that_is_rewritten_do_not_accuse_each_other(inn):
     api.add_urls(inn.product, inn.site.url("/access.html"))
     for name in ("交通", "駅からの道順"):

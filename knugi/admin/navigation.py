@@ -1,4 +1,4 @@
-"""The sidebar, grouped by what users do, and the tabs of a product."""
+"""Where each screen is: the sidebar, a product's tabs, and the second level that both share."""
 
 from typing import Any, NamedTuple
 
@@ -9,65 +9,29 @@ from knugi.admin.cells import admin_url
 from knugi.models import Product
 
 _ANYONE, _SUPERUSER = "", "superuser"
+_ID_IN_PATH = ("product", "coverage", "spot_checks", "knugi_product_change", "knugi_product_history")
 
-# Each entry is a label, the name of its URL, and who sees it.
-_GROUPS = [
-    (
-        _("Monitor"),
-        [
-            (_("Dashboard"), "index", _ANYONE),
-            (_("Inbox"), "inbox", "knugi.view_finding"),
-            (_("Findings"), "knugi_finding_changelist", "knugi.view_finding"),
-            (_("Changes"), "knugi_change_changelist", "knugi.view_change"),
-            (_("Alerts"), "alerts", "knugi.view_channel"),
-        ],
-    ),
-    (
-        pgettext_lazy("sidebar", "Products"),
-        [
-            (_("All products"), "knugi_product_changelist", "knugi.view_product"),
-            (_("Cron schedule"), "schedule", _SUPERUSER),
-            (_("Pages"), "knugi_page_changelist", "knugi.view_page"),
-            (_("Add URLs"), "import_urls", "knugi.add_page"),
-        ],
-    ),
-    (
-        _("Crawls and jobs"),
-        [
-            (_("Runs"), "knugi_run_changelist", "knugi.view_run"),
-            (_("Results"), "knugi_result_changelist", "knugi.view_result"),
-            (_("Jobs"), "knugi_job_changelist", "knugi.view_job"),
-            (_("Activity"), "knugi_task_changelist", "knugi.view_task"),
-            (_("API and sharing"), "api_access", _ANYONE),
-        ],
-    ),
-    (
-        _("Administration"),
-        [
-            (_("Global settings"), "knugi_appsettings_changelist", _SUPERUSER),
-            (_("Users"), "auth_user_changelist", _SUPERUSER),
-            (_("Groups"), "auth_group_changelist", _SUPERUSER),
-            (_("History"), "history", _SUPERUSER),
-        ],
-    ),
-]
 
-_TABS = [
-    (_("Overview"), "product", "knugi.view_product"),
-    (_("Inbox"), "inbox", "knugi.view_finding"),
-    (_("Changes"), "knugi_change_changelist", "knugi.view_change"),
-    (_("Pages"), "knugi_page_changelist", "knugi.view_page"),
-    (_("Links"), "links", "knugi.view_page"),
-    (_("Coverage"), "coverage", "knugi.view_page"),
-    (_("Runs"), "knugi_run_changelist", "knugi.view_run"),
-    (_("Schedule"), "schedule", _SUPERUSER),
-    (_("URL source"), "source", "knugi.change_product"),
-    (_("Staging"), "compare", "knugi.view_finding"),
-    (_("Redirect map"), "redirects", "knugi.view_finding"),
-    (_("Alerts"), "alerts", "knugi.view_channel"),
-    (_("History"), "knugi_product_history", "knugi.view_product"),
-]
-_ID_IN_PATH = ("product", "coverage", "spot_checks", "knugi_product_history")
+class Screen(NamedTuple):
+    label: Any
+    url_name: str
+    needs: str
+    # The URL names of the screens that it leads to. Those of a list's rows go without saying.
+    leads_to: tuple[str, ...] = ()
+
+    def holds(self, url_name: str) -> bool:
+        return url_name in (self.url_name, *self.leads_to, *self._row_screens())
+
+    def _row_screens(self) -> list[str]:
+        model, _underscore, view = self.url_name.rpartition("_")
+        return [f"{model}_{each}" for each in ("add", "change", "delete", "history")] if view == "changelist" else []
+
+
+class Section(NamedTuple):
+    """A tab, or an entry of the sidebar. It opens on the first of its screens that the user may see."""
+
+    label: Any
+    screens: list[Screen]
 
 
 class Link(NamedTuple):
@@ -76,34 +40,160 @@ class Link(NamedTuple):
     current: bool
 
 
+def _alone(screen: Screen) -> Section:
+    return Section(screen.label, [screen])
+
+
+_SCHEDULE = Screen(_("Cron schedule"), "schedule", _SUPERUSER, ("forecast",))
+_ALERTS = Screen(_("Alerts"), "alerts", "knugi.view_channel")
+_JOBS = Screen(_("Jobs"), "knugi_job_changelist", "knugi.view_job")
+_PRODUCTS = _alone(Screen(_("All products"), "knugi_product_changelist", "knugi.view_product"))
+_INBOX = Section(
+    _("Inbox"),
+    [
+        Screen(_("Causes"), "inbox", "knugi.view_finding"),
+        Screen(_("Findings"), "knugi_finding_changelist", "knugi.view_finding"),
+        Screen(_("Changes"), "knugi_change_changelist", "knugi.view_change"),
+    ],
+)
+_PAGES = Section(
+    _("Pages"),
+    [
+        Screen(_("All pages"), "knugi_page_changelist", "knugi.view_page", ("import_urls", "import_preview")),
+        Screen(_("Page groups"), "page_groups", "knugi.view_page", ("name_group",)),
+        Screen(_("Coverage"), "coverage", "knugi.view_page"),
+    ],
+)
+_CRAWLS = Section(
+    _("Crawls"),
+    [
+        Screen(_("Runs"), "knugi_run_changelist", "knugi.view_run", ("crawl_now",)),
+        Screen(_("Results"), "knugi_result_changelist", "knugi.view_result"),
+        Screen(_("Spot checks"), "spot_checks", "knugi.view_product"),
+        Screen(_("Activity"), "knugi_task_changelist", "knugi.view_task", ("task_report",)),
+    ],
+)
+
+_TABS = [
+    _alone(Screen(_("Overview"), "product", "knugi.view_product")),
+    _INBOX,
+    _PAGES,
+    _CRAWLS,
+    Section(
+        _("Releases"),
+        [
+            Screen(_("Staging"), "compare", "knugi.view_finding", ("staging",)),
+            Screen(_("Redirect map"), "redirects", "knugi.view_finding"),
+        ],
+    ),
+    _alone(Screen(_("Report"), "monthly_report", "knugi.view_finding")),
+    Section(
+        _("Settings"),
+        [
+            Screen(_("General"), "knugi_product_change", "knugi.change_product", ("knugi_product_delete",)),
+            _SCHEDULE,
+            Screen(_("URL source"), "source", "knugi.change_product"),
+            _ALERTS,
+            Screen(_("Severities"), "severities", "knugi.view_finding"),
+            _JOBS,
+            Screen(_("History"), "knugi_product_history", "knugi.view_product"),
+        ],
+    ),
+]
+
+_SIDEBAR = [
+    (_("Monitor"), [_alone(Screen(_("Dashboard"), "index", _ANYONE)), _INBOX, _PAGES, _CRAWLS]),
+    (
+        pgettext_lazy("sidebar", "Set up"),
+        [
+            _PRODUCTS,
+            _alone(_SCHEDULE),
+            _alone(_ALERTS),
+            _alone(_JOBS),
+            _alone(Screen(_("API and sharing"), "api_access", _ANYONE)),
+        ],
+    ),
+    (
+        _("Administration"),
+        [
+            _alone(Screen(_("Global settings"), "knugi_appsettings_changelist", _SUPERUSER)),
+            Section(
+                _("Users"),
+                [
+                    Screen(_("Users"), "auth_user_changelist", _SUPERUSER, ("auth_user_password_change", "handover")),
+                    Screen(_("Groups"), "auth_group_changelist", _SUPERUSER),
+                ],
+            ),
+            _alone(Screen(_("History"), "history", _SUPERUSER)),
+        ],
+    ),
+]
+_ENTRIES = [section for _heading, sections in _SIDEBAR for section in sections]
+
+
 def sidebar(request: Any) -> list[tuple[Any, list[Link]]]:
-    groups = [(heading, _links(request, entries)) for heading, entries in _GROUPS]
+    """A screen that is only under a product's tabs marks the entry of the products."""
+    current = _section_of(request, _ENTRIES) or (_PRODUCTS if _section_of(request, _TABS) else None)
+    groups = [(heading, _section_links(request, sections, current, None)) for heading, sections in _SIDEBAR]
     return [(heading, links) for heading, links in groups if links]
 
 
 def product_tabs(request: Any, product: Product) -> list[Link]:
-    return _links(request, _TABS, product)
+    return _section_links(request, _TABS, _section_of(request, _TABS), product)
+
+
+def second_level(request: Any, product: Product | None) -> list[Link]:
+    """The screens of the tab or the sidebar's entry that the user is in, unless there is no other to go to."""
+    section = _section_of(request, _TABS if product else _ENTRIES)
+    screens = _offered(request, section, product) if section else []
+    links = [Link(each.label, _url(each.url_name, product), each.holds(_url_name(request))) for each in screens]
+    return links if len(links) > 1 else []
 
 
 def product_choices(request: Any, chosen: Product | None) -> list[Link]:
     """Each leads to the same screen for another product or, from the screen of one row, to its overview."""
-    match = request.resolver_match
-    name = match.url_name if match.url_name in _ID_IN_PATH or not match.kwargs else "product"
+    name = _url_name(request)
+    if name == "link_target" or (request.resolver_match.kwargs and name not in _ID_IN_PATH):
+        name = "product"
     products = Product.objects.visible_to(request.user).order_by("name").only("name")
     links = [Link(product.name, _url(name, product), product == chosen) for product in products]
-    if name == "inbox" or name.endswith("_changelist"):
+    if _spans_products(name):
         links.insert(0, Link(_("All products"), admin_url(name), chosen is None))
     return links
 
 
-def _links(request: Any, entries: list[Any], product: Product | None = None) -> list[Link]:
-    links = []
-    for label, name, needs in entries:
-        if request.user.is_superuser or needs == _ANYONE or request.user.has_perm(needs):
-            url = _url(name, product)
-            path = url.partition("?")[0]
-            links.append(Link(label, url, request.path == path if name == "index" else request.path.startswith(path)))
-    return links
+def _url_name(request: Any) -> str:
+    return request.resolver_match.url_name or ""
+
+
+def _spans_products(url_name: str) -> bool:
+    return url_name == "inbox" or url_name.endswith("_changelist")
+
+
+def _section_of(request: Any, sections: list[Section]) -> Section | None:
+    name = _url_name(request)
+    return next((section for section in sections if any(each.holds(name) for each in section.screens)), None)
+
+
+def _offered(request: Any, section: Section, product: Product | None) -> list[Screen]:
+    """Those that the user may open. Outside a product, a section of several offers only what spans products."""
+    user = request.user
+    return [
+        each
+        for each in section.screens
+        if (user.is_superuser or each.needs == _ANYONE or user.has_perm(each.needs))
+        and (product or len(section.screens) == 1 or _spans_products(each.url_name))
+    ]
+
+
+def _section_links(
+    request: Any, sections: list[Section], current: Section | None, product: Product | None
+) -> list[Link]:
+    return [
+        Link(section.label, _url(screens[0].url_name, product), section is current)
+        for section in sections
+        if (screens := _offered(request, section, product))
+    ]
 
 
 def _url(name: str, product: Product | None) -> str:

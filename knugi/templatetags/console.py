@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from knugi.admin import cells, progress
 from knugi.admin.base import is_filtered
-from knugi.admin.navigation import product_choices, product_tabs
+from knugi.admin.navigation import product_choices, product_tabs, second_level
 from knugi.history.display import differences_in
 from knugi.models import Page, Product, Run, Task
 from knugi.models.fields import say
@@ -55,6 +55,11 @@ def product_switcher(context: Any, product: Product | None) -> dict[str, Any]:
 @register.inclusion_tag("knugi/parts/product_bar.html", takes_context=True)
 def product_bar(context: Any, product: Product) -> dict[str, Any]:
     return {"product": product, "tabs": product_tabs(context["request"], product), "request": context["request"]}
+
+
+@register.inclusion_tag("knugi/parts/second_level.html", takes_context=True)
+def section_screens(context: Any) -> dict[str, Any]:
+    return {"links": second_level(context["request"], context.get("product"))}
 
 
 @register.simple_tag(takes_context=True)

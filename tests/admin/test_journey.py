@@ -81,7 +81,7 @@ def test_a_user_goes_from_logging_in_to_an_export_of_what_broke(console, server,
         assert Schedule.objects.values_list("days", "interval_seconds").get() == ([1, 8, 15, 22, 29], 0)
 
         def the_first_crawl_has_ended():
-            follow(sidebar, _("Runs"))
+            follow(sidebar, _("Crawls"))
             page.wait_for_load_state()
             return main.get_by_role("cell").filter(has_text=_("Succeeded")).count()
 

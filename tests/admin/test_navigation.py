@@ -1,4 +1,3 @@
-import re
 from datetime import timedelta
 
 import pytest
@@ -12,18 +11,62 @@ from knugi import api
 from knugi.admin import cells
 from knugi.crawl.runs import start_run
 from knugi.models import Task
+from tests.admin.walking import addresses
+
+SIDEBAR, TABS, SECOND_LEVEL = "#menu nav", ".product-bar nav", ".second-level"
 
 
-def tabs_of(answer):
-    bar = re.search(r'<div class="product-bar">.*?<nav.*?>(.*?)</nav>', answer.text, re.DOTALL)[1]
-    return re.findall(r'<a href="([^"]*)"( aria-current="page")?>([^<]*)', bar)
+def links_in(answer, place, which="a"):
+    return {link.text: link["href"] for link in BeautifulSoup(answer.text, "html.parser").select(f"{place} {which}")}
 
 
-def test_a_products_tabs_stay_on_each_of_its_screens(boss, shop):
-    tabs = tabs_of(boss.get(f"/admin/knugi/product/{shop.product.pk}/overview/"))
-    assert len(tabs) == 11
-    for address, _current, label in tabs:
-        assert [name for _address, current, name in tabs_of(boss.get(address)) if current] == [label]
+def marked_in(answer, place):
+    return list(links_in(answer, place, "[aria-current]"))
+
+
+def tabs_of(client, product):
+    """The tabs with their screens, each of which must open and mark where it is."""
+    sections = {}
+    for section, first in links_in(client.get(f"/admin/knugi/product/{product.pk}/overview/"), TABS).items():
+        screens = links_in(client.get(first), SECOND_LEVEL)
+        for screen, href in screens.items() or [(None, first)]:
+            answer = client.get(href)
+            assert (answer.status_code, marked_in(answer, TABS)) == (200, [section]), href
+            assert marked_in(answer, SECOND_LEVEL) == ([screen] if screen else []), href
+        sections[section] = list(screens)
+    return sections
+
+
+def test_a_products_tabs_lead_to_its_screens_and_stay_on_each(boss, shop):
+    tabs = tabs_of(boss, shop.product)
+    assert len(tabs) <= 7
+    assert tabs["Inbox"] == ["Causes", "Findings", "Changes"]
+    assert tabs["Settings"] == ["General", "Cron schedule", "URL source", "Alerts", "Severities", "Jobs", "History"]
+
+
+def test_a_viewer_is_offered_only_what_they_may_open(shop, member):
+    viewer = member("Viewer", shop.product)
+    tabs = tabs_of(viewer, shop.product)
+    assert not {"General", "Cron schedule", "URL source"} & set(tabs["Settings"])
+    assert "History" in tabs["Settings"]
+    assert not {"Cron schedule", "Users", "Global settings"} & links_in(viewer.get("/admin/"), SIDEBAR).keys()
+
+
+def test_outside_a_product_the_second_level_has_the_lists_of_all_products(boss, shop):
+    levels = [links_in(boss.get(f"/admin/{path}/"), SECOND_LEVEL) for path in ("knugi/result", "auth/user", "api")]
+    assert list(map(list, levels)) == [["Runs", "Results", "Activity"], ["Users", "Groups"], []]
+    assert levels[0]["Runs"] == "/admin/knugi/run/"
+
+
+def test_every_screen_marks_where_it_is(boss, broken_shop):
+    unmarked = set()
+    for name, address in addresses():
+        answer = boss.get(address, {"product_id": broken_shop.product.pk})
+        if answer.status_code == 200 and b"<main" in answer.getvalue():
+            places = [place for place in (SIDEBAR, TABS, SECOND_LEVEL) if links_in(answer, place)]
+            unmarked |= {(name, place) for place in places if len(marked_in(answer, place)) != 1}
+    # One's own password is reached from the foot of the sidebar.
+    assert unmarked == {("password_change", SIDEBAR), ("password_change_done", SIDEBAR)}
 
 
 def test_the_switcher_keeps_the_screen_but_not_another_products_row(boss, shop, make_product):

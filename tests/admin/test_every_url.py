@@ -16,7 +16,8 @@ from knugi.models import Task
 from knugi.models.alerts import Channel
 from knugi.models.api_access import ApiToken
 from knugi.models.jobs import Job
-from tests.admin.walking import addresses, tables
+from tests.admin.filling import fill
+from tests.admin.walking import addresses, tables, with_product
 from tests.support.web_api import reader, share
 
 # In the product's name, its URLs and titles, and the names of its job and its channel.
@@ -24,7 +25,8 @@ TELLTALE = "acorn"
 
 
 @pytest.fixture
-def product(broken_shop, admin_user):
+def product(broken_shop, admin_user, sites, tmp_path):
+    fill(broken_shop, sites, tmp_path)
     product = broken_shop.product
     start_run(product)
     Job.objects.create(name="acorn_job", kind="crawl", product=product, owner=admin_user, schedule="0 3 * * *")
@@ -40,12 +42,16 @@ def walk(client, product):
     finding = product.findings.first()
     wishes = {"product_id": product.pk, "product": product.pk, "code": finding.code, "do": "accept-code"}
     wishes |= {"action": "schedule", "days": 9, "interval_seconds": 9, "post": "yes", "confirmed": "yes", "index": 0}
-    wishes |= {"page_id": finding.page_id, "mark": "", "severity": "notice"}
+    wishes |= {"page_id": finding.page_id, "mark": "", "severity": "notice", "check_links": "none"}
+    wishes |= {"hosts": "staging.test"}
     for name, address in addresses():
-        narrowed = f"{address}?product_id={product.pk}"
+        narrowed = with_product(address, product)
         for url in (address, narrowed):
             yield url, client.get(url)
         yield f"POST {narrowed}", client.post(narrowed, wishes)
+        if "?" in address:
+            for wish in ({"do": "check"}, {"do": "keep"}, {"do": "drop"}, {"delete": ""}, {"name": "a", "pattern": "b"}):
+                yield f"POST {wish} {address}", client.post(address, wish)
         for model, model_admin in admin.site._registry.items():
             if name == f"{model._meta.app_label}_{model._meta.model_name}_changelist":
                 yield f"search {address}", client.get(address, {"q": TELLTALE[:4]})
@@ -97,6 +103,9 @@ def test_a_viewer_sees_the_product_but_changes_nothing(product, member):
     before = everything()
     seen = {what for what, answer in walk(viewer, product) if tells(answer)}
     assert {"/admin/", "/admin/inbox/", "/admin/knugi/page/", "/admin/knugi/result/"} <= seen
+    of_rows = {address for name, address in addresses() if "?" in address and name != "name_group"}
+    assert len(of_rows) == 4
+    assert of_rows | {"/admin/links/export/", "/admin/page-groups/", "/admin/report/file/"} <= seen
     assert everything() == before
 
 

@@ -14,6 +14,7 @@ from knugi.crawl.runs import start_run
 from knugi.models import Product
 from knugi.sources.import_request import ImportRequest
 from knugi.workers.foreground import run_now
+from tests.admin.filling import fill
 from tests.admin.walking import addresses
 from tests.support.browser import DESKTOP, PHONE
 from tests.support.web_api import share
@@ -32,11 +33,22 @@ NO_SCREENS = {
     "knugi_appsettings_delete",
 }
 
+# Words that a screen has only when it has data.
+SHOWN = {
+    "compare": "Side by side",
+    "links": "Linked pages that are not in the list",
+    "link_target": "Acorns on sale",
+    "monthly_report": "<iframe",
+    "redirects": "A redirect is temporary",
+    "spot_checks": "<ins>+Disallow",
+}
+
 
 @pytest.fixture
-def busy(broken_shop, admin_user):
+def busy(broken_shop, admin_user, sites, tmp_path):
     """An installation with something to show on every screen."""
     product, site = broken_shop.product, broken_shop.site
+    fill(broken_shop, sites, tmp_path)
     api.add_urls(product, [site.url("/" + "long" * 100)])
     api.set_days(product, [timezone.localdate().day])
     api.create_job("nightly_" + "long" * 25, "0 3 * * *", "crawl", product=product, owner=admin_user)
@@ -44,8 +56,6 @@ def busy(broken_shop, admin_user):
     pasted = ImportRequest(product, io.BytesIO(f"{site.url('/new')}\nftp://refused".encode()), dry_run=True)
     run_now(lambda: pasted.start(admin_user))
     add_channel(product, "slack", site.url("/hook"))
-    api.name_group(product, "long" * 25, "/items/*")
-    api.set_severity(product, "h1_missing", "error")
     issue_token(product)
     api.create_token(admin_user, "long" * 25)
     share(admin_user, "urls", f"product_id={product.pk}&q={'long' * 50}")
@@ -85,6 +95,7 @@ def test_every_screen_with_data(console, boss, admin_user, busy, member):
     }
     missed = {name for name, _address in addresses() if not name.endswith("_export")} - found.keys()
     assert missed <= NO_SCREENS
+    assert [name for name, words in SHOWN.items() if words not in boss.get(found[name]).text] == []
     console.log_in(admin_user)
     # Django gives every model a history page, and they are all one template.
     chosen = [address for name, address in found.items() if not name.endswith("_history") or "product" in name]

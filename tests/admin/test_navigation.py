@@ -11,7 +11,7 @@ from knugi import api
 from knugi.admin import cells
 from knugi.crawl.runs import start_run
 from knugi.models import Task
-from tests.admin.walking import addresses
+from tests.admin.walking import addresses, with_product
 
 SIDEBAR, TABS, SECOND_LEVEL = "#menu nav", ".product-bar nav", ".second-level"
 
@@ -61,7 +61,7 @@ def test_outside_a_product_the_second_level_has_the_lists_of_all_products(boss, 
 def test_every_screen_marks_where_it_is(boss, broken_shop):
     unmarked = set()
     for name, address in addresses():
-        answer = boss.get(address, {"product_id": broken_shop.product.pk})
+        answer = boss.get(with_product(address, broken_shop.product))
         if answer.status_code == 200 and b"<main" in answer.getvalue():
             places = [place for place in (SIDEBAR, TABS, SECOND_LEVEL) if links_in(answer, place)]
             unmarked |= {(name, place) for place in places if len(marked_in(answer, place)) != 1}

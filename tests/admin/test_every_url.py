@@ -50,7 +50,13 @@ def walk(client, product):
             yield url, client.get(url)
         yield f"POST {narrowed}", client.post(narrowed, wishes)
         if "?" in address:
-            for wish in ({"do": "check"}, {"do": "keep"}, {"do": "drop"}, {"delete": ""}, {"name": "a", "pattern": "b"}):
+            for wish in (
+                {"do": "check"},
+                {"do": "keep"},
+                {"do": "drop"},
+                {"delete": ""},
+                {"name": "a", "pattern": "b"},
+            ):
                 yield f"POST {wish} {address}", client.post(address, wish)
         for model, model_admin in admin.site._registry.items():
             if name == f"{model._meta.app_label}_{model._meta.model_name}_changelist":

@@ -63,9 +63,7 @@ REGRESSIONS = {
         WARNING,
         Message("The watched field “%(key)s” is gone"),
         Message("The field was “%(before)s”, and its selector now matches nothing."),
-        Message(
-            "Restore that part of the page. If its markup was changed, correct the selector on the product’s Edit page."
-        ),
+        Message("Restore that part of the page. If its markup was changed, correct the selector under Settings."),
     ),
     "placeholder": Code(
         ERROR,

@@ -8,7 +8,9 @@ SITE_FILES = {
         ERROR,
         Message("The sitemap can no longer be read"),
         Message("%(reason)s"),
-        Message("Mend the sitemap. If it has moved, give its new address in robots.txt and under URL source."),
+        Message(
+            "Mend the sitemap. If it has moved, give its new address in robots.txt and under Settings › URL source."
+        ),
     ),
     "site_redirect_lost": Code(
         ERROR,

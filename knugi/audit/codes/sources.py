@@ -15,7 +15,7 @@ SOURCES = {
         ),
         Message(
             "Correct the site address in whatever writes the sitemap. If the site has moved, redirect the old pages, "
-            "or confirm under URL source. Until then the old pages stay watched, also if you accept this."
+            "or confirm under Settings › URL source. Until then the old pages stay watched, also if you accept this."
         ),
         accepted_as=("origin",),
     ),
@@ -24,7 +24,7 @@ SOURCES = {
         Message("The source has lost pages that still answer"),
         Message("Pages that it no longer lists: %(count)s. Those that still answer, such as %(url)s, stay watched."),
         Message(
-            "List the pages again. If they are meant to go, confirm under URL source, which retires them. "
+            "List the pages again. If they are meant to go, confirm under Settings › URL source, which retires them. "
             "Until then they stay watched, also if you accept this."
         ),
     ),
@@ -34,13 +34,13 @@ SOURCES = {
         _NOT_RETIRED,
         Message(
             "Mend the sitemap, or the index or robots.txt that names it. "
-            "If the sitemaps have moved for good, give their new address under URL source."
+            "If the sitemaps have moved for good, give their new address under Settings › URL source."
         ),
     ),
     "source_partial": Code(
         WARNING,
         Message("Part of the source was left out"),
         _NOT_RETIRED,
-        Message("Correct or remove what the last sync's report names. It is under URL source."),
+        Message("Correct or remove what the last sync's report names. It is under Settings › URL source."),
     ),
 }

@@ -63,7 +63,7 @@ TEXTS = {
         WARNING,
         Message("The watched field “%(key)s” matches nothing"),
         Message("The selector %(selector)s has matched on none of the pages that were read with it."),
-        Message("Correct the selector on the product’s Edit page. It must match the HTML as the server sends it."),
+        Message("Correct the selector under the product’s Settings. It must match the HTML as the server sends it."),
     ),
     "watch_unread": Code(
         WARNING,

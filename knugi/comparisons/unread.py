@@ -7,6 +7,7 @@ from knugi.comparisons.mirror import Mirror
 from knugi.comparisons.sampling import Sample
 from knugi.hosts.polite import unfetched
 from knugi.messages import Message, Refusal
+from knugi.net.fetch import PROXY_FAULTS
 from knugi.net.robots import GOOGLEBOT
 from knugi.net.urls import readable
 
@@ -16,7 +17,7 @@ _TRIED_PAGES = 5
 def why_not_compared(production: Observation, staging: Observation, mirror: Mirror) -> Message | None:
     """Nothing is known of such a page, so it is not judged and does not pass. `staging` is as it was fetched."""
     for seen in (staging, production):
-        if seen.challenge:
+        if seen.challenge or seen.cause in PROXY_FAULTS:
             return unfetched(seen).message
     if not production.ok:
         return None

@@ -2,6 +2,7 @@ from knugi import api
 from knugi.models import Task
 from knugi.models.comparisons import Staging
 from knugi.workers.foreground import run_now
+from tests.admin.test_looks import faults_of
 
 
 def test_from_the_settings_to_the_causes_and_the_pages(console, admin_user, shop, staging):
@@ -28,6 +29,7 @@ def test_from_the_settings_to_the_causes_and_the_pages(console, admin_user, shop
     page.locator("summary", has_text="Differs").click()
     assert page.get_by_text("<b>New").is_visible()
     assert {hit.headers["X-Key"] for hit in staging.site.log} == {"open sesame"}
+    assert faults_of(console, [f"/admin/compare/{end}?product_id={shop.pk}" for end in ("", "settings/")]) == []
 
 
 def test_a_viewer_only_looks_and_an_outsider_sees_nothing(shop, staging, compare, member, make_product):

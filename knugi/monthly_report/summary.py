@@ -68,7 +68,7 @@ def _open(contents: Contents) -> str:
         return _("One error remained, and needs attention.")
     if errors.findings:
         return ngettext(
-            "%(count)s errors remained, all with the same cause, and need attention.",
+            "%(count)s errors remained, with %(causes)s cause, and need attention.",
             "%(count)s errors remained, with %(causes)s different causes, and need attention.",
             errors.causes,
         ) % {"count": f"{errors.findings:,}", "causes": f"{errors.causes:,}"}

@@ -1,4 +1,5 @@
 import re
+import tomllib
 from urllib.parse import unquote, urlsplit
 
 import pytest
@@ -9,6 +10,7 @@ from tests.support.installation import ROOT
 READMES = [ROOT / "README.md", ROOT / "README.ja.md"]
 DOCS = sorted((ROOT / "docs").glob("*.md"))
 PAGES = [*READMES, ROOT / "CHANGELOG.md", *DOCS]
+ARCHITECTURE = ROOT / "docs/architecture.md"
 
 FENCED = re.compile(r"^```.*?^```$", re.DOTALL | re.MULTILINE)
 
@@ -82,3 +84,16 @@ def test_the_table_of_commands_holds_all_of_knugis():
 def test_every_command_in_an_example_exists(page):
     named = re.findall(r"(?:manage\.py|^knugi|`knugi) ([a-z_]+)\b", text_of(page), re.MULTILINE)
     assert set(named) - set(get_commands()) == set()
+
+
+def test_the_table_of_layers_is_the_one_that_the_lint_holds_the_code_to():
+    contract = tomllib.loads(text_of(ROOT / "pyproject.toml"))["tool"]["importlinter"]["contracts"][0]
+    section = text_of(ARCHITECTURE).split("\n## Layers\n")[1].split("\n## ")[0]
+    rows = re.findall(r"^\| (`.+?`) \|", section, re.MULTILINE)
+    assert [" | ".join(re.findall(r"`(\w+)(?:/|\.py)`", row)) for row in rows] == contract["layers"]
+
+
+def test_the_architecture_names_files_that_exist():
+    named = re.findall(r"`([\w/]+(?:/|\.py))`", text_of(ARCHITECTURE))
+    assert "workers/cron_pass.py" in named
+    assert [name for name in named if not any((folder / name).exists() for folder in (ROOT, ROOT / "knugi"))] == []

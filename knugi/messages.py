@@ -14,6 +14,10 @@ class Message:
         self.template = template
         self.values = values
 
+    def filled(self, **values: Any) -> "Message":
+        """Its template with these values, for a message that is kept in a table of words."""
+        return Message(self.template, **values)
+
     def render(self, translate: Callable[[str], str] = str) -> str:
         values = {k: v.render(translate) if isinstance(v, Message) else v for k, v in self.values.items()}
         return translate(self.template) % values

@@ -18,11 +18,12 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
 from knugi.admin.base import ProductFilter, RecordAdmin, parse_id, render_page
-from knugi.admin.cells import NOTHING, admin_url, badge, captioned, when
+from knugi.admin.cells import NOTHING, badge, captioned, when
 from knugi.admin.job_confirmation import ask_before_deleting
 from knugi.admin.progress import OutcomeFilter, is_open_to, linkable, may_cancel, preview_url, task_link
 from knugi.admin.screens import screen
 from knugi.admin.spot_checks import QuietTaskFilter
+from knugi.console_links import admin_url
 from knugi.exports.writers import FORMATS, spool_rows
 from knugi.jobs.downloads import is_replaced, written_file
 from knugi.jobs.history import run_again, why_not_again

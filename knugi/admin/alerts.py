@@ -12,11 +12,11 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from knugi.admin.base import chosen_product, parse_id, render_page
-from knugi.admin.cells import admin_url
 from knugi.admin.channel_forms import ChannelForm, RenameForm
 from knugi.admin.screens import screen
 from knugi.alerts.channels import remove_channel, rename_channel, send_test
 from knugi.alerts.wording import summary
+from knugi.console_links import admin_url
 from knugi.crawl.deploy_hook import hook_url, issue_token, revoke_token
 from knugi.db.locking import exclusive
 from knugi.messages import Refusal

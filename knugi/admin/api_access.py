@@ -16,8 +16,8 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from knugi.admin.base import parse_id, render_page
-from knugi.admin.cells import admin_url
 from knugi.admin.screens import screen
+from knugi.console_links import admin_url
 from knugi.exports.tables import TABLES
 from knugi.messages import Refusal
 from knugi.models.api_access import ApiToken, ShareLink

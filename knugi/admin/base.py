@@ -27,6 +27,8 @@ from knugi.admin.screens import View
 from knugi.db.locking import exclusive
 from knugi.models import HistoryEntry, Product
 
+# A redirect map or a comparison may name any public address, so it takes what adding pages and crawling them does.
+TO_FETCH_ANY_ADDRESS = ("knugi.add_page", "knugi.add_run")
 _FEW = 500
 
 

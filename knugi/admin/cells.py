@@ -3,15 +3,14 @@
 import re
 from datetime import datetime, tzinfo
 from typing import Any
-from urllib.parse import urlencode
 
-from django.urls import reverse
 from django.utils import timezone
 from django.utils.formats import date_format
 from django.utils.html import format_html
 from django.utils.translation import gettext as _
 
 from knugi.audit.codes import verdict_words
+from knugi.console_links import admin_url
 from knugi.models import Page, Result, Schedule
 from knugi.models.fields import say
 from knugi.net.urls import readable
@@ -39,12 +38,6 @@ _TONES = {
     "info": ("running", "queued", "notice", "open", "redirect", "canonical_elsewhere"),
 }
 _TONE_OF = {value: tone for tone, values in _TONES.items() for value in (tone, *values)}
-
-
-def admin_url(name: str, *args: Any, **query: Any) -> str:
-    """Parameters that are None are left out."""
-    text = urlencode({key: value for key, value in query.items() if value is not None})
-    return reverse(f"admin:{name}", args=args) + (text and f"?{text}")
 
 
 def link(url: str, text: Any) -> str:

@@ -11,21 +11,19 @@ from django.shortcuts import get_object_or_404, redirect
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.debug import sensitive_post_parameters
 
-from knugi.admin.base import chosen_product, exclusive_post, parse_id, render_page
-from knugi.admin.cells import admin_url
+from knugi.admin.base import TO_FETCH_ANY_ADDRESS, chosen_product, exclusive_post, parse_id, render_page
 from knugi.admin.fields import WholeNumber
 from knugi.admin.screens import screen
 from knugi.admin.staging_form import StagingForm
 from knugi.comparisons.outcome import Outcome
 from knugi.comparisons.starting import change_staging, start_comparison
 from knugi.comparisons.summary import summary
+from knugi.console_links import admin_url
 from knugi.messages import Refusal
 from knugi.models import Task
 from knugi.models.comparisons import Staging
 from knugi.models.fields import say
 
-# Any public address may be named, so it takes what adding pages and crawling them does.
-_TO_COMPARE = ("knugi.add_page", "knugi.add_run")
 _RECENT, _PAGES_AT_ONCE = 10, 50
 
 
@@ -49,7 +47,7 @@ def compare(request: Any) -> HttpResponse:
     tasks = Task.objects.filter(product=product, kind=Task.Kind.COMPARE).order_by("-pk")
     recent = list(tasks[:_RECENT])
     shown = get_object_or_404(tasks, pk=parse_id(text)) if (text := request.GET.get("task")) else tasks.first()
-    is_posted, may_compare = request.method == "POST", request.user.has_perms(_TO_COMPARE)
+    is_posted, may_compare = request.method == "POST", request.user.has_perms(TO_FETCH_ANY_ADDRESS)
     form = CompareForm(request.POST if is_posted else None, initial=shown.options if shown else None)
     if not request.user.is_superuser:
         del form.fields["ignore_robots"]

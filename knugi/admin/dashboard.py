@@ -9,9 +9,9 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from knugi.admin.base import render_page
-from knugi.admin.cells import admin_url
 from knugi.admin.progress import linkable
 from knugi.admin.schedule import crontab
+from knugi.console_links import admin_url
 from knugi.models import Finding, Pass, Product, Task
 from knugi.reports.causes import causes
 from knugi.reports.failed_imports import failed_imports

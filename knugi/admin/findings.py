@@ -16,6 +16,7 @@ from knugi.admin.searching import SearchByPage
 from knugi.admin.severities import severity_choice
 from knugi.audit.codes import CODES, advice, field_words, title
 from knugi.audit.codes.words import FIELDS
+from knugi.console_links import admin_url
 from knugi.findings.accepting import accept, reopen
 from knugi.incidents.ticket import ticket
 from knugi.models import Change, Finding
@@ -45,7 +46,7 @@ class FindingAdmin(SearchByPage, RecordAdmin):
     def where(self, finding: Finding) -> str:
         subject = cells.page_link(finding.page) if finding.page else cells.url_link(finding.url)
         if finding.subject_kind == Finding.Kind.TARGET:
-            address = cells.admin_url("link_target", product_id=finding.product_id, url=finding.subject)
+            address = admin_url("link_target", product_id=finding.product_id, url=finding.subject)
             subject = cells.link(address, cells.url_text(finding.subject))
         return cells.captioned(subject, finding.product)
 
@@ -95,9 +96,7 @@ class FindingAdmin(SearchByPage, RecordAdmin):
     def detail(self, request: Any, row: Finding) -> Any:
         if row.page_id:
             return redirect("admin:knugi_page_change", row.page_id)
-        return redirect(
-            cells.admin_url("knugi_finding_changelist", product_id=row.product_id, code=row.code, key=row.key)
-        )
+        return redirect(admin_url("knugi_finding_changelist", product_id=row.product_id, code=row.code, key=row.key))
 
 
 def _incident(request: Any, findings: QuerySet[Finding]) -> dict[str, Any]:

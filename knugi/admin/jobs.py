@@ -15,11 +15,12 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
 from knugi.admin.base import ListAdmin, ProductFilter, chosen_product, exclusive_post, parse_id, render_page
-from knugi.admin.cells import NOTHING, admin_url, badge, when
+from knugi.admin.cells import NOTHING, badge, when
 from knugi.admin.filters import yes_or_no
 from knugi.admin.job_confirmation import ask_before_deleting, name_followers
 from knugi.admin.jobs_form import SOMEONE_ELSES, JobForm
 from knugi.admin.screens import screen
+from knugi.console_links import admin_url
 from knugi.exports.moments import parse_moment
 from knugi.jobs.editing import delete_job, rescheduled, update_job
 from knugi.jobs.firing import fire_by_hand, fire_dry_run

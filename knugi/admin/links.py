@@ -11,11 +11,11 @@ from django.shortcuts import redirect
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
-from knugi.admin import cells
 from knugi.admin.base import chosen_product, exclusive_post, named_product, render_page
 from knugi.admin.edit_forms import EditForm
 from knugi.admin.exporting import download
 from knugi.admin.screens import screen
+from knugi.console_links import admin_url
 from knugi.exports.links import LINKS
 from knugi.links.lookup import links_from, links_to, page_ids, statuses
 from knugi.models import Finding, Page, Product
@@ -123,4 +123,4 @@ def links_of_page(page: Page) -> dict[str, Any]:
 
 
 def _back(product: Product) -> HttpResponse:
-    return redirect(cells.admin_url("links", product_id=product.pk))
+    return redirect(admin_url("links", product_id=product.pk))

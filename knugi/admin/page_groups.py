@@ -9,9 +9,9 @@ from django.shortcuts import get_object_or_404, redirect
 from django.utils.translation import gettext_lazy as _
 
 from knugi.admin.base import chosen_product, exclusive_post, parse_id, render_page
-from knugi.admin.cells import admin_url
 from knugi.admin.edit_forms import EditForm
 from knugi.admin.screens import screen
+from knugi.console_links import admin_url
 from knugi.groups.naming import MAX_NAME, name_group, remove_group
 from knugi.messages import Refusal
 from knugi.models.fields import say

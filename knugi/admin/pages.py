@@ -17,6 +17,7 @@ from knugi.admin.filters import GroupFilter, KeyPageFilter, SchemaTypeFilter, St
 from knugi.admin.links import links_of_page
 from knugi.admin.searching import SearchByPage
 from knugi.admin.severities import mark_pages
+from knugi.console_links import admin_url
 from knugi.models import Finding, Page, Result
 from knugi.products import delete_pages
 from knugi.reports.timeline import timeline
@@ -110,7 +111,7 @@ class PageAdmin(SearchByPage, RecordAdmin):
             raise PermissionDenied
         page = self.viewable(request, object_id)
         asking = self.delete_selected(request, Page.objects.filter(pk=page.pk))
-        return asking or redirect(cells.admin_url("knugi_page_changelist", product_id=page.product_id))
+        return asking or redirect(admin_url("knugi_page_changelist", product_id=page.product_id))
 
     @admin.action(description=_("Delete"), permissions=["delete"])
     def delete_selected(self, request: Any, pages: Any) -> Any:

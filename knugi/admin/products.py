@@ -16,6 +16,7 @@ from knugi.admin.base import ListAdmin, render_page
 from knugi.admin.handover import to_handover
 from knugi.admin.job_confirmation import name_followers
 from knugi.admin.product_forms import AddProductForm, ProductForm, WatchedFieldForm, WatchedFieldSet
+from knugi.console_links import admin_url
 from knugi.models import Finding, Page, Product, WatchedField
 from knugi.models.fields import say
 from knugi.models.jobs import Job
@@ -58,7 +59,7 @@ class ProductAdmin(ListAdmin):
 
     @admin.display(description=_("name"), ordering="name")
     def named(self, product: Product) -> str:
-        return cells.link(cells.admin_url("product", product.pk), product.name)
+        return cells.link(admin_url("product", product.pk), product.name)
 
     @admin.display(description=_("site address"))
     def site(self, product: Product) -> str:
@@ -72,9 +73,7 @@ class ProductAdmin(ListAdmin):
     def open_errors(self, product: Any) -> str:
         if not product.errors_n:
             return "0" if product.crawled else cells.NOTHING
-        return cells.link(
-            cells.admin_url("inbox", product_id=product.pk), cells.badge(intcomma(product.errors_n), "bad")
-        )
+        return cells.link(admin_url("inbox", product_id=product.pk), cells.badge(intcomma(product.errors_n), "bad"))
 
     @admin.display(description=_("run days of the month"))
     def run_days(self, product: Product) -> str:

@@ -14,8 +14,9 @@ from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_POST
 
 from knugi.admin.base import go_back
-from knugi.admin.cells import admin_url, link
+from knugi.admin.cells import link
 from knugi.admin.screens import screen
+from knugi.console_links import admin_url
 from knugi.messages import Message
 from knugi.models import Run, Task
 from knugi.models.tasks import OUTCOME, OUTCOME_LABELS

@@ -9,10 +9,10 @@ from django.http import FileResponse, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.utils.translation import gettext_lazy as _
 
-from knugi.admin.base import chosen_product, parse_id, render_page
-from knugi.admin.cells import admin_url
+from knugi.admin.base import TO_FETCH_ANY_ADDRESS, chosen_product, parse_id, render_page
 from knugi.admin.screens import screen
 from knugi.admin.sources import EncodingField
+from knugi.console_links import admin_url
 from knugi.exports.writers import FORMATS, spool_rows
 from knugi.messages import Refusal
 from knugi.models import Product
@@ -23,9 +23,7 @@ from knugi.redirects.outcome import Outcome
 from knugi.sources.formats import MAX_BYTES
 
 _SHOWN_ROWS = 50
-# A map may name any public address, so checking one takes what adding pages and crawling them does.
-_TO_CHECK = ("knugi.add_page", "knugi.add_run")
-_TO_KEEP = (*_TO_CHECK, "knugi.change_product")
+_TO_KEEP = (*TO_FETCH_ANY_ADDRESS, "knugi.change_product")
 
 
 class MapForm(forms.Form):
@@ -47,7 +45,7 @@ def redirects(request: Any) -> HttpResponse:
     maps = list(product.redirect_maps.order_by("-is_kept", "-pk")) if product else []
     shown = _named_map(request, product) if request.GET.get("map") else next(iter(maps), None)
     form = MapForm(*([request.POST, request.FILES] if request.POST.get("do") == "upload" else []))
-    may_check, may_keep = request.user.has_perms(_TO_CHECK), request.user.has_perms(_TO_KEEP)
+    may_check, may_keep = request.user.has_perms(TO_FETCH_ANY_ADDRESS), request.user.has_perms(_TO_KEEP)
     if not may_keep:
         del form.fields["keep"]
     if request.method == "POST" and product:

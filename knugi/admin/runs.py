@@ -4,7 +4,6 @@ from typing import Any
 
 from django.contrib import admin
 from django.contrib.humanize.templatetags.humanize import intcomma
-from django.db.models import Q
 from django.template.loader import render_to_string
 from django.utils.translation import gettext_lazy as _
 
@@ -16,7 +15,7 @@ from knugi.admin.searching import SearchByPage
 from knugi.admin.spot_checks import QuietResultFilter, QuietTaskFilter
 from knugi.audit.codes import cause_words
 from knugi.models import Change, Result, Run
-from knugi.models.pages import Outcome
+from knugi.models.pages import GOOD_ANSWER
 
 _SHOWN = 20
 _LOG_LINES = 200
@@ -49,7 +48,6 @@ class RunAdmin(RecordAdmin):
 
     def detail(self, request: Any, row: Run) -> Any:
         results = row.results.order_by("-id").prefetch_related("page")
-        fine = Q(outcome=Outcome.FETCHED, final_status__range=(200, 299))
         return render_page(
             request,
             "knugi/runs/run.html",
@@ -59,7 +57,7 @@ class RunAdmin(RecordAdmin):
             run=row,
             changes=Change.objects.filter(result__run=row).count(),
             lines=list(row.lines.order_by("-id")[:_LOG_LINES])[::-1],
-            failures=results.exclude(fine)[:_SHOWN] if row.broken else (),
+            failures=results.exclude(GOOD_ANSWER)[:_SHOWN] if row.broken else (),
             results=results[:_SHOWN],
         )
 

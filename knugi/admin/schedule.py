@@ -12,9 +12,9 @@ from django.shortcuts import redirect
 from django.utils.translation import gettext as _
 
 from knugi.admin.base import chosen_product, exclusive_post, render_page
-from knugi.admin.cells import admin_url
 from knugi.admin.schedule_forms import CapForm, ScheduleForm
 from knugi.admin.screens import screen
+from knugi.console_links import admin_url
 from knugi.crontab.line import crontab_line
 from knugi.messages import Refusal
 from knugi.models import AppSettings, Pass

@@ -10,10 +10,10 @@ from django.shortcuts import redirect
 from django.utils.translation import gettext_lazy as _
 
 from knugi.admin.base import chosen_product, exclusive_post, parse_id, render_page
-from knugi.admin.cells import admin_url
 from knugi.admin.edit_forms import EditForm
 from knugi.admin.fields import WholeNumber
 from knugi.admin.screens import screen
+from knugi.console_links import admin_url
 from knugi.db.locking import exclusive
 from knugi.messages import Message, Refusal
 from knugi.models import Product, Task

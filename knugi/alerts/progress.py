@@ -12,7 +12,6 @@ from knugi.models.findings import UNALERTED_ERRORS
 from knugi.models.redirects import RedirectRow
 from knugi.models.tasks import LIVE
 from knugi.net.urls import host_of
-from knugi.timing.days import day_span
 
 # A slow site's spot check keeps its alerts waiting no longer than this.
 _SPOT_CHECK_PATIENCE = timedelta(minutes=10)
@@ -53,7 +52,7 @@ def is_checking_redirects(product: Product, now: datetime) -> bool:
     if product.tasks.filter(kind=Task.Kind.REDIRECTS, state__in=LIVE).exists():
         return True
     schedule = product.schedule
-    due = RedirectRow.objects.of_kept_map(product).due(day_span(schedule.today(now), schedule.zone)[0])
+    due = RedirectRow.objects.of_kept_map(product).due(schedule.start_of_today(now))
     return not schedule.why_not_due(now) and due.exclude(fault=UNREACHABLE).exists()
 
 

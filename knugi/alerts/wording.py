@@ -2,15 +2,13 @@
 
 from collections.abc import Iterator
 from typing import Any
-from urllib.parse import urlencode
 
-from django.conf import settings
-from django.urls import reverse
 from django.utils import timezone
 from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
 from knugi.alerts.content import Example, Item, Section, one_line
+from knugi.console_links import absolute_admin_url
 from knugi.incidents.wording import with_window
 from knugi.messages import Message
 from knugi.models.alerts import Delivery
@@ -64,7 +62,7 @@ def in_words(delivery: Delivery) -> dict[str, Any]:
         "product": product and product.name,
         "subject": one_line(prefix + summary(delivery)),
         "headline": one_line(prefix + _topic(delivery)),
-        "link": _link("inbox", product_id=product.pk) if product else _link("index"),
+        "link": absolute_admin_url("inbox", product_id=product.pk) if product else absolute_admin_url("index"),
         "sections": [
             {
                 "kind": section["kind"],
@@ -162,22 +160,19 @@ def _page(example: Example) -> dict[str, str]:
 def _cause_link(item: Item, kind: str, product_id: int | None) -> str:
     cause = {"product_id": product_id, "code": item["code"], "key": item["key"]}
     if kind == "closed" or item["code"] == REMOVED:  # the state of these findings does not go with the kind
-        return _link("knugi_finding_changelist", **cause)
+        return absolute_admin_url("knugi_finding_changelist", **cause)
     if kind == "first":
         cause["from_first_crawl"] = 1
     if kind in _FINDING_STATES:
-        return _link("knugi_finding_changelist", **cause, state__exact=_FINDING_STATES[kind], severity__exact="error")
+        return absolute_admin_url(
+            "knugi_finding_changelist", **cause, state__exact=_FINDING_STATES[kind], severity__exact="error"
+        )
     if kind == "left":
-        return _link("knugi_change_changelist", product_id=product_id)
+        return absolute_admin_url("knugi_change_changelist", product_id=product_id)
     if kind == "test":
-        return _link("alerts", product_id=product_id)
+        return absolute_admin_url("alerts", product_id=product_id)
     if kind == "recovered":
-        return _link("knugi_task_changelist", product_id=product_id)
+        return absolute_admin_url("knugi_task_changelist", product_id=product_id)
     if item["examples"]:
-        return _link("knugi_task_change", item["examples"][0]["task"])
-    return _link("schedule", product_id=product_id)
-
-
-def _link(name: str, *args: object, **query: object) -> str:
-    parameters = urlencode({key: value for key, value in query.items() if value is not None})
-    return f"{settings.CONSOLE_URL}{reverse(f'admin:{name}', args=args)}{'?' if parameters else ''}{parameters}"
+        return absolute_admin_url("knugi_task_change", item["examples"][0]["task"])
+    return absolute_admin_url("schedule", product_id=product_id)

@@ -5,16 +5,15 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from knugi.audit import Problem
-from knugi.audit.codes.code import ERROR, NOTICE, WARNING
+from knugi.audit.codes.code import NOTICE
 from knugi.audit.codes.links import SPREADING_CODES
 from knugi.comparisons.sampling import Chosen, Sample
 from knugi.findings.reach import SPREADING, fills_a_share
 from knugi.findings.severity import is_harmless_move, severity_of
 from knugi.incidents.reach import Reach, telling_groups
 from knugi.incidents.wording import headline
-from knugi.models import AcceptedCode, Product
+from knugi.models import AcceptedCode, Finding, Product
 
-SEVERITIES = (ERROR, WARNING, NOTICE)
 MOST_EXAMPLES = 20
 
 
@@ -68,7 +67,8 @@ class Breaks:
     def causes(self) -> list[dict[str, Any]]:
         """As they are stored: the gravest first, and the accepted last."""
         rows = [self._row(code, key, cause) for (code, key), cause in self._causes.items()]
-        return sorted(rows, key=lambda row: (row["accepted"], SEVERITIES.index(row["severity"]), -row["pages"]))
+        rank = Finding.Severity.values.index
+        return sorted(rows, key=lambda row: (row["accepted"], rank(row["severity"]), -row["pages"]))
 
     def _row(self, code: str, key: str, cause: _Cause) -> dict[str, Any]:
         widespread, chosen = self._is_widespread(cause), self._chosen.get(code)

@@ -3,7 +3,6 @@
 from typing import Any, NamedTuple
 
 from knugi.audit import codes
-from knugi.comparisons.breaks import SEVERITIES
 from knugi.messages import Message
 from knugi.models import Finding, Task
 from knugi.models.comparisons import Comparison
@@ -51,11 +50,11 @@ class Outcome:
             return None
         if self.task.state == Task.State.SUCCEEDED:
             return Message("Its result is no longer kept.")
-        return Message.load(self.task.error) if self.task.error else Message("It was cancelled.")
+        return self.task.why_unsuccessful
 
     def why_failing(self, level: str = "error") -> Message | None:
         """What was not seen fails at any level."""
-        grave = SEVERITIES[: SEVERITIES.index(level) + 1]
+        grave = Finding.Severity.at_least(level)
         count = sum(cause.severity in grave and not cause.accepted for cause in self.causes)
         if count or self.not_compared:
             return Message(

@@ -2,17 +2,18 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection
-from itertools import chain, zip_longest
 from typing import NamedTuple
 from zlib import crc32
 
+from knugi.audit.thresholds import FOLLOW_UP_PAGES
 from knugi.groups.placing import Placed, place
+from knugi.iterables import interleave
 from knugi.models import Page, Product
 from knugi.net.urls import origin_of, readable, target_of
 
 DEFAULT_PAGES = 100
-# A group in which the first round found something gets this many pages, and all such groups together that many more.
-FOLLOW_UP_PAGES, MOST_FOLLOW_UP = 8, 40
+# The further pages of all the groups in which the first round found something.
+MOST_FOLLOW_UP = 40
 
 
 class Chosen(NamedTuple):
@@ -67,4 +68,4 @@ def _in_turns(pages: list[Chosen]) -> list[Chosen]:
         if not page.is_key:
             groups[page.group].append(page)
     keys = sorted((page for page in pages if page.is_key), key=lambda page: len(page.url))
-    return [*keys, *filter(None, chain.from_iterable(zip_longest(*groups.values())))]
+    return [*keys, *interleave(*groups.values())]

@@ -1,10 +1,9 @@
 """A result in Markdown and the active language, to read in a terminal or to paste into a pull request."""
 
-from django.conf import settings
-from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from knugi.comparisons.outcome import Outcome
+from knugi.console_links import absolute_admin_url
 from knugi.incidents.markdown import code_span, escaped
 from knugi.models.fields import say
 from knugi.net.urls import readable
@@ -34,5 +33,5 @@ def summary(outcome: Outcome) -> str:
         lines.append(_("Nothing would break."))
     if remarks := [*outcome.reminders, *outcome.notes]:
         lines += ["", *(f"> - {escaped(say(each))}" for each in remarks)]
-    link = f"{settings.CONSOLE_URL}{reverse('admin:compare')}?product_id={task.product_id}&task={task.pk}"
+    link = absolute_admin_url("compare", product_id=task.product_id, task=task.pk)
     return "\n".join([*lines, "", f"<{link}>"])

@@ -13,10 +13,10 @@ from knugi.comparisons.mirror import Mirror
 from knugi.comparisons.sampling import Chosen
 from knugi.comparisons.staging_only import StagingOnly
 from knugi.extract.link_list import ASSETS, FILES, Link
-from knugi.links.checking import answer_of
+from knugi.links.checking import answer_of, target_problem
 from knugi.messages import Refusal
 from knugi.models import Product
-from knugi.net.urls import origin_of, readable
+from knugi.net.urls import origin_of
 from knugi.tasks.work import Work
 
 # What a comparison of a sample asks for, at most.
@@ -141,7 +141,4 @@ def _family(kind: str, url: str) -> tuple[str, str]:
 
 
 def _problem(target: Target, code: str, key: str, answer: TargetAnswer | None = None) -> Problem:
-    values = {"count": len(target.pages), "page": readable(target.pages[0].url)}
-    if key:
-        values |= {"cause": "" if key[0].isdigit() else key, "status": answer and answer.status}
-    return Problem(code, key, values)
+    return target_problem(code, key, answer, len(target.pages), target.pages[0].url)

@@ -5,7 +5,6 @@ from django.db.models import Case, When
 from knugi.messages import Message
 from knugi.models import Finding, Run, Task
 
-_SEVERITIES = Finding.Severity.values
 _LISTED = 50
 
 
@@ -14,11 +13,11 @@ class CrawlGate:
 
     def __init__(self, run: Run, level: str) -> None:
         self._run = run
-        grave = _SEVERITIES[: _SEVERITIES.index(level) + 1]
+        grave = Finding.Severity.at_least(level)
         self._findings = Finding.objects.filter(product=run.product, state=Finding.State.OPEN, severity__in=grave)
 
     def lines(self) -> list[str]:
-        gravity = Case(*(When(severity=name, then=rank) for rank, name in enumerate(_SEVERITIES)))
+        gravity = Case(*(When(severity=name, then=rank) for rank, name in enumerate(Finding.Severity.values)))
         first = self._findings.select_related("page").order_by("from_first_crawl", gravity, "id")[:_LISTED]
         return [f"{finding.severity} {finding.code} {finding.url} {finding.detail}" for finding in first]
 

@@ -103,7 +103,7 @@ class HostTurn:
                 return None
             self.host.paused_by = page.page_id
             raise _Over
-        if not fetch.stale and (fetch.final_status == 503 or (fetch.cause and fetch.final_status is None)):
+        if not fetch.stale and fetch.may_be_outage:
             self._wait_for(self.host.paused_until)
             self._ask_for_robots(page)
         if fetch.stale or (fetch.transient and page.failures < self.fetcher.run.retries):

@@ -45,9 +45,21 @@ def answering(product: Product) -> QuerySet[Page]:
     )
 
 
+def spreading_since() -> datetime:
+    """A finding that was opened before this is no part of a break that spreads now."""
+    return timezone.now() - timedelta(days=thresholds.INCIDENT_DAYS)
+
+
+def is_much_of_site(hit: int, size: int) -> bool:
+    return hit >= max(thresholds.SITE_PAGES, size * thresholds.SITE_SHARE)
+
+
+def is_much_of_group(hit: int, size: int) -> bool:
+    return hit >= max(thresholds.GROUP_PAGES, size * thresholds.GROUP_SHARE)
+
+
 def raise_widespread(product: Product) -> None:
-    lately = timezone.now() - timedelta(days=thresholds.INCIDENT_DAYS)
-    recent = product.findings.filter(state=Finding.State.OPEN, code__in=SPREADING, opened_at__gte=lately)
+    recent = product.findings.filter(state=Finding.State.OPEN, code__in=SPREADING, opened_at__gte=spreading_since())
     recent = recent.exclude(last_good_at=None)
     codes = set(recent.filter(widespread=False).values_list("code", flat=True).distinct())
     large = [hits for hits in _breaks(recent.filter(code__in=codes)) if len(hits) >= thresholds.GROUP_PAGES]
@@ -68,15 +80,11 @@ def _breaks(findings: QuerySet[Finding]) -> Iterable[list[_Hit]]:
 
 def fills_a_share(hits: Counter[int | None], sizes: Mapping[int | None, int]) -> bool:
     """Whether one break is on much of the site or of a group. Both count pages by their group."""
-    is_on_site = hits.total() >= max(thresholds.SITE_PAGES, sum(sizes.values()) * thresholds.SITE_SHARE)
-    return is_on_site or _fills_a_group(hits, sizes)
+    return is_much_of_site(hits.total(), sum(sizes.values())) or _fills_a_group(hits, sizes)
 
 
 def _fills_a_group(hits: Counter[int | None], sizes: Mapping[int | None, int]) -> bool:
-    return any(
-        count >= max(thresholds.GROUP_PAGES, sizes.get(group, 0) * thresholds.GROUP_SHARE)
-        for group, count in hits.items()
-    )
+    return any(is_much_of_group(count, sizes.get(group, 0)) for group, count in hits.items())
 
 
 def _is_widespread(product: Product, hits: list[_Hit], sizes: dict[int | None, int]) -> bool:
@@ -102,9 +110,8 @@ def _fills_a_sample(product: Product, group: int | None, hits: list[_Hit]) -> bo
 
 def raise_sampled(run: Run) -> None:
     """A spot check's follow-up stands for its group: 4 of 8 pages are widespread, as are 3 of 3, and one is not."""
-    lately = timezone.now() - timedelta(days=thresholds.INCIDENT_DAYS)
     sample = Page.objects.filter(pk__in=run.results.values("page"))
-    recent = Finding.objects.filter(page__in=sample, opened_at__gte=lately).exclude(last_good_at=None)
+    recent = Finding.objects.filter(page__in=sample, opened_at__gte=spreading_since()).exclude(last_good_at=None)
     grave = recent.filter(Q(code__in=SPREADING) | Q(severity=Finding.Severity.ERROR), state=Finding.State.OPEN)
     sizes: Counter[int | None] = Counter(sample.values_list("group", flat=True))
     for hits in _breaks(grave):

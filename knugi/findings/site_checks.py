@@ -8,7 +8,7 @@ from knugi.db.locking import exclusive
 from knugi.extract import Watch
 from knugi.findings.reach import raise_launch_mistake, raise_widespread
 from knugi.findings.shared_titles import check_titles
-from knugi.findings.store import FindingBatch, Subject, close, resolve
+from knugi.findings.store import close, reconcile_product, resolve
 from knugi.groups.repeated_text import learn_repeated_text
 from knugi.groups.sorting import sort_into_groups
 from knugi.models import Finding, Page, Product, Run
@@ -53,9 +53,7 @@ def _check_watches(product: Product) -> None:
     tried = {watch for watch in tried if watch.name not in lost}
     problems = [Problem("watch_unmatched", watch.name, {"selector": watch.selector}) for watch in unmatched & tried]
     with exclusive():
-        findings = FindingBatch(known)
-        findings.reconcile(Subject.product(product), problems, (), timezone.now())
-        findings.save()
+        reconcile_product(product.pk, known, problems, (), timezone.now())
 
 
 def _check_scripts(product: Product) -> None:
@@ -66,9 +64,7 @@ def _check_scripts(product: Product) -> None:
     known = product.findings.lasting().filter(page=None, code="drawn_by_script")
     if problems or known.exists():
         with exclusive():
-            findings = FindingBatch(known)
-            findings.reconcile(Subject.product(product), problems, ["drawn_by_script"], timezone.now(), first=True)
-            findings.save()
+            reconcile_product(product.pk, known, problems, ["drawn_by_script"], timezone.now(), first=True)
 
 
 def _check_hosts(product: Product) -> None:

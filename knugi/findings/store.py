@@ -13,7 +13,7 @@ from knugi.audit.codes import CODES
 from knugi.db.bulk import batched, update_rows
 from knugi.db.locking import exclusive
 from knugi.findings.severity import assign_severity
-from knugi.models import AcceptedCode, Finding, Page, Product
+from knugi.models import AcceptedCode, Finding, Page
 from knugi.models.findings import Alerting
 
 
@@ -32,10 +32,6 @@ class Subject(NamedTuple):
     @classmethod
     def host(cls, product_id: int, origin: str) -> Self:
         return cls(product_id, Finding.Kind.HOST, subject=f"{origin}/")
-
-    @classmethod
-    def product(cls, product: Product) -> Self:
-        return cls(product.pk, Finding.Kind.PRODUCT)
 
 
 class FindingBatch:
@@ -112,6 +108,21 @@ def _outgrows_its_accept(finding: Finding, problem: Problem) -> bool:
         str(finding.values.get(name)).partition("?")[0] != str(problem.values.get(name)).partition("?")[0]
         for name in CODES[finding.code].accepted_as
     )
+
+
+def reconcile_product(
+    product_id: int,
+    known: QuerySet[Finding],
+    problems: Iterable[Problem],
+    judged: Collection[str],
+    at: datetime,
+    *,
+    first: bool = False,
+) -> None:
+    """Reconcile and save the `known` findings that are about a product as a whole. Call this inside `exclusive()`."""
+    findings = FindingBatch(known)
+    findings.reconcile(Subject(product_id, Finding.Kind.PRODUCT), problems, judged, at, first=first)
+    findings.save()
 
 
 def resolve(findings: QuerySet[Finding]) -> None:

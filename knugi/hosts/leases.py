@@ -7,7 +7,7 @@ from django.utils import timezone
 from knugi.db.bulk import batched, insert_rows, update_rows
 from knugi.models import Host
 from knugi.net.fetch import Fetch
-from knugi.net.urls import host_of, origin_of
+from knugi.net.urls import bare_host_of, origin_of
 
 # A pause up to this long is waited out. After a longer one, the host's pages are left for a later pass.
 LONGEST_WAIT = 60.0
@@ -46,7 +46,7 @@ def note_answer(host: Host, fetch: Fetch, now: float) -> None:
     elif not is_robots:
         host.refusals = 0
     # Another site, reached by a redirect, may slow this one down but not stop it.
-    is_own = host_of(fetch.final_url).removeprefix("www.") == host.name.removeprefix("www.")
+    is_own = bare_host_of(fetch.final_url) == host.name.removeprefix("www.")
     if pause and (is_own or pause <= LONGEST_WAIT):
         host.paused_until = max(host.paused_until, now + min(pause, LONGEST_PAUSE))
     if is_own and pause > LONGEST_WAIT:

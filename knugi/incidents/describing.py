@@ -13,7 +13,7 @@ from knugi.incidents.differences import BeforeAfter, differences
 from knugi.incidents.reach import Reach, Scope, count_pages, telling_groups
 from knugi.incidents.window import window_words
 from knugi.messages import Message
-from knugi.models import Change, Finding, PageGroup, Result
+from knugi.models import Change, Finding, PageGroup, Result, Task
 
 
 class CauseId(NamedTuple):
@@ -130,7 +130,7 @@ def _reaches(parts: dict[CauseId, list[dict[str, Any]]], examples: dict[CauseId,
         # A finding may be on a page that has been retired since.
         seen, size = (max(hit, count) for count in counts[scope])
         labels = tuple(str(groups[pk]) for pk in scope.group_ids if pk in groups)
-        is_sampled = examples[cause].trigger == "spot"
+        is_sampled = examples[cause].trigger == Task.Trigger.SPOT
         reaches[cause] = Reach(hit, seen, size, labels, total - hit, is_sampled, scope.group_ids)
     return reaches
 

@@ -35,4 +35,4 @@ def window_words(start: datetime | None, end: datetime, zone: tzinfo, *, dated: 
 
 def _moment(local: datetime, clock: str, dated: bool) -> Message | str:
     time = local.strftime(clock)
-    return f"{local:%Y-%m-%d} {time}" if dated else Message.load([_WEEKDAYS[local.weekday()].template, {"time": time}])
+    return f"{local:%Y-%m-%d} {time}" if dated else _WEEKDAYS[local.weekday()].filled(time=time)

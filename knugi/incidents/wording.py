@@ -48,14 +48,14 @@ _REGRESSIONS = {
 
 def title(code: str, key: str, *, regression: bool) -> Message:
     if regression and code in _LOSS_TITLES:
-        return Message.load([_LOSS_TITLES[code].template, {"key": key}])
+        return _LOSS_TITLES[code].filled(key=key)
     return codes.title(code, key)
 
 
 def headline(code: str, key: str, reach: Reach, *, regression: bool) -> Message:
     pages, size = _pages(reach), f"{reach.size:,}"
     if regression and code in _REGRESSIONS and reach.hit > 1:
-        words = Message.load([_REGRESSIONS[code].template, {"key": key, "pages": pages.dump()}])
+        words = _REGRESSIONS[code].filled(key=key, pages=pages)
     elif reach.seen > 1 or reach.others:
         words = with_reach(title(code, key, regression=regression), pages)
     else:

@@ -1,4 +1,4 @@
-"""From the fetch of a target to what is stored of it."""
+"""From the fetch of a target to what is stored and reported of it."""
 
 from datetime import datetime
 from typing import Any
@@ -7,6 +7,7 @@ from django.db.models import QuerySet, Value
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
+from knugi.audit import Problem
 from knugi.audit.targets import TargetAnswer, judge_target
 from knugi.extract import read_page
 from knugi.extract.link_list import ASSETS, CANONICAL, HREFLANG
@@ -14,6 +15,7 @@ from knugi.models import Product
 from knugi.models.links import LinkTarget
 from knugi.net.fetch import Fetch
 from knugi.net.robots import GOOGLEBOT, Robots
+from knugi.net.urls import readable
 
 
 def answer_of(kind: str, fetch: Fetch, robots: Robots | None, *, own: bool) -> TargetAnswer | None:
@@ -26,6 +28,14 @@ def answer_of(kind: str, fetch: Fetch, robots: Robots | None, *, own: bool) -> T
     if answer and answer.html and kind in (CANONICAL, HREFLANG):
         return answer._replace(noindex=read_page(fetch.final_url, fetch.headers, fetch.body).facts["noindex"])
     return answer
+
+
+def target_problem(code: str, key: str, answer: TargetAnswer | None, pages: int, example: str) -> Problem:
+    """So many `pages` suffer from it, and `example` is the address of one."""
+    values = {"count": pages, "page": readable(example)}
+    if key:
+        values |= {"cause": "" if key[0].isdigit() else key, "status": answer and answer.status}
+    return Problem(code, key, values)
 
 
 def has_pages_on(product: Product, host: str) -> bool:

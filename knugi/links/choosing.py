@@ -17,7 +17,6 @@ from knugi.links.targets import Targets, target_ids
 from knugi.models import Host, Run, Task
 from knugi.models.links import QueuedCheck, RunChecks
 from knugi.net.urls import host_of
-from knugi.timing.days import day_span
 from knugi.timing.shares import HOUR, hourly_allowance
 
 BASE_CHECKS = 50
@@ -95,7 +94,7 @@ def _due(run: Run, targets: Targets) -> list[Target]:
     waiting: set[str] = set()
     if run.trigger == Task.Trigger.CRON:
         schedule = run.product.schedule
-        since = day_span(schedule.today(run.created_at), schedule.zone)[0]
+        since = schedule.start_of_today(run.created_at)
         waiting.update(QueuedCheck.objects.filter(run__product=run.product).values_list("target__url", flat=True))
     else:
         pages = (page for page in targets.graph.pages.values() if page.blocks and page.was_read_since(since))

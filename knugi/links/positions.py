@@ -10,6 +10,7 @@ from knugi.links.graph import Block, Node, Target
 from knugi.links.targets import Targets
 from knugi.models import Page
 from knugi.models.links import PagePosition
+from knugi.net.urls import is_front_page
 
 _FRONT_OF_ADDRESS = re.compile(r"^https?://(www\.)?")
 _END_OF_PATH = re.compile(r"/*(?:/index\.(?:html?|php))?(?=\?|$)")
@@ -23,7 +24,7 @@ class Positions:
             page
             for page in graph.pages.values()
             if "/" not in _loosely(page.url) or page.url == graph.product.address
-            if page.blocks is not None and Page(url=page.url, product=graph.product).is_front_page
+            if page.blocks is not None and is_front_page(page.url, graph.product.address)
         ]
         self.clicks = self._count_clicks()
         self.linked = self._find_linked()

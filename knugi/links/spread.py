@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from knugi.audit import thresholds
+from knugi.findings.reach import is_much_of_group, is_much_of_site
 from knugi.links.graph import Node, Target
 from knugi.links.targets import Targets
 
@@ -33,12 +34,12 @@ class Spread:
     def among(self, alike: Collection[Break]) -> list[Break]:
         """Those of some targets that fail alike which are widespread together."""
         pages = set().union(*(each.pages for each in alike))
-        if len(pages) >= max(thresholds.SITE_PAGES, self._site * thresholds.SITE_SHARE):
+        if is_much_of_site(len(pages), self._site):
             return list(alike)
         hit = {
             group
             for group, count in Counter(page.group for page in pages).items()
-            if count >= max(thresholds.GROUP_PAGES, len(self._groups[group]) * thresholds.GROUP_SHARE)
+            if is_much_of_group(count, len(self._groups[group]))
             or (count >= _LEAST_OF_SAMPLE and self._fills_a_sample(group, count, alike))
         }
         return [each for each in alike if any(page.group in hit for page in each.pages)]

@@ -3,24 +3,24 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
 from django.utils import timezone
 
-from knugi.audit import Problem, thresholds
+from knugi.audit import Problem
 from knugi.audit.codes.links import ASSET_CODES, SPREADING_CODES
 from knugi.audit.targets import target_causes
 from knugi.db.bulk import batched
 from knugi.db.locking import exclusive
 from knugi.extract.link_list import ASSETS, CANONICAL, FILES
-from knugi.findings.reach import raise_to_errors
+from knugi.findings.reach import raise_to_errors, spreading_since
 from knugi.findings.store import FindingBatch, Subject, close, resolve
+from knugi.links.checking import target_problem
 from knugi.links.graph import Node, Target
 from knugi.links.spread import Break, Spread
 from knugi.links.storing import gained_at
 from knugi.links.targets import Targets
 from knugi.models import Finding, Result
-from knugi.net.urls import readable
 
 _CANONICAL_MOVES = ("canonical_moved", "canonical_foreign")
 
@@ -97,10 +97,8 @@ class TargetFindings:
         since = known.failing_since if good_at or target.kind in FILES else None
         if not (pages := [page for page in users if page.was_read_since(since)]):
             return set()
-        values = {"count": len(pages), "page": readable(min(pages, key=lambda page: page.id).url)}
-        if key and known.answer:
-            values |= {"cause": "" if key[0].isdigit() else key, "status": known.answer.status}
-        fault = self._faults[cause] = _Fault(Problem(code, key, values))
+        example = min(pages, key=lambda page: page.id).url
+        fault = self._faults[cause] = _Fault(target_problem(code, key, known.answer, len(pages), example))
         if good_at and known.failing_since and code != "mixed_content":
             fault.is_regression, fault.good_at = True, good_at
             return set(pages)
@@ -111,10 +109,10 @@ class TargetFindings:
 
     def _may_spread(self, cause: _Cause) -> bool:
         finding = self._lasting.get(cause)
-        lately = timezone.now() - timedelta(days=thresholds.INCIDENT_DAYS)
         if not finding:
             return True
-        return finding.state == Finding.State.OPEN and (finding.from_first_crawl or finding.opened_at >= lately)
+        is_recent = finding.opened_at >= spreading_since()
+        return finding.state == Finding.State.OPEN and (finding.from_first_crawl or is_recent)
 
     def _follow_renamed_assets(self) -> None:
         """A deploy gives a file a new version in its address. If it fails as before, that is the same finding."""

@@ -79,6 +79,11 @@ class Finding(models.Model):
         WARNING = "warning", _("Warning")
         NOTICE = "notice", _("Notice")
 
+        @classmethod
+        def at_least(cls, level: str) -> list[str]:
+            """This severity and the worse ones."""
+            return cls.values[: cls.values.index(level) + 1]
+
     class State(models.TextChoices):
         OPEN = "open", _("Open")
         RESOLVED = "resolved", _("Resolved")

@@ -16,9 +16,7 @@ from knugi.models.groups import PageGroup
 from knugi.models.products import Product, ScopedQuerySet
 from knugi.models.queue import Host
 from knugi.models.tasks import Run
-from knugi.net.urls import readable, target_of
-
-FRONT_PAGES = ("/", "/index.html", "/index.htm", "/index.php")
+from knugi.net.urls import FRONT_PAGES, is_front_page, readable
 
 
 class Outcome(models.TextChoices):
@@ -29,6 +27,10 @@ class Outcome(models.TextChoices):
     TIMEOUT = "timeout", _("Timed out")
     TOO_LARGE = "too_large", _("Too large")
     ERROR = "error", _("Error")
+
+
+# The results with a final 2xx answer.
+GOOD_ANSWER = models.Q(outcome=Outcome.FETCHED, final_status__range=(200, 299))
 
 
 class CompactJSON(json.JSONEncoder):
@@ -69,8 +71,8 @@ class PageQuerySet(ScopedQuerySet["Page"]):
     def key(self) -> Self:
         """Those of which `Page.is_key` is true."""
         front_page = f"^https?://[^/]+({'|'.join(map(re.escape, FRONT_PAGES))})$"
-        is_front_page = models.Q(url__regex=front_page) | models.Q(url=models.F("product__address"))
-        return self.filter(models.Q(marked_as_key=True) | is_front_page)
+        at_front = models.Q(url__regex=front_page) | models.Q(url=models.F("product__address"))
+        return self.filter(models.Q(marked_as_key=True) | at_front)
 
 
 class Page(ExclusiveDelete):
@@ -148,7 +150,7 @@ class Page(ExclusiveDelete):
 
     @property
     def is_front_page(self) -> bool:
-        return target_of(self.url) in FRONT_PAGES or self.url == self.product.address
+        return is_front_page(self.url, self.product.address)
 
     @property
     def is_key(self) -> bool:

@@ -16,7 +16,7 @@ from django.utils.translation import gettext_lazy as _
 from knugi.messages import Message
 from knugi.models.fields import PRIORITIES, Validated, between, server_zone, validate_zone
 from knugi.models.products import Product, ScopedQuerySet
-from knugi.timing.days import ALL_DAYS, run_days, within_hours
+from knugi.timing.days import ALL_DAYS, day_span, run_days, within_hours
 
 MAX_INTERVAL = 3600
 MAX_RETRIES = 10
@@ -83,6 +83,9 @@ class Schedule(Validated):
 
     def today(self, now: datetime) -> date:
         return now.astimezone(self.zone).date()
+
+    def start_of_today(self, now: datetime) -> datetime:
+        return day_span(self.today(now), self.zone)[0]
 
     def why_not_due(self, now: datetime) -> Message | None:
         local = now.astimezone(self.zone)

@@ -160,6 +160,11 @@ class Task(models.Model):
         return str(OUTCOME_LABELS[self.outcome])
 
     @property
+    def why_unsuccessful(self) -> Message:
+        """Of a task that has ended, and has not succeeded."""
+        return Message.load(self.error) if self.error else Message("It was cancelled.")
+
+    @property
     def notes(self) -> list[Message]:
         return [Message.load(note) for note in self.output.get("notes", {}).values()]
 

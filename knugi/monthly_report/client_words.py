@@ -39,7 +39,7 @@ _PASSWORD = Message("The page asks for a password. If search engines should find
 
 def title(finding: Finding) -> Message:
     if words := _TITLES.get(finding.code):
-        return Message.load([words.template, {"key": finding.key}])
+        return words.filled(key=finding.key)
     return wording.title(finding.code, finding.key, regression=bool(finding.last_good_at))
 
 

@@ -53,6 +53,16 @@ class Fetch:
         """Whether another attempt may well end differently."""
         return not self.challenge and (self.cause in TRANSIENT_CAUSES or self.final_status in TRANSIENT_STATUSES)
 
+    @property
+    def is_inconclusive(self) -> bool:
+        """A firewall, a rate limit or the proxy kept Knugi out, which says nothing about the address."""
+        return bool(self.challenge) or self.final_status == 429 or self.cause in PROXY_FAULTS
+
+    @property
+    def may_be_outage(self) -> bool:
+        """Asking for robots.txt again tells whether it is the address that fails, or its whole host."""
+        return self.final_status == 503 or (bool(self.cause) and self.final_status is None)
+
 
 class Failure(Exception):
     """Ends an attempt. It is no OSError, so it passes through requests and urllib3 as it is.

@@ -10,6 +10,7 @@ from knugi.messages import Refusal
 
 MAX_URL_BYTES = 2048
 MAX_HOST_LENGTH = 253
+FRONT_PAGES = ("/", "/index.html", "/index.htm", "/index.php")
 
 # What copying and pasting leaves around a URL: controls, spaces of every width, zero-width and direction marks.
 _PADDING = "\x7f\x85\xa0\xad\u1680\u180e\u3000\ufeff" + "".join(
@@ -81,9 +82,19 @@ def host_of(url: str) -> str:
     return authority if authority.endswith("]") else authority.rsplit(":", 1)[0]
 
 
+def bare_host_of(url: str) -> str:
+    """Its host without a leading `www.`, so that the two names of one site are equal."""
+    return host_of(url).removeprefix("www.")
+
+
 def target_of(url: str) -> str:
     """The path and query of a normalised URL."""
     return url[len(origin_of(url)) :]
+
+
+def is_front_page(url: str, site_address: str) -> bool:
+    """That of a host, or of a site that lives in a folder."""
+    return target_of(url) in FRONT_PAGES or url == site_address
 
 
 def readable(url: str) -> str:

@@ -15,7 +15,7 @@ from knugi.extract import read_page
 from knugi.hosts.leases import back_off
 from knugi.hosts.polite import PoliteFetcher, unfetched
 from knugi.messages import Message, Refusal
-from knugi.net.fetch import PROXY_FAULTS, Fetch
+from knugi.net.fetch import Fetch
 from knugi.net.robots import GOOGLEBOT, Robots
 from knugi.net.urls import origin_of, readable
 from knugi.redirects.judging import Answer
@@ -56,13 +56,13 @@ class Answers:
             robots = self._retried(lambda: self._fetcher.try_robots(url))
             if isinstance(robots, Robots):
                 fetch = self._retried(lambda: self._get(url))
-                if fetch.final_status == 503 or (fetch.cause and fetch.final_status is None):
-                    robots = self._fetcher.try_robots(url, afresh=True)  # whether the address or its host fails
+                if fetch.may_be_outage:
+                    robots = self._fetcher.try_robots(url, afresh=True)
         except Refusal as pause:
             return self._leave_alone(url, UNCHECKED, "", pause.message)
         if isinstance(robots, Robots):
             return self._read(fetch, barred=not robots.allows(url, GOOGLEBOT))
-        if robots.cause in ("address_blocked", *PROXY_FAULTS) or robots.challenge or robots.final_status == 429:
+        if robots.is_inconclusive or robots.cause == "address_blocked":
             return self._leave_alone(url, UNCHECKED, "", unfetched(robots).message)
         return self._leave_alone(url, UNREACHABLE, readable(origin_of(url)), unfetched(robots).message)
 
@@ -85,9 +85,7 @@ class Answers:
     def _read(self, fetch: Fetch, barred: bool) -> Answer:
         if fetch.redirects:
             return Answer(*fetch.redirects[0], bars_googlebot=barred)
-        if fetch.challenge or fetch.final_status == 429 or fetch.outcome in ("robots_blocked", "address_blocked"):
-            return _not_seen(unfetched(fetch).message, barred)
-        if fetch.cause in PROXY_FAULTS:
+        if fetch.is_inconclusive or fetch.outcome in ("robots_blocked", "address_blocked"):
             return _not_seen(unfetched(fetch).message, barred)
         try:
             return Answer(fetch.status, obstacle=self._obstacle(fetch, barred), bars_googlebot=barred)

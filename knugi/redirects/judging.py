@@ -8,10 +8,9 @@ from knugi.audit.codes.redirects import BAD_TARGET
 from knugi.audit.spelling import same_url
 from knugi.messages import Message
 from knugi.net.client import MAX_REDIRECTS
-from knugi.net.urls import readable, target_of
+from knugi.net.urls import is_front_page, readable
 
 _PERMANENT, _GONE = (301, 308), (404, 410)
-_FRONT_PAGES = ("/", "/index.html", "/index.php")
 
 
 class Answer(NamedTuple):
@@ -50,7 +49,7 @@ def judge(old: str, new: str, site: str, ask: Callable[[str], Answer]) -> Proble
         return fault("redirect_loop", route=shown)
     last = ask(route[-1])
     if not any(same_url(url, new) for url in route):
-        to_front = _is_front_page(route[-1], site) and not _is_front_page(new, site)
+        to_front = is_front_page(route[-1], site) and not is_front_page(new, site)
         return fault("redirect_front_page" if to_front else "redirect_wrong_target", url=readable(route[-1]))
     if len(route) > 1:
         return fault("redirect_hops", hops=len(route), route=shown)
@@ -59,7 +58,3 @@ def judge(old: str, new: str, site: str, ask: Callable[[str], Answer]) -> Proble
     if last.obstacle:
         return fault(BAD_TARGET, reason=last.obstacle.dump())
     return fault("redirect_blocked") if first.bars_googlebot else last.unseen
-
-
-def _is_front_page(url: str, site: str) -> bool:
-    return url == site or target_of(url) in _FRONT_PAGES

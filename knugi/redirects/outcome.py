@@ -45,7 +45,6 @@ class Outcome:
 
     def failing(self, level: str) -> int:
         """How many rows have a fault of this severity or a worse one. One that was not seen counts at any level."""
-        levels = Finding.Severity.values
-        grave = levels[: levels.index(level) + 1]
+        grave = Finding.Severity.at_least(level)
         faults = [fault for fault in self.faults if fault.severity in grave or fault.code in (INVALID, *NOT_SEEN)]
         return self.waiting + sum(fault.size for fault in faults)

@@ -8,6 +8,7 @@ from django.utils import timezone
 from knugi.audit import Problem
 from knugi.audit.codes.redirects import BAD_TARGET, NOT_SEEN, REDIRECTS, UNREACHABLE
 from knugi.findings.store import FindingBatch, Subject
+from knugi.links.checking import has_pages_on
 from knugi.models import Finding, Product
 from knugi.models.redirects import RedirectRow
 from knugi.net.urls import host_of, normalise
@@ -44,7 +45,7 @@ def record_findings(product: Product, rows: Sequence[RedirectRow]) -> None:
 def _told_by_crawl(product: Product, rows: Sequence[RedirectRow]) -> set[int]:
     """Rows whose fault only follows from a crawled host that is down, or from an open error of their target."""
     down = {row.key: host_of(normalise(row.key)) for row in rows if row.fault == UNREACHABLE}
-    crawled = {key for key, host in down.items() if product.pages.current().filter(host__name=host).exists()}
+    crawled = {key for key, host in down.items() if has_pages_on(product, host)}
     targets = {row.new for row in rows if row.fault == BAD_TARGET and row.good_at}
     errors = Finding.objects.open_errors().filter(page__in=product.pages.filter(url__in=targets))
     failing = set(errors.filter(from_first_crawl=False).values_list("page__url", flat=True))

@@ -1,10 +1,10 @@
 """The few rows of a kept map that a spot check tries."""
 
 from contextlib import closing
-from itertools import chain, zip_longest
 
 from knugi.db.locking import exclusive
 from knugi.hosts.polite import PoliteFetcher
+from knugi.iterables import interleave
 from knugi.models import Run
 from knugi.redirects.checking import RowChecker
 from knugi.redirects.pacing import Pace
@@ -21,7 +21,7 @@ def check_sample(run: Run, fetcher: PoliteFetcher) -> None:
     stopped = worked.exclude(fault="").order_by("checked_at")[:SAMPLE_ROWS]
     working = worked.filter(fault="").order_by("?")[:SAMPLE_ROWS]
     with closing(RowChecker(kept, fetcher, Pace(run.interval_seconds, sleep=fetcher.sleep))) as checker:
-        for row in filter(None, chain.from_iterable(zip_longest(working, stopped))):
+        for row in interleave(working, stopped):
             checker.check(row)
             with exclusive():  # at once, since the next request may be over the spot check's budget
                 checker.save()

@@ -10,7 +10,6 @@ from knugi.db.locking import exclusive
 from knugi.models import Task
 from knugi.models.redirects import RedirectMap
 from knugi.redirects.maps import queue_check
-from knugi.timing.days import day_span
 
 # A pass's checks end before the next hourly pass, which goes on with the rows that are left.
 PASS_SECONDS = 50 * 60
@@ -41,7 +40,7 @@ class DueChecks:
     def _start(self, kept: RedirectMap) -> None:
         """Unless it has no row due, a check of it is under way, or it has been dropped meanwhile."""
         schedule = kept.product.schedule
-        since = day_span(schedule.today(self._now), schedule.zone)[0]
+        since = schedule.start_of_today(self._now)
         if kept.rows.due(since).exists():
             options = {"since": since.isoformat(), "seconds": round(self._deadline - time.monotonic())}
             with exclusive():

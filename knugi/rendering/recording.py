@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from knugi.audit import Observation, Problem
-from knugi.findings.store import FindingBatch, Subject
+from knugi.findings.store import reconcile_product
 from knugi.models import Finding, Page, PageRendering, Screenshot, Task, TaskLine
 
 _LATEST = ["rendered_at", "differences", "sides", "errors", "failed_requests", "failure"]
@@ -43,7 +43,5 @@ def _report_installation(run_id: int, page: Page, seen: Observation) -> None:
             line == advice.dump() for line in TaskLine.objects.filter(task=run_id).values_list("message", flat=True)
         ):
             Task(pk=run_id).log(advice)
-    findings = FindingBatch(Finding.objects.filter(product=page.product_id, page=None, code="render_unavailable"))
-    subject = Subject(page.product_id, Finding.Kind.PRODUCT)
-    findings.reconcile(subject, problems, ["render_unavailable"], seen.checked_at, first=True)
-    findings.save()
+    known = Finding.objects.filter(product=page.product_id, page=None, code="render_unavailable")
+    reconcile_product(page.product_id, known, problems, ["render_unavailable"], seen.checked_at, first=True)

@@ -57,9 +57,7 @@ def standings(products: QuerySet[Product], now: datetime) -> list[Standing]:
 def _count_pages(products: QuerySet[Product], now: datetime) -> list[Standing]:
     """Each count is a stretch of one index, and together they read it once."""
     zones = {schedule.timezone: schedule for schedule in Schedule.objects.filter(product__in=products).only("timezone")}
-    midnights = [
-        When(schedule__timezone=name, then=Value(day_span(s.today(now), s.zone)[0])) for name, s in zones.items()
-    ]
+    midnights = [When(schedule__timezone=name, then=Value(s.start_of_today(now))) for name, s in zones.items()]
     since = now - timedelta(days=TREND_DAYS)
     pages = Page.objects.current()
     own = pages.filter(product=OuterRef("pk"))

@@ -29,7 +29,7 @@ class LinkWalk:
         self._fetcher = fetcher
         self._start = start
         self._ignore_robots = ignore_robots
-        self._site = _site_of(start.final_url)
+        self._site = _host_and_port(start.final_url)
         self._seen = {start.url}
         self._waiting: deque[str] = deque()
         self._missed_a_page = False
@@ -91,11 +91,11 @@ class LinkWalk:
             self._waiting.append(url)
 
     def _is_own(self, url: str) -> bool:
-        return _site_of(url) == self._site and self._collector.in_folder(url)
+        return _host_and_port(url) == self._site and self._collector.in_folder(url)
 
     def _robots_allow(self, url: str) -> bool:
         return self._ignore_robots or self._fetcher.robots_of(origin_of(self._start.final_url)).allows(url)
 
 
-def _site_of(url: str) -> str:
+def _host_and_port(url: str) -> str:
     return origin_of(url).partition("://")[2]

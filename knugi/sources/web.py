@@ -6,7 +6,7 @@ from knugi.extract.headers import is_html
 from knugi.hosts.polite import PoliteFetcher, unfetched
 from knugi.messages import Message, Refusal
 from knugi.net.fetch import Fetch
-from knugi.net.urls import host_of, normalise, origin_of, readable, target_of
+from knugi.net.urls import bare_host_of, normalise, origin_of, readable, target_of
 from knugi.sources.addresses import names_document
 from knugi.sources.collector import TooMany, UrlCollector
 from knugi.sources.formats import WebPage
@@ -42,7 +42,7 @@ class WebSource:
             self.sitemaps.take(fetch, children, column)
         except WebPage:
             # A sitemap's address that shows a page, or that leads to a log-in elsewhere, is a fault and not a site.
-            if names_document(url) or _bare_host(fetch.final_url) != _bare_host(url):
+            if names_document(url) or bare_host_of(fetch.final_url) != bare_host_of(url):
                 raise
             path = target_of(fetch.final_url if fetch.final_url.endswith(f"{target_of(url)}/") else url)
             self._collector.folder = path.partition("?")[0].rpartition("/")[0] + "/"
@@ -114,7 +114,3 @@ class WebSource:
 
     def _walk(self, front: Fetch) -> None:
         LinkWalk(self._collector, self._fetcher, front, ignore_robots=self._ignore_robots).run()
-
-
-def _bare_host(url: str) -> str:
-    return host_of(url).removeprefix("www.")

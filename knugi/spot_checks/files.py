@@ -9,7 +9,7 @@ from knugi.hosts.polite import PoliteFetcher
 from knugi.links.assets import check_assets
 from knugi.messages import Refusal
 from knugi.models import Run, SpotState, Task
-from knugi.models.pages import Outcome
+from knugi.models.pages import GOOD_ANSWER
 from knugi.net.budget import Budget, OverBudget
 from knugi.redirects.sampling import check_sample
 from knugi.spot_checks.other_addresses import check_other_addresses
@@ -44,7 +44,7 @@ def check_files(work: Work) -> None:
 def _conclude(run: Run, task: Task) -> None:
     state = SpotState.objects.filter(product=run.product_id)
     state.update(requests=run.requests)
-    has_read_a_page = run.results.filter(outcome=Outcome.FETCHED, final_status__range=(200, 299)).exists()
+    has_read_a_page = run.results.filter(GOOD_ANSWER).exists()
     if (
         has_read_a_page
         and not run.options.get("newly_barred")

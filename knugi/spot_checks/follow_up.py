@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from itertools import chain, islice, zip_longest
+from itertools import chain, islice
 
 from django.db.models import Count, Exists, F, OuterRef, QuerySet
 
@@ -10,6 +10,7 @@ from knugi.audit import thresholds
 from knugi.crawl.due import longest_unchecked
 from knugi.findings.reach import SPREADING
 from knugi.findings.severity import is_harmless_move
+from knugi.iterables import interleave
 from knugi.models import Finding, Page, Run
 from knugi.models.pages import Outcome
 from knugi.spot_checks.sampling import open_breaks, watched_pages
@@ -19,8 +20,8 @@ def further_pages(run: Run, most: int) -> list[int]:
     """The ids of up to `most` pages that the run has not seen. Breaks and fixes share the room."""
     unseen = watched_pages().filter(product=run.product_id).exclude(pk__in=run.results.values("page"))
     fixes = chain(_perhaps_fixed(run, unseen, most), _perhaps_let_in(run, unseen, most))
-    pairs = zip_longest(islice(_perhaps_broken(run, unseen), most), islice(fixes, most))
-    return list(dict.fromkeys(page for pair in pairs for page in pair if page))[:most]
+    in_turn = interleave(islice(_perhaps_broken(run, unseen), most), islice(fixes, most))
+    return list(dict.fromkeys(in_turn))[:most]
 
 
 def _of_sample(run: Run) -> QuerySet[Finding]:

@@ -6,12 +6,12 @@ from django.utils import timezone
 
 from knugi.audit import Problem, thresholds
 from knugi.db.locking import exclusive
-from knugi.findings.store import FindingBatch, Subject, close
+from knugi.findings.store import close, reconcile_product
 from knugi.hosts.polite import PoliteFetcher, unfetched
 from knugi.messages import Message
 from knugi.models import Run, SpotState
-from knugi.net.fetch import PROXY_FAULTS, Fetch
-from knugi.net.urls import host_of, origin_of, readable
+from knugi.net.fetch import Fetch
+from knugi.net.urls import bare_host_of, host_of, origin_of, readable
 
 _CODE = "site_redirect_lost"
 # A name with a dot and a top-level domain, which an IP address lacks.
@@ -54,7 +54,7 @@ def _check(run: Run, url: str, origin: str, fetcher: PoliteFetcher) -> None:
     if is_lost(fetch) and not known.exists():
         fetcher.sleep(thresholds.SECOND_LOOK_SECONDS)
         fetch = _follow(url, origin, fetcher)
-    if fetch.challenge or fetch.final_status == 429 or fetch.cause in PROXY_FAULTS:
+    if fetch.is_inconclusive:
         return
     problems = []
     with exclusive():
@@ -63,16 +63,14 @@ def _check(run: Run, url: str, origin: str, fetcher: PoliteFetcher) -> None:
         elif destination := _destination(fetch):
             state.redirects[url] = destination
             state.save(update_fields=["redirects"])
-        findings = FindingBatch(known)
-        findings.reconcile(Subject.product(run.product), problems, [_CODE], timezone.now())
-        findings.save()
+        reconcile_product(run.product.pk, known, problems, [_CODE], timezone.now())
 
 
 def _follow(url: str, origin: str, fetcher: PoliteFetcher) -> Fetch:
     """Only from one of the site's other addresses to the next. Where they lead in the end is not fetched."""
 
     def is_another_address(target: str) -> bool:
-        return origin_of(target) != origin and host_of(target).removeprefix("www.") == host_of(url).removeprefix("www.")
+        return origin_of(target) != origin and bare_host_of(target) == bare_host_of(url)
 
     return fetcher.get(url, 1, truncate=True, allow=is_another_address)
 

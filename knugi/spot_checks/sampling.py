@@ -2,16 +2,15 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime
-from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from django.db.models import Case, OuterRef, QuerySet, Subquery, When, Window
 from django.db.models.functions import Coalesce, RowNumber
 
 from knugi.crawl.due import longest_unchecked
+from knugi.iterables import interleave
 from knugi.models import Finding, Page, PageGroup, Product
-from knugi.models.pages import FRONT_PAGES
-from knugi.net.urls import origin_of
+from knugi.net.urls import FRONT_PAGES, origin_of
 from knugi.spot_checks.limits import SAMPLE_REQUESTS, turns_at
 from knugi.timing.shares import HOUR
 
@@ -108,7 +107,7 @@ def _choose(product: Product, rechecks: dict[int, int | None], groups: dict[int,
     kinds = [keys, *([known[pk] for pk in ids if pk in known] for ids in (rechecks, group_of))]
     kinds = [kind for kind in kinds if kind]
     first = hour % (len(kinds) or 1)
-    in_turn = [page for pages in zip_longest(*kinds[first:], *kinds[:first]) for page in pages if page]
+    in_turn = interleave(*kinds[first:], *kinds[:first])
     always = [page for page in fronts if origin_of(page.url) == origin and turns >= _TURNS_WITH_FRONT_PAGE]
     chosen = _affordable(dict.fromkeys([*always, *in_turn]), turns)
     for page, group in group_of.items():

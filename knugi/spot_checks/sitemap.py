@@ -4,12 +4,12 @@ from django.utils import timezone
 
 from knugi.audit import Problem, thresholds
 from knugi.db.locking import exclusive
-from knugi.findings.store import FindingBatch, Subject, close
+from knugi.findings.store import close, reconcile_product
 from knugi.hosts.polite import PoliteFetcher, unfetched
 from knugi.messages import Message, Refusal
 from knugi.models import Run, SpotState
 from knugi.models.sources import Source
-from knugi.net.fetch import PROXY_FAULTS, Fetch
+from knugi.net.fetch import Fetch
 from knugi.net.urls import normalise, readable
 from knugi.sources.addresses import is_web, names_document
 from knugi.sources.formats.document import read_document
@@ -42,11 +42,8 @@ def check_sitemap(run: Run, fetcher: PoliteFetcher) -> None:
         if not fault:
             state.update(sitemap_read_for=source.address)
         # It stays one finding when the sitemap is mended by giving it another address.
-        subject = Subject.product(run.product)
         problems = [Problem(_CODE, "", {"reason": fault.dump()})] if fault else []
-        findings = FindingBatch(known)
-        findings.reconcile(subject, problems, [_CODE], timezone.now())
-        findings.save()
+        reconcile_product(run.product.pk, known, problems, [_CODE], timezone.now())
 
 
 def _top_file(source: Source, origin: str, fetcher: PoliteFetcher) -> str:
@@ -60,7 +57,7 @@ def _top_file(source: Source, origin: str, fetcher: PoliteFetcher) -> str:
 
 def _fault(url: str, fetcher: PoliteFetcher) -> Message | None:
     fetch = fetcher.get(url, _START_BYTES, truncate=True)
-    if fetch.challenge or fetch.final_status == 429 or fetch.cause in PROXY_FAULTS:  # these say nothing about the file
+    if fetch.is_inconclusive:
         raise unfetched(fetch)
     return _why_unreadable(fetch) if fetch.ok else unfetched(fetch).message
 

@@ -5,10 +5,10 @@ from typing import Any
 from django import template
 from django.utils import timezone
 
-from knugi.admin.cells import admin_url
 from knugi.audit import codes
 from knugi.audit.records import Problem
 from knugi.audit.structured.tree import tree_rows
+from knugi.console_links import admin_url
 from knugi.extract import PageFacts
 from knugi.models import Finding
 from knugi.models.fields import say

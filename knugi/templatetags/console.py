@@ -8,6 +8,7 @@ from django.utils import timezone
 from knugi.admin import cells, progress
 from knugi.admin.base import is_filtered
 from knugi.admin.navigation import product_choices, product_tabs, second_level
+from knugi.console_links import admin_url
 from knugi.history.display import differences_in
 from knugi.models import Page, Product, Run, Task
 from knugi.models.fields import say
@@ -22,7 +23,7 @@ register.filter(say)
 register.filter(differences_in)
 register.filter(asks_for_password)
 register.filter(failed_for_password)
-register.simple_tag(cells.admin_url)
+register.simple_tag(admin_url)
 register.simple_tag(cells.changed)
 
 

@@ -8,7 +8,7 @@ from django.db.models import QuerySet, Sum
 from tqdm import tqdm
 
 from knugi.db.locking import exclusive
-from knugi.messages import Message, Refusal
+from knugi.messages import Refusal
 from knugi.models import Task
 from knugi.models.tasks import TaskQuerySet
 from knugi.workers.loop import WorkLoop
@@ -64,6 +64,5 @@ def hold(worker: WorkLoop, tasks: TaskQuerySet[Task]) -> bool:
 
 def require_success(task: T) -> T:
     if task.state != Task.State.SUCCEEDED:
-        reason = Message.load(task.error) if task.error else Message("It was cancelled.")
-        raise Refusal("%(reason)s", reason=reason)
+        raise Refusal("%(reason)s", reason=task.why_unsuccessful)
     return task

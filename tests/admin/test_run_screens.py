@@ -9,7 +9,7 @@ from django.core.management import call_command
 from playwright.sync_api import expect
 
 from knugi import api
-from knugi.admin.cells import admin_url
+from knugi.console_links import admin_url
 from knugi.crawl.runs import start_run
 from knugi.models import Run, Task, Worker
 from knugi.onboarding import add_site

@@ -40,6 +40,7 @@ def test_each_fault_is_named(site, check):
         "/loop": (redirect("/round", 301), "/p/0", "redirect_loop"),
         "/wrong": (redirect("/p/1", 301), "/p/0", "redirect_wrong_target"),
         "/home": (redirect("/", 301), "/p/0", "redirect_front_page"),
+        "/top": (redirect("/index.htm", 301), "/p/0", "redirect_front_page"),
         "/index.php": (redirect("/", 301), "/", ""),
         "/unknown-to-google": (redirect("/p/0", 301), "/p/0", "redirect_blocked"),
     }

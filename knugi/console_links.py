@@ -1,0 +1,18 @@
+"""The addresses of the console's screens."""
+
+from typing import Any
+from urllib.parse import urlencode
+
+from django.conf import settings
+from django.urls import reverse
+
+
+def admin_url(name: str, *args: Any, **query: Any) -> str:
+    """Parameters that are None are left out."""
+    text = urlencode({key: value for key, value in query.items() if value is not None})
+    return reverse(f"admin:{name}", args=args) + (text and f"?{text}")
+
+
+def absolute_admin_url(name: str, *args: Any, **query: Any) -> str:
+    """With the console's host, for text that is read outside the console."""
+    return settings.CONSOLE_URL + admin_url(name, *args, **query)

@@ -1,8 +1,12 @@
 """Giving a crawled shop something to show on the screens of its groups, links, spot checks and releases."""
 
 import io
+from datetime import timedelta
+
+from django.utils import timezone
 
 from knugi import api
+from knugi.models import SpotState
 from knugi.workers.cron_pass import make_pass
 from tests.support.sites import html, redirect, text
 
@@ -27,5 +31,7 @@ def fill(shop, sites, folder):
     api.compare(product, staging.origin)
 
     api.set_schedule(product, days=[], spot_checks=True)
-    site.routes["/robots.txt"] = text(f"User-agent: *\nDisallow: /acorn/{LONG}\n")
-    make_pass(io.StringIO())
+    for barred in ("/cart", f"/acorn/{LONG}"):
+        site.routes["/robots.txt"] = text(f"User-agent: *\nDisallow: {barred}\n")
+        SpotState.objects.update(started_at=timezone.now() - timedelta(hours=1))
+        make_pass(io.StringIO())

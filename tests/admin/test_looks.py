@@ -11,7 +11,7 @@ from knugi import api
 from knugi.alerts.channels import add_channel
 from knugi.crawl.deploy_hook import issue_token
 from knugi.crawl.runs import start_run
-from knugi.models import Product
+from knugi.models import PageRendering, Product
 from knugi.sources.import_request import ImportRequest
 from knugi.workers.foreground import run_now
 from tests.admin.filling import fill
@@ -23,7 +23,7 @@ from tests.support.web_api import share
 NO_SCREENS = {
     *("language", "jsi18n", "autocomplete", "task_progress", "task_report", "task_file", "job_times"),
     *("accept", "task_again", "task_cancel", "job_pause", "job_run"),
-    *("add_linked_pages", "key_page", "set_severity", "monthly_report_file"),
+    *("add_linked_pages", "key_page", "set_severity", "switch_on_spot_checks", "monthly_report_file"),
     *("knugi_finding_change", "knugi_change_change", "knugi_page_add", "knugi_appsettings_add"),
     *(
         f"knugi_{model}_{verb}"
@@ -36,6 +36,7 @@ NO_SCREENS = {
 # Words that a screen has only when it has data.
 SHOWN = {
     "compare": "Side by side",
+    "knugi_page_change": "Changed by script",
     "links": "Linked pages that are not in the list",
     "link_target": "Acorns on sale",
     "monthly_report": "<iframe",
@@ -60,7 +61,15 @@ def busy(broken_shop, admin_user, sites, tmp_path):
     api.create_token(admin_user, "long" * 25)
     share(admin_user, "urls", f"product_id={product.pk}&q={'long' * 50}")
     start_run(product)
-    Product.objects.update(name="acorn" * 20)
+    Product.objects.update(name="acorn" * 20, render="auto")
+    PageRendering.objects.create(
+        page=broken_shop.page(1),
+        rendered_at=timezone.now(),
+        differences=["title"],
+        sides={"title": ["App", "long" * 25], "text": [12, 4300]},
+        errors=["TypeError: " + "long" * 25],
+        failed_requests=[[site.url("/" + "long" * 25), "500"]],
+    )
 
 
 def screens(client):
@@ -92,6 +101,7 @@ def test_every_screen_with_data(console, boss, admin_user, busy, member):
     found = screens(boss) | {
         "auth_user_delete": f"/admin/auth/user/{member('Viewer').user.pk}/delete/",
         "auth_group_delete": f"/admin/auth/group/{Group.objects.create(name='Crew').pk}/delete/",
+        "cause": f"/admin/knugi/finding/?product_id={Product.objects.get().pk}&code=http_error&key=404",
     }
     missed = {name for name, _address in addresses() if not name.endswith("_export")} - found.keys()
     assert missed <= NO_SCREENS

@@ -22,8 +22,9 @@ def test_from_an_upload_to_the_faults_and_their_export(console, admin_user, site
     page.get_by_role("heading", name="A redirect is temporary").wait_for()
     assert page.get_by_text("=<b>1").is_visible()
 
+    page.locator("summary", has_text="Export").click()
     with page.expect_download() as download:
-        page.get_by_role("link", name="Export as CSV").click()
+        page.get_by_role("link", name="CSV", exact=True).click()
     rows = list(csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines()))
     assert [row["ok"] for row in rows] == ["true", "false", "true", "false"]
     assert rows[3]["from"] == "'=<b>1"

@@ -6,6 +6,7 @@ from django.contrib.auth.models import Group, User
 from django.test import Client
 
 from knugi import api
+from tests.admin.filling import filled_shop  # noqa: F401
 from tests.support.browser import console  # noqa: F401
 from tests.support.sites import html
 

@@ -1,8 +1,9 @@
-"""Giving a crawled shop something to show on the screens of its groups, links, spot checks and releases."""
+"""A crawled shop with something to show on the screens of its groups, links, spot checks and releases."""
 
 import io
 from datetime import timedelta
 
+import pytest
 from django.utils import timezone
 
 from knugi import api
@@ -13,19 +14,21 @@ from tests.support.sites import html, redirect, text
 LONG = "long" * 23
 
 
-def fill(shop, sites, folder):
-    product, site, staging, cdn = shop.product, shop.site, sites(2), sites(3)
+@pytest.fixture
+def filled_shop(broken_shop, sites, tmp_path, monkeypatch):
+    monkeypatch.setattr("knugi.audit.thresholds.SECOND_LOOK_SECONDS", 0)
+    product, site, staging, cdn = broken_shop.product, broken_shop.site, sites(2), sites(3)
     api.name_group(product, f"acorn {LONG}", "/items/*")
     api.set_severity(product, "h1_missing", "error")
 
     links = f'<a href="/{LONG}">Acorns on sale</a><a href="/news">News</a><img src="{cdn.url("/a.png")}" alt="">'
     site.routes |= {"/": html("Acorns", body=f'<h1>Acorns</h1><a href="/items/1">One</a>{links}'), "/news": html()}
     api.add_urls(product, [site.url("/")])
-    shop.crawl()
+    broken_shop.crawl()
 
-    site.routes |= {"/old/1": redirect("/items/1", 301), "/old/2": redirect("/items/2")}
-    (folder / "acorn.csv").write_text(f"/old/1,/items/1\n/old/2,/items/2\n/old/{LONG},/items/2\n")
-    api.redirects(product, folder / "acorn.csv", keep=True)
+    site.routes |= {"/acorn/old/1": redirect("/items/1", 301), "/acorn/old/2": redirect("/items/2")}
+    (tmp_path / "acorn.csv").write_text(f"/acorn/old/1,/items/1\n/acorn/old/2,/items/2\n/acorn/old/{LONG},/items/2\n")
+    api.redirects(product, tmp_path / "acorn.csv", keep=True)
 
     staging.routes |= site.routes | {"/items/1": html(LONG), "/items/2": text("Gone", 404)}
     api.compare(product, staging.origin)
@@ -35,3 +38,4 @@ def fill(shop, sites, folder):
         site.routes["/robots.txt"] = text(f"User-agent: *\nDisallow: {barred}\n")
         SpotState.objects.update(started_at=timezone.now() - timedelta(hours=1))
         make_pass(io.StringIO())
+    return broken_shop

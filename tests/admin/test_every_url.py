@@ -16,7 +16,6 @@ from knugi.models import Task
 from knugi.models.alerts import Channel
 from knugi.models.api_access import ApiToken
 from knugi.models.jobs import Job
-from tests.admin.filling import fill
 from tests.admin.walking import addresses, tables, with_product
 from tests.support.web_api import reader, share
 
@@ -25,9 +24,8 @@ TELLTALE = "acorn"
 
 
 @pytest.fixture
-def product(broken_shop, admin_user, sites, tmp_path):
-    fill(broken_shop, sites, tmp_path)
-    product = broken_shop.product
+def product(filled_shop, admin_user):
+    product = filled_shop.product
     start_run(product)
     Job.objects.create(name="acorn_job", kind="crawl", product=product, owner=admin_user, schedule="0 3 * * *")
     Channel.objects.create(product=product, kind="email", target="acorn@example.com")

@@ -14,7 +14,6 @@ from knugi.crawl.runs import start_run
 from knugi.models import PageRendering, Product
 from knugi.sources.import_request import ImportRequest
 from knugi.workers.foreground import run_now
-from tests.admin.filling import fill
 from tests.admin.walking import addresses
 from tests.support.browser import DESKTOP, PHONE
 from tests.support.web_api import share
@@ -23,7 +22,7 @@ from tests.support.web_api import share
 NO_SCREENS = {
     *("language", "jsi18n", "autocomplete", "task_progress", "task_report", "task_file", "job_times"),
     *("accept", "task_again", "task_cancel", "job_pause", "job_run"),
-    *("add_linked_pages", "key_page", "set_severity", "switch_on_spot_checks", "monthly_report_file"),
+    *("add_linked_pages", "key_page", "set_severity", "switch_on_spot_checks"),
     *("knugi_finding_change", "knugi_change_change", "knugi_page_add", "knugi_appsettings_add"),
     *(
         f"knugi_{model}_{verb}"
@@ -46,10 +45,9 @@ SHOWN = {
 
 
 @pytest.fixture
-def busy(broken_shop, admin_user, sites, tmp_path):
+def busy(filled_shop, admin_user):
     """An installation with something to show on every screen."""
-    product, site = broken_shop.product, broken_shop.site
-    fill(broken_shop, sites, tmp_path)
+    product, site = filled_shop.product, filled_shop.site
     api.add_urls(product, [site.url("/" + "long" * 100)])
     api.set_days(product, [timezone.localdate().day])
     api.create_job("nightly_" + "long" * 25, "0 3 * * *", "crawl", product=product, owner=admin_user)
@@ -63,7 +61,7 @@ def busy(broken_shop, admin_user, sites, tmp_path):
     start_run(product)
     Product.objects.update(name="acorn" * 20, render="auto")
     PageRendering.objects.create(
-        page=broken_shop.page(1),
+        page=filled_shop.page(1),
         rendered_at=timezone.now(),
         differences=["title"],
         sides={"title": ["App", "long" * 25], "text": [12, 4300]},
@@ -101,6 +99,7 @@ def test_every_screen_with_data(console, boss, admin_user, busy, member):
     found = screens(boss) | {
         "auth_user_delete": f"/admin/auth/user/{member('Viewer').user.pk}/delete/",
         "auth_group_delete": f"/admin/auth/group/{Group.objects.create(name='Crew').pk}/delete/",
+        "monthly_report_file": "/admin/report/file/",
         "cause": f"/admin/knugi/finding/?product_id={Product.objects.get().pk}&code=http_error&key=404",
     }
     missed = {name for name, _address in addresses() if not name.endswith("_export")} - found.keys()

@@ -29,6 +29,9 @@ class TargetAnswer(NamedTuple):
     html: bool = False
     noindex: bool = False
     barred: bool = False  # for Googlebot
+    # Since this answer, a page was to be read on its account; and a page has been seen to ask for it.
+    followed_up: bool = False
+    still_used: bool = False
 
 
 def judge_target(kind: str, fetch: Fetch, *, own: bool) -> TargetAnswer | None:

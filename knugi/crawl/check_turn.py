@@ -3,6 +3,7 @@
 import logging
 import threading
 import time
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from django.db.models import F
@@ -11,8 +12,9 @@ from knugi.audit import thresholds
 from knugi.audit.targets import TargetAnswer, judge_target
 from knugi.crawl.host_turn import LEAD_SECONDS, TURN_SECONDS, HostTurn
 from knugi.crawl.page_fetcher import PageFetcher
-from knugi.extract.link_list import ASSETS
+from knugi.extract.link_list import ASSETS, Link
 from knugi.links.checking import answer_of, has_pages_on, save_answer
+from knugi.links.second_reading import READING, links_of, save_reading
 from knugi.models import Host
 from knugi.models.links import LinkTarget, QueuedCheck, RunChecks
 from knugi.net.fetch import Fetch
@@ -31,6 +33,8 @@ class _Checked(NamedTuple):
     in_doubt: bool = False
     # The origin is down or has asked for a pause, so this is the answer for its other targets too.
     for_origin: bool = False
+    # Of a page that was read.
+    links: Sequence[Link] = ()
 
 
 def waiting_checks(host: Host, before: float) -> list[QueuedCheck]:
@@ -77,7 +81,9 @@ class CheckTurn(HostTurn):
         self.host.crawl_delay = robots.crawl_delay
         fetch = Fetch(url, "robots_blocked")
         if client.ignores_robots or robots.allows(url):
-            fetch = client.get_target(self.host, url)
+            fetch = (client.get_page if check.kind == READING else client.get_target)(self.host, url)
+        if check.kind == READING:
+            return _Checked(check, None, fetch.transient, for_origin=fetch.final_status == 429, links=links_of(fetch))
         answer = answer_of(check.kind, fetch, robots, own=self._own)
         in_doubt = bool(answer and answer.fault) and (fetch.transient or check.kind in ASSETS)
         return _Checked(check, answer, in_doubt, for_origin=not answer and fetch.final_status == 429)
@@ -85,14 +91,18 @@ class CheckTurn(HostTurn):
     def record(self) -> None:
         """Call this inside `Heartbeat.fenced()`."""
         run = self.fetcher.run
-        for check, answer, in_doubt, for_origin in self._checked:
+        for check, answer, in_doubt, for_origin, links in self._checked:
             waiting = QueuedCheck.objects.filter(pk=check.pk)
             if in_doubt and run.retries and not (check.failures or check.target.failing_since):
                 waiting.update(failures=1, not_before=self._clock.now() + thresholds.SECOND_LOOK_SECONDS)
                 continue
             others = run.queued_checks.filter(target__url__startswith=f"{origin_of(check.target.url)}/")
             answered = others if for_origin and answer else waiting
-            save_answer(LinkTarget.objects.filter(pk__in=answered.values("target")), answer, run.created_at)
-            RunChecks.objects.filter(run=run).update(done=F("done") + answered.delete()[0])
+            if check.kind == READING:
+                save_reading(run.product, check.target.url, links)
+                waiting.delete()
+            else:
+                save_answer(LinkTarget.objects.filter(pk__in=answered.values("target")), answer, run.created_at)
+                RunChecks.objects.filter(run=run).update(done=F("done") + answered.delete()[0])
             if for_origin:
                 others.delete()

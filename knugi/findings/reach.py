@@ -23,7 +23,6 @@ SPREADING = {
     **dict.fromkeys(("canonical_conflict", "hreflang_misplaced", "redirect_stopped", "became_slow"), ""),
     "script_changed": "",
     "render_failed": "",
-    "page_unlinked": "",
     "became_redirect": "towards",
     "meta_refresh": "url",
     "title_shared": "title",

@@ -5,6 +5,7 @@ from knugi.extract.link_list import ASSETS
 from knugi.hosts.polite import PoliteFetcher
 from knugi.links.checking import answer_of, has_pages_on, save_answer
 from knugi.links.graph import LinkGraph, Target
+from knugi.links.second_reading import links_of, mark_followed_up, save_reading
 from knugi.links.target_findings import TargetFindings
 from knugi.links.targets import Targets, target_ids
 from knugi.messages import Refusal
@@ -30,20 +31,33 @@ def check_assets(run: Run, fetcher: PoliteFetcher) -> None:
     assets = [each for each in targets.asked if each.kind in ASSETS and not targets.is_outside(each)]
     listed = set(product.pages.current().filter(url__in=[each.url for each in assets]).values_list("url", flat=True))
     most = max(_FEW_ASSETS, fetcher.budget.left - _KEPT_REQUESTS) if fetcher.budget else None
-    unreachable = set()
+    unreachable, has_failed = set(), False
     try:
         for target in sorted((each for each in assets if each.url not in listed), key=order)[:most]:
+            # One request is kept to read the page of a failing asset again. After a failure, a retry must not take it.
+            if fetcher.budget and fetcher.budget.left <= 1 + has_failed:
+                break
             try:
                 if origin_of(target.url) not in unreachable:
-                    _check(run, fetcher, target, was_failing=bool(targets.known(target).failing_since))
+                    has_failed |= _check(run, fetcher, target, was_failing=bool(targets.known(target).failing_since))
             except Refusal:  # its host is down, or has asked for a pause
                 unreachable.add(origin_of(target.url))
     finally:
         if assets:
-            TargetFindings(Targets(graph)).update()
+            _judge(run, fetcher, graph)
 
 
-def _check(run: Run, fetcher: PoliteFetcher, target: Target, *, was_failing: bool) -> None:
+def _judge(run: Run, fetcher: PoliteFetcher, graph: LinkGraph) -> None:
+    while pages := TargetFindings(Targets(graph)).update(run):
+        url = next(iter(pages.values()))
+        links = links_of(fetcher.get_page(url))
+        with exclusive():
+            mark_followed_up(run.product, [file for file, page in pages.items() if page == url])
+            save_reading(run.product, url, links)
+
+
+def _check(run: Run, fetcher: PoliteFetcher, target: Target, *, was_failing: bool) -> bool:
+    """True when it has begun to fail."""
     robots, own = fetcher.robots_of(target.url), has_pages_on(run.product, host_of(target.url))
     answer = answer_of(target.kind, fetcher.get_target(target.url), robots, own=own)
     if answer and answer.fault and run.retries and not was_failing:
@@ -51,3 +65,4 @@ def _check(run: Run, fetcher: PoliteFetcher, target: Target, *, was_failing: boo
     with exclusive():
         row = LinkTarget.objects.filter(pk__in=target_ids(run.product.pk, [target.url]).values())
         save_answer(row, answer, run.created_at)
+    return bool(answer and answer.fault) and not was_failing

@@ -43,17 +43,22 @@ def queue_checks(run: Run, targets: Targets, *, last: bool) -> bool:
         is_taken = account.chosen_after >= run.done or run.queued_checks.exists()  # by another worker
         if is_taken or not Task.objects.live().filter(pk=run.pk).exists():
             return True
-        ids = target_ids(run.product.pk, (target.url for target in chosen))
-        hosts = host_ids(host_of(target.url) for target in chosen)
-        QueuedCheck.objects.bulk_create(
-            QueuedCheck(run=run, target_id=ids[each.url], host_id=hosts[host_of(each.url)], kind=each.kind)
-            for each in chosen
-        )
-        Host.objects.filter(pk__in=run.queued_checks.values("host")).update(due_at=0)
+        add_checks(run, chosen)
         account.queued += len(chosen)
         account.chosen_after = run.done if last else 0
         account.save()
     return True
+
+
+def add_checks(run: Run, chosen: list[Target]) -> None:
+    """Call this inside `exclusive()`."""
+    ids = target_ids(run.product.pk, (target.url for target in chosen))
+    hosts = host_ids(host_of(target.url) for target in chosen)
+    QueuedCheck.objects.bulk_create(
+        QueuedCheck(run=run, target_id=ids[each.url], host_id=hosts[host_of(each.url)], kind=each.kind)
+        for each in chosen
+    )
+    Host.objects.filter(pk__in=run.queued_checks.values("host")).update(due_at=0)
 
 
 def in_order(targets: Targets, due: list[Target]) -> Iterator[tuple[int, Target]]:

@@ -38,7 +38,7 @@ def update_page_findings(run: Run, targets: Targets, positions: Positions) -> No
         had[pk][code] = values
     now = {page.id: {each.code: each.values for each in found} for page, found in problems.items()}
     earlier = product.tasks.filter(kind=run.kind, finished_at__isnull=False).order_by("-finished_at").first()
-    linked_at = (earlier and earlier.finished_at) or run.created_at
+    linked_at = min((earlier and earlier.finished_at) or run.created_at, run.created_at)
     for batch in batched(page for page in pages if page.is_seen and had.get(page.id) != now.get(page.id)):
         targets.graph.keep_alive()
         with exclusive():

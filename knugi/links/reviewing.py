@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 
-from knugi.findings.reach import raise_widespread
 from knugi.links.choosing import queue_checks
 from knugi.links.graph import LinkGraph
+from knugi.links.losses import raise_losses
 from knugi.links.page_findings import update_page_findings
 from knugi.links.positions import Positions
+from knugi.links.second_reading import queue_readings
 from knugi.links.storing import forget_blocks
 from knugi.links.summary import save_summary
 from knugi.links.target_findings import TargetFindings
@@ -28,10 +29,12 @@ def review_links(run: Run, keep_alive: Callable[[], None]) -> bool:
     targets = Targets(LinkGraph(run.product, keep_alive))
     if account.chosen_after < run.done and queue_checks(run, targets, last=True):
         return False
-    TargetFindings(targets).update()
+    if queue_readings(run, TargetFindings(targets).update(run)):
+        return False
     positions = Positions(targets)
     update_page_findings(run, targets, positions)
-    raise_widespread(run.product)
+    if queue_readings(run, {url: url for url in raise_losses(targets)}):
+        return False
     positions.save()
     save_summary(targets, positions)
     targets.forget_unused()
@@ -43,5 +46,5 @@ def review_links_so_far(run: Run, keep_alive: Callable[[], None]) -> None:
     """During a long run, so that a broken stylesheet or menu is told long before it ends."""
     if not run.queued_checks.exists():
         targets = Targets(LinkGraph(run.product, keep_alive))
-        TargetFindings(targets).update()
-        queue_checks(run, targets, last=False)
+        if not queue_readings(run, TargetFindings(targets).update(run)):
+            queue_checks(run, targets, last=False)

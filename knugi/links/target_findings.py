@@ -16,11 +16,12 @@ from knugi.extract.link_list import ASSETS, CANONICAL, FILES
 from knugi.findings.reach import raise_to_errors, spreading_since
 from knugi.findings.store import FindingBatch, Subject, close, resolve
 from knugi.links.checking import target_problem
+from knugi.links.doubts import Doubts
 from knugi.links.graph import Node, Target
 from knugi.links.spread import Break, Spread
 from knugi.links.storing import gained_at
 from knugi.links.targets import Targets
-from knugi.models import Finding, Result
+from knugi.models import Finding, Result, Run
 
 _CANONICAL_MOVES = ("canonical_moved", "canonical_foreign")
 
@@ -31,6 +32,7 @@ _Cause = tuple[str, str, str]
 @dataclass
 class _Fault:
     problem: Problem
+    pages: list[Node]
     is_regression: bool = False
     good_at: datetime | None = None
     # A page that has gained it, and when.
@@ -52,13 +54,18 @@ class TargetFindings:
         self._unmended: set[_Cause] = set()
         self._abandoned: set[_Cause] = set()  # only pages that are gone point at them
 
-    def update(self) -> None:
-        self._find_faults()
+    def update(self, run: Run) -> dict[str, str]:
+        """Returns, by the address of a failing file, the run's page to read again before that is believed."""
+        breaks = self._find_faults()
+        doubts = self._set_doubts_aside(breaks)
+        self._find_widespread(breaks)
         self._follow_renamed_assets()
-        self._end_findings()
+        self._end_findings(doubts.files)
         self._open_findings()
+        return {url: page.url for url, page in doubts.pages.items() if page.was_read_since(run.created_at)}
 
-    def _find_faults(self) -> None:
+    def _find_faults(self) -> dict[_Cause, Break]:
+        """Returns the regressions."""
         has_https = any(url.startswith("https:") for url in self._graph.pages)
         causes = {}
         for target in self._judged:
@@ -68,7 +75,7 @@ class TargetFindings:
                 found.append(("mixed_content", ""))
             if found:
                 causes[target] = found
-        spread, alike = Spread(self._targets), defaultdict(list)
+        breaks = {}
         # A canonical that has just moved has a finding on its page, wherever it now leads.
         moves = self._graph.product.findings.filter(state=Finding.State.OPEN, code__in=_CANONICAL_MOVES)
         moved = set(moves.values_list("page", flat=True))
@@ -77,14 +84,33 @@ class TargetFindings:
                 users = {page for page in users if page.id not in moved}
             for code, key in causes[target]:
                 cause = target.url, code, key
-                hit = self._judge(target, cause, _affected(target, code, users))
-                if hit and code in SPREADING_CODES and self._may_spread(cause):
-                    if spread.is_wide(Break(target, hit)):
-                        self._faults[cause].is_widespread = True
-                    else:
-                        alike[code, key].append(Break(target, hit))
-        for (code, key), breaks in alike.items():
-            for target, _ in spread.among(breaks):
+                if hit := self._judge(target, cause, _affected(target, code, users)):
+                    breaks[cause] = Break(target, hit)
+        return breaks
+
+    def _set_doubts_aside(self, breaks: dict[_Cause, Break]) -> Doubts:
+        failing = {
+            cause: target
+            for cause, (target, _) in breaks.items()
+            if target.kind in FILES and cause not in self._lasting and cause[1] != "mixed_content"
+            if (known := self._targets.known(target)).checked_at and known.answer and known.answer.fault
+        }
+        doubts = Doubts(self._targets, {target: self._faults[cause].pages for cause, target in failing.items()})
+        for cause, target in failing.items():
+            if target in doubts.files:
+                del self._faults[cause], breaks[cause]
+        return doubts
+
+    def _find_widespread(self, breaks: dict[_Cause, Break]) -> None:
+        spread, alike = Spread(self._targets), defaultdict(list)
+        for cause, one in breaks.items():
+            if cause[1] in SPREADING_CODES and self._may_spread(cause):
+                if spread.is_wide(one):
+                    self._faults[cause].is_widespread = True
+                else:
+                    alike[cause[1:]].append(one)
+        for (code, key), some in alike.items():
+            for target, _ in spread.among(some):
                 self._faults[target.url, code, key].is_widespread = True
 
     def _judge(self, target: Target, cause: _Cause, users: list[Node]) -> set[Node]:
@@ -98,7 +124,7 @@ class TargetFindings:
         if not (pages := [page for page in users if page.was_read_since(since)]):
             return set()
         example = min(pages, key=lambda page: page.id).url
-        fault = self._faults[cause] = _Fault(target_problem(code, key, known.answer, len(pages), example))
+        fault = self._faults[cause] = _Fault(target_problem(code, key, known.answer, len(pages), example), pages)
         if good_at and known.failing_since and code != "mixed_content":
             fault.is_regression, fault.good_at = True, good_at
             return set(pages)
@@ -131,20 +157,20 @@ class TargetFindings:
                     if not self._rows.filter(subject=cause[0], code=cause[1], key=cause[2]).exists():
                         self._rows.filter(pk=finding.pk).update(subject=cause[0])
 
-    def _end_findings(self) -> None:
+    def _end_findings(self, doubted: set[Target]) -> None:
         ended: dict[bool, list[int]] = {True: [], False: []}
-        for finding, is_mended in self._endings():
+        for finding, is_mended in self._endings(doubted):
             ended[is_mended].append(finding.pk)
         for is_mended, ids in ended.items():
             for batch in batched(ids):
                 (resolve if is_mended else close)(Finding.objects.filter(pk__in=batch))
 
-    def _endings(self) -> Iterator[tuple[Finding, bool]]:
+    def _endings(self, doubted: set[Target]) -> Iterator[tuple[Finding, bool]]:
         subjects = {url for url, _, _ in self._lasting}
         used = {target.url: target for target in self._judged if target.url in subjects}
         failing = {url for url, code, _ in self._unmended if code != "mixed_content"}
-        unchecked = [each.url for each in self._targets.asked if each.kind in ASSETS and not self._is_checked(each)]
-        awaited = {_family(url, code, "")[0] for url in unchecked for code in ASSET_CODES}
+        unchecked = [each for each in self._targets.asked if each.kind in ASSETS and not self._is_checked(each)]
+        awaited = {_family(each.url, code, "")[0] for each in (*unchecked, *doubted) for code in ASSET_CODES}
         for cause, finding in self._lasting.items():
             url, code, _ = cause
             if cause in self._unmended:

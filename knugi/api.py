@@ -9,7 +9,7 @@ from django.conf import settings
 from django.db.models import QuerySet
 
 from knugi import products
-from knugi.comparisons.outcome import Outcome as ComparisonOutcome
+from knugi.comparisons.outcome import ComparisonOutcome
 from knugi.comparisons.starting import change_staging, start_comparison
 from knugi.crawl.runs import pages_at, start_run
 from knugi.exports.exporting import export_table
@@ -26,7 +26,7 @@ from knugi.net.urls import normalise
 from knugi.passes.summary import Line, preview
 from knugi.products import add_product
 from knugi.redirects.maps import add_map, drop_map, keep_map, start_check
-from knugi.redirects.outcome import Outcome
+from knugi.redirects.outcome import MapOutcome
 from knugi.reports.group_sizes import GroupSize, group_sizes
 from knugi.sources.formats import MAX_BYTES
 from knugi.sources.held_pages import retire_held
@@ -132,14 +132,14 @@ def crawl(product: ProductRef, urls: Iterable[str] | None = None, *, interval: i
     return require_success(run_now(lambda: start_run(found, pages, interval=interval)))
 
 
-def redirects(product: ProductRef, file: str | Path, *, keep: bool = False, encoding: str = "") -> Outcome:
+def redirects(product: ProductRef, file: str | Path, *, keep: bool = False, encoding: str = "") -> MapOutcome:
     """Check a map of old and new addresses now. With `keep`, it is checked on run days too."""
     found, data = Product.objects.find(product), read_bytes(str(file), settings.DATA_DIR, limit=MAX_BYTES)
     redirect_map = add_map(found, Path(file).name, data, encoding)
     if keep:
         keep_map(redirect_map)
     require_success(run_now(lambda: start_check(redirect_map)))
-    return Outcome(redirect_map)
+    return MapOutcome(redirect_map)
 
 
 def drop_redirects(product: ProductRef) -> None:

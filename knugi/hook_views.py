@@ -11,7 +11,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
 
-from knugi.comparisons.outcome import Outcome
+from knugi.comparisons.outcome import ComparisonOutcome
 from knugi.comparisons.starting import Busy, start_comparison
 from knugi.comparisons.summary import summary
 from knugi.crawl.deploy_hook import call_hook, note_use, product_for
@@ -92,7 +92,7 @@ def verdict(request: HttpRequest, product: Product, task_id: str) -> HttpRespons
     if task.is_live:
         return JsonResponse(answer | {"verdict": "pending", "text": ""})
     if task.kind == Task.Kind.COMPARE:
-        outcome = Outcome(task)
+        outcome = ComparisonOutcome(task)
         return JsonResponse(answer | outcome.as_json(level) | {"text": summary(outcome)})
     gate = CrawlGate(Run.objects.get(pk=task.pk), level)
     reason = gate.why_failing()

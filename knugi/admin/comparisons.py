@@ -15,7 +15,7 @@ from knugi.admin.base import TO_FETCH_ANY_ADDRESS, chosen_product, exclusive_pos
 from knugi.admin.fields import WholeNumber
 from knugi.admin.screens import screen
 from knugi.admin.staging_form import StagingForm
-from knugi.comparisons.outcome import Outcome
+from knugi.comparisons.outcome import ComparisonOutcome
 from knugi.comparisons.starting import change_staging, start_comparison
 from knugi.comparisons.summary import summary
 from knugi.console_links import admin_url
@@ -60,7 +60,7 @@ def compare(request: Any) -> HttpResponse:
             form.add_error(None, say(refusal.message))
         else:
             return redirect(admin_url("compare", product_id=product.pk, task=task.pk))
-    outcome = Outcome(shown) if shown and not is_posted else None
+    outcome = ComparisonOutcome(shown) if shown and not is_posted else None
     return render_page(
         request,
         "knugi/comparisons/compare.html",

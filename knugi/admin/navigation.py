@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
-from knugi.admin.cells import admin_url
+from knugi.console_links import admin_url
 from knugi.models import Product
 
 _ANYONE, _SUPERUSER = "", "superuser"

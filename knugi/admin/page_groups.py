@@ -18,7 +18,7 @@ from knugi.models.fields import say
 from knugi.reports.group_sizes import group_sizes
 
 
-class GroupForm(EditForm, forms.Form):
+class PageGroupForm(EditForm, forms.Form):
     name = forms.CharField(label=_("Name"), max_length=MAX_NAME)
     pattern = forms.CharField(
         label=_("Pattern"),
@@ -47,7 +47,7 @@ def edit_group(request: Any) -> HttpResponse:
         messages.success(request, _("The group was deleted. Its pages are back in their automatic groups."))
         return back
     initial = {"name": group.name, "pattern": group.pattern} if group else {}
-    form = GroupForm(request.POST or None, initial=initial)
+    form = PageGroupForm(request.POST or None, initial=initial)
     if form.is_valid():
         try:
             name_group(product, **form.cleaned_data, group_id=group_id)

@@ -19,7 +19,7 @@ from knugi.models import Product
 from knugi.models.fields import say
 from knugi.models.redirects import EXPORTED, RedirectMap
 from knugi.redirects.maps import add_map, drop_map, keep_map, start_check
-from knugi.redirects.outcome import Outcome
+from knugi.redirects.outcome import MapOutcome
 from knugi.sources.formats import MAX_BYTES
 
 _SHOWN_ROWS = 50
@@ -53,7 +53,7 @@ def redirects(request: Any) -> HttpResponse:
             raise PermissionDenied
         if acted_on := _upload(request, product, form) if form.is_bound else _act(request, shown):
             return redirect(admin_url("redirects", product_id=product.pk, map=acted_on.pk))
-    outcome = Outcome(shown) if shown else None
+    outcome = MapOutcome(shown) if shown else None
     return render_page(
         request,
         "knugi/redirects/maps.html",

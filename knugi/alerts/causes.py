@@ -17,7 +17,7 @@ _SINGLE = (Finding.Kind.HOST, Finding.Kind.SOURCE, Finding.Kind.PRODUCT)
 
 
 @dataclass
-class Cause:
+class CauseState:
     """The ids of the errors that share a code and a key, by what each has to tell."""
 
     code: str
@@ -49,7 +49,7 @@ class Cause:
         return self.reach + len(self.first) + len(self.unfinished) + len(self.old)
 
 
-def read_causes(product: Product, now: datetime) -> dict[tuple[str, str], Cause]:
+def read_causes(product: Product, now: datetime) -> dict[tuple[str, str], CauseState]:
     """In one statement, so that a crawl which is recording meanwhile cannot make the numbers disagree."""
     untold, lately = Q(alerting=Alerting.UNTOLD), Q(from_first_crawl=False, opened_at__gte=now - RECENT)
     standing = Q(state=Finding.State.OPEN) | STILL_REMOVED
@@ -72,9 +72,11 @@ def read_causes(product: Product, now: datetime) -> dict[tuple[str, str], Cause]
             product.findings.filter(UNALERTED_FIXES).exclude(STILL_REMOVED & ~lately),
         )
     )
-    causes: dict[tuple[str, str], Cause] = {}
+    causes: dict[tuple[str, str], CauseState] = {}
     for code, key, name, pk, page, subject, kind, alerting, opened_at, ended_at in known.union(*others, all=True):
-        cause = causes.get((code, key)) or causes.setdefault((code, key), Cause(code, key, is_single=kind in _SINGLE))
+        cause = causes.get((code, key)) or causes.setdefault(
+            (code, key), CauseState(code, key, is_single=kind in _SINGLE)
+        )
         cause.changed_at = max(cause.changed_at, ended_at or opened_at)
         getattr(cause, "ended" if name == "fixed" else name).append(pk)
         if name == "fixed":

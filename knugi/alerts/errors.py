@@ -4,10 +4,10 @@ from datetime import datetime
 
 from django.db.models import Exists, Q, QuerySet
 
-from knugi.alerts.causes import Cause, read_causes
+from knugi.alerts.causes import CauseState, read_causes
 from knugi.alerts.content import EXAMPLES, Example, Item, Section, section_of
 from knugi.alerts.progress import is_checking_redirects, is_crawling
-from knugi.alerts.rules import Word, word_on
+from knugi.alerts.rules import CauseUpdate, update_for
 from knugi.audit.codes import sentence, title
 from knugi.audit.codes.redirects import REDIRECTS
 from knugi.db.bulk import batched
@@ -50,25 +50,25 @@ class ErrorNews:
         crawling = is_crawling(product, now)
         causes = read_causes(product, now)
         crawling = crawling or is_crawling(product, now)
-        words = []
+        updates = []
         self._known: list[int] = []
         self._over: list[int] = []
         for code, key in sorted(causes.keys() | records.keys()):
-            cause = causes.get((code, key)) or Cause(code, key)
+            cause = causes.get((code, key)) or CauseState(code, key)
             told = records.get((code, key)) or ToldCause(product=product, code=code, key=key)
             counts = {}
             counting = is_checking_redirects(product, now) if code in REDIRECTS else crawling
-            if word := word_on(cause, told, now, counting):
-                words.append(word)
-                counts = word.counts
+            if update := update_for(cause, told, now, counting):
+                updates.append(update)
+                counts = update.counts
                 self._known += cause.first + (cause.new if counts.keys() & _BREAKS else [])
             if "fixed" in counts or not (cause.fixed_at or told.flapping):
                 self._over += cause.ended
-        self.told = [word.told for word in words]
+        self.told = [update.told for update in updates]
         self.sections = [
             _section(kind, chosen, now)
             for kind in (*_BREAKS, "first", *_ENDINGS)
-            if (chosen := [word for word in words if kind in word.counts])
+            if (chosen := [update for update in updates if kind in update.counts])
         ]
 
     def __bool__(self) -> bool:
@@ -92,58 +92,58 @@ class ErrorNews:
             lowered.update(alerting=Alerting.UNTOLD)
 
 
-def _section(kind: str, words: list[Word], now: datetime) -> Section:
-    section = section_of(kind, words, lambda word: word.counts[kind], lambda word: _item(kind, word, now))
-    section["open"] = sum(word.cause.open for word in words)
-    section["mid_crawl"] = kind in _BREAKS and any(word.told.mid_crawl for word in words)
+def _section(kind: str, updates: list[CauseUpdate], now: datetime) -> Section:
+    section = section_of(kind, updates, lambda update: update.counts[kind], lambda update: _item(kind, update, now))
+    section["open"] = sum(update.cause.open for update in updates)
+    section["mid_crawl"] = kind in _BREAKS and any(update.told.mid_crawl for update in updates)
     return section
 
 
-def _item(kind: str, word: Word, now: datetime) -> Item:
-    cause = word.cause
+def _item(kind: str, update: CauseUpdate, now: datetime) -> Item:
+    cause = update.cause
     item = Item(
         code=cause.code,
         key=cause.key,
         title=title(cause.code, cause.key).dump(),
-        count=word.counts[kind],
+        count=update.counts[kind],
         examples=_examples(kind, cause),
         open=cause.open,
-        mid_crawl=kind in _BREAKS and word.told.mid_crawl,
-        flapping=word.told.flapping,
-        notes=[note.dump() for note in word.notes if kind in _BREAKS],
+        mid_crawl=kind in _BREAKS and update.told.mid_crawl,
+        flapping=update.told.flapping,
+        notes=[note.dump() for note in update.notes if kind in _BREAKS],
     )
-    if incident := _incident(kind, word, now):
+    if incident := _incident(kind, update, now):
         item["title"], item["headline"] = incident.title.dump(), incident.headline.dump()
         item["window"] = incident.window().dump()
         # The before and after are those of the first page that the message names.
-        if item["examples"] and (named := _first_named(word, item["examples"][0])):
+        if item["examples"] and (named := _first_named(update, item["examples"][0])):
             item["differences"] = [(field.dump(), before, after) for field, before, after in named.differences]
     return item
 
 
-def _incident(kind: str, word: Word, now: datetime) -> Incident | None:
+def _incident(kind: str, update: CauseUpdate, now: datetime) -> Incident | None:
     """As the inbox tells it, so the reach includes the pages on which the cause is only a warning."""
     if kind not in ("new", "first"):
         return None
-    findings = _open_findings(word).filter(from_first_crawl=kind == "first")
-    if kind == "new" and word.cause.reach:
+    findings = _open_findings(update).filter(from_first_crawl=kind == "first")
+    if kind == "new" and update.cause.reach:
         findings = findings.filter(Q(opened_at__gte=now - RECENT) | UNALERTED_ERRORS)
     return next(iter(describe(findings).values()), None)
 
 
-def _first_named(word: Word, example: Example) -> Incident | None:
-    page = Page.objects.filter(product=word.told.product_id, url=example["url"])
-    return next(iter(describe(_open_findings(word).filter(page__in=page)).values()), None)
+def _first_named(update: CauseUpdate, example: Example) -> Incident | None:
+    page = Page.objects.filter(product=update.told.product_id, url=example["url"])
+    return next(iter(describe(_open_findings(update).filter(page__in=page)).values()), None)
 
 
-def _open_findings(word: Word) -> QuerySet[Finding]:
-    cause = word.cause
+def _open_findings(update: CauseUpdate) -> QuerySet[Finding]:
+    cause = update.cause
     return Finding.objects.filter(
-        product=word.told.product_id, code=cause.code, key=cause.key, state=Finding.State.OPEN
+        product=update.told.product_id, code=cause.code, key=cause.key, state=Finding.State.OPEN
     )
 
 
-def _examples(kind: str, cause: Cause) -> list[Example]:
+def _examples(kind: str, cause: CauseState) -> list[Example]:
     """Of a break, the pages that have not been named before come first."""
     broken = [*sorted(cause.new), *sorted(cause.recent)] or sorted(cause.old)
     ids = {"first": sorted(cause.first), "fixed": sorted(cause.fixed.values()), "closed": []}.get(kind, broken)

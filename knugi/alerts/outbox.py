@@ -49,30 +49,30 @@ def send_waiting() -> None:
     superusers = Channel(kind=Channel.Kind.EMAIL, target=", ".join(superuser_addresses()))
     last_start = time.monotonic() + _ROUND_SECONDS
     sender = Sender()
-    lanes: dict[int, QuerySet[Delivery]] = {}
+    backlogs: dict[int, QuerySet[Delivery]] = {}
 
-    def start_next(lane: QuerySet[Delivery]) -> None:
-        if time.monotonic() < last_start and (choice := _choose(lane, superusers, tried=set(lanes))):
+    def start_next(backlog: QuerySet[Delivery]) -> None:
+        if time.monotonic() < last_start and (choice := _choose(backlog, superusers, tried=set(backlogs))):
             chosen, recipients = choice
-            if delivery := _claim(lane, chosen):
-                lanes[delivery.pk] = lane
+            if delivery := _claim(backlog, chosen):
+                backlogs[delivery.pk] = backlog
                 sender.start(delivery, delivery.channel or superusers, recipients)
 
     for condition in conditions:
         start_next(Delivery.objects.kept().filter(condition, due_at__isnull=False))
     while sender.in_flight:
         delivery, outcome = sender.next_outcome()
-        lane = lanes[delivery.pk]
+        backlog = backlogs[delivery.pk]
         with exclusive():
             _record(delivery, delivery.channel or superusers, outcome)
             if isinstance(outcome, Unreachable):
-                _put_off(lane, delivery, outcome.wait)
+                _put_off(backlog, delivery, outcome.wait)
             elif any(each.fate == Fate.WAITING for each in outcome.values()):
-                _put_off(lane.filter(pk=delivery.pk), delivery)
+                _put_off(backlog.filter(pk=delivery.pk), delivery)
         if delivery.error:
             logger.warning("Alert %s was not delivered. %s", delivery.pk, Message.load(delivery.error))
         if not isinstance(outcome, Unreachable):
-            start_next(lane)
+            start_next(backlog)
 
 
 def send_once(channel: Channel, sections: list[Section]) -> Message | None:
@@ -87,7 +87,7 @@ def send_once(channel: Channel, sections: list[Section]) -> Message | None:
     return delivery.error and Message.load(delivery.error)
 
 
-def _choose(lane: QuerySet[Delivery], superusers: Channel, tried: set[int]) -> tuple[Delivery, list[str]] | None:
+def _choose(backlog: QuerySet[Delivery], superusers: Channel, tried: set[int]) -> tuple[Delivery, list[str]] | None:
     """The next message, and those to whom it can go.
 
     Each recipient gets a product's messages in order, so that a fix never comes before its error. Between products
@@ -95,7 +95,7 @@ def _choose(lane: QuerySet[Delivery], superusers: Channel, tried: set[int]) -> t
     """
     now, ready = timezone.now(), []
     behind: defaultdict[tuple[int | None, int | None], set[str]] = defaultdict(set)
-    unpaused = lane.exclude(channel__paused_until__gt=now)
+    unpaused = backlog.exclude(channel__paused_until__gt=now)
     for delivery in unpaused.select_related("channel").defer("content").order_by("id"):
         waiting = delivery.awaited_by(delivery.channel or superusers)
         earlier = behind[delivery.channel_id, delivery.product_id]
@@ -106,13 +106,13 @@ def _choose(lane: QuerySet[Delivery], superusers: Channel, tried: set[int]) -> t
     return min(ready, key=lambda each: each[0].attempts, default=None)
 
 
-def _claim(lane: QuerySet[Delivery], chosen: Delivery) -> Delivery | None:
+def _claim(backlog: QuerySet[Delivery], chosen: Delivery) -> Delivery | None:
     """None when another process is serving the endpoint, or has tried this message since it was chosen."""
     with exclusive():
         clock = Clock().now()
-        if lane.filter(leased_until__gt=clock).exists():
+        if backlog.filter(leased_until__gt=clock).exists():
             return None
-        unchanged = lane.filter(pk=chosen.pk, attempts=chosen.attempts, leased_until=chosen.leased_until)
+        unchanged = backlog.filter(pk=chosen.pk, attempts=chosen.attempts, leased_until=chosen.leased_until)
         if delivery := unchanged.select_related("channel", "product").first():
             delivery.attempts, delivery.leased_until = delivery.attempts + 1, clock + _LEASE_SECONDS
             delivery.save(update_fields=["attempts", "leased_until"])

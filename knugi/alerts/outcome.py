@@ -6,7 +6,7 @@ from knugi.messages import Message
 from knugi.models.alerts import Fate
 
 
-class Outcome(NamedTuple):
+class RecipientOutcome(NamedTuple):
     """What came of it for one recipient."""
 
     fate: Fate
@@ -23,4 +23,4 @@ class Unreachable(Exception):
 
 
 # By recipient. A webhook is one recipient, whose name is empty.
-Outcomes = dict[str, Outcome]
+Outcomes = dict[str, RecipientOutcome]

@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import unquote, urlencode
 
 from knugi.alerts.content import one_line
-from knugi.alerts.outcome import Outcome, Unreachable
+from knugi.alerts.outcome import RecipientOutcome, Unreachable
 from knugi.audit.codes import cause_words
 from knugi.hosts.client import make_client
 from knugi.messages import Message
@@ -18,23 +18,23 @@ from knugi.net.fetch import Fetch
 _TRY_AGAIN = (408, 425, 429)
 
 
-def post_json(url: str, payload: dict[str, Any], timeout: float) -> Outcome:
+def post_json(url: str, payload: dict[str, Any], timeout: float) -> RecipientOutcome:
     return _post(url, json.dumps(payload, ensure_ascii=False), "application/json", {}, timeout)
 
 
-def post_form(url: str, fields: dict[str, str], secret_headers: dict[str, str], timeout: float) -> Outcome:
+def post_form(url: str, fields: dict[str, str], secret_headers: dict[str, str], timeout: float) -> RecipientOutcome:
     return _post(url, urlencode(fields), "application/x-www-form-urlencoded", secret_headers, timeout)
 
 
-def _post(url: str, body: str, content_type: str, secret_headers: dict[str, str], timeout: float) -> Outcome:
+def _post(url: str, body: str, content_type: str, secret_headers: dict[str, str], timeout: float) -> RecipientOutcome:
     """Raises `Unreachable` when another try may end differently."""
     with closing(make_client(timeout)) as client:
         fetch = client.post(url, body.encode(), {"Content-Type": content_type, **secret_headers})
     if not (trouble := trouble_with(fetch, *secret_headers.values())):
-        return Outcome(Fate.SENT)
+        return RecipientOutcome(Fate.SENT)
     if fetch.cause or fetch.final_status in _TRY_AGAIN or (fetch.final_status or 0) >= 500:
         raise Unreachable(trouble, fetch.retry_after)
-    return Outcome(Fate.REFUSED, trouble)
+    return RecipientOutcome(Fate.REFUSED, trouble)
 
 
 def trouble_with(fetch: Fetch, *secrets: str) -> Message | None:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
-from knugi.alerts.causes import Cause
+from knugi.alerts.causes import CauseState
 from knugi.messages import Message
 from knugi.models.alerts import ToldCause
 from knugi.models.findings import REMOVED
@@ -18,10 +18,10 @@ FLAPPING = Message("It keeps coming and going. Knugi will say more when it has s
 
 
 @dataclass
-class Word:
+class CauseUpdate:
     """What to tell of one cause: a count for each kind of section. `told` is its record from then on."""
 
-    cause: Cause
+    cause: CauseState
     told: ToldCause
     counts: dict[str, int] = field(default_factory=dict)
     notes: list[Message] = field(default_factory=list)
@@ -32,7 +32,7 @@ def note_opening(told: ToldCause, now: datetime) -> None:
     told.flapping = len(told.openings) >= _OPENINGS
 
 
-def word_on(cause: Cause, told: ToldCause, now: datetime, crawling: bool) -> Word | None:
+def update_for(cause: CauseState, told: ToldCause, now: datetime, crawling: bool) -> CauseUpdate | None:
     """None when the cause has nothing to tell yet. Otherwise `told` is brought up to date, and not saved."""
     # On a site that is never done with, a count that has stood for a day is as whole as it will get.
     mid_crawl = crawling and not cause.is_single and bool(cause.new or now - told.told_at < DAY)
@@ -46,11 +46,11 @@ def word_on(cause: Cause, told: ToldCause, now: datetime, crawling: bool) -> Wor
         has_waited = now - told.told_at >= PATIENCE
         is_due = opens or has_grown or (has_waited and bool(cause.new)) or _is_ending(cause, told, now, crawling)
 
-    word = Word(cause, told)
+    update = CauseUpdate(cause, told)
     if is_due or is_whole:
-        _add_ending(word)
-        if cause.new or is_whole or (settles and (cause.reach or (cause.open and not word.counts))):
-            word.counts["left" if cause.code == REMOVED else "new"] = cause.reach or cause.open
+        _add_ending(update)
+        if cause.new or is_whole or (settles and (cause.reach or (cause.open and not update.counts))):
+            update.counts["left" if cause.code == REMOVED else "new"] = cause.reach or cause.open
             told.mid_crawl = mid_crawl
         elif not cause.reach:
             told.mid_crawl = False
@@ -58,27 +58,27 @@ def word_on(cause: Cause, told: ToldCause, now: datetime, crawling: bool) -> Wor
     elif not cause.first:
         return None
     if cause.first:
-        word.counts["first"] = len(cause.first)
+        update.counts["first"] = len(cause.first)
     if is_whole:
-        word.notes.append(Message("This is the whole count."))
+        update.notes.append(Message("This is the whole count."))
     if settles:
         told.flapping, told.openings = False, []
-        word.notes.append(Message("It has stopped coming and going, and is still there."))
+        update.notes.append(Message("It has stopped coming and going, and is still there."))
     elif opens:
         note_opening(told, now)
-        word.notes += [FLAPPING] if told.flapping else []
+        update.notes += [FLAPPING] if told.flapping else []
     told.open, told.told_at = cause.open, now
-    return word
+    return update
 
 
-def _has_grown(cause: Cause, told: ToldCause, mid_crawl: bool) -> bool:
+def _has_grown(cause: CauseState, told: ToldCause, mid_crawl: bool) -> bool:
     """It has doubled or gained a hundred. After a count in mid-crawl, which is bound to rise, it takes tenfold."""
     before = told.reach if told.flapping else len(cause.recent)
     a_lot = 9 * before if told.mid_crawl and mid_crawl else min(before, 100)
     return cause.reach - before >= max(a_lot, 3)
 
 
-def _is_ending(cause: Cause, told: ToldCause, now: datetime, crawling: bool) -> bool:
+def _is_ending(cause: CauseState, told: ToldCause, now: datetime, crawling: bool) -> bool:
     if not cause.open:
         return bool(told.open or cause.fixed_at)
     if not cause.fixed_at:
@@ -92,9 +92,9 @@ def _is_ending(cause: Cause, told: ToldCause, now: datetime, crawling: bool) -> 
     return len(cause.fixed) >= cause.open or now - told.told_at >= PATIENCE
 
 
-def _add_ending(word: Word) -> None:
-    cause, told = word.cause, word.told
+def _add_ending(update: CauseUpdate) -> None:
+    cause, told = update.cause, update.told
     if cause.fixed and (cause.fixed_at or (told.open and not cause.open)):
-        word.counts["fixed"] = len(cause.fixed)
+        update.counts["fixed"] = len(cause.fixed)
     if not cause.open and told.open > len(cause.fixed) and cause.code != REMOVED:
-        word.counts["closed"] = told.open - len(cause.fixed)
+        update.counts["closed"] = told.open - len(cause.fixed)

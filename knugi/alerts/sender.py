@@ -5,7 +5,7 @@ import queue
 import threading
 import time
 
-from knugi.alerts.outcome import Outcome, Outcomes, Unreachable
+from knugi.alerts.outcome import Outcomes, RecipientOutcome, Unreachable
 from knugi.messages import Message
 from knugi.models.alerts import Channel, Delivery, Fate
 
@@ -56,5 +56,5 @@ class Sender:
         except Exception as error:  # an alert never fails a crawl
             logger.exception("Alert %s could not be made.", delivery.pk)
             reason = Message("Knugi failed while it was sending this alert (%(error)s).", error=type(error).__name__)
-            outcome = dict.fromkeys(recipients, Outcome(Fate.REFUSED, reason))
+            outcome = dict.fromkeys(recipients, RecipientOutcome(Fate.REFUSED, reason))
         self._outcomes.put((delivery, outcome))

@@ -1,4 +1,4 @@
-"""Handing a letter to the mail server, step by step, since each recipient has a fate of its own."""
+"""Handing a message to the mail server, step by step, since each recipient has a fate of its own."""
 
 import re
 import smtplib
@@ -15,7 +15,7 @@ from django.core.mail.message import sanitize_address
 from django.utils.encoding import punycode
 
 from knugi.alerts.content import one_line
-from knugi.alerts.outcome import Outcome, Outcomes, Unreachable
+from knugi.alerts.outcome import Outcomes, RecipientOutcome, Unreachable
 from knugi.audit.codes import cause_words
 from knugi.messages import Message, Refusal
 from knugi.models.alerts import Fate
@@ -35,12 +35,12 @@ def sender_domain() -> str:
     return punycode(parseaddr(settings.DEFAULT_FROM_EMAIL)[1].rpartition("@")[2])
 
 
-def send_letter(letter: EmailMessage, recipients: list[str], timeout: float, patience: float) -> Outcomes:
-    """Each answer has `timeout` seconds. The last has `patience`, and so have all those before the letter together."""
+def send_by_smtp(mail: EmailMessage, recipients: list[str], timeout: float, patience: float) -> Outcomes:
+    """Each answer has `timeout` seconds. The last has `patience`, and so have all those before the message together."""
     if not settings.KNUGI_MAIL_SERVER:
         raise Unreachable(Message("No mail server is set. Set KNUGI_EMAIL_URL."))
     if not all(recipients):
-        return {"": Outcome(Fate.REFUSED, Message("No superuser has an e-mail address."))}
+        return {"": RecipientOutcome(Fate.REFUSED, Message("No superuser has an e-mail address."))}
     backend = EmailBackend(**settings.KNUGI_MAIL_SERVER, timeout=timeout)
     last_start = time.monotonic() + patience
     try:
@@ -49,26 +49,26 @@ def send_letter(letter: EmailMessage, recipients: list[str], timeout: float, pat
         server = backend.connection
         assert isinstance(server, smtplib.SMTP)
         server.ehlo_or_helo_if_needed()
-        if (answer := server.mail(sanitize_address(letter.from_email, "utf-8")))[0] != 250:
+        if (answer := server.mail(sanitize_address(mail.from_email, "utf-8")))[0] != 250:
             raise smtplib.SMTPResponseException(*answer)
         outcomes = {address: _outcome(*server.rcpt(sanitize_address(address, "utf-8"))) for address in recipients}
         if taken := [address for address, outcome in outcomes.items() if outcome.fate == Fate.SENT]:
             if time.monotonic() > last_start:  # the sender may walk away before the end, and then try again
                 raise TimeoutError
-            outcomes |= dict.fromkeys(taken, _hand_over(server, letter, patience))
+            outcomes |= dict.fromkeys(taken, _hand_over(server, mail, patience))
         return outcomes
     except Refusal as refusal:
         raise Unreachable(refusal.message) from None
     except OSError as error:
         raise Unreachable(_in_words(error)) from None
     finally:
-        with suppress(OSError):  # a message that was taken is sent, however the farewell goes
+        with suppress(OSError):  # a message that was taken is sent, even if closing the connection fails
             backend.close()
 
 
-def _hand_over(server: smtplib.SMTP, letter: EmailMessage, patience: float) -> Outcome:
-    """`SMTP.data` would not say whether it failed before or after the server had the whole letter."""
-    text = re.sub(rb"(?m)^\.", b"..", letter.message().as_bytes(linesep="\r\n"))  # type: ignore[call-arg]
+def _hand_over(server: smtplib.SMTP, mail: EmailMessage, patience: float) -> RecipientOutcome:
+    """`SMTP.data` would not say whether it failed before or after the server had the whole message."""
+    text = re.sub(rb"(?m)^\.", b"..", mail.message().as_bytes(linesep="\r\n"))  # type: ignore[call-arg]
     if (answer := server.docmd("DATA"))[0] != 354:
         return _outcome(*answer)
     server.send(text.removesuffix(b"\r\n") + b"\r\n.\r\n")
@@ -78,13 +78,13 @@ def _hand_over(server: smtplib.SMTP, letter: EmailMessage, patience: float) -> O
         return _outcome(*server.getreply())
     except OSError:
         reason = Message("The mail server got the whole message, and did not say whether it took it.")
-        return Outcome(Fate.UNCONFIRMED, reason)
+        return RecipientOutcome(Fate.UNCONFIRMED, reason)
 
 
-def _outcome(code: int, text: bytes) -> Outcome:
+def _outcome(code: int, text: bytes) -> RecipientOutcome:
     if 200 <= code < 300:
-        return Outcome(Fate.SENT)
-    return Outcome(Fate.REFUSED if code >= 500 else Fate.WAITING, _answer(code, text))
+        return RecipientOutcome(Fate.SENT)
+    return RecipientOutcome(Fate.REFUSED if code >= 500 else Fate.WAITING, _answer(code, text))
 
 
 def _answer(code: int, text: bytes | str) -> Message:

@@ -7,9 +7,9 @@ from django.template.loader import render_to_string
 from django.utils import translation
 
 from knugi.alerts.chats import chatwork, discord, google_chat, slack, teams
-from knugi.alerts.outcome import Outcome, Outcomes
+from knugi.alerts.outcome import Outcomes, RecipientOutcome
 from knugi.alerts.requesting import post_form, post_json
-from knugi.alerts.smtp import send_letter, sender_domain
+from knugi.alerts.smtp import send_by_smtp, sender_domain
 from knugi.alerts.wording import as_text, in_words
 from knugi.models.alerts import Channel, Delivery
 
@@ -19,11 +19,11 @@ def transmit(delivery: Delivery, channel: Channel, recipients: list[str], timeou
     with translation.override(channel.language):
         alert = in_words(delivery)
         if channel.kind == Channel.Kind.EMAIL:
-            return send_letter(_letter(alert, delivery, channel), recipients, timeout, patience)
+            return send_by_smtp(_mail(alert, delivery, channel), recipients, timeout, patience)
         return dict.fromkeys(recipients, _post(alert, channel, timeout))
 
 
-def _post(alert: dict[str, Any], channel: Channel, timeout: float) -> Outcome:
+def _post(alert: dict[str, Any], channel: Channel, timeout: float) -> RecipientOutcome:
     url = channel.target
     match channel.service:
         case Channel.Kind.CHATWORK:
@@ -42,12 +42,12 @@ def _post(alert: dict[str, Any], channel: Channel, timeout: float) -> Outcome:
     return post_json(url, payload, timeout)
 
 
-def _letter(alert: dict[str, Any], delivery: Delivery, channel: Channel) -> EmailMultiAlternatives:
+def _mail(alert: dict[str, Any], delivery: Delivery, channel: Channel) -> EmailMultiAlternatives:
     headers = {
         # The same on every try, so that a mailbox can drop a copy that a crash caused.
         "Message-ID": f"<knugi.{delivery.pk}.{delivery.created_at:%Y%m%d%H%M%S%f}@{sender_domain()}>",
         "Auto-Submitted": "auto-generated",
     }
-    letter = EmailMultiAlternatives(alert["headline"], as_text(alert), to=channel.recipients, headers=headers)
-    letter.attach_alternative(render_to_string("knugi/alerts/email.html", {"alert": alert}), "text/html")
-    return letter
+    mail = EmailMultiAlternatives(alert["headline"], as_text(alert), to=channel.recipients, headers=headers)
+    mail.attach_alternative(render_to_string("knugi/alerts/email.html", {"alert": alert}), "text/html")
+    return mail

@@ -7,7 +7,7 @@ from typing import Any
 from knugi.audit import Problem
 from knugi.audit.codes.code import NOTICE
 from knugi.audit.codes.links import SPREADING_CODES
-from knugi.comparisons.sampling import Chosen, Sample
+from knugi.comparisons.sampling import ComparisonSample, SampledPage
 from knugi.findings.reach import SPREADING, fills_a_share
 from knugi.findings.severity import is_harmless_move, severity_of
 from knugi.incidents.reach import Reach, telling_groups
@@ -20,14 +20,14 @@ MOST_EXAMPLES = 20
 @dataclass
 class _Cause:
     examples: list[tuple[str, dict[str, Any]]] = field(default_factory=list)
-    pages: set[Chosen] = field(default_factory=set)
+    pages: set[SampledPage] = field(default_factory=set)
     # The pages for which it can be widespread, by what they must share to be one break.
-    spreading: defaultdict[str, set[Chosen]] = field(default_factory=lambda: defaultdict(set))
+    spreading: defaultdict[str, set[SampledPage]] = field(default_factory=lambda: defaultdict(set))
     on_key_page: bool = False
 
 
 class Breaks:
-    def __init__(self, product: Product, sample: Sample) -> None:
+    def __init__(self, product: Product, sample: ComparisonSample) -> None:
         self._sample = sample
         self._causes: defaultdict[tuple[str, str], _Cause] = defaultdict(_Cause)
         # Staging servers are smaller than production's, and their caches are cold.
@@ -36,20 +36,20 @@ class Breaks:
         # Of each group, the pages that could have shown a break.
         self.judged: Counter[int | None] = Counter()
 
-    def add(self, page: Chosen, problem: Problem) -> None:
+    def add(self, page: SampledPage, problem: Problem) -> None:
         cause = self._add(page.url, problem, [page])
         if not is_harmless_move(problem.code, problem.values):
             cause.on_key_page |= page.is_key
             if problem.code in SPREADING:
                 cause.spreading[problem.values.get(SPREADING[problem.code], "")].add(page)
 
-    def add_other(self, url: str, problem: Problem, pages: list[Chosen]) -> None:
+    def add_other(self, url: str, problem: Problem, pages: list[SampledPage]) -> None:
         """One of a link's target or of a sitemap, which these pages suffer from."""
         cause = self._add(url, problem, pages)
         if problem.code in SPREADING_CODES:
             cause.spreading[""].update(pages)
 
-    def _add(self, url: str, problem: Problem, pages: list[Chosen]) -> _Cause:
+    def _add(self, url: str, problem: Problem, pages: list[SampledPage]) -> _Cause:
         cause = self._causes[problem.code, problem.key]
         cause.pages.update(pages)
         if len(cause.examples) < MOST_EXAMPLES:

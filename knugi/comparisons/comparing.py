@@ -10,11 +10,11 @@ from knugi.comparisons.breaks import Breaks
 from knugi.comparisons.fetching import SiteFetcher
 from knugi.comparisons.judging import Pair, ProductionTexts, judge
 from knugi.comparisons.mirror import Mirror
-from knugi.comparisons.sampling import Chosen, Sample
+from knugi.comparisons.sampling import ComparisonSample, SampledPage
 from knugi.comparisons.side_by_side import SideBySide
 from knugi.comparisons.sitemaps import sitemap_break
 from knugi.comparisons.staging_only import StagingOnly
-from knugi.comparisons.targets import Targets
+from knugi.comparisons.targets import StagingTargets
 from knugi.comparisons.titles import Titles
 from knugi.comparisons.unlinked import InboundLinks
 from knugi.comparisons.unread import Readability, why_not_compared
@@ -30,15 +30,15 @@ _BATCH = 150
 
 class Comparer:
     def __init__(
-        self, work: Work, sample: Sample, mirror: Mirror, production: SiteFetcher, staging: SiteFetcher
+        self, work: Work, sample: ComparisonSample, mirror: Mirror, production: SiteFetcher, staging: SiteFetcher
     ) -> None:
         self._work, self._sample, self._mirror = work, sample, mirror
         self._production, self._staging = production, staging
         self._readability = Readability(mirror)
-        self._usual = StagingOnly(disallows_all=self._readability.disallows_all(staging, sample))
+        self._staging_only = StagingOnly(disallows_all=self._readability.disallows_all(staging, sample))
         self._breaks, self._side_by_side = Breaks(production.product, sample), SideBySide(mirror)
         self._titles, self._inbound = Titles(), InboundLinks(sample, mirror)
-        self._targets = Targets(mirror, production, staging, self._usual)
+        self._targets = StagingTargets(mirror, production, staging, self._staging_only)
         self._texts: ProductionTexts | None = None
         self._compared: set[str] = set()
         self._answering: set[str] = set()
@@ -55,12 +55,12 @@ class Comparer:
             "not_compared": self._unread,
             "size": len(self._sample.pages),
             "causes": self._breaks.causes()[:_MOST_CAUSES],
-            "reminders": [each.dump() for each in self._usual.reminders()],
+            "reminders": [each.dump() for each in self._staging_only.reminders()],
             "notes": [each.dump() for each in self._notes()],
             "pages": self._side_by_side.rows(),
         }
 
-    def _compare_pages(self, pages: list[Chosen]) -> None:
+    def _compare_pages(self, pages: list[SampledPage]) -> None:
         self._work.progress(total=self._work.task.done + len(pages))
         for batch in batched(pages, _BATCH):
             for fetcher in (self._production, self._staging):
@@ -72,26 +72,26 @@ class Comparer:
                 self._texts = ProductionTexts((each[:2] for each in seen), known, f"{self._mirror.production}/")
             for page, production, staging in seen:
                 self._work.progress()
-                self._judge(page, production, staging, self._texts.site_of(page.url))
+                self._judge(page, production, staging, self._texts.site_for(page.url))
 
-    def _observe(self, page: Chosen) -> tuple[Observation, Observation]:
+    def _observe(self, page: SampledPage) -> tuple[Observation, Observation]:
         production, staging = self._production.observe(page.url), self._observe_staging(page)
         self._readability.add(production, staging)
         self._what_to_install = self._what_to_install or staging.what_to_install
         self._work.progress(self._work.task.done + 1)
         return production, staging
 
-    def _observe_staging(self, page: Chosen) -> Observation:
+    def _observe_staging(self, page: SampledPage) -> Observation:
         return self._staging.observe(self._mirror.to_staging(page.url), twin_of=page.url)
 
     def _judge(
-        self, page: Chosen, production: Observation, staging: Observation, site: Site, *, again: bool = True
+        self, page: SampledPage, production: Observation, staging: Observation, site: Site, *, again: bool = True
     ) -> None:
         if reason := why_not_compared(production, staging, self._mirror):
             self._unread += 1
             self._side_by_side.add_unread(page, reason)
             return
-        live = self._usual.without(self._mirror.as_if_live(staging), production)
+        live = self._staging_only.without(self._mirror.as_if_live(staging), production)
         pair = judge(production, live, site)
         if again and self._needs_second_look(staging, pair):
             self._work.sleep(thresholds.SECOND_LOOK_SECONDS)
@@ -108,7 +108,7 @@ class Comparer:
             self._targets.add(page, *links)
             self._inbound.add(page, *links, is_indexable=is_indexable)
             if pair.before.memory["indexable"]:
-                self._usual.count(page, staging)
+                self._staging_only.count(page, staging)
             if is_indexable:
                 self._answering.add(page.url)
 
@@ -120,7 +120,7 @@ class Comparer:
 
     def _compare_sites(self) -> None:
         unlinked = self._inbound.breaks(is_whole=len(self._compared) == len(self._sample.pages))
-        for page, problem in (*self._usual.breaks(), *self._titles.breaks(), *unlinked):
+        for page, problem in (*self._staging_only.breaks(), *self._titles.breaks(), *unlinked):
             self._add(page, problem)
         take_all = self._work.task.options["limit"] == 0
         for target, problem in self._targets.breaks(self._work, self._compared, take_all=take_all):
@@ -128,7 +128,7 @@ class Comparer:
         if lost := sitemap_break(self._production, self._staging, self._mirror, self._answering):
             self._breaks.add_other(lost.values["url"], lost, [])
 
-    def _add(self, page: Chosen, problem: Problem) -> None:
+    def _add(self, page: SampledPage, problem: Problem) -> None:
         self._breaks.add(page, problem)
         self._side_by_side.add_break(page, problem)
 

@@ -8,7 +8,7 @@ from knugi.audit import Observation, Past, Problem, Review, Site, review
 from knugi.audit.answer import FAILURE_CODES
 from knugi.audit.own_text import Repeated, own_text, repeated_in
 from knugi.audit.records import Neighbour
-from knugi.comparisons.sampling import Chosen
+from knugi.comparisons.sampling import SampledPage
 
 _MOST_NEIGHBOURS = 10
 
@@ -43,7 +43,7 @@ def judge(production: Observation, staging: Observation, site: Site) -> Pair:
 class ProductionTexts:
     """What some pages of production show of their site. It needs no earlier crawl."""
 
-    def __init__(self, pages: Iterable[tuple[Chosen, Observation]], known: Repeated, front_page: str) -> None:
+    def __init__(self, pages: Iterable[tuple[SampledPage, Observation]], known: Repeated, front_page: str) -> None:
         self._pages, groups = [], defaultdict(list)
         for page, seen in pages:
             if seen.facts and seen.text and not seen.redirects:
@@ -56,7 +56,7 @@ class ProductionTexts:
             known.menus or found.menus,
         )
 
-    def site_of(self, url: str) -> Site:
+    def site_for(self, url: str) -> Site:
         def neighbours(title: str, fingerprints: list[int]) -> Iterator[Neighbour]:
             alike = [
                 other

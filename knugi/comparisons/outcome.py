@@ -9,26 +9,26 @@ from knugi.models.comparisons import Comparison
 from knugi.models.fields import say
 
 
-class Example(NamedTuple):
+class CauseExample(NamedTuple):
     url: str
     detail: Message
 
 
-class Cause(NamedTuple):
+class ComparisonCause(NamedTuple):
     code: str
     key: str
     severity: str
     accepted: bool
     pages: int
     headline: Message
-    examples: list[Example]
+    examples: list[CauseExample]
 
     @property
     def severity_label(self) -> str:
         return str(Finding.Severity(self.severity).label)
 
 
-class Outcome:
+class ComparisonOutcome:
     """Of a task in any state. Until it has succeeded there are no causes and no pages."""
 
     def __init__(self, task: Task) -> None:
@@ -80,9 +80,9 @@ class Outcome:
         }
 
 
-def _cause(headline: list[Any], examples: list[Any], **values: Any) -> Cause:
-    told = [Example(url, codes.sentence(values["code"], values["key"], each)) for url, each in examples]
-    return Cause(headline=Message.load(headline), examples=told, **values)
+def _cause(headline: list[Any], examples: list[Any], **values: Any) -> ComparisonCause:
+    told = [CauseExample(url, codes.sentence(values["code"], values["key"], each)) for url, each in examples]
+    return ComparisonCause(headline=Message.load(headline), examples=told, **values)
 
 
 def _page(row: dict[str, Any]) -> dict[str, Any]:
@@ -98,7 +98,7 @@ def _page(row: dict[str, Any]) -> dict[str, Any]:
 
 def _plain(value: Any) -> Any:
     """With messages as text, and records as objects."""
-    if isinstance(value, Cause | Example):
+    if isinstance(value, ComparisonCause | CauseExample):
         value = value._asdict()
     if isinstance(value, dict):
         return {name: _plain(each) for name, each in value.items()}

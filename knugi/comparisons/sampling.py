@@ -16,13 +16,13 @@ DEFAULT_PAGES = 100
 MOST_FOLLOW_UP = 40
 
 
-class Chosen(NamedTuple):
+class SampledPage(NamedTuple):
     url: str
     group: int | None
     is_key: bool
 
 
-class Sample:
+class ComparisonSample:
     """Of the pages at the product's main `origin`. It is the same each time, so that a fix can be seen to work."""
 
     def __init__(self, product: Product, limit: int | None) -> None:
@@ -35,14 +35,14 @@ class Sample:
         self.elsewhere = len(listed) - len(pages)
         self.names = {group.pk: str(group) for group in product.page_groups.all()}
         self._group_the_unsorted([page for page in pages if not page.is_sorted])
-        self.pages = _in_turns([Chosen(page.url, page.group_id, page.is_key) for page in pages])
+        self.pages = _in_turns([SampledPage(page.url, page.group_id, page.is_key) for page in pages])
         self.sizes = Counter(page.group for page in self.pages)
         self._may_follow_up = limit is None
         if limit is None:
             limit = max(DEFAULT_PAGES, sum(page.is_key for page in self.pages) + len(self.sizes))
         self.first = self.pages[: limit or None]
 
-    def follow_up(self, groups: Collection[int | None]) -> list[Chosen]:
+    def follow_up(self, groups: Collection[int | None]) -> list[SampledPage]:
         """More pages of these groups, since one or two cannot tell a template's fault from a page's."""
         taken, more = Counter(page.group for page in self.first), []
         for page in self.pages[len(self.first) :] if self._may_follow_up else ():
@@ -61,7 +61,7 @@ class Sample:
         self.names |= {pk: name for name, pk in ids.items()}
 
 
-def _in_turns(pages: list[Chosen]) -> list[Chosen]:
+def _in_turns(pages: list[SampledPage]) -> list[SampledPage]:
     """The key pages, and then one of each group after the other. A hash spreads them over the group."""
     groups = defaultdict(list)
     for page in sorted(pages, key=lambda page: crc32(target_of(page.url).encode())):

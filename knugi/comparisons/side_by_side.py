@@ -8,7 +8,7 @@ from knugi.audit.codes.wrong_page import WRONG_PAGE
 from knugi.comparisons.breaks import MOST_EXAMPLES
 from knugi.comparisons.judging import Pair
 from knugi.comparisons.mirror import Mirror
-from knugi.comparisons.sampling import Chosen
+from knugi.comparisons.sampling import SampledPage
 from knugi.messages import Message
 
 MOST_PAGES = 200  # and as many again that are examples of a cause
@@ -21,7 +21,7 @@ class SideBySide:
         self._rows: dict[str, dict[str, Any]] = {}
         self._examples: Counter[tuple[str, str]] = Counter()
 
-    def add_page(self, page: Chosen, production: Observation, staging: Observation, pair: Pair) -> None:
+    def add_page(self, page: SampledPage, production: Observation, staging: Observation, pair: Pair) -> None:
         """Once there are many, only a page that is among the first with one of its breaks."""
         if len(self._rows) >= MOST_PAGES and not any(map(self._wants, pair.breaks)):
             return
@@ -34,7 +34,7 @@ class SideBySide:
             changes=[[value[:_LONGEST_VALUE] for value in change] for change in changes[:_MOST_CHANGES]],
         )
 
-    def add_break(self, page: Chosen, problem: Problem) -> None:
+    def add_break(self, page: SampledPage, problem: Problem) -> None:
         if page.url in self._rows or self._wants(problem):
             self._examples[problem[:2]] += 1
             row = self._row(page)
@@ -42,7 +42,7 @@ class SideBySide:
             if problem.code == "became_noindex" and row["staging"]:  # it was reviewed without that
                 row["staging"]["verdict"] = "noindex"
 
-    def add_unread(self, page: Chosen, reason: Message) -> None:
+    def add_unread(self, page: SampledPage, reason: Message) -> None:
         if self._examples["", ""] < MOST_EXAMPLES:
             self._examples["", ""] += 1
             self._row(page)["not_compared"] = reason.dump()
@@ -56,7 +56,7 @@ class SideBySide:
     def _wants(self, problem: Problem) -> bool:
         return self._examples[problem[:2]] < MOST_EXAMPLES and len(self._rows) < 2 * MOST_PAGES
 
-    def _row(self, page: Chosen) -> dict[str, Any]:
+    def _row(self, page: SampledPage) -> dict[str, Any]:
         addresses = {"url": page.url, "staging_url": self._mirror.to_staging(page.url)}
         empty: dict[str, Any] = {"production": None, "staging": None, "not_compared": None, "breaks": [], "changes": []}
         return self._rows.setdefault(page.url, addresses | empty)

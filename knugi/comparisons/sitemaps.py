@@ -15,7 +15,7 @@ MOST_SITEMAPS = 10
 
 
 def sitemap_break(production: SiteFetcher, staging: SiteFetcher, mirror: Mirror, answering: set[str]) -> Problem | None:
-    """Among the compared pages that are `answering` on staging. Many staging sites have no sitemap, which is none."""
+    """Among the compared pages that are `answering` on staging. A staging site without a sitemap has no break."""
     named = []
     for line in production.robots_of(mirror.production).sitemaps:
         with suppress(Refusal):

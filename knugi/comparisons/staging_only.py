@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from knugi.audit import Observation, Problem, thresholds
-from knugi.comparisons.sampling import Chosen
+from knugi.comparisons.sampling import SampledPage
 from knugi.extract.headers import values_of
 from knugi.extract.robots import robots_rules
 from knugi.messages import Message
@@ -30,12 +30,13 @@ class StagingOnly:
 
     def __init__(self, *, disallows_all: bool) -> None:
         self.disallows_all = disallows_all
-        self._indexable: set[Chosen] = set()
-        self._by_header: set[Chosen] = set()
-        self._by_tag: set[Chosen] = set()
+        self._indexable: set[SampledPage] = set()
+        self._by_header: set[SampledPage] = set()
+        self._by_tag: set[SampledPage] = set()
         self._own_tags: set[str] = set()
 
     def without(self, staging: Observation, production: Observation) -> Observation:
+        """Staging's observation, with production's values in the place of those that only staging has."""
         if self.disallows_all:
             staging = replace(
                 staging, googlebot_blocked=production.googlebot_blocked, barred_target=production.barred_target
@@ -53,7 +54,7 @@ class StagingOnly:
             facts["tags"] = sorted(replaced.union(facts["tags"]))
         return replace(staging, facts=facts)
 
-    def count(self, page: Chosen, staging: Observation) -> None:
+    def count(self, page: SampledPage, staging: Observation) -> None:
         """For each page that is indexable on production, and that staging shows."""
         if staging.facts and staging.facts["html"]:
             self._indexable.add(page)
@@ -74,7 +75,7 @@ class StagingOnly:
         is_nearly_all = len(self._by_header) >= len(self._indexable) * thresholds.LAUNCH_SHARE
         return is_nearly_all and all(page.group in groups and not page.is_key for page in missed)
 
-    def breaks(self) -> Iterator[tuple[Chosen, Problem]]:
+    def breaks(self) -> Iterator[tuple[SampledPage, Problem]]:
         """Where one way of saying noindex covers the site, the other is still a break if it covers only some pages."""
         ways = ((self._by_header, self._is_server_wide()), (self._by_tag, self._by_tag == self._indexable))
         partial = [pages for pages, is_everywhere in ways if not is_everywhere]

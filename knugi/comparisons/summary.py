@@ -2,7 +2,7 @@
 
 from django.utils.translation import gettext as _
 
-from knugi.comparisons.outcome import Outcome
+from knugi.comparisons.outcome import ComparisonOutcome
 from knugi.console_links import absolute_admin_url
 from knugi.incidents.markdown import code_span, escaped
 from knugi.models.fields import say
@@ -11,7 +11,7 @@ from knugi.net.urls import readable
 _EXAMPLES = 3
 
 
-def summary(outcome: Outcome) -> str:
+def summary(outcome: ComparisonOutcome) -> str:
     task = outcome.task
     names = {"address": code_span(readable(outcome.address)), "product": escaped(str(task.product))}
     lines = ["## " + _("%(address)s compared with %(product)s") % names, ""]

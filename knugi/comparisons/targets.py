@@ -10,7 +10,7 @@ from knugi.audit.spelling import site_of
 from knugi.audit.targets import LOCAL, TargetAnswer, is_local, target_causes
 from knugi.comparisons.fetching import SiteFetcher
 from knugi.comparisons.mirror import Mirror
-from knugi.comparisons.sampling import Chosen
+from knugi.comparisons.sampling import SampledPage
 from knugi.comparisons.staging_only import StagingOnly
 from knugi.extract.link_list import ASSETS, FILES, Link
 from knugi.links.checking import answer_of, target_problem
@@ -24,35 +24,39 @@ MOST_ASSETS, MOST_OTHERS = 40, 80
 
 
 @dataclass(slots=True)
-class Target:
+class StagingTarget:
     kind: str
     url: str  # as it will be after the launch
     written: str
     turn: int  # how many new targets its first page had before it
-    pages: list[Chosen] = field(default_factory=list)
+    pages: list[SampledPage] = field(default_factory=list)
     is_followed: bool = False
 
 
-class Targets:
-    def __init__(self, mirror: Mirror, production: SiteFetcher, staging: SiteFetcher, usual: StagingOnly) -> None:
-        self._mirror, self._production, self._staging, self._usual = mirror, production, staging, usual
+class StagingTargets:
+    def __init__(
+        self, mirror: Mirror, production: SiteFetcher, staging: SiteFetcher, staging_only: StagingOnly
+    ) -> None:
+        self._mirror, self._production, self._staging, self._staging_only = mirror, production, staging, staging_only
         self._sites = {site_of(mirror.production), *production.product.link_hosts}
-        self._targets: dict[tuple[str, str], Target] = {}
+        self._targets: dict[tuple[str, str], StagingTarget] = {}
         self._on_production: set[tuple[str, str]] = set()
         self._down: set[str] = set()
         self.left_out = 0
 
-    def add(self, page: Chosen, production: list[Link], staging: list[Link]) -> None:
+    def add(self, page: SampledPage, production: list[Link], staging: list[Link]) -> None:
         self._on_production.update(_family(link.kind, link.url) for link in production)
         known = len(self._targets)
         for kind, written, _text, nofollow in staging:
             url = self._mirror.to_production(written)
-            target = self._targets.setdefault((kind, url), Target(kind, url, written, len(self._targets) - known))
+            target = self._targets.setdefault(
+                (kind, url), StagingTarget(kind, url, written, len(self._targets) - known)
+            )
             target.is_followed |= not nofollow
             if target.pages[-1:] != [page]:
                 target.pages.append(page)
 
-    def breaks(self, work: Work, compared: set[str], *, take_all: bool) -> Iterator[tuple[Target, Problem]]:
+    def breaks(self, work: Work, compared: set[str], *, take_all: bool) -> Iterator[tuple[StagingTarget, Problem]]:
         """A target that was `compared` as a page has breaks of its own."""
         asked = []
         for target in self._targets.values():
@@ -67,7 +71,7 @@ class Targets:
             yield from ((target, problem) for problem in self._check(target))
             work.progress(work.task.done + 1)
 
-    def _faults_of_address(self, target: Target) -> list[tuple[str, str]]:
+    def _faults_of_address(self, target: StagingTarget) -> list[tuple[str, str]]:
         if target.kind not in FILES:
             return []
         if self._is_local(target):
@@ -75,13 +79,13 @@ class Targets:
         is_mixed = self._mirror.production.startswith("https:") and target.url.startswith("http:")
         return [("mixed_content", "")] if is_mixed else []
 
-    def _is_new(self, target: Target) -> bool:
+    def _is_new(self, target: StagingTarget) -> bool:
         return _family(target.kind, target.url) not in self._on_production
 
-    def _is_local(self, target: Target) -> bool:
+    def _is_local(self, target: StagingTarget) -> bool:
         return site_of(target.url) not in self._sites and is_local(target.url, settings.KNUGI_ALLOW_NETWORKS)
 
-    def _is_asked(self, target: Target) -> bool:
+    def _is_asked(self, target: StagingTarget) -> bool:
         mode = self._production.product.check_links
         if mode == Product.CheckLinks.NONE or self._is_local(target):
             return False
@@ -91,7 +95,7 @@ class Targets:
         # Another host answers both sites alike.
         return self._is_new(target) and (mode == Product.CheckLinks.ALL or site_of(target.url) in self._sites)
 
-    def _most_telling(self, targets: list[Target]) -> list[Target]:
+    def _most_telling(self, targets: list[StagingTarget]) -> list[StagingTarget]:
         """The new and the much used go first. The pages take turns, so that one gallery does not use up the checks."""
         assets = sorted((each for each in targets if each.kind in ASSETS), key=lambda each: -len(each.pages))
         others = sorted(
@@ -100,7 +104,7 @@ class Targets:
         )
         return assets[:MOST_ASSETS] + others[:MOST_OTHERS]
 
-    def _check(self, target: Target) -> list[Problem]:
+    def _check(self, target: StagingTarget) -> list[Problem]:
         is_own = origin_of(target.url) == self._mirror.production
         url = self._mirror.to_staging(target.written)
         fetcher = self._staging if is_own else self._production
@@ -117,7 +121,9 @@ class Targets:
                 causes = []
         return [_problem(target, code, key, answer) for code, key in causes]
 
-    def _ask(self, fetcher: SiteFetcher, target: Target, url: str) -> tuple[TargetAnswer | None, list[tuple[str, str]]]:
+    def _ask(
+        self, fetcher: SiteFetcher, target: StagingTarget, url: str
+    ) -> tuple[TargetAnswer | None, list[tuple[str, str]]]:
         is_own, is_staging = origin_of(target.url) == self._mirror.production, fetcher is self._staging
         if origin_of(url) in self._down:
             return None, []
@@ -128,8 +134,10 @@ class Targets:
                 raise
             self._down.add(origin_of(url))
             return None, []
-        answer = answer_of(target.kind, fetch, None if is_staging and self._usual.disallows_all else robots, own=is_own)
-        if answer and is_staging and self._usual.is_all_noindex:
+        answer = answer_of(
+            target.kind, fetch, None if is_staging and self._staging_only.disallows_all else robots, own=is_own
+        )
+        if answer and is_staging and self._staging_only.is_all_noindex:
             answer = answer._replace(noindex=False)
         outside = site_of(target.url) not in self._sites
         return answer, target_causes(target.kind, answer, outside=outside) if answer else []
@@ -140,5 +148,5 @@ def _family(kind: str, url: str) -> tuple[str, str]:
     return kind, url.partition("?")[0] if kind in ASSETS else url
 
 
-def _problem(target: Target, code: str, key: str, answer: TargetAnswer | None = None) -> Problem:
+def _problem(target: StagingTarget, code: str, key: str, answer: TargetAnswer | None = None) -> Problem:
     return target_problem(code, key, answer, len(target.pages), target.pages[0].url)

@@ -6,7 +6,7 @@ from knugi.child_process import LONGEST_READ_SECONDS, ChildProcess
 from knugi.comparisons.comparing import Comparer
 from knugi.comparisons.fetching import SiteFetcher
 from knugi.comparisons.mirror import Mirror
-from knugi.comparisons.sampling import Sample
+from knugi.comparisons.sampling import ComparisonSample
 from knugi.comparisons.staging_only import drop_noindex_header
 from knugi.messages import Refusal
 from knugi.models import Product
@@ -23,7 +23,7 @@ def perform(work: Work) -> None:
         # Whoever started it gets the verdict, so a failure is no matter for the product's alerts.
         task.done, task.output["reported"] = 0, True
     product = Product.objects.find(task.product_id or 0)
-    sample = Sample(product, task.options["limit"])
+    sample = ComparisonSample(product, task.options["limit"])
     mirror = _mirror(product, sample, task.options["address"])
     on_staging = Staging.of(product).product_at(task.options["address"])
     on_staging.ignore_robots |= task.options["ignore_robots"]
@@ -39,7 +39,7 @@ def perform(work: Work) -> None:
         Comparison.objects.filter(pk__in=list(older.values_list("pk", flat=True))).delete()
 
 
-def _mirror(product: Product, sample: Sample, address: str) -> Mirror:
+def _mirror(product: Product, sample: ComparisonSample, address: str) -> Mirror:
     if not sample.pages:
         raise Refusal("%(product)s has no pages to compare. Add some URLs first.", product=product.name)
     # A product that lives in a folder has that folder on staging too.

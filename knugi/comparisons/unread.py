@@ -4,7 +4,7 @@ from knugi.audit import Observation
 from knugi.audit.spelling import same_page, site_of
 from knugi.comparisons.fetching import SiteFetcher
 from knugi.comparisons.mirror import Mirror
-from knugi.comparisons.sampling import Sample
+from knugi.comparisons.sampling import ComparisonSample
 from knugi.hosts.polite import unfetched
 from knugi.messages import Message, Refusal
 from knugi.net.fetch import PROXY_FAULTS
@@ -42,7 +42,7 @@ class Readability:
         self._reasons: list[Message] = []
         self._of_production: Message | None = None
 
-    def disallows_all(self, staging: SiteFetcher, sample: Sample) -> bool:
+    def disallows_all(self, staging: SiteFetcher, sample: ComparisonSample) -> bool:
         """Whether staging's robots.txt bars Googlebot from everything. Refuses if Knugi may read nothing."""
         urls = [self._mirror.to_staging(page.url) for page in sample.pages]
         robots = staging.robots_of(urls[0])

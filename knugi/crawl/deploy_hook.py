@@ -17,7 +17,8 @@ from knugi.db.locking import exclusive
 from knugi.history import record
 from knugi.messages import Message, Refusal
 from knugi.models import AppSettings, Product, Run, Task
-from knugi.models.hooks import DeployHook, hash_of, new_secret
+from knugi.models.hooks import DeployHook
+from knugi.models.tokens import hash_of, new_secret
 from knugi.net.urls import normalise
 
 MAX_URLS = 10_000

@@ -72,7 +72,7 @@ class PageObserver:
 
 
 class PageFetcher(PageObserver):
-    """That of a run."""
+    """The observer of one run, with that run's interval and its own robots.txt files."""
 
     def __init__(self, run: Run, client: Client, reader: ChildProcess, clock: Clock) -> None:
         polite = PoliteClient((run.pk, run.created_at), client, run.product, run.interval_seconds, clock)

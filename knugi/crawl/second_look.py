@@ -6,7 +6,7 @@ from knugi.crawl.page_state import Judgement
 from knugi.models import Finding, Run
 
 # Warnings that a busy moment can cause.
-_FICKLE = ("became_slow", "render_failed")
+_TRANSIENT_WARNINGS = ("became_slow", "render_failed")
 
 
 def needs_second_look(judgement: Judgement, run: Run) -> bool:
@@ -14,7 +14,7 @@ def needs_second_look(judgement: Judgement, run: Run) -> bool:
     seen, review = judgement.seen, judgement.review
     if judgement.queued.failures or not run.retries or seen.status is None or not judgement.last_good_at:
         return False
-    codes = {code for code, _ in review.regressions if code in _FICKLE or CODES[code].severity == "error"}
+    codes = {code for code, _ in review.regressions if code in _TRANSIENT_WARNINGS or CODES[code].severity == "error"}
     codes.discard("became_blocked")  # that is robots.txt's word, not the page's
     confirmed = Finding.objects.filter(product=run.product_id, resolved_at=None, opened_at__gte=run.created_at)
     enough = thresholds.SECOND_LOOK_PAGES

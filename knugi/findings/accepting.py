@@ -4,7 +4,7 @@ from django.db.models import Case, QuerySet, When
 from django.utils import timezone
 
 from knugi.db.locking import exclusive
-from knugi.findings.tracking import record_findings, record_standing_accept
+from knugi.findings.tracking import record_accepts, record_standing_accept
 from knugi.models import AcceptedCode, Finding
 from knugi.models.alerts import told_as_ended
 from knugi.models.findings import Alerting
@@ -48,7 +48,7 @@ def reopen_code(product_id: int, code: str, key: str = "") -> int:
 def _accept(findings: QuerySet[Finding], standing: AcceptedCode | None) -> int:
     # Noted for alerts now, since a resolved finding no longer shows that it was accepted.
     still_open = findings.filter(state=Finding.State.OPEN)
-    record_findings(still_open, accepted=True)
+    record_accepts(still_open, accepted=True)
     return still_open.update(
         state=Finding.State.ACCEPTED, accepted_by=standing, accepted_at=timezone.now(), alerting=Alerting.OVER
     )
@@ -57,6 +57,6 @@ def _accept(findings: QuerySet[Finding], standing: AcceptedCode | None) -> int:
 def _reopen(findings: QuerySet[Finding]) -> int:
     """Whoever reopens an error knows of it, so only its fix is news, unless channels last heard that it ended."""
     accepted = findings.filter(state=Finding.State.ACCEPTED)
-    record_findings(accepted, accepted=False)
+    record_accepts(accepted, accepted=False)
     alerting = Case(When(told_as_ended(), Alerting.UNTOLD.value), default=Alerting.KNOWN.value)
     return accepted.update(state=Finding.State.OPEN, accepted_by=None, accepted_at=None, alerting=alerting)

@@ -12,7 +12,7 @@ from knugi.net.urls import readable
 _PERMISSION = "knugi.view_finding"
 
 
-def record_findings(findings: QuerySet[Finding], *, accepted: bool) -> None:
+def record_accepts(findings: QuerySet[Finding], *, accepted: bool) -> None:
     """An entry for each product, with the first few causes and addresses. Call it before the findings are updated."""
     for product_id, count in findings.order_by("product_id").values_list("product").annotate(count=Count("*")):
         own = findings.filter(product=product_id)

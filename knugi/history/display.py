@@ -9,7 +9,7 @@ from knugi.models import HistoryEntry
 from knugi.models.fields import say
 
 
-class Difference(NamedTuple):
+class ValueChange(NamedTuple):
     """`old` is None for what was added, and `new` for what was deleted. Both are None if they were not recorded."""
 
     label: str
@@ -17,8 +17,8 @@ class Difference(NamedTuple):
     new: list[str] | None
 
 
-def differences_in(entry: HistoryEntry) -> list[Difference]:
-    return [Difference(capfirst(gettext(label)), _worded(old), _worded(new)) for label, old, new in entry.changes]
+def differences_in(entry: HistoryEntry) -> list[ValueChange]:
+    return [ValueChange(capfirst(gettext(label)), _worded(old), _worded(new)) for label, old, new in entry.changes]
 
 
 def _worded(lines: list[Any] | None) -> list[str] | None:

@@ -19,7 +19,7 @@ _KEPT_REQUESTS = 6
 
 
 def check_assets(run: Run, fetcher: PoliteFetcher) -> None:
-    """Those of the run's pages, the longest unchecked first. Should the fetcher stop it, what was checked counts."""
+    """The assets of the run's pages, the longest unchecked first. If the budget runs out, what was checked counts."""
     product = run.product
     graph = LinkGraph(product, only=product.pages.filter(results__run=run))
     targets = Targets(graph)

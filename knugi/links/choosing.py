@@ -31,22 +31,24 @@ _ASSET, _GAINED, _NEW_OR_FAILING, _KNOWN = range(4)
 
 def queue_checks(run: Run, targets: Targets, *, last: bool) -> bool:
     """False when none is due. Before the `last` choice it takes only assets, and what pages have just gained."""
-    account = RunChecks.objects.filter(run=run).first() or RunChecks(run=run)
+    run_checks = RunChecks.objects.filter(run=run).first() or RunChecks(run=run)
     chosen = []
     if targets.asked:
         ranked = (each for each in in_order(targets, _due(run, targets)) if last or each[0] <= _GAINED)
-        chosen = list(islice(_in_time(run, ranked), max(0, BASE_CHECKS + run.done // PAGES_PER_CHECK - account.queued)))
+        chosen = list(
+            islice(_in_time(run, ranked), max(0, BASE_CHECKS + run.done // PAGES_PER_CHECK - run_checks.queued))
+        )
     if not chosen:
         return False
     with exclusive():
-        account = RunChecks.objects.get_or_create(run=run)[0]
-        is_taken = account.chosen_after >= run.done or run.queued_checks.exists()  # by another worker
+        run_checks = RunChecks.objects.get_or_create(run=run)[0]
+        is_taken = run_checks.chosen_after >= run.done or run.queued_checks.exists()  # by another worker
         if is_taken or not Task.objects.live().filter(pk=run.pk).exists():
             return True
         add_checks(run, chosen)
-        account.queued += len(chosen)
-        account.chosen_after = run.done if last else 0
-        account.save()
+        run_checks.queued += len(chosen)
+        run_checks.chosen_after = run.done if last else 0
+        run_checks.save()
     return True
 
 
@@ -88,7 +90,7 @@ def _checked(targets: Targets, target: Target) -> float:
 
 
 def _one_for_each_address(due: list[Target]) -> list[Target]:
-    """As the kind that asks the most of it."""
+    """An address that is used in several ways, say as a link and as a script, is checked as the strictest."""
     strictest_last = sorted(due, key=lambda each: (each.kind in ASSETS, each.kind in FILES, each.kind != LINK))
     return list({target.url: target for target in strictest_last}.values())
 

@@ -4,18 +4,18 @@ from collections import defaultdict
 from collections.abc import Hashable
 
 from knugi.audit import thresholds
-from knugi.links.graph import Node, Target
+from knugi.links.graph import PageNode, Target
 from knugi.links.targets import Targets
 
 
 class Doubts:
     """`failing` has each file with the pages that used it."""
 
-    def __init__(self, targets: Targets, failing: dict[Target, list[Node]]) -> None:
+    def __init__(self, targets: Targets, failing: dict[Target, list[PageNode]]) -> None:
         # Those that no page is known to have asked for since they were seen to fail.
         self.files: set[Target] = set()
         # By a file's address, the page that can tell.
-        self.pages: dict[str, Node] = {}
+        self.pages: dict[str, PageNode] = {}
         samples: defaultdict[Hashable, list[Target]] = defaultdict(list)
         latest = {file: max(pages, key=lambda page: page.checked_at) for file, pages in failing.items()}
         for file, page in latest.items():

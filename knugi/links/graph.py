@@ -30,11 +30,11 @@ class Target:
 @dataclass(slots=True, eq=False)
 class Block:
     targets: tuple[Target, ...]
-    pages: list["Node"]
+    pages: list["PageNode"]
 
 
 @dataclass(slots=True, eq=False)
-class Node:
+class PageNode:
     """A page of the product."""
 
     id: int
@@ -73,7 +73,7 @@ class LinkGraph:
         self.product = product
         self.keep_alive = keep_alive
         self.is_whole = only is None
-        self.pages: dict[str, Node] = {}
+        self.pages: dict[str, PageNode] = {}
         self.targets: list[Target] = []
         self.last_row = 0
         self.unused_blocks: list[int] = []
@@ -81,7 +81,7 @@ class LinkGraph:
         self._read_pages(only)
         self._read_blocks()
 
-    def users(self, targets: Collection[Target]) -> Iterator[tuple[Target, set[Node]]]:
+    def users(self, targets: Collection[Target]) -> Iterator[tuple[Target, set[PageNode]]]:
         """Each with the pages that point at it."""
         wanted, blocks = set(targets), defaultdict(list)
         for block in self._blocks.values() if wanted else ():
@@ -97,7 +97,7 @@ class LinkGraph:
             pages, links = pages.filter(pk__in=only), links.filter(page__in=only)
         columns = ("pk", "url", "group", "checked_at", "status", "verdict", "text__layout")
         nodes = {
-            pk: Node(pk, url, group, checked_at, status, verdict, is_html=layout is not None)
+            pk: PageNode(pk, url, group, checked_at, status, verdict, is_html=layout is not None)
             for pk, url, group, checked_at, status, verdict, layout in self._rows(pages, *columns)
         }
         self.pages = {node.url: node for node in nodes.values()}

@@ -10,7 +10,7 @@ from knugi.db.bulk import batched
 from knugi.db.locking import exclusive
 from knugi.extract.link_list import HREFLANG
 from knugi.findings.store import FindingBatch, Subject
-from knugi.links.graph import Node
+from knugi.links.graph import PageNode
 from knugi.links.positions import Positions
 from knugi.links.targets import Targets
 from knugi.models import Finding, Run
@@ -26,7 +26,7 @@ def update_page_findings(run: Run, targets: Targets, positions: Positions) -> No
     product, pages = run.product, targets.graph.pages.values()
     knows_all_links = bool(positions.front) and not any(map(_may_have_unread_links, pages))
     once_linked = positions.once_linked()
-    problems: defaultdict[Node, list[Problem]] = defaultdict(list)
+    problems: defaultdict[PageNode, list[Problem]] = defaultdict(list)
     for page in _unlinked(targets, positions, once_linked) if knows_all_links else ():
         problems[page].append(Problem(_UNLINKED, "", {}))
     for page, problem in (*_unreturned(targets), *_badly_listed(targets)):
@@ -58,13 +58,13 @@ def update_page_findings(run: Run, targets: Targets, positions: Positions) -> No
             findings.save()
 
 
-def _may_have_unread_links(page: Node) -> bool:
+def _may_have_unread_links(page: PageNode) -> bool:
     return page.blocks is None and (
         not page.checked_at or page.verdict in ("indexable", "noindex", "canonical_elsewhere")
     )
 
 
-def _unlinked(targets: Targets, positions: Positions, once_linked: set[int]) -> Iterator[Node]:
+def _unlinked(targets: Targets, positions: Positions, once_linked: set[int]) -> Iterator[PageNode]:
     """Where the front page leads nowhere, a script draws the links, or the list is of a few chosen pages."""
     front_leads_on = len(positions.clicks) > len(positions.front)
     for page in targets.graph.pages.values():
@@ -73,9 +73,9 @@ def _unlinked(targets: Targets, positions: Positions, once_linked: set[int]) -> 
             yield page
 
 
-def _unreturned(targets: Targets) -> Iterator[tuple[Node, Problem]]:
+def _unreturned(targets: Targets) -> Iterator[tuple[PageNode, Problem]]:
     graph = targets.graph
-    languages: defaultdict[Node, set[str]] = defaultdict(set)
+    languages: defaultdict[PageNode, set[str]] = defaultdict(set)
     to_pages = [target for target in graph.targets if target.kind == HREFLANG and target.url in graph.pages]
     for target, users in graph.users(to_pages):
         for page in users:
@@ -91,7 +91,7 @@ def _unreturned(targets: Targets) -> Iterator[tuple[Node, Problem]]:
                 break
 
 
-def _badly_listed(targets: Targets) -> Iterator[tuple[Node, Problem]]:
+def _badly_listed(targets: Targets) -> Iterator[tuple[PageNode, Problem]]:
     source = Source.of(targets.graph.product)
     if not source.filled_sitemaps:
         return

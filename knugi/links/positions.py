@@ -6,7 +6,7 @@ from collections import Counter
 from knugi.db.bulk import batched
 from knugi.db.locking import exclusive
 from knugi.extract.link_list import LINK
-from knugi.links.graph import Block, Node, Target
+from knugi.links.graph import Block, PageNode, Target
 from knugi.links.targets import Targets
 from knugi.models import Page
 from knugi.models.links import PagePosition
@@ -29,7 +29,7 @@ class Positions:
         self.clicks = self._count_clicks()
         self.linked = self._find_linked()
 
-    def _count_clicks(self) -> dict[Node, int]:
+    def _count_clicks(self) -> dict[PageNode, int]:
         clicks = dict.fromkeys(self.front, 0)
         walked: set[Block] = set()
         level, depth = self.front, 0
@@ -42,9 +42,9 @@ class Positions:
             clicks.update(dict.fromkeys(level, depth))
         return clicks
 
-    def _find_linked(self) -> set[Node]:
+    def _find_linked(self) -> set[PageNode]:
         """A page's links to itself do not count."""
-        uses: Counter[Node] = Counter()
+        uses: Counter[PageNode] = Counter()
         for target, page in self._leads_to.items():
             uses[page] += target.uses
         return {
@@ -81,7 +81,7 @@ class Positions:
         return target in self._leads_to
 
 
-def _destinations(targets: Targets) -> dict[Target, Node]:
+def _destinations(targets: Targets) -> dict[Target, PageNode]:
     """The page that each link reaches: also by a redirect, by another spelling, or with a query added."""
     pages = targets.graph.pages
     redirecting = targets.graph.product.pages.current().filter(verdict="redirect")

@@ -23,11 +23,11 @@ def review_links(run: Run, keep_alive: Callable[[], None]) -> bool:
     """
     if not run.done:
         return True
-    account = RunChecks.objects.filter(run=run).first() or RunChecks(run=run)
+    run_checks = RunChecks.objects.filter(run=run).first() or RunChecks(run=run)
     if run.queued_checks.exists():
         return False
     targets = Targets(LinkGraph(run.product, keep_alive))
-    if account.chosen_after < run.done and queue_checks(run, targets, last=True):
+    if run_checks.chosen_after < run.done and queue_checks(run, targets, last=True):
         return False
     if queue_readings(run, TargetFindings(targets).update(run)):
         return False

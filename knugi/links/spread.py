@@ -8,30 +8,30 @@ from typing import NamedTuple
 
 from knugi.audit import thresholds
 from knugi.findings.reach import is_much_of_group, is_much_of_site
-from knugi.links.graph import Node, Target
+from knugi.links.graph import PageNode, Target
 from knugi.links.targets import Targets
 
 _LEAST_OF_SAMPLE = thresholds.SAMPLE_PAGES * thresholds.GROUP_SHARE
 
 
-class Break(NamedTuple):
+class BrokenTarget(NamedTuple):
     target: Target
-    pages: set[Node]  # those for which it is a regression
+    pages: set[PageNode]  # those for which it is a regression
 
 
 class Spread:
     def __init__(self, targets: Targets) -> None:
         self._targets = targets
-        self._groups: defaultdict[int | None, list[Node]] = defaultdict(list)
+        self._groups: defaultdict[int | None, list[PageNode]] = defaultdict(list)
         seen = (page for page in targets.graph.pages.values() if page.checked_at and page.is_seen)
         for page in sorted(seen, key=_read_at):
             self._groups[page.group].append(page)
         self._site = sum(map(len, self._groups.values()))
 
-    def is_wide(self, one: Break) -> bool:
+    def is_wide(self, one: BrokenTarget) -> bool:
         return len(one.pages) >= thresholds.GROUP_PAGES and bool(self.among([one]))
 
-    def among(self, alike: Collection[Break]) -> list[Break]:
+    def among(self, alike: Collection[BrokenTarget]) -> list[BrokenTarget]:
         """Those of some targets that fail alike which are widespread together."""
         pages = set().union(*(each.pages for each in alike))
         if is_much_of_site(len(pages), self._site):
@@ -44,7 +44,7 @@ class Spread:
         }
         return [each for each in alike if any(page.group in hit for page in each.pages)]
 
-    def _fills_a_sample(self, group: int | None, count: int, alike: Collection[Break]) -> bool:
+    def _fills_a_sample(self, group: int | None, count: int, alike: Collection[BrokenTarget]) -> bool:
         """A capped pass reads only some of a group's pages, and checks only some of their targets."""
         pages = self._groups[group]
         hits = {each.target: [page for page in each.pages if page.group == group] for each in alike}
@@ -62,5 +62,5 @@ class Spread:
         return len(failing) >= checked * thresholds.GROUP_SHARE and count * len(used) >= needed * checked > 0
 
 
-def _read_at(page: Node) -> datetime:
+def _read_at(page: PageNode) -> datetime:
     return page.checked_at

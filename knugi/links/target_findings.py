@@ -17,8 +17,8 @@ from knugi.findings.reach import raise_to_errors, spreading_since
 from knugi.findings.store import FindingBatch, Subject, close, resolve
 from knugi.links.checking import target_problem
 from knugi.links.doubts import Doubts
-from knugi.links.graph import Node, Target
-from knugi.links.spread import Break, Spread
+from knugi.links.graph import PageNode, Target
+from knugi.links.spread import BrokenTarget, Spread
 from knugi.links.storing import gained_at
 from knugi.links.targets import Targets
 from knugi.models import Finding, Result, Run
@@ -32,7 +32,7 @@ _Cause = tuple[str, str, str]
 @dataclass
 class _Fault:
     problem: Problem
-    pages: list[Node]
+    pages: list[PageNode]
     is_regression: bool = False
     good_at: datetime | None = None
     # A page that has gained it, and when.
@@ -49,8 +49,9 @@ class TargetFindings:
         self._rows = self._graph.product.findings.lasting().filter(page=None, subject_kind=Finding.Kind.TARGET)
         self._lasting = {(each.subject, each.code, each.key): each for each in self._rows.defer("values")}
         self._judged = [each for each in self._graph.targets if self._graph.is_whole or each.kind in ASSETS]
-        # Those that a page is known to suffer from now, and those that may well last.
+        # The causes that a page is known to suffer from now.
         self._faults: dict[_Cause, _Fault] = {}
+        # Those too, and the ones whose pages have not been read since the target began to fail.
         self._unmended: set[_Cause] = set()
         self._abandoned: set[_Cause] = set()  # only pages that are gone point at them
 
@@ -64,7 +65,7 @@ class TargetFindings:
         self._open_findings()
         return {url: page.url for url, page in doubts.pages.items() if page.was_read_since(run.created_at)}
 
-    def _find_faults(self) -> dict[_Cause, Break]:
+    def _find_faults(self) -> dict[_Cause, BrokenTarget]:
         """Returns the regressions."""
         has_https = any(url.startswith("https:") for url in self._graph.pages)
         causes = {}
@@ -85,10 +86,10 @@ class TargetFindings:
             for code, key in causes[target]:
                 cause = target.url, code, key
                 if hit := self._judge(target, cause, _affected(target, code, users)):
-                    breaks[cause] = Break(target, hit)
+                    breaks[cause] = BrokenTarget(target, hit)
         return breaks
 
-    def _set_doubts_aside(self, breaks: dict[_Cause, Break]) -> Doubts:
+    def _set_doubts_aside(self, breaks: dict[_Cause, BrokenTarget]) -> Doubts:
         failing = {
             cause: target
             for cause, (target, _) in breaks.items()
@@ -101,7 +102,7 @@ class TargetFindings:
                 del self._faults[cause], breaks[cause]
         return doubts
 
-    def _find_widespread(self, breaks: dict[_Cause, Break]) -> None:
+    def _find_widespread(self, breaks: dict[_Cause, BrokenTarget]) -> None:
         spread, alike = Spread(self._targets), defaultdict(list)
         for cause, one in breaks.items():
             if cause[1] in SPREADING_CODES and self._may_spread(cause):
@@ -113,7 +114,7 @@ class TargetFindings:
             for target, _ in spread.among(some):
                 self._faults[target.url, code, key].is_widespread = True
 
-    def _judge(self, target: Target, cause: _Cause, users: list[Node]) -> set[Node]:
+    def _judge(self, target: Target, cause: _Cause, users: list[PageNode]) -> set[PageNode]:
         """Returns the pages for which it is a regression."""
         (url, code, key), known = cause, self._targets.known(target)
         if users:
@@ -228,7 +229,7 @@ class TargetFindings:
         return next((fault.good_at for fault in faults if fault.good_at), None)
 
 
-def _affected(target: Target, code: str, users: set[Node]) -> list[Node]:
+def _affected(target: Target, code: str, users: set[PageNode]) -> list[PageNode]:
     if code == "mixed_content":
         return [page for page in users if page.url.startswith("https:")]
     # A page may name itself as its canonical, whatever else is wrong with it.

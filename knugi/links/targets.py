@@ -11,7 +11,7 @@ from knugi.audit.targets import IS_PAGE, LOCAL, TargetAnswer, fault_of, is_local
 from knugi.db.bulk import batched
 from knugi.db.locking import exclusive
 from knugi.extract.link_list import FILES, LINK
-from knugi.links.graph import LinkGraph, Node, Target
+from knugi.links.graph import LinkGraph, PageNode, Target
 from knugi.models import Finding, Product
 from knugi.models.links import LinkTarget
 
@@ -82,7 +82,7 @@ class Targets:
             self._local[site] = site not in self._sites and is_local(url, settings.KNUGI_ALLOW_NETWORKS)
         return self._local[site]
 
-    def _answer_of(self, page: Node, kind: str) -> TargetAnswer | None:
+    def _answer_of(self, page: PageNode, kind: str) -> TargetAnswer | None:
         if page.id in self.explained or not page.status:
             return None
         if page.verdict == "http_error":

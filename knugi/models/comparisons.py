@@ -57,7 +57,7 @@ class Staging(Validated):
 
 
 class Comparison(models.Model):
-    """A finished task's result, which `comparisons.outcome` writes and reads. Lists of tasks need not load it."""
+    """A finished task's result, which `comparisons.outcome` reads. It is apart, to keep lists of tasks quick."""
 
     task = models.OneToOneField(Task, models.CASCADE, primary_key=True, related_name="comparison")
     result = models.JSONField()

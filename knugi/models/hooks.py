@@ -1,19 +1,7 @@
-import hashlib
-import secrets
-
 from django.db import models
 from django.utils import timezone
 
 from knugi.models.products import Product
-
-
-def new_secret() -> str:
-    return f"knugi_{secrets.token_urlsafe(32)}"
-
-
-def hash_of(secret: str) -> str:
-    """A secret is 256 random bits, so a slow hash would add nothing."""
-    return hashlib.sha256(secret.encode()).hexdigest()
 
 
 class DeployHook(models.Model):

@@ -48,14 +48,14 @@ _RICH_RESULTS = {
 }
 
 
-class Document(NamedTuple):
+class ReportDocument(NamedTuple):
     title: str
     summary: list[str]
     html: str
     file_name: str
 
 
-def make_report(product: Product, month: date, language: str) -> Document:
+def make_report(product: Product, month: date, language: str) -> ReportDocument:
     if language not in dict(settings.LANGUAGES):
         raise Refusal("A report is in ja or en, not “%(language)s”.", language=language)
     contents = gather(product, month, timezone.now())
@@ -65,7 +65,7 @@ def make_report(product: Product, month: date, language: str) -> Document:
         context = _context(contents) | {"title": title, "summary": summary, "language": language}
         html = render_to_string("knugi/monthly_report/document.html", context)
     name = slugify(product.name, allow_unicode=True)[:50] or "report"
-    return Document(title, summary, html, f"{name}-{month:%Y-%m}-{language}.html")
+    return ReportDocument(title, summary, html, f"{name}-{month:%Y-%m}-{language}.html")
 
 
 def _context(contents: Contents) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""How a map stands, by fault."""
+"""The result of checking a map, by fault."""
 
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from knugi.models.fields import say
 from knugi.models.redirects import RedirectMap, RedirectRow
 
 
-class Fault(NamedTuple):
+class MapFault(NamedTuple):
     code: str
     key: str
     severity: str
@@ -27,7 +27,7 @@ class Fault(NamedTuple):
         return str(Finding.Severity(self.severity).label)
 
 
-class Outcome:
+class MapOutcome:
     """`faults` has errors first, and then the commonest. `waiting` rows have not been checked yet."""
 
     def __init__(self, redirect_map: RedirectMap) -> None:
@@ -35,7 +35,7 @@ class Outcome:
         chosen = dict(CodeSeverity.objects.filter(product=redirect_map.product_id).values_list("code", "severity"))
         counts = rows.exclude(fault="").values_list("fault", "key").annotate(size=Count("*"))
         self.faults = [
-            Fault(code, key, chosen.get(code, CODES[code].severity), size, rows.filter(fault=code, key=key))
+            MapFault(code, key, chosen.get(code, CODES[code].severity), size, rows.filter(fault=code, key=key))
             for code, key, size in counts.order_by("-size", "fault", "key")
         ]
         self.faults.sort(key=lambda fault: Finding.Severity.values.index(fault.severity))

@@ -15,7 +15,7 @@ from knugi.net.urls import host_of, normalise
 
 
 def findings_of(product: Product) -> QuerySet[Finding]:
-    """Those that last."""
+    """The open and the accepted ones."""
     return product.findings.lasting().filter(page=None, subject_kind=Finding.Kind.REDIRECT)
 
 

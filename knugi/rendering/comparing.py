@@ -15,7 +15,7 @@ from knugi.extract.urls import web_address
 _PARTS = ("title", "description", "h1", "canonical", "robots", "refresh", "hreflang", "watch")
 
 
-class Comparison(NamedTuple):
+class ScriptEffects(NamedTuple):
     rendered: Reading
     differences: list[str]  # the parts that matter and differ: those above, "structured", "text" and "links"
     sides: dict[str, list[Any]]  # each part in short, as sent and as rendered
@@ -23,7 +23,7 @@ class Comparison(NamedTuple):
 
 def compare(
     url: str, headers: Headers, sent: Reading, html: str, leads_to: str, watched: Sequence[Watch]
-) -> Comparison:
+) -> ScriptEffects:
     own_headers = [*headers, ("Content-Type", "text/html; charset=utf-8")]
     rendered = read_page(url, own_headers, html.encode(errors="replace"), watched)
     _keep_what_was_sent(sent.facts, rendered.facts)
@@ -44,7 +44,7 @@ def compare(
         differences.add("links")
     before, after = _in_short(sent.facts, sent.text, links[0]), _in_short(rendered.facts, text, links[1])
     sides = {name: [before[name], after[name]] for name in before}
-    return Comparison(rendered._replace(text=text), sorted(differences), sides)
+    return ScriptEffects(rendered._replace(text=text), sorted(differences), sides)
 
 
 def _keep_what_was_sent(sent: PageFacts, rendered: PageFacts) -> None:

@@ -22,7 +22,7 @@ from knugi.rendering.collectors import is_collector
 
 _CODE = ("script", "stylesheet")
 _DATA = ("xhr", "fetch")
-_LOOKS = ("image", "media", "font")
+_MEDIA = ("image", "media", "font")
 # The client writes these itself, or they would tell of the browser in the place of the product's User-Agent.
 _NOT_PASSED_ON = ("host", "connection", "content-length", "accept-encoding", "user-agent", "sec-ch-", ":")
 _KEPT_ACROSS_ORIGINS = ("accept", "accept-language", "content-type", "origin")
@@ -47,14 +47,14 @@ class PageRequests:
     `failure` is set when it is Knugi that the page was denied something for, so that what it shows means nothing.
     """
 
-    def __init__(self, client: PoliteClient, host: Host, page_url: str, *, with_looks: bool) -> None:
+    def __init__(self, client: PoliteClient, host: Host, page_url: str, *, with_media: bool) -> None:
         self.failed: dict[str, str] = {}
         self.failure = ""
         self.is_over_budget = False
         self._client, self._host, self._page_url = client, host, page_url
-        self._kinds = _CODE + _DATA + (_LOOKS if with_looks else ())
+        self._kinds = _CODE + _DATA + (_MEDIA if with_media else ())
         self._count = self._bytes = 0
-        self._looks_until: float | None = None
+        self._media_until: float | None = None
         self._timed_out: set[str] = set()
         self._robots_lock = threading.Lock()
 
@@ -80,7 +80,7 @@ class PageRequests:
         if fetch is None:
             return None
         self._bytes += fetch.size
-        if not fetch.ok and request.kind not in _LOOKS:
+        if not fetch.ok and request.kind not in _MEDIA:
             self.failed[url] = str(fetch.final_status) if fetch.outcome == "fetched" else fetch.cause or fetch.outcome
             if host_of(url) == host_of(self._page_url) and (fetch.challenge or fetch.final_status == 429):
                 self.failure = "refused"
@@ -91,9 +91,9 @@ class PageRequests:
     def _has_room(self, kind: str) -> bool:
         """Images get a part of the limits only, so that a screenshot never costs a page its rendering."""
         used = max(self._count / limits.REQUESTS, self._bytes / limits.BYTES)
-        if kind in _LOOKS:
-            self._looks_until = self._looks_until or time.monotonic() + limits.REQUEST_SECONDS / 2
-            return used < 0.3 and time.monotonic() < self._looks_until
+        if kind in _MEDIA:
+            self._media_until = self._media_until or time.monotonic() + limits.REQUEST_SECONDS / 2
+            return used < 0.3 and time.monotonic() < self._media_until
         if used >= 1:
             self.failure = self.failure or "too_much"
         return not self.failure

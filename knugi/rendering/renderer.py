@@ -66,10 +66,13 @@ class Renderer:
         from knugi.rendering.comparing import compare
         from knugi.rendering.tab import draw
 
-        shoot, agent = not (samples.has_screenshot or self._client.has_budget), self._product.identity().user_agent
-        requests = PageRequests(self._client, host, fetch.final_url, with_looks=shoot)
+        takes_screenshot, agent = (
+            not (samples.has_screenshot or self._client.has_budget),
+            self._product.identity().user_agent,
+        )
+        requests = PageRequests(self._client, host, fetch.final_url, with_media=takes_screenshot)
         try:
-            drawn = draw(fetch, requests, agent, self._product.device, screenshot=shoot)
+            drawn = draw(fetch, requests, agent, self._product.device, screenshot=takes_screenshot)
         except CannotStart:
             seen.view, seen.what_to_install = "unrendered", CANNOT_START
             return None

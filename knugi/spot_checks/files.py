@@ -1,4 +1,4 @@
-"""The last part of a spot check: what is no page, with the requests that the pages have left."""
+"""The last part of a spot check: robots.txt, the sitemap, assets and redirects, with the requests that are left."""
 
 from contextlib import suppress
 
@@ -19,7 +19,7 @@ from knugi.spot_checks.sitemap import check_sitemap
 from knugi.spot_checks.stages import look_at_barred
 from knugi.tasks.work import Work
 
-# Each takes the run and the fetcher. It ends by a `Refusal` when it cannot look, and by `OverBudget`.
+# Each takes the run and the fetcher. It raises a `Refusal` when it cannot look, or `OverBudget`.
 _CHECKS = (keep_robots, check_sitemap, check_other_addresses, check_assets, check_sample)
 
 

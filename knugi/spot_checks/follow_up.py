@@ -61,6 +61,6 @@ def _perhaps_fixed(run: Run, unseen: QuerySet[Page], most: int) -> Iterator[int]
 
 def _perhaps_let_in(run: Run, unseen: QuerySet[Page], most: int) -> Iterator[int]:
     """The pages that a firewall had challenged, once it has let the whole sample through."""
-    is_walled = run.product.findings.lasting().filter(page=None, code="host_challenged").exists()
-    if is_walled and run.done and not run.results.filter(outcome=Outcome.CHALLENGED).exists():
+    is_challenged = run.product.findings.lasting().filter(page=None, code="host_challenged").exists()
+    if is_challenged and run.done and not run.results.filter(outcome=Outcome.CHALLENGED).exists():
         yield from unseen.filter(outcome=Outcome.CHALLENGED).values_list("pk", flat=True)[:most]

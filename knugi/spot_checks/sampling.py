@@ -20,7 +20,7 @@ _REDIRECT_REQUESTS = 3
 _TURNS_WITH_FRONT_PAGE = 4
 
 
-class Sample(NamedTuple):
+class SpotSample(NamedTuple):
     """`origin` is the site's, and `wait` the seconds between two of its pages. `last_group` is that of `SpotState`."""
 
     page_ids: list[int]
@@ -46,7 +46,7 @@ def open_breaks() -> QuerySet[Finding]:
     return Finding.objects.open_errors().filter(from_first_crawl=False)
 
 
-def choose_samples(products: Sequence[Product], now: datetime) -> dict[int, Sample]:
+def choose_samples(products: Sequence[Product], now: datetime) -> dict[int, SpotSample]:
     """By product id. Each product needs its `schedule` and `spot_state` loaded, and one without pages gets none."""
     ids = [product.pk for product in products]
     rechecks, groups = _rechecks(ids), _group_pages(ids)
@@ -58,7 +58,10 @@ def choose_samples(products: Sequence[Product], now: datetime) -> dict[int, Samp
 
 
 def _rechecks(products: list[int]) -> dict[int, dict[int, int | None]]:
-    """One page of each open break, and of each group that it is widespread in. With the group, if it is."""
+    """One page of each open break, and of each group that it is widespread in.
+
+    By product and page, it gives that group, or None if the break is not widespread.
+    """
     breaks: Any = open_breaks().filter(product__in=products, page__retired=False, page__leaving=False)
     breaks = breaks.annotate(broken_group=Case(When(widespread=True, then=Coalesce("page__group", 0))))
     place = Window(RowNumber(), partition_by=["product", "code", "key", "broken_group"], order_by="page__checked_at")
@@ -89,7 +92,7 @@ def _next_of(pages: QuerySet[Page]) -> Coalesce:
     return Coalesce(Subquery(sound.values("pk")[:1]), Subquery(longest_unchecked(pages).values("pk")[:1]))
 
 
-def _choose(product: Product, rechecks: dict[int, int | None], groups: dict[int, int], hour: int) -> Sample:
+def _choose(product: Product, rechecks: dict[int, int | None], groups: dict[int, int], hour: int) -> SpotSample:
     """Key pages, open breaks and groups get a place in turn, until the budget is spent."""
     last_group = product.spot_state.last_group
     # A broken group is looked at through a page that is known to be broken, so that its count does not creep up.
@@ -114,7 +117,7 @@ def _choose(product: Product, rechecks: dict[int, int | None], groups: dict[int,
         if page not in chosen:
             break
         last_group = group
-    return Sample(chosen, origin, wait, last_group)
+    return SpotSample(chosen, origin, wait, last_group)
 
 
 def _read(pages: QuerySet[Page]) -> list[_Candidate]:

@@ -7,7 +7,7 @@ from knugi.crawl.runs import new_run
 from knugi.db.bulk import batched
 from knugi.models import Page, Run, Schedule, SpotState, Task
 from knugi.spot_checks.limits import FILE_REQUESTS, QUIET_REQUESTS
-from knugi.spot_checks.sampling import Sample, choose_samples
+from knugi.spot_checks.sampling import SpotSample, choose_samples
 from knugi.tasks.heartbeat import Heartbeat
 from knugi.timing.shares import HOUR
 
@@ -46,7 +46,7 @@ def _had_one(products: list[int], now: datetime) -> set[int]:
     return {*lately.values_list("pk", flat=True), *live.values_list("product", flat=True)}
 
 
-def _start(schedule: Schedule, sample: Sample, now: datetime, heartbeat: Heartbeat) -> Run:
+def _start(schedule: Schedule, sample: SpotSample, now: datetime, heartbeat: Heartbeat) -> Run:
     run = new_run(
         schedule,
         trigger=Task.Trigger.SPOT,

@@ -13,7 +13,7 @@ from knugi.models import DailyTotal, Finding, Product, Schedule
 from knugi.models.findings import FindingQuerySet
 
 # Findings about how the site is watched, which say nothing of its health.
-ABOUT_THE_WATCH = (
+ABOUT_MONITORING = (
     *("knugi_blocked", "proxy_failed", "watch_unmatched", "watch_unread", "render_unavailable"),
     *("source_partial", "redirect_unchecked", "redirect_row_invalid"),
 )
@@ -27,7 +27,7 @@ _RICH_TYPES = [name for name in RULES if name != "ItemList"]
 def site_findings(product: Product, severity: str = Finding.Severity.ERROR) -> FindingQuerySet:
     """With every state named, the index of causes finds them without the product's other findings."""
     findings = Finding.objects.filter(state__in=Finding.State.values, severity=severity, product=product)
-    return findings.exclude(code__in=ABOUT_THE_WATCH)
+    return findings.exclude(code__in=ABOUT_MONITORING)
 
 
 def record_today(product: Product) -> None:

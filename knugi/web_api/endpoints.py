@@ -19,7 +19,7 @@ from knugi.models.api_access import ApiToken, ShareLink
 from knugi.models.fields import say
 from knugi.web_api.credentials import authenticate
 from knugi.web_api.description import CURSOR_HEADER, describe_table
-from knugi.web_api.paging import read_page
+from knugi.web_api.paging import read_rows
 from knugi.web_api.share_links import shared_csv
 
 READABLE = {"products": Table(Product, "created_at", ("id", "name", "address", "created_at")), **EXPORTS}
@@ -52,7 +52,7 @@ api.add_decorator(never_cache, mode="view")
 def _add_table(name: str, table: Table) -> None:
     @api.get(f"/{name}", operation_id=name, url_name=name, summary=name, openapi_extra=describe_table(table))
     def read(request: Any, response: HttpResponse) -> dict[str, Any]:
-        page = read_page(request.auth.user, table, request.GET)
+        page = read_rows(request.auth.user, table, request.GET)
         following = request.GET.copy()
         following["cursor"] = response[CURSOR_HEADER] = page.cursor
         next_page = request.build_absolute_uri(f"?{following.urlencode()}") if page.has_more else None

@@ -28,7 +28,7 @@ class RowPage(NamedTuple):
     has_more: bool
 
 
-def read_page(user: User, table: Table, query: QueryDict) -> RowPage:
+def read_rows(user: User, table: Table, query: QueryDict) -> RowPage:
     filters = query.copy()
     cursor = _take(filters, "cursor")
     if not (parts := re.fullmatch(r"([0-9]{1,18})(?:-([0-9]{1,6}))?", "0" if cursor is None else cursor)):

@@ -13,7 +13,7 @@ from knugi.findings.store import close
 from knugi.models import Finding, Product
 from knugi.monthly_report import client_words
 from knugi.monthly_report.document import make_report
-from knugi.totals.today import ABOUT_THE_WATCH
+from knugi.totals.today import ABOUT_MONITORING
 
 TITLE = "The page has become noindex"
 
@@ -93,7 +93,7 @@ def test_thousands_of_causes_stay_short_and_crawled_text_stays_text(story, djang
 def test_no_advice_speaks_of_the_console():
     codes = [code for code, words in CODES.items() if words.severity != "notice"]
     jargon = re.compile(r"(?i)knugi|finding|accept this|URL source|(from the|to the) product\b|product’s|Edit page")
-    told = [code for code in codes if code not in ABOUT_THE_WATCH]
+    told = [code for code in codes if code not in ABOUT_MONITORING]
     words = {code: f"{client_words.title(Finding(code=code))} {client_words.advice(code, '')}" for code in told}
     assert {code: text for code, text in words.items() if jargon.search(text)} == {}
 

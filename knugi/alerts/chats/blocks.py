@@ -11,7 +11,7 @@ from knugi.alerts.wording import evidence, other_causes
 T = TypeVar("T")
 
 
-class Block(NamedTuple):
+class TextBlock(NamedTuple):
     """Only `lines` may hold crawled text. `link` leads to the console, and `label` names it."""
 
     heading: str = ""
@@ -20,7 +20,7 @@ class Block(NamedTuple):
     label: str = ""
 
 
-def fitted(alert: dict[str, Any], build: Callable[[list[Block]], T], fits: Callable[[T], bool]) -> T:
+def fitted(alert: dict[str, Any], build: Callable[[list[TextBlock]], T], fits: Callable[[T], bool]) -> T:
     """Example pages go first, and then the last causes. Every heading stays, and counts what is left out."""
     for pages in _ever_shorter(sum(len(section["causes"]) for section in alert["sections"])):
         if fits(message := build(list(_blocks(alert, pages)))):
@@ -42,14 +42,14 @@ def _ever_shorter(causes: int) -> Iterator[list[int]]:
     yield []
 
 
-def _blocks(alert: dict[str, Any], pages: list[int]) -> Iterator[Block]:
+def _blocks(alert: dict[str, Any], pages: list[int]) -> Iterator[TextBlock]:
     for section in alert["sections"]:
-        yield Block(section["heading"])
+        yield TextBlock(section["heading"])
         listed = list(zip(section["causes"], pages, strict=False))
         pages = pages[len(listed) :]
         for cause, count in listed:
             lines = [cause["label"], *evidence(cause | {"pages": cause["pages"][:count]})]
-            yield Block("", tuple(map(one_line, lines)), cause["link"], _("Details"))
+            yield TextBlock("", tuple(map(one_line, lines)), cause["link"], _("Details"))
         if more := section["more_causes"] + len(section["causes"]) - len(listed):
-            yield Block(lines=(other_causes(more),))
-    yield Block(link=alert["link"], label=_("Open Knugi"))
+            yield TextBlock(lines=(other_causes(more),))
+    yield TextBlock(link=alert["link"], label=_("Open Knugi"))

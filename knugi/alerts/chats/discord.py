@@ -3,7 +3,7 @@
 from typing import Any
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
-from knugi.alerts.chats.blocks import Block, fitted, utf16_length
+from knugi.alerts.chats.blocks import TextBlock, fitted, utf16_length
 
 MAX_CHARACTERS = 2000
 _SUPPRESS_EMBEDS = 4
@@ -17,14 +17,14 @@ def address(url: str) -> str:
 
 
 def payload(alert: dict[str, Any]) -> dict[str, Any]:
-    def build(blocks: list[Block]) -> str:
+    def build(blocks: list[TextBlock]) -> str:
         return "\n".join([f"`{_code(alert['headline'])}`", *map(_markdown, blocks)])
 
     content = fitted(alert, build, lambda text: utf16_length(text) <= MAX_CHARACTERS)
     return {"content": content, "allowed_mentions": {"parse": []}, "flags": _SUPPRESS_EMBEDS}
 
 
-def _markdown(block: Block) -> str:
+def _markdown(block: TextBlock) -> str:
     heading = block.heading and f"**{block.heading}**"
     lines = "\n".join(["```", *map(_code, block.lines), "```"]) if block.lines else ""
     return heading + lines + (block.link and f"[{block.label}](<{block.link}>)")

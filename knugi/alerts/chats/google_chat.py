@@ -5,7 +5,7 @@ import json
 import re
 from typing import Any
 
-from knugi.alerts.chats.blocks import Block, fitted
+from knugi.alerts.chats.blocks import TextBlock, fitted
 
 MAX_BYTES = 30_000  # of 32,000
 
@@ -16,8 +16,8 @@ _INSIDE_AN_ADDRESS = re.compile(r"(?<=:)(?=//)|(?<=\w)(?=\.\w)")
 def payload(alert: dict[str, Any]) -> dict[str, Any]:
     """Google Chat refuses any field that it does not know. `fallbackText` is what a notification shows."""
 
-    def build(blocks: list[Block]) -> dict[str, Any]:
-        widgets = [{"textParagraph": {"text": _paragraph(block)}} for block in (Block(alert["headline"]), *blocks)]
+    def build(blocks: list[TextBlock]) -> dict[str, Any]:
+        widgets = [{"textParagraph": {"text": _paragraph(block)}} for block in (TextBlock(alert["headline"]), *blocks)]
         return {
             "fallbackText": _unlinked(alert["headline"]).replace("<", "＜"),
             "cardsV2": [{"cardId": "alert", "card": {"sections": [{"widgets": widgets}]}}],
@@ -26,7 +26,7 @@ def payload(alert: dict[str, Any]) -> dict[str, Any]:
     return fitted(alert, build, lambda message: len(json.dumps(message, ensure_ascii=False).encode()) <= MAX_BYTES)
 
 
-def _paragraph(block: Block) -> str:
+def _paragraph(block: TextBlock) -> str:
     lines = [f"<b>{_text(block.heading)}</b>"] if block.heading else []
     lines += map(_text, block.lines)
     if block.link:

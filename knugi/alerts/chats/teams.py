@@ -5,14 +5,14 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from knugi.alerts.chats.blocks import Block, fitted
+from knugi.alerts.chats.blocks import TextBlock, fitted
 
 # Teams takes about 28 KB, with what it adds itself.
 MAX_BYTES = 24_000
 
 
 def payload(alert: dict[str, Any]) -> dict[str, Any]:
-    def build(blocks: list[Block]) -> dict[str, Any]:
+    def build(blocks: list[TextBlock]) -> dict[str, Any]:
         card = {
             "$schema": "http://adaptivecards.io/schemas/adaptive-card.json",
             "type": "AdaptiveCard",
@@ -29,7 +29,7 @@ def payload(alert: dict[str, Any]) -> dict[str, Any]:
     )
 
 
-def _elements(blocks: list[Block]) -> Iterator[dict[str, Any]]:
+def _elements(blocks: list[TextBlock]) -> Iterator[dict[str, Any]]:
     for block in blocks:
         if block.heading:
             yield _text(block.heading, weight="bolder") | {"separator": True}

@@ -13,19 +13,19 @@ from django.utils.translation import gettext_lazy as _
 
 from knugi.alerts.content import one_line
 from knugi.alerts.outcome import Unreachable
-from knugi.alerts.smtp import send_letter, sender_domain
+from knugi.alerts.smtp import send_by_smtp, sender_domain
 from knugi.jobs.kinds.base import Kind, Option
 from knugi.messages import Message, Refusal
 from knugi.models import Task
 from knugi.models.alerts import Channel, Fate, email_addresses
 from knugi.models.fields import say
 from knugi.models.jobs import Job
-from knugi.monthly_report.document import Document, make_report
+from knugi.monthly_report.document import ReportDocument, make_report
 from knugi.monthly_report.months import days_of, month_before, parse_month
 from knugi.tasks.work import Work
 from knugi.timing.days import day_span
 
-_ANSWER_SECONDS, _LETTER_SECONDS = 30, 120
+_ANSWER_SECONDS, _MAIL_SECONDS = 30, 120
 
 
 class MonthlyReport(Kind):
@@ -83,7 +83,7 @@ def perform(work: Work) -> None:
         with work.transaction():  # a task that was cancelled meanwhile ends here, and sends nothing
             pass
         try:
-            outcomes = send_letter(_letter(document, addresses, language), waiting, _ANSWER_SECONDS, _LETTER_SECONDS)
+            outcomes = send_by_smtp(_mail(document, addresses, language), waiting, _ANSWER_SECONDS, _MAIL_SECONDS)
         except Unreachable as error:
             raise Refusal("%(reason)s", reason=error.reason) from None
         served += [address for address, outcome in outcomes.items() if outcome.fate in (Fate.SENT, Fate.UNCONFIRMED)]
@@ -114,11 +114,11 @@ def _recipients(task: Task) -> dict[str, list[str]]:
     return recipients
 
 
-def _letter(document: Document, addresses: list[str], language: str) -> EmailMessage:
+def _mail(document: ReportDocument, addresses: list[str], language: str) -> EmailMessage:
     with translation.override(language):
         closing = gettext("The full report is attached. It opens in any browser, and prints on A4.")
     body = "\n".join([one_line(document.title), "", *document.summary, "", closing, ""])
     headers = {"Message-ID": make_msgid(domain=sender_domain()), "Auto-Submitted": "auto-generated"}
-    letter = EmailMessage(one_line(document.title), body, to=addresses, headers=headers)
-    letter.attach(document.file_name, document.html, "text/html")
-    return letter
+    mail = EmailMessage(one_line(document.title), body, to=addresses, headers=headers)
+    mail.attach(document.file_name, document.html, "text/html")
+    return mail

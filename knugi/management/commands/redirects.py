@@ -8,7 +8,7 @@ from knugi.management.base import KnugiCommand
 from knugi.messages import Refusal
 from knugi.models import Finding
 from knugi.net.urls import readable
-from knugi.redirects.outcome import Outcome
+from knugi.redirects.outcome import MapOutcome
 
 _SHOWN_ROWS = 50
 
@@ -45,7 +45,7 @@ class Command(KnugiCommand):
         if options["fail_on"] and (count := outcome.failing(options["fail_on"])):
             raise Refusal("Rows that are wrong or could not be checked: %(count)s.", count=count)
 
-    def _show(self, outcome: Outcome) -> None:
+    def _show(self, outcome: MapOutcome) -> None:
         for fault in outcome.faults:
             self.stdout.write(f"{fault.severity} {fault.code}: {fault.title} ({fault.size})")
             for row in fault.rows[:_SHOWN_ROWS]:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from django.db import migrations, models
+from django.db import models
 
 _ADDED, _CHANGED, _DELETED = 1, 2, 3
 _ACTIONS = {
@@ -87,7 +87,7 @@ class _Converter:
         return [[value, {}] if label in self.worded else value]
 
 
-def move_to_history(apps: Any, schema_editor: Any) -> None:
+def move_to_history(apps: Any) -> None:
     converter, entries = _Converter(apps), []
     log = apps.get_model("admin", "LogEntry").objects.filter(content_type__model__in=_ACTIONS)
     for row in log.select_related("user", "content_type").order_by("pk"):
@@ -103,7 +103,7 @@ def move_to_history(apps: Any, schema_editor: Any) -> None:
     log.delete()
 
 
-def move_to_edits(apps: Any, schema_editor: Any) -> None:
+def move_to_edits(apps: Any) -> None:
     """The edits have room for the entries of products and the global settings only."""
 
     def text(lines: list[Any] | None) -> str:
@@ -119,12 +119,3 @@ def move_to_edits(apps: Any, schema_editor: Any) -> None:
             product_id=entry.product_id, made_at=entry.made_at, username=entry.username, message=message
         )
     history.all().delete()
-
-
-class Migration(migrations.Migration):
-    dependencies = [
-        ("admin", "0003_logentry_add_action_flag_choices"),
-        ("knugi", "0007_history"),
-    ]
-
-    operations = [migrations.RunPython(move_to_history, move_to_edits)]

@@ -1,1 +1,1 @@
-"""Planning a pass, working the queue, and recording what comes back."""
+"""Starting a run, working its queue, and recording what comes back."""

@@ -1,5 +1,7 @@
 """Whether the top file of a site's sitemap can still be read. Only its start is fetched: a sync reads the whole."""
 
+from contextlib import suppress
+
 from django.utils import timezone
 
 from knugi.audit import Problem, thresholds
@@ -51,7 +53,8 @@ def _top_file(source: Source, origin: str, fetcher: PoliteFetcher) -> str:
     if is_web(source.address) and names_document(source.address) and not source.address.endswith(_ARCHIVES):
         return source.address
     for line in fetcher.robots_of(f"{origin}/").sitemaps:
-        return normalise(line, f"{origin}/")
+        with suppress(Refusal):
+            return normalise(line, f"{origin}/")
     return next(filter(is_web, source.filled_sitemaps), "")
 
 

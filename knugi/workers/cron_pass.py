@@ -65,8 +65,8 @@ def make_pass(log: TextIO, *, by_serve: bool = False) -> Pass:
 
         wait(worker, done, Task.objects.filter(run__cron_pass=cron_pass))
         report_unavailable_hosts(cron_pass, timezone.now())
+        update_totals_daily()  # before pruning, which may remove what they count
         prune_daily(cron_pass, worker.heartbeat)
-    update_totals_daily()
     cron_pass.finished_at = timezone.now()
     cron_pass.save()
     for line in (*spot_check_lines(spot_checks), *summarise(cron_pass, inherited.work_done())):

@@ -33,7 +33,7 @@ def test_robots_txt_is_kept_when_its_rules_change(site, watch, next_pass):
 
 def test_a_sitemap_breaks_only_once_it_has_worked(site, watch, next_pass, receiver):
     watch(urls := site.fill(2))
-    site.routes["/robots.txt"] = text(f"Sitemap: {site.url('/map.xml')}")
+    site.routes["/robots.txt"] = text(f"Sitemap: ftp://shop.test/map.xml\nSitemap: {site.url('/map.xml')}")
     long = sitemap(urls + [site.url(f"/{number}") for number in range(9000)])
     told = []
     for answer in (text("", 404), long, in_turn(text("", 500), long), html("Home"), Answer(gzip.compress(long.body))):

@@ -112,6 +112,7 @@ def is_filtered(changelist: ChangeList) -> bool:
 class QuickList(ChangeList):
     def get_results(self, request: Any) -> None:
         if getattr(request, "selects_only", False):
+            self.queryset.filter(pk=0).exists()  # reads no row, but raises now for a value that SQLite cannot hold
             return
         # A filter that few rows pass walks the whole table. Keeping their ids saves the count and the list a walk each.
         ids = list(self.queryset.order_by().values_list("pk", flat=True)[:_FEW])

@@ -15,6 +15,8 @@ from knugi.incidents.wording import headline
 from knugi.models import AcceptedCode, Finding, Product
 
 MOST_EXAMPLES = 20
+# A crawl waits for a whole round before it says that links are lost. A comparison has read both sides at once.
+_SPREADING = {**SPREADING, "page_unlinked": ""}
 
 
 @dataclass
@@ -40,8 +42,8 @@ class Breaks:
         cause = self._add(page.url, problem, [page])
         if not is_harmless_move(problem.code, problem.values):
             cause.on_key_page |= page.is_key
-            if problem.code in SPREADING:
-                cause.spreading[problem.values.get(SPREADING[problem.code], "")].add(page)
+            if problem.code in _SPREADING:
+                cause.spreading[problem.values.get(_SPREADING[problem.code], "")].add(page)
 
     def add_other(self, url: str, problem: Problem, pages: list[SampledPage]) -> None:
         """One of a link's target or of a sitemap, which these pages suffer from."""

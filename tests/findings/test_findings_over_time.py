@@ -97,7 +97,7 @@ def test_a_leaving_page_is_reported_once_and_retired(shop, site):
 
 
 def test_a_page_that_cannot_be_checked_costs_only_its_own_result(shop, site):
-    Page.objects.filter(url=site.url("/p/0")).update(memory={"rich": 5})
+    Page.objects.filter(url=site.url("/p/0")).update(memory={"was": 5})
     assert api.crawl(shop).done == 2
     assert [result.cause for result in api.results(shop)[:2]][::-1] == ["crashed", ""]
 

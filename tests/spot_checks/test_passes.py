@@ -9,6 +9,7 @@ from knugi.alerts.dispatch import send_alerts
 from knugi.crawl.runs import start_run
 from knugi.forecast.inputs import read_products
 from knugi.models import Change, Facts, Notice, Pass, QueuedPage, Result, Run, Schedule, SpotState, Task
+from knugi.models.totals import DailyTotal
 from knugi.products import set_schedule
 from knugi.spot_checks import stages
 from knugi.spot_checks.starting import start_spot_checks
@@ -79,10 +80,11 @@ def test_thirty_days_of_ordinary_edits_bring_no_alert_and_the_database_stops_gro
             inn.edit("/$", "<title>[^｜]*", f"<title>山の温泉旅館 六月{day}日")
         next_pass(24)
         send_alerts()
-        sizes.append(sum(model.objects.count() for model in tables() if model is not Pass))
+        sizes.append(sum(model.objects.count() for model in tables() if model not in (Pass, DailyTotal)))
 
     assert receiver.take() == []
     assert sizes[29] == sizes[19] > sizes[0]
+    assert DailyTotal.objects.count() <= 31
     changes = Change.objects.filter(field="title")
     assert changes.count() == Facts.objects.filter(results__changes__in=changes).count() == 3
     old = Run.objects.filter(trigger="spot", created_at__lt=timezone.now() - timedelta(days=8))

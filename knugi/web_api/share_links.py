@@ -17,6 +17,7 @@ from knugi.models import Product
 from knugi.models.api_access import ShareLink
 from knugi.web_api.credentials import issue
 from knugi.web_api.lists import selection
+from knugi.web_api.periods import moved_to_today
 
 MOST_ROWS = 10_000
 MOST_BYTES = 2_000_000
@@ -34,7 +35,8 @@ def create_share_link(user: User, table: str, filters: QueryDict, name: str = ""
 
 def shared_csv(link: ShareLink) -> bytes:
     """What the list shows to the link's maker now. Of a list that is too long, the start and a line that says so."""
-    table, filters, file = TABLES[link.table], QueryDict(link.filters), io.BytesIO()
+    table, file = TABLES[link.table], io.BytesIO()
+    filters = moved_to_today(QueryDict(link.filters), link.created_at)
     _visible_product(link.user, filters)
     ids = list(selection(link.user, table, filters).values_list("pk", flat=True)[: MOST_ROWS + 1])
 

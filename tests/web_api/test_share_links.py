@@ -2,11 +2,14 @@ import csv
 import io
 import logging
 import re
+from datetime import timedelta
 from html import unescape
 
 import pytest
 from django.test import Client
+from django.utils import timezone
 
+from knugi import api
 from knugi.models import HistoryEntry, Page
 from knugi.models.api_access import ShareLink
 from knugi.web_api import share_links
@@ -38,6 +41,24 @@ def test_a_filtered_list_is_shared_from_its_screen_until_it_is_revoked(broken_sh
     assert rows_at(address) == []
     viewer.post("/admin/api/", {"revoke_link": ShareLink.objects.get().pk})
     assert Client().get(address).status_code == 404
+
+
+@pytest.mark.parametrize("period", ["Today", "Past 7 days", "This month", "This year"])
+def test_a_shared_period_moves_on_with_the_calendar(site, make_product, member, time_machine, period):
+    product = make_product("shop", site.fill(1))
+    viewer = member("Viewer", product)
+    api.crawl(product)
+    (filters,) = re.findall(rf'href="([^"]+)">{period}<', viewer.get("/admin/knugi/result/").text)
+    listing = viewer.get(f"/admin/knugi/result/{unescape(filters)}").text
+    (sharing,) = map(unescape, re.findall(r'href="(/admin/api/\?[^"]+)"', listing))
+    (address,) = re.findall(r'IMPORTDATA\("(.+?)"\)', unescape(viewer.post(sharing, {"create": ""}).text))
+    (first,) = rows_at(address)
+
+    time_machine.move_to(timezone.now() + timedelta(days=400))
+    assert rows_at(address) == []
+    api.crawl(product)
+    (second,) = rows_at(address)
+    assert second != first
 
 
 def test_a_list_that_the_user_cannot_open_is_not_shared(make_product, member):

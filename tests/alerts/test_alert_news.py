@@ -48,7 +48,7 @@ def test_errors_that_are_held_take_no_write_lock(shop, channel, deploy):
     deploy(shop, GONE, 1, 2)
     with CaptureQueriesContext(connection) as queries:
         send_alerts()
-    assert {query["sql"].split()[0] for query in queries} == {"SELECT"}
+    assert {query["sql"].lstrip("(").split()[0] for query in queries} == {"SELECT"}
 
 
 def test_a_failed_preview_of_an_import_is_no_alert(shop, channel, receiver):

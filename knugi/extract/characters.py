@@ -16,6 +16,8 @@ _GARBLED = re.compile(
     r"|(?:[､･][^\x00-\x7f]){3,}"  # EUC-JP read as Shift_JIS
     "|[\ufffd\x80-\x9f]+"
 )
+# The characters that each of those starts with. Looking for them is many times quicker, and most texts have none.
+_GARBLED_START = re.compile("[ÂÃÄÅÐÑà-ï縺繧繝‚ƒ¤¥､･\ufffd\x80-\x9f]")
 # A database puts these in the place of characters that its encoding lacks.
 _QUESTION_MARKS = re.compile(r"\?{4,}")
 
@@ -31,7 +33,7 @@ def script_of(text: str) -> str:
 
 def garbled_percent(text: str) -> int:
     """Failing the whole, each line counts by itself, as a database may garble its texts inside a sound template."""
-    if "????" not in text and (text.isascii() or not _GARBLED.search(text)):
+    if "????" not in text and (text.isascii() or not _GARBLED_START.search(text)):
         return 0
     return 100 * (_garbled(text) or sum(map(_garbled, text.split("\n")))) // len(text)
 

@@ -14,7 +14,7 @@ from knugi.admin.filters import CodeFilter, FieldFilter, GroupFilter, TrayFilter
 from knugi.admin.inbox import as_shown, report
 from knugi.admin.searching import SearchByPage
 from knugi.admin.severities import severity_choice
-from knugi.audit.codes import CODES, advice, field_words, title
+from knugi.audit.codes import CODES, console_advice, field_words, title
 from knugi.audit.codes.words import FIELDS
 from knugi.console_links import admin_url
 from knugi.findings.accepting import accept, reopen
@@ -83,7 +83,7 @@ class FindingAdmin(SearchByPage, RecordAdmin):
             cause = {
                 "code": code,
                 "key": key,
-                "advice": advice(code, key),
+                "advice": console_advice(code, key),
                 "any_open": of_cause.filter(state=Finding.State.OPEN).exists(),
                 "any_accepted": of_cause.filter(state=Finding.State.ACCEPTED).exists(),
                 "code_accepted": "" in standing,

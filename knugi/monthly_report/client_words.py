@@ -14,12 +14,10 @@ _TITLES = {
 }
 
 _SITEMAP = Message("Correct the sitemap or list, so that it can be read and names every page at its public address.")
-_RIGHT_PAGE = Message("Check that the address still leads to the right server, and that it sends the page as HTML.")
 _REDIRECT = Message("Restore the page. If it is meant to be gone, redirect it to its successor and update its links.")
 _RESTORE = Message("Unless it was removed on purpose, restore it in the page’s template.")
 _ADVICE = {
     **dict.fromkeys(("source_other_host", "source_lost_pages", "source_unreadable", "sitemap_broken"), _SITEMAP),
-    **dict.fromkeys(("page_replaced", "page_not_html"), _RIGHT_PAGE),
     **dict.fromkeys(("http_error", "removed_failing"), _REDIRECT),
     **dict.fromkeys(("hreflang_lost", "watch_lost", "rich_result_lost"), _RESTORE),
     "host_down": Message("Check that the site is up, and that no firewall turns crawlers away."),
@@ -27,12 +25,7 @@ _ADVICE = {
     "address_blocked": Message("Correct the redirect or the DNS record, so that it leads to a public address."),
     "too_large": Message("Make the page smaller."),
     "drawn_by_script": Message("Search engines read such pages later and less surely. Draw them on the server."),
-    "text_lost": Message("Check the template and the data that fills it."),
-    "tag_lost": Message("Restore the tag soon: visits are not being counted, and cannot be counted later."),
-    "script_changed": Message("Check the translations, and how the site chooses a language."),
-    "price_jump": Message("Look for a mistake in the unit, the decimal point or the currency."),
     "listing_free": Message("Unless the item really is free, write the price that is charged."),
-    "redirect_stopped": Message("Restore the redirect. Rules for redirects are often lost when a server is moved."),
 }
 _PASSWORD = Message("The page asks for a password. If search engines should find it, make it public.")
 

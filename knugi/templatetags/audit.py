@@ -23,6 +23,11 @@ def advice(code: str, key: str) -> str:
 
 
 @register.filter
+def console_advice(code: str, key: str) -> str:
+    return say(codes.console_advice(code, key))
+
+
+@register.filter
 def code_title(code: str, key: str) -> str:
     return say(codes.title(code, key or "…"))
 

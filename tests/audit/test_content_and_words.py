@@ -65,7 +65,8 @@ def test_the_words_name_the_cause_and_the_value():
 
 @pytest.mark.parametrize("code", codes.CODES)
 def test_a_title_and_advice_need_no_values(code):
-    assert "%" not in f"{codes.title(code, 'key')}{codes.advice(code)}"
+    assert "%" not in f"{codes.title(code, 'key')}{codes.console_advice(code, '')}"
+    assert "accept the finding" not in str(codes.advice(code)).replace("this", "the")
 
 
 def test_every_form_has_words():

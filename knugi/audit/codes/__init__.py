@@ -18,7 +18,17 @@ from knugi.audit.codes.words import FORMS, cause_words, field_words, verdict_wor
 from knugi.audit.codes.wrong_page import WRONG_PAGE
 from knugi.messages import Message
 
-__all__ = ["CODES", "Code", "advice", "cause_words", "field_words", "sentence", "title", "verdict_words"]
+__all__ = [
+    "CODES",
+    "Code",
+    "advice",
+    "cause_words",
+    "console_advice",
+    "field_words",
+    "sentence",
+    "title",
+    "verdict_words",
+]
 
 CODES: dict[str, Code] = FETCHING | UNSEEN | WRONG_PAGE | REGRESSIONS | INDEXING | TEXTS | STRUCTURED | SOURCES
 CODES |= RENDERING
@@ -72,6 +82,13 @@ def sentence(code: str, key: str, values: dict[str, Any]) -> Message:
 
 def advice(code: str, key: str = "") -> Message:
     return PASSWORD_ADVICE if (code, key) == ("http_error", "401") else CODES[code].advice
+
+
+def console_advice(code: str, key: str) -> Message:
+    """For the screens on which a finding can be accepted."""
+    if CODES[code].may_be_intended:
+        return Message("%(advice)s If this is intended, accept the finding.", advice=advice(code, key))
+    return advice(code, key)
 
 
 def _filled(words: Message, values: dict[str, Any]) -> Message:

@@ -14,3 +14,5 @@ class Code(NamedTuple):
     advice: Message
     # The values that a user accepts along with a finding. When one of them changes, it is a new finding.
     accepted_as: tuple[str, ...] = ()
+    # It may be what the site's owner wants, so the console's advice mentions accepting it.
+    may_be_intended: bool = False

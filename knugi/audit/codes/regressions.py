@@ -24,10 +24,8 @@ REGRESSIONS = {
         WARNING,
         Message("hreflang links are gone"),
         Message("The page no longer links to its versions for: %(languages)s."),
-        Message(
-            "Restore the links, or searchers will be shown the wrong language. If that is intended, accept this "
-            "finding."
-        ),
+        Message("Restore the links, or searchers will be shown the wrong language."),
+        may_be_intended=True,
         accepted_as=("languages",),
     ),
     "became_nofollow": Code(
@@ -46,10 +44,8 @@ REGRESSIONS = {
         WARNING,
         Message("An analytics tag is gone"),
         Message("The page no longer has %(tags)s."),
-        Message(
-            "Restore the snippet: visits are not being counted, and cannot be counted later. If that is "
-            "intended, accept this finding."
-        ),
+        Message("Restore the snippet: visits are not being counted, and cannot be counted later."),
+        may_be_intended=True,
         accepted_as=("tags",),
     ),
     "head_lost": Code(
@@ -76,9 +72,8 @@ REGRESSIONS = {
         WARNING,
         Message("The page has changed between Japanese and another language"),
         Message("The page’s text is now in another script than before."),
-        Message(
-            "Check the translations, and how the site chooses a language. If that is intended, accept this finding."
-        ),
+        Message("Check the translations, and how the site chooses a language."),
+        may_be_intended=True,
     ),
     "price_zero": Code(
         ERROR,
@@ -90,10 +85,8 @@ REGRESSIONS = {
         ERROR,
         Message("The price has changed tenfold or more"),
         Message("The price in the structured data was %(before)s, and is now %(after)s."),
-        Message(
-            "Look for a mistake in the unit, the decimal point or the currency. If that is intended, accept this "
-            "finding."
-        ),
+        Message("Look for a mistake in the unit, the decimal point or the currency."),
+        may_be_intended=True,
     ),
     "merchant_listing_lost": Code(
         WARNING,
@@ -105,10 +98,8 @@ REGRESSIONS = {
         WARNING,
         Message("The page has stopped redirecting"),
         Message("The address redirected to %(before)s, and now answers itself."),
-        Message(
-            "Restore the redirect. Rules for redirects are often lost when a server is moved. If that is "
-            "intended, accept this finding."
-        ),
+        Message("Restore the redirect. Rules for redirects are often lost when a server is moved."),
+        may_be_intended=True,
     ),
     "became_slow": Code(
         WARNING,

@@ -37,7 +37,8 @@ STRUCTURED = {
         ERROR,
         Message("%(key)s structured data is gone"),
         Message("The page had structured data for a %(key)s rich result, and no longer has."),
-        Message("Restore the markup. If it was removed on purpose, accept this finding."),
+        Message("Restore the markup."),
+        may_be_intended=True,
     ),
     "jsonld_repeated_key": Code(
         WARNING,
@@ -67,7 +68,8 @@ STRUCTURED = {
         WARNING,
         Message("A price of zero gives no merchant listing"),
         Message("An offer’s price is 0, and a merchant listing needs a price above that."),
-        Message("Write the price that is charged. If the product really is free, accept this finding."),
+        Message("Write the price that is charged."),
+        may_be_intended=True,
     ),
     "reviews_unrated": Code(
         WARNING,

@@ -17,7 +17,8 @@ WRONG_PAGE = {
         ERROR,
         Message("The page has lost its text"),
         Message("The menus are still there, but the page’s own text is gone."),
-        Message("Check the template and the data that fills it. If this is the page now, accept the finding."),
+        Message("Check the template and the data that fills it."),
+        may_be_intended=True,
     ),
     "soft_404": Code(
         ERROR,
@@ -57,16 +58,15 @@ WRONG_PAGE = {
         ERROR,
         Message("Something else stands in the page’s place"),
         Message("The page’s text, its title and the site’s menus are all gone. It now says: “%(after)s”"),
-        Message(
-            "Check that the domain still leads to the right server and site. If this is the page now, accept the "
-            "finding."
-        ),
+        Message("Check that the domain still leads to the right server and site."),
+        may_be_intended=True,
     ),
     "page_not_html": Code(
         ERROR,
         Message("The page is no longer HTML"),
         Message("The page was HTML, and is now sent as %(type)s."),
-        Message("Send it with the Content-Type text/html. If this is the page now, accept the finding."),
+        Message("Send it with the Content-Type text/html."),
+        may_be_intended=True,
     ),
     "text_garbled": Code(
         ERROR,

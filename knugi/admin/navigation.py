@@ -164,7 +164,9 @@ def product_choices(request: Any, chosen: Product | None) -> list[Link]:
 
 
 def _url_name(request: Any) -> str:
-    return request.resolver_match.url_name or ""
+    """The list of one cause's findings is that cause's screen, and belongs with the causes."""
+    name = request.resolver_match.url_name or ""
+    return "inbox" if name == "knugi_finding_changelist" and {"code", "key"} <= request.GET.keys() else name
 
 
 def _spans_products(url_name: str) -> bool:

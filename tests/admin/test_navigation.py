@@ -44,6 +44,12 @@ def test_a_products_tabs_lead_to_its_screens_and_stay_on_each(boss, shop):
     assert tabs["Settings"] == ["General", "Cron schedule", "URL source", "Alerts", "Severities", "Jobs", "History"]
 
 
+def test_the_screen_of_one_cause_belongs_with_the_causes(boss, shop):
+    findings = f"/admin/knugi/finding/?product_id={shop.product.pk}&code=http_error"
+    assert marked_in(boss.get(findings), SECOND_LEVEL) == ["Findings"]
+    assert marked_in(boss.get(f"{findings}&key=404"), SECOND_LEVEL) == ["Causes"]
+
+
 def test_a_viewer_is_offered_only_what_they_may_open(shop, member):
     viewer = member("Viewer", shop.product)
     tabs = tabs_of(viewer, shop.product)

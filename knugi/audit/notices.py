@@ -28,6 +28,12 @@ _PHRASES = {
 NOTICES = {code: re.compile("|".join(phrases), re.I | re.A) for code, phrases in _PHRASES.items()}
 LOGIN = re.compile(r"\b(?:log|sign)[ -]?(?:in|on)\b|ログイン|サインイン", re.I | re.A)
 
+# These make a heading that of an article about a notice.
+_EXPLAINING = re.compile(
+    r"\b(?:how (?:to|do)|what (?:is|does)|fix(?:es|ing)?|explained|troubleshooting|guide)\b"
+    "|とは|対処|対策|解決|原因|方法|直し方",
+    re.I | re.A,
+)
 _SEPARATOR = re.compile(r"\s[-–—:·»/]+\s|[|｜]")
 
 
@@ -38,5 +44,5 @@ def segments(heading: str) -> list[str]:
 
 def coverage(notice: re.Pattern[str], headings: list[str]) -> float:
     """The largest share of a heading's part that the notice's words make up."""
-    parts = [part for heading in headings for part in segments(heading)]
+    parts = [part for heading in headings for part in segments(heading) if not _EXPLAINING.search(part)]
     return max((sum(map(len, notice.findall(part))) / len(part) for part in parts), default=0)

@@ -9,6 +9,7 @@ _VARIABLE = re.compile(
     r"|\[object \w+\]|(?<![\w%])%(?:\d\$)?s\b",
     re.A,
 )
+_LABEL = re.compile(r"\{[A-Z][A-Za-z]*\}")
 _EMPTY_VALUE = re.compile(r"\b(?:undefined|null|NULL|NaN|None|nil|Array)\b", re.A)
 
 
@@ -19,9 +20,17 @@ def new_placeholder(before: str, after: str) -> str:
     """
     if before == after:
         return ""
-    if variable := next((each for each in _VARIABLE.findall(after) if each not in before), ""):
-        return variable
+    for variable in _VARIABLE.findall(after):
+        if variable not in before and not _is_added_label(variable, before, after):
+            return variable
     word = next((each for each in _EMPTY_VALUE.findall(after) if each not in before), "")
     is_filled_in = all(part.strip() in before for part in _EMPTY_VALUE.split(after))
     is_alone = any(not _EMPTY_VALUE.sub("", part).strip(" ,、") for part in segments(after))
     return word if is_filled_in or is_alone else ""
+
+
+def _is_added_label(variable: str, before: str, after: str) -> bool:
+    """One word in braces, such as {NEW}, beside a text that has lost nothing."""
+    return bool(_LABEL.fullmatch(variable) and before) and "".join(before.split()) in "".join(
+        after.replace(variable, "").split()
+    )

@@ -4,6 +4,7 @@ Each aspect of a page is compared with its last crawl. While an aspect is broken
 and compared with instead, so that the regression lasts until it is fixed.
 """
 
+import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -34,6 +35,9 @@ HEAD_PARTS = {
     "hreflang_lost": "hreflang",
     "tag_lost": "analytics",
 }
+# Any tag may move into a tag manager, where the HTML does not show it. Google's own may also replace each other.
+_TAG_MANAGERS = {"GTM", "Adobe"}
+_SUCCESSORS = {"GTM": ("G", "GT"), "UA": ("G", "GT"), "G": ("GT",), "GT": ("G",), "AW": ("GT",)}
 
 
 def aspects_of(facts: PageFacts, data: StructuredData, script: str) -> Aspects:
@@ -90,8 +94,16 @@ def _robots(old: list[str], new: list[str], url: str) -> Iterator[Problem]:
 
 
 def _tags(old: list[str], new: list[str], url: str) -> Iterator[Problem]:
-    if lost := [tag for tag in old if tag not in new]:
+    """A tag that gives way to another kind was moved on purpose. Another id of the same kind may be staging's."""
+    gained = {_kind(tag) for tag in new} - {_kind(tag) for tag in old}
+    if _TAG_MANAGERS & gained:
+        return
+    if lost := [tag for tag in old if tag not in new and gained.isdisjoint(_SUCCESSORS.get(_kind(tag), ()))]:
         yield Problem("tag_lost", "", {"tags": ", ".join(lost), "before": ", ".join(old), "after": ", ".join(new)})
+
+
+def _kind(tag: str) -> str:
+    return re.split(r"[- ]", tag)[0]
 
 
 def _watched(old: dict[str, list[str]], new: dict[str, list[str]], url: str) -> Iterator[Problem]:

@@ -44,6 +44,8 @@ def page():
         ("placeholder", ("和室の予約", "undefinedの予約")),
         ("placeholder", ("<title>和室の予約", "<title>%%title%%")),
         ("placeholder", ("<h1>和室の予約", "<h1>{{ room.name }}")),
+        ("placeholder", ("<h1>和室の予約", "<h1>{ROOM}の予約")),
+        ("placeholder", ("<title>", "<title>{prefix} ")),
         ("placeholder", ('content="和室の予約のご案内', 'content="null')),
         ("price_zero", ("20000", "0")),
         ("price_jump", ("20000", "200000")),
@@ -69,6 +71,8 @@ def test_a_regression_is_one_cause_that_lasts_until_it_is_fixed(page, code, edit
         ('hreflang="en"', 'hreflang="en-us"'),
         (TAG, "<script>var id = 'G-KUNUGI1234'; gtag('config', id)</script>"),
         ("<h1>和室の予約", "<h1>100%satisfied: 20%off"),
+        ("<title>", "<title>{NEW} "),
+        ("<h1>和室の予約", "<h1>和室の予約{Sale}"),
     ],
 )
 def test_an_ordinary_edit_is_no_regression(page, edit):
@@ -100,14 +104,34 @@ def test_an_accepted_price_is_the_one_to_compare_with(page):
     assert (causes(result), "price_jump" in result.superseded) == (set(), True)
 
 
+@pytest.mark.parametrize(
+    ("before", "after", "lost"),
+    [
+        ("G-KUNUGI1234 AW-123456789", "GTM-AB12CD3", []),
+        ("GTM-AB12CD3", "G-KUNUGI1234", []),
+        ("UA-12345-1", "G-KUNUGI1234", []),
+        ("UA-12345-1 AW-123456789", "G-KUNUGI1234", ["AW-123456789"]),
+        ("GTM-AB12CD3", "GTM-ZZ99ZZ9", ["GTM-AB12CD3"]),
+        ("GTM-AB12CD3 G-KUNUGI1234", "G-KUNUGI1234", ["GTM-AB12CD3"]),
+        ("GTM-AB12CD3 G-KUNUGI1234", "GTM-AB12CD3", ["G-KUNUGI1234"]),
+        ("G-KUNUGI1234", "AW-123456789", ["G-KUNUGI1234"]),
+    ],
+)
+def test_a_tag_is_not_lost_when_a_successor_of_another_kind_comes_in_its_place(before, after, lost):
+    page = Page()
+    for ids in (before, after):
+        result = page.serves(edited(TAG, "".join(TAG.replace("G-KUNUGI1234", each) for each in ids.split())))
+    assert [values["tags"] for _, _, values in result.problems] == lost
+
+
 def test_the_tag_that_took_the_place_of_one_whose_loss_was_accepted_can_be_lost(page):
-    moved = edited("G-KUNUGI1234", "GTM-AB12CD3")
+    moved = edited("G-KUNUGI1234", "G-STAGING123")
     assert causes(page.serves(moved)) == {("tag_lost", "")}
     page.accepted = frozenset(["tag_lost"])
     result = page.serves(moved)
     assert (causes(result), "tag_lost" in result.superseded) == (set(), True)
     page.accepted = frozenset()
-    assert [values["tags"] for _, _, values in page.serves(edited(TAG, "")).problems] == ["GTM-AB12CD3"]
+    assert [values["tags"] for _, _, values in page.serves(edited(TAG, "")).problems] == ["G-STAGING123"]
 
 
 def test_a_missing_description_that_comes_back_as_a_placeholder_is_not_fixed(page):

@@ -73,8 +73,10 @@ def test_it_is_one_error_that_hides_the_rest_and_is_no_baseline(page, code, serv
         framed("離れの和室", prose("room") + "<p>Is it open in winter" + "?" * 30),
         ROOM.replace("<table>", '<input type="password"><table>'),
         f"<title>Annex - The Oak Inn</title><nav><a href=/>Home</a></nav><main><h1>離れ</h1>{prose('room')}</main>",
+        framed("Fixing 404 Not Found", ENGLISH * 6),
+        framed("データベース接続確立エラーの対処法", ENGLISH * 6),
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_an_edit_or_a_redesign_is_still_the_page(page, served):
     assert not wrong(page.serves(served))

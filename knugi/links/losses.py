@@ -5,20 +5,25 @@ from datetime import datetime, timedelta
 from heapq import nlargest
 
 from knugi.audit import thresholds
+from knugi.db.locking import exclusive
 from knugi.extract.link_list import LINK, url_hash
 from knugi.findings.reach import fills_a_share, raise_to_errors
+from knugi.links.positions import Positions
 from knugi.links.second_reading import possible_losses
 from knugi.links.storing import latest_gains
 from knugi.links.targets import Targets
+from knugi.models import Run
+from knugi.models.links import RunChecks
 
 _MOST_NEW_PAGES = 5
+_MOST_HUBS = 3
 _INCIDENT = timedelta(days=thresholds.INCIDENT_DAYS)
 
 
-def raise_losses(targets: Targets) -> list[str]:
+def raise_losses(run: Run, targets: Targets, positions: Positions) -> list[str]:
     """Any page may hold the links now, so a loss counts once all have been crawled since.
 
-    Returns the addresses of the new pages outside the list that must be read first.
+    Returns the addresses of the pages that must be read first.
     """
     product, pages = targets.graph.product, targets.graph.pages.values()
     if not (oldest := min((page.checked_at for page in pages if page.blocks is not None), default=None)):
@@ -32,7 +37,7 @@ def raise_losses(targets: Targets) -> list[str]:
     sizes = Counter(page.group for page in pages if page.checked_at and page.is_seen)
     if not (unraised and fills_a_share(Counter(group for _, group, _ in hits), sizes)):
         return []
-    if not (unread := _unread_new_pages(targets, since)):
+    if not (unread := _unread_new_pages(targets, since) + _unread_hubs(run, positions)):
         raise_to_errors(product, unraised)
     return unread
 
@@ -46,3 +51,16 @@ def _unread_new_pages(targets: Targets, since: datetime) -> list[str]:
         if (answer := targets.known(target).answer) and answer.html and not targets.is_outside(target)
     }
     return [each[-1] for each in nlargest(_MOST_NEW_PAGES, new) if not new[each].followed_up]
+
+
+def _unread_hubs(run: Run, positions: Positions) -> list[str]:
+    """Once in a run, the pages that a deploy in mid-crawl is likeliest to have moved the links to."""
+    with exclusive():
+        if not Run.objects.filter(pk=run.pk).exists():
+            return []
+        run_checks = RunChecks.objects.get_or_create(run=run)[0]
+        if not RunChecks.objects.filter(pk=run_checks.pk, hubs_read=False).update(hubs_read=True):
+            return []
+    near = (page for page, clicks in positions.clicks.items() if clicks <= 1 and page.is_seen)
+    hubs = nlargest(_MOST_HUBS, near, lambda page: (page in positions.front, sum(1 for _ in page.targets())))
+    return [page.url for page in hubs]

@@ -33,7 +33,7 @@ def review_links(run: Run, keep_alive: Callable[[], None]) -> bool:
         return False
     positions = Positions(targets)
     update_page_findings(run, targets, positions)
-    if queue_readings(run, {url: url for url in raise_losses(targets)}):
+    if queue_readings(run, {url: url for url in raise_losses(run, targets, positions)}):
         return False
     positions.save()
     save_summary(targets, positions)

@@ -399,6 +399,7 @@ class Migration(migrations.Migration):
                 ("queued", models.IntegerField(default=0)),
                 ("done", models.IntegerField(default=0)),
                 ("chosen_after", models.IntegerField(default=0)),
+                ("hubs_read", models.BooleanField(default=False)),
             ],
             options={
                 "db_table": "run_checks",

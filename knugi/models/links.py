@@ -113,6 +113,8 @@ class RunChecks(models.Model):
     done = models.IntegerField(default=0)
     # How many pages the run had crawled when its last checks were chosen. A pass may give it more afterwards.
     chosen_after = models.IntegerField(default=0)
+    # It has looked again for lost links, on the front page and the largest pages one click from it.
+    hubs_read = models.BooleanField(default=False)
 
     class Meta:
         db_table = "run_checks"

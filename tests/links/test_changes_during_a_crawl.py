@@ -113,3 +113,17 @@ def test_a_new_page_outside_the_list_is_read_before_links_count_as_lost(shop, bo
     shop.edit("/shelf", r'href="/item/\d', 'href="/new')
     shop.site.routes["/new"] = html("New", body=body)
     assert shop.crawl() == shop.crawl() == {("page_unlinked", severity): ITEMS}
+
+
+@pytest.mark.parametrize("hub", ["/", "/about"])
+def test_links_that_a_deploy_moves_to_a_page_that_was_just_read_are_not_lost(shop, hub):
+    def deploy(request):
+        shop.restore()
+        shop.edit(f"{hub}$", "<h1>", f"{SHELF}<h1>")
+        shop.edit("/shelf", 'href="/item', 'id="')
+        return shop.site.routes["/shelf"]
+
+    shop.site.routes["/shelf"] = deploy
+    assert shop.crawl() == {("page_unlinked", "warning"): ITEMS}
+    assert [hit.path for hit in shop.site.hits()][:3] == ["/", "/about", "/shelf"]
+    assert shop.crawl() == {}

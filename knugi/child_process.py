@@ -1,10 +1,12 @@
-"""Calling pure functions in a child process.
+"""Calling pure functions in child processes.
 
 Parsing a page holds the interpreter's lock, so in a thread it would stall fetching, recording and the console. In a
 child it has a core of its own, and a call that crashes or hangs takes nothing else with it.
 """
 
 import fcntl
+import gc
+import os
 import pickle
 import signal
 import subprocess
@@ -17,6 +19,10 @@ from typing import IO, Any, TypeVar, cast
 
 _Answer = TypeVar("_Answer")
 _TRIES = 2
+# Two read pages faster than one process can fetch and record them.
+_MOST_CHILDREN = 2
+# A further child starts only when the others each owe this many answers.
+_BACKLOG = 4
 # What reading one page may take.
 LONGEST_READ_SECONDS = 30
 
@@ -25,17 +31,42 @@ class ProcessDied(Exception):
     """The child process died on this call each time."""
 
 
-class ChildProcess:
-    """One instance serves any number of threads, a call at a time. Close it after use."""
+class ChildPool:
+    """One instance serves any number of threads. Close it after use."""
 
     def __init__(self, longest_seconds: int) -> None:
-        """A call that takes longer kills the child."""
+        """A call that takes longer kills its child."""
+        size = min(_MOST_CHILDREN, os.cpu_count() or 1)
+        self._calls_of = {_RestartingChild(longest_seconds): 0 for _ in range(size)}
+        self._lock = threading.Lock()
+
+    def call(self, function: Callable[..., _Answer], *arguments: object) -> _Answer:
+        """The function, its arguments and its answer must pickle. An exception counts as a crash."""
+        with self._lock:
+            child = min(self._calls_of, key=lambda each: self._calls_of[each] if each.was_started else _BACKLOG - 1)
+            child.was_started = True
+            self._calls_of[child] += 1
+        try:
+            return child.call(function, *arguments)
+        finally:
+            with self._lock:
+                self._calls_of[child] -= 1
+
+    def close(self) -> None:
+        for child in self._calls_of:
+            child.close()
+
+
+class _RestartingChild:
+    """Its process starts with the first call, and again after it has died."""
+
+    def __init__(self, longest_seconds: int) -> None:
+        self.was_started = False
         self._longest_seconds = longest_seconds
         self._child: _Child | None = None
         self._lock = threading.Lock()
 
     def call(self, function: Callable[..., _Answer], *arguments: object) -> _Answer:
-        """The function, its arguments and its answer must pickle. An exception counts as a crash."""
         deaths = 0
         while deaths < _TRIES:
             with self._lock:
@@ -63,8 +94,9 @@ class _Child:
             command, cwd=home, stdin=subprocess.PIPE, stdout=subprocess.PIPE, process_group=0
         )
         self._calls, self._answers = cast(IO[bytes], self._process.stdin), cast(IO[bytes], self._process.stdout)
-        with suppress(AttributeError, OSError):  # Linux only: room for the next calls while it works on one
-            fcntl.fcntl(self._calls, fcntl.F_SETPIPE_SZ, 2**20)
+        with suppress(AttributeError, OSError):  # Linux only: room for several calls and answers, so it never waits
+            for pipe in (self._calls, self._answers):
+                fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, 2**20)
         self._last: threading.Event | None = None
         self.died_on: threading.Event | None = None
         self._asked = self._answered = 0
@@ -111,6 +143,7 @@ def _serve() -> None:
     """Ends when its parent does. A signal to stop is the parent's, which has pages in flight to finish."""
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    gc.set_threshold(50_000)  # reading a page makes many objects and few cycles
     with suppress(EOFError, pickle.UnpicklingError):
         while True:
             seconds, function, arguments = pickle.load(sys.stdin.buffer)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from knugi.audit import Observation
-from knugi.child_process import ChildProcess, ProcessDied
+from knugi.child_process import ChildPool, ProcessDied
 from knugi.crawl.page_fetcher import PageObserver, observation_of
 from knugi.hosts.leases import back_off
 from knugi.hosts.polite import PoliteFetcher
@@ -19,7 +19,7 @@ class SiteFetcher(PoliteFetcher):
     """`amend` is as for `PageObserver.observe`."""
 
     def __init__(
-        self, work: Work, product: Product, reader: ChildProcess, amend: Callable[[Fetch], None] | None = None
+        self, work: Work, product: Product, reader: ChildPool, amend: Callable[[Fetch], None] | None = None
     ) -> None:
         super().__init__(work.heartbeat, product, work.sleep)
         self.product = product

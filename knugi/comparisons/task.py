@@ -2,7 +2,7 @@
 
 from contextlib import closing
 
-from knugi.child_process import LONGEST_READ_SECONDS, ChildProcess
+from knugi.child_process import LONGEST_READ_SECONDS, ChildPool
 from knugi.comparisons.comparing import Comparer
 from knugi.comparisons.fetching import SiteFetcher
 from knugi.comparisons.mirror import Mirror
@@ -28,7 +28,7 @@ def perform(work: Work) -> None:
     on_staging = Staging.of(product).product_at(task.options["address"])
     on_staging.ignore_robots |= task.options["ignore_robots"]
     with (
-        closing(ChildProcess(LONGEST_READ_SECONDS)) as reader,
+        closing(ChildPool(LONGEST_READ_SECONDS)) as reader,
         SiteFetcher(work, product, reader) as production,
         SiteFetcher(work, on_staging, reader, drop_noindex_header) as staging,
     ):

@@ -6,7 +6,7 @@ import time
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from knugi.child_process import LONGEST_READ_SECONDS, ChildProcess
+from knugi.child_process import LONGEST_READ_SECONDS, ChildPool
 from knugi.crawl.budgets import RunBudgets
 from knugi.crawl.check_turn import CheckTurn
 from knugi.crawl.claiming import Claim, free_hosts
@@ -35,7 +35,7 @@ class Crawler:
         self._threads = threads
         self._wake = wake
         self._client = make_client()
-        self._reader = ChildProcess(LONGEST_READ_SECONDS)
+        self._reader = ChildPool(LONGEST_READ_SECONDS)
         self._budgets = RunBudgets()
         self._needs_quiet = False
         self._own_only = own_only

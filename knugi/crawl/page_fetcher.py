@@ -8,7 +8,7 @@ from functools import partial
 from django.utils import timezone
 
 from knugi.audit import Observation
-from knugi.child_process import ChildProcess
+from knugi.child_process import ChildPool
 from knugi.db.clock import Clock
 from knugi.extract import Watch, read_page
 from knugi.hosts.client import PoliteClient
@@ -25,7 +25,7 @@ _room_for_large_bodies = threading.Semaphore(2)
 class PageObserver:
     """A product's settings are loaded beforehand, since fetching threads have no database."""
 
-    def __init__(self, product: Product, client: PoliteClient, reader: ChildProcess) -> None:
+    def __init__(self, product: Product, client: PoliteClient, reader: ChildPool) -> None:
         self.client = client
         self._device = product.device
         self._reader = reader
@@ -74,7 +74,7 @@ class PageObserver:
 class PageFetcher(PageObserver):
     """The observer of one run, with that run's interval and its own robots.txt files."""
 
-    def __init__(self, run: Run, client: Client, reader: ChildProcess, clock: Clock) -> None:
+    def __init__(self, run: Run, client: Client, reader: ChildPool, clock: Clock) -> None:
         polite = PoliteClient((run.pk, run.created_at), client, run.product, run.interval_seconds, clock)
         super().__init__(run.product, polite, reader)
         self.run = run

@@ -6,15 +6,17 @@ from knugi.extract.dom import Dom
 
 MAX_TAGS = 20
 
-# For each service: a word that the scripts must hold, the name to put before an id, and the id's pattern.
+# Google's ids, as a prefix and the rest. One search that stops at each hyphen is quicker than one for each prefix.
+_GOOGLE_ID = re.compile(
+    r"-(?<=[GMTAW]-)(?:(?<=(GTM)-)([A-Z0-9]{4,10})\b|(?<=(AW)-)(\d{8,12})\b|(?<=(UA)-)(\d{4,10}-\d{1,4})\b"
+    r"|(?:(?<=[\"'`=](G)-)|(?<=[\"'`=](GT)-))([A-Z0-9]{6,12})(?=[\"'`&]))"
+)
+# These are too short to count in a page that does not name gtag.
+_OF_GTAG = ("G-", "GT-")
+# For each other service: a word that the scripts must hold, the name to put before an id, and the id's pattern.
 _SERVICES = [
     (word, name, re.compile(pattern))
     for word, name, pattern in (
-        ("GTM-", "", r"(GTM-[A-Z0-9]{4,10})\b"),
-        ("gtag", "G-", r"G-(?<=[\"'`=]G-)([A-Z0-9]{6,12})[\"'`&]"),
-        ("gtag", "GT-", r"GT-(?<=[\"'`=]GT-)([A-Z0-9]{6,12})[\"'`&]"),
-        ("AW-", "", r"(AW-\d{8,12})\b"),
-        ("UA-", "", r"(UA-\d{4,10}-\d{1,4})\b"),
         ("fbq", "Meta Pixel ", r"fbq\(\s*[\"']init[\"']\s*,\s*[\"']?(\d{6,20})"),
         (
             "clarity.ms",
@@ -33,4 +35,6 @@ def analytics_tags(dom: Dom) -> list[str]:
     """Only scripts count. A snippet that is commented out, or its frame in <noscript>, measures next to nothing."""
     scripts = "".join(script.html for script in dom.select('script:not([type="application/ld+json" i])'))
     found = {name + id for word, name, pattern in _SERVICES if word in scripts for id in pattern.findall(scripts)}
+    google = {"-".join(filter(None, parts)) for parts in _GOOGLE_ID.findall(scripts)}
+    found.update(id for id in google if not id.startswith(_OF_GTAG) or "gtag" in scripts)
     return sorted(found)[:MAX_TAGS]

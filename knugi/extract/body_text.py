@@ -1,7 +1,6 @@
 """Outlining the text that a visitor sees. No element is trusted to mark the main content, as many sites have none."""
 
 import re
-from heapq import nlargest
 from zlib import crc32
 
 from turbohtml import Element
@@ -22,7 +21,7 @@ _UNSEEN = "script,style,template,noscript,svg,select,iframe,textarea"
 _MOUNT_POINTS = "#root,#app,#__next,#__nuxt,#___gatsby,#svelte,app-root"
 _RUNNING_SCRIPTS = 'script:not([type*="json" i])'
 _CONTAINERS = ":is(div,main,header,footer,nav,aside,section,article,table,form)"
-_LAYOUT = ",".join(f"body>{'*>' * depth}{_CONTAINERS}" for depth in range(3))
+_LAYOUT = f"{_CONTAINERS}:is(body>*,body>*>*,body>*>*>*)"
 _DIGITS = re.compile(r"\d+")
 
 
@@ -36,41 +35,45 @@ def read_text(dom: Dom, facts: PageFacts) -> tuple[BodyText, dict[int, str]]:
     has_image = bool(body.select_one("img"))
     links = [text for link in body.select("a[href]") if (text := link.text.strip())]
     heading = _squeezed(" ".join([facts["title"], *facts["h1s"]]))
-    prose = [
-        (text, bare) for text in body.remove("a[href]").stripped_strings if (bare := _squeezed(text)) not in heading
-    ]
+    strings = list(body.remove("a[href]").stripped_strings)
+    # The parser lets no NUL through, so it can part the strings while they are squeezed at once.
+    squeezed = _squeezed("\0".join(strings)).split(b"\0")
+    prose = [piece for piece in zip(strings, squeezed, strict=False) if heading.find(piece[1]) < 0]
 
-    sample = _sample(prose)
-    amounts = {_hash(bare): min(len(bare), 0xFFFF) for _, bare in sample}
+    sample = [(_hash(bare), text, len(bare)) for text, bare in _sample(prose)]
+    amounts = {piece: min(amount, 0xFFFF) for piece, _, amount in sample}
     for text in links[:LINK_PIECES] + links[-LINK_PIECES:]:
         amounts.setdefault(_hash(_squeezed(text)), 0)
-    amount, linked = sum(len(bare) for _, bare in prose), len(_squeezed("".join(links)))
+    amount, linked = sum([len(bare) for _, bare in prose]), len(_squeezed("".join(links)))
     is_bare = has_mount_point or (linked < SHELL_TEXT and not has_image)
-    characters = "\n".join([facts["title"], facts["h1"], *(text for text, _ in sample), *links])[:MAX_CHARACTERS]
+    characters = "\n".join([facts["title"], facts["h1"], *[text for _, text, _ in sample], *links])[:MAX_CHARACTERS]
     outline = BodyText(
         prose=amount,
         linked=linked,
-        pieces=b"".join(PIECE.pack(*piece) for piece in amounts.items()),
+        pieces=b"".join(map(PIECE.pack, amounts, amounts.values())),
         script=script_of(characters),
         garbled=garbled_percent(characters),
         asks_password=asks_password,
         drawn_by_script=runs_scripts and is_bare and amount < SHELL_TEXT and not any(facts["h1s"]),
         layout=layout,
     )
-    return outline, {_hash(bare): text[:MAX_WORDING] for text, bare in sample}
+    return outline, {piece: text[:MAX_WORDING] for piece, text, _ in sample}
 
 
 def _sample(prose: list[tuple[str, bytes]]) -> list[tuple[str, bytes]]:
     if len(prose) <= FIRST_PIECES + LONGEST_PIECES + LAST_PIECES:
         return prose
-    longest = nlargest(LONGEST_PIECES, range(FIRST_PIECES, len(prose) - LAST_PIECES), lambda at: len(prose[at][1]))
-    return [*prose[:FIRST_PIECES], *(prose[at] for at in sorted(longest)), *prose[-LAST_PIECES:]]
+    middle = prose[FIRST_PIECES:-LAST_PIECES]
+    lengths = [len(bare) for _, bare in middle]
+    longest = sorted(range(len(middle)), key=lengths.__getitem__, reverse=True)[:LONGEST_PIECES]
+    return [*prose[:FIRST_PIECES], *(middle[at] for at in sorted(longest)), *prose[-LAST_PIECES:]]
 
 
 def _layout(dom: Dom, facts: PageFacts) -> int:
     """Numbers are left out, since they tell one page of a template from the next."""
-    names = {f"{each.tag}.{(each.attr('class') or '').partition(' ')[0]}" for each in dom.document.select(_LAYOUT)}
-    return _hash(" ".join(sorted({_DIGITS.sub("", name) for name in names}) + facts["schema_types"]).encode())
+    containers = {(each.tag, each.attr("class")) for each in dom.document.select(_LAYOUT)}
+    names = {_DIGITS.sub("", f"{tag}.{(classes or '').partition(' ')[0]}") for tag, classes in containers}
+    return _hash(" ".join(sorted(names) + facts["schema_types"]).encode())
 
 
 def _squeezed(text: str) -> bytes:

@@ -5,7 +5,8 @@ import re
 LEAST_CHARACTERS = 40
 LEAST_GARBLED = 9
 
-_JAPANESE = re.compile("[\u3040-\u30ff\u4e00-\u9fff]+")
+# In UTF-16, those of kana and Japanese punctuation, and of kanji.
+_JAPANESE_FIRST_BYTES = bytes([0x30, *range(0x4E, 0xA0)])
 _KANA = re.compile("[\u3040-\u30ff]")
 # What the bytes 0x80 to 0xBF, which continue a character in UTF-8, look like in Windows-1252.
 _CONTINUATION = "[\x80-\xbf€‚ƒ„…†‡ˆ‰Š‹ŒŽ‘’“”•–—˜™š›œžŸ\ufffd]"
@@ -27,21 +28,29 @@ def script_of(text: str) -> str:
         return ""
     if _non_ascii(text) < len(text) * 0.1 and not _KANA.search(text):
         return "latin"
-    is_japanese = _KANA.search(text) and _length(_JAPANESE, text) > len(text) * 0.3
+    first_bytes = text.encode("utf-16-be", "replace")[::2]
+    japanese = len(first_bytes) - len(first_bytes.translate(None, _JAPANESE_FIRST_BYTES))
+    is_japanese = _KANA.search(text) and japanese > len(text) * 0.3
     return "japanese" if is_japanese else ""
 
 
 def garbled_percent(text: str) -> int:
     """Failing the whole, each line counts by itself, as a database may garble its texts inside a sound template."""
-    if "????" not in text and (text.isascii() or not _GARBLED_START.search(text)):
+    if not _may_be_garbled(text):
         return 0
-    return 100 * (_garbled(text) or sum(map(_garbled, text.split("\n")))) // len(text)
+    suspects = filter(_may_be_garbled, text.split("\n"))
+    lines = [(line, _length(_GARBLED, line), _length(_QUESTION_MARKS, line)) for line in suspects]
+    whole = _garbled(text, sum(line[1] for line in lines), sum(line[2] for line in lines))
+    return 100 * (whole or sum(_garbled(*line) for line in lines)) // len(text)
 
 
-def _garbled(text: str) -> int:
+def _may_be_garbled(text: str) -> bool:
+    return "????" in text or (not text.isascii() and bool(_GARBLED_START.search(text)))
+
+
+def _garbled(text: str, misread: int, marks: int) -> int:
     """0 unless much of what is not ASCII is garbled: French, say, has a few sequences that only look so."""
-    marks = _length(_QUESTION_MARKS, text)
-    garbled = _length(_GARBLED, text) + marks
+    garbled = misread + marks
     return garbled if garbled >= max(LEAST_GARBLED, (_non_ascii(text) + marks) * 0.3) else 0
 
 

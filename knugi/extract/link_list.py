@@ -5,11 +5,17 @@ page, whatever stands before it, and is stored about once.
 """
 
 import struct
-import zlib
-from collections.abc import Iterable, Iterator
-from functools import lru_cache
+import sys
+from collections.abc import Iterator, Sequence
 from hashlib import blake2b
+from itertools import pairwise
 from typing import NamedTuple
+from zlib import crc32
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 LINK, IMAGE, STYLESHEET, SCRIPT, CANONICAL, HREFLANG = "link", "image", "stylesheet", "script", "canonical", "hreflang"
 KINDS = (LINK, IMAGE, STYLESHEET, SCRIPT, CANONICAL, HREFLANG)
@@ -17,6 +23,8 @@ ASSETS = (STYLESHEET, SCRIPT)
 FILES = (*ASSETS, IMAGE)
 
 _BLOCK_LINES = 16  # on average
+# Setting one up takes longer than a block does. It has a lock of its own.
+_compressor = zstd.ZstdCompressor(level=1)
 
 
 class Link(NamedTuple):
@@ -37,36 +45,35 @@ class LinkList(NamedTuple):
         return struct.pack(f"<{len(self.blocks)}q", *self.blocks)
 
 
-def pack(links: Iterable[tuple[str, str, str, bool]]) -> LinkList:
+def pack(links: Sequence[tuple[str, str, str, bool]]) -> LinkList:
     """`links` have the fields of `Link`, and are distinct."""
-    blocks, lines, targets = [], [], {}
-    for kind, url, text, nofollow in links:
-        lines.append(f"{kind}\t{url}\t{text}\t{'n' if nofollow else ''}")
-        hashed = url_hash(url)
-        targets[hashed] = True
-        if hashed[0] % _BLOCK_LINES == 0:
-            blocks.append(_block("\n".join(lines)))
-            lines = []
-    if lines:
-        blocks.append(_block("\n".join(lines)))
-    return LinkList(dict(blocks), b"".join(targets))
+    lines = [f"{kind}\t{url}\t{text}\t{'n' if nofollow else ''}" for kind, url, text, nofollow in links]
+    hashes = [crc32(link[1].encode()) for link in links]
+    ends = [end for end, hashed in enumerate(hashes[:-1], 1) if (hashed >> 24) % _BLOCK_LINES == 0]
+    blocks = [_block("\n".join(lines[start:end])) for start, end in pairwise([0, *ends, len(lines)]) if end]
+    targets = dict.fromkeys(hashes)
+    return LinkList(dict(blocks), struct.pack(f">{len(targets)}I", *targets))
 
 
-@lru_cache(maxsize=256)
 def _block(text: str) -> tuple[int, bytes]:
     data = text.encode()
-    compressor = zlib.compressobj(3, wbits=-12, memLevel=4)  # the usual tables take longer to set up than to use
     digest = int.from_bytes(blake2b(data, digest_size=8).digest(), signed=True)
-    return digest, compressor.compress(data) + compressor.flush()
-
-
-def fields_in(block: bytes) -> Iterator[list[str]]:
-    """Each link's fields as text, which is quicker than `links_in`. `nofollow` is empty when false."""
-    return (line.split("\t") for line in zlib.decompress(block, wbits=-12).decode().split("\n"))
+    return digest, _compressor.compress(data, _compressor.FLUSH_FRAME)
 
 
 def links_in(block: bytes) -> list[Link]:
-    return [Link(kind, url, text, bool(nofollow)) for kind, url, text, nofollow in fields_in(block)]
+    lines = (line.split("\t") for line in _unpacked(block).decode().split("\n"))
+    return [Link(kind, url, text, bool(nofollow)) for kind, url, text, nofollow in lines]
+
+
+def targets_in(block: bytes) -> Iterator[tuple[str, str, str]]:
+    """Each link's kind, address and `nofollow`, which is empty when false. They are ASCII, so this is quicker."""
+    fields = _unpacked(block).decode("latin-1").replace("\n", "\t").split("\t")
+    return zip(fields[::4], fields[1::4], fields[3::4], strict=True)
+
+
+def _unpacked(block: bytes) -> bytes:
+    return zstd.ZstdDecompressor().decompress(block)
 
 
 def digests_in(packed: bytes) -> tuple[int, ...]:
@@ -75,7 +82,7 @@ def digests_in(packed: bytes) -> tuple[int, ...]:
 
 def url_hash(url: str) -> bytes:
     """Enough to tell the addresses of one page apart, and to narrow a search for the pages that have one."""
-    return zlib.crc32(url.encode()).to_bytes(4)
+    return crc32(url.encode()).to_bytes(4)
 
 
 def hashes_in(targets: bytes) -> set[bytes]:

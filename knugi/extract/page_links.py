@@ -1,9 +1,9 @@
 """Reading all that a page points at: other pages, images, stylesheets, scripts, and its canonical and languages."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from itertools import chain, islice
+from itertools import islice
 
 from turbohtml import Element
 
@@ -19,7 +19,8 @@ from knugi.net.urls import normalise, origin_of
 MAX_LINKS = 3000
 MAX_ANCHOR_TEXT = 100
 
-_Found = tuple[str, str, str, bool]
+# An address as it is written, its text, and whether it is nofollow.
+_Found = tuple[str, str, bool]
 
 _SOURCES = ("src", "data-src", "data-lazy-src", "data-original", "data-lazy")
 _SOURCE_SETS = ("srcset", "data-srcset", "data-lazy-srcset")
@@ -29,31 +30,35 @@ _CANDIDATE = re.compile(r"[\s,]*+(\S++)(?:(?<=,)|[^,]*+)")
 _RUNNING_TYPE = re.compile(r"\s*(module|(text|application)/(x-)?(java|ecma)script)?\s*(;|$)", re.I)
 # A script fills these in: a template's placeholder, and the mail address that Cloudflare hides.
 _UNFINISHED = re.compile(r"\{\{|\$\{|<%|/cdn-cgi/l/email-protection")
-# Already in its normal form: no dot segment, escape, query or second host.
+# Most links need no parser, as they are in their normal form already: no dot segment, escape, query or second host.
 _PLAIN_PATH = re.compile(r"(?:/[\w-][\w.~-]{0,99}+){1,15}+/?", re.ASCII)
 _FROM_THE_ROOT = ("/", "http://", "https://")
 
 
 def read_links(dom: Dom | None, base: str, encoding: str, facts: PageFacts) -> LinkList:
     """What pages share comes first, so that their blocks are alike. `dom` is None for an answer that is not HTML."""
-    languages = ((HREFLANG, url, name, False) for name, urls in facts["hreflang"].items() for url in urls)
-    canonicals = ((CANONICAL, url, "", False) for url in facts["canonicals"])
-    in_the_page = (_assets(dom), _anchors(dom), _images(dom)) if dom else ()
-    origin = origin_of(_address(base, "/", encoding))
+    found: dict[str, Iterable[_Found]] = {}
+    if dom:
+        found = {STYLESHEET: _stylesheets(dom), SCRIPT: _scripts(dom), LINK: _anchors(dom), IMAGE: _images(dom)}
+    found[HREFLANG] = ((url, name, False) for name, urls in facts["hreflang"].items() for url in urls)
+    found[CANONICAL] = ((url, "", False) for url in facts["canonicals"])
+    origin, is_plain = origin_of(_address(base, "/", encoding)), _PLAIN_PATH.fullmatch
 
     def address(reference: str) -> str:
-        """Most are plain paths, which need no parser. Those that do not depend on the page share a cache."""
+        """Those that do not depend on the page share a cache."""
         if len(reference) > 3 * MAX_URL:
             return ""
-        if origin and _PLAIN_PATH.fullmatch(reference):
-            return origin + reference
         return _address(origin if origin and reference.startswith(_FROM_THE_ROOT) else base, reference, encoding)
 
-    found = (
-        {(kind, url, text, nofollow): None for kind, to, text, nofollow in references if (url := address(to))}
-        for references in (*in_the_page, languages, canonicals)
-    )
-    return pack(chain.from_iterable(islice(links, MAX_LINKS) for links in found))
+    links: list[tuple[str, str, str, bool]] = []
+    for kind, references in found.items():
+        distinct = {
+            (kind, url, text, nofollow): None
+            for to, text, nofollow in references
+            if (url := origin + to if origin and is_plain(to) else address(to))
+        }
+        links += islice(distinct, MAX_LINKS)
+    return pack(links)
 
 
 @lru_cache(maxsize=4096)
@@ -67,21 +72,24 @@ def _address(base: str, reference: str, encoding: str) -> str:
         return ""
 
 
-def _assets(dom: Dom) -> Iterator[_Found]:
+def _stylesheets(dom: Dom) -> Iterator[_Found]:
     for sheet in dom.select_html("link[rel~=stylesheet i][href], link[rel~=preload i][as=style i][onload][href]"):
-        yield STYLESHEET, sheet.attr("href") or "", "", False
+        yield sheet.attr("href") or "", "", False
+
+
+def _scripts(dom: Dom) -> Iterator[_Found]:
     for script in dom.select_html("script[src]"):
         if _RUNNING_TYPE.match(script.attr("type") or ""):
-            yield SCRIPT, script.attr("src") or "", "", False
+            yield script.attr("src") or "", "", False
 
 
 def _anchors(dom: Dom) -> Iterator[_Found]:
     for anchor in dom.select("a[href], area[href]"):
         relation = anchor.attr("rel")
         nofollow = relation is not None and "nofollow" in relation.lower()
-        yield LINK, anchor.attr("href") or "", _line(anchor.text) or _label(anchor), nofollow
+        yield anchor.attr("href") or "", _line(anchor.text) or _label(anchor), nofollow
     for frame in dom.select("frame[src]"):
-        yield LINK, frame.attr("src") or "", "", False
+        yield frame.attr("src") or "", "", False
 
 
 def _label(anchor: Element) -> str:
@@ -97,12 +105,15 @@ def _images(dom: Dom) -> Iterator[_Found]:
             if name in _SOURCES:
                 value = image.attr(name) or ""
                 if name == "src" or "/" in value or "." in value:  # some libraries write data-lazy="true"
-                    yield IMAGE, value, text, False
+                    yield value, text, False
             elif name in _SOURCE_SETS:
                 for candidate in _CANDIDATE.findall((image.attr(name) or "").rstrip(" \t\n\r\f,")):
-                    yield IMAGE, candidate.rstrip(","), text, False
+                    yield candidate.rstrip(","), text, False
 
 
 def _line(text: str) -> str:
+    text = text.strip()
+    if text.isprintable() and "  " not in text:
+        return text[:MAX_ANCHOR_TEXT]
     text = " ".join(text.split())[:MAX_ANCHOR_TEXT]
     return text if text.isprintable() else tidy(text)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from django.db.models import Exists, OuterRef, Q
 
-from knugi.db.bulk import batched, update_rows
+from knugi.db.bulk import batched, update_values
 from knugi.db.locking import exclusive
 from knugi.groups.placing import Placed, Template, place
 from knugi.models import Page, PageGroup, Product
@@ -38,7 +38,7 @@ def sort_into_groups(product: Product) -> None:
     for (pk, _, _, *stored), page, own_id in zip(rows, pages, chosen, strict=True):
         group_id = own_id or (ids.get(page.template) if page.template else None)
         if stored != [page.first_layout, group_id, True]:
-            moves[group_id].append(Page(pk=pk, group_id=group_id, first_layout=page.first_layout, is_sorted=True))
+            moves[group_id].append((group_id, page.first_layout, True, pk))
     for group_id, moved in moves.items():
         for batch in batched(moved):
             with exclusive():
@@ -46,7 +46,7 @@ def sort_into_groups(product: Product) -> None:
                 if _own_patterns(product.page_groups.named()) != own:
                     return
                 if group_id is None or PageGroup.objects.filter(pk=group_id).exists():
-                    update_rows(batch, ["group", "first_layout", "is_sorted"])
+                    update_values(Page, ["group_id", "first_layout", "is_sorted"], batch)
     _delete_empty(product)
 
 

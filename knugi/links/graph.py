@@ -9,7 +9,7 @@ from typing import Any
 
 from django.db.models import Max, QuerySet
 
-from knugi.extract.link_list import KINDS, digests_in, fields_in
+from knugi.extract.link_list import KINDS, digests_in, targets_in
 from knugi.models import Page, Product
 from knugi.models.links import LinkBlock, PageLinks
 
@@ -127,7 +127,7 @@ class LinkGraph:
                 self.unused_blocks.append(digest)
             elif uses := len(block.pages):
                 targets = []
-                for kind, url, _text, nofollow in fields_in(data):
+                for kind, url, nofollow in targets_in(data):
                     if not (target := known[kind].get(url)):
                         target = known[kind][url] = Target(kinds[kind], url, group=block.pages[0].group)
                     target.uses += uses

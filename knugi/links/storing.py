@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from knugi.audit import thresholds
-from knugi.db.bulk import batched
+from knugi.db.bulk import batched, insert_values
 from knugi.db.locking import exclusive
 from knugi.extract.link_list import LinkList, digests_in, hashes_in, url_hash
 from knugi.models import Page
@@ -71,9 +71,8 @@ def save_links(changed: Sequence[NewLinks]) -> None:
     """Call this in the transaction that records the pages."""
     if not changed:
         return
-    blocks = {(each.row.product_id, digest): data for each in changed for digest, data in each.blocks.items()}
-    rows = [LinkBlock(product_id=product, digest=digest, data=data) for (product, digest), data in blocks.items()]
-    LinkBlock.objects.bulk_create(rows, ignore_conflicts=True)
+    blocks = ((row.product_id, digest, data) for row, new in changed for digest, data in new.items())
+    insert_values(LinkBlock, ["product_id", "digest", "data"], blocks)
     latest = {each.row.page_id: each.row for each in changed}
     PageLinks.objects.filter(page__in=latest).delete()
     PageLinks.objects.bulk_create(latest.values())

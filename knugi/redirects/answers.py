@@ -9,7 +9,7 @@ from knugi.audit.codes import cause_words, title, verdict_words
 from knugi.audit.codes.redirects import UNCHECKED, UNREACHABLE
 from knugi.audit.records import Past, Site
 from knugi.audit.wrong_page import wrong_page
-from knugi.child_process import LONGEST_READ_SECONDS, ChildProcess, ProcessDied
+from knugi.child_process import LONGEST_READ_SECONDS, ChildPool, ProcessDied
 from knugi.crawl.page_fetcher import observation_of
 from knugi.extract import read_page
 from knugi.hosts.leases import back_off
@@ -31,7 +31,7 @@ class Answers:
         self._fetcher = fetcher
         self._pace = pace
         self._retries = retries
-        self._reader = ChildProcess(LONGEST_READ_SECONDS)
+        self._reader = ChildPool(LONGEST_READ_SECONDS)
         self._known: dict[str, Answer] = {}
         self._asked_again: set[str] = set()
         self._left_alone: dict[str, Answer] = {}

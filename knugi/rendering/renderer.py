@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, cast
 
 from knugi.audit.records import Observation, Rendering
-from knugi.child_process import ChildProcess
+from knugi.child_process import ChildPool
 from knugi.extract import Watch
 from knugi.extract.reading import Reading
 from knugi.extract.text import MAX_URL, tidy
@@ -20,7 +20,7 @@ _MOST_FAILED_REQUESTS = 20
 
 
 class Renderer:
-    def __init__(self, product: Product, client: PoliteClient, reader: ChildProcess, watched: Sequence[Watch]) -> None:
+    def __init__(self, product: Product, client: PoliteClient, reader: ChildPool, watched: Sequence[Watch]) -> None:
         self._product, self._client, self._reader, self._watched = product, client, reader, watched
         self._sampler = Sampler(client.task, product.pk)
 

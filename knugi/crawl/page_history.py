@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import Any
 
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 
 from knugi.audit import Past, Site
 from knugi.audit.own_text import Repeated
@@ -38,7 +38,6 @@ class PageHistory:
             self._findings[page].append(finding)
         products = RepeatedText.objects.filter(pk__in={page.product_id for page in self.pages.values()})
         self._repeated = {each.pk: each.as_sets() for each in products}
-        self._titled: dict[tuple[int, str], list[int]] = {}
         self._latest_by_group: dict[int, dict[int | None, list[BodyText]]] = {}
 
     def past(self, page: Page) -> Past:
@@ -73,12 +72,13 @@ class PageHistory:
 
     def _neighbours(self, page: Page, title: str, fingerprints: list[int]) -> Iterator[Neighbour]:
         """One that was rewritten since this page was last read may merely have changed along with it."""
-        pages = Page.objects.filter(product=page.product_id)
-        if (page.product_id, title) not in self._titled:  # titles have no index, and a broken deploy repeats one
-            titled = pages.filter(title=title).values_list("pk", flat=True)[:_MOST_NEIGHBOURS] if title else []
-            self._titled[page.product_id, title] = list(titled)
-        alike = Q(pk__in=self._titled[page.product_id, title]) | Q(fingerprint__in=fingerprints)
-        texts = PageText.objects.filter(alike, page__product=page.product_id).exclude(page=page.pk)
+        alike = Q(fingerprint__in=fingerprints)
+        if title:
+            titled = Page.objects.filter(product=page.product_id).titled(title)
+            alike |= Q(pk__in=titled.values("pk")[:_MOST_NEIGHBOURS])
+        # Asked as a join, this would make SQLite walk all of the product's pages.
+        of_product = Exists(Page.objects.filter(pk=OuterRef("page"), product=page.product_id))
+        texts = PageText.objects.filter(alike, of_product).exclude(page=page.pk)
         if page.good_at:
             texts = texts.exclude(rewritten_at__gt=page.good_at)
         for text in texts.select_related("page__product")[:_MOST_NEIGHBOURS]:

@@ -1,6 +1,6 @@
 """Titles that indexable pages share."""
 
-from django.db.models import Count, Exists, F, Max, OuterRef, Q
+from django.db.models import Count, F, Max, Q
 from django.utils import timezone
 
 from knugi.audit import Problem
@@ -14,9 +14,8 @@ def check_titles(run: Run) -> None:
     lasting = run.product.findings.lasting()
     titled = run.product.pages.current().filter(indexable_when_read=True).exclude(title="")
     # These share a title for a reason that has a finding of its own.
-    titled = titled.exclude(text__drawn_by_script=True).exclude(
-        Exists(lasting.filter(page=OuterRef("pk"), code="placeholder"))
-    )
+    placeholders = lasting.filter(code="placeholder").exclude(page=None).values("page")
+    titled = titled.exclude(text__drawn_by_script=True).exclude(pk__in=placeholders)
     sharing = titled.filter(title__in=titled.values("title").annotate(n=Count("pk")).filter(n__gt=1).values("title"))
     known = lasting.filter(code="title_shared")
     close(known.exclude(page__in=titled))

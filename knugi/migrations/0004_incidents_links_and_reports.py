@@ -1141,6 +1141,22 @@ class Migration(migrations.Migration):
             constraint=models.UniqueConstraint(fields=("product", "day"), name="one_total_per_day"),
         ),
         migrations.AddIndex(
+            model_name="page",
+            index=models.Index(
+                models.Func("title", output_field=models.TextField(), template="SUBSTR(%(expressions)s, 1, 200)"),
+                models.F("product"),
+                name="pages_by_title",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="finding",
+            index=models.Index(
+                condition=models.Q(("page", None), ("resolved_at", None)),
+                fields=["subject_kind", "product", "subject"],
+                name="findings_by_kind",
+            ),
+        ),
+        migrations.AddIndex(
             model_name="historyentry",
             index=models.Index(fields=["subject_type", "subject_id"], name="history_by_subject"),
         ),

@@ -145,6 +145,12 @@ class Finding(models.Model):
             # Without `alerting` among the columns, SQLite would rather walk all of the product's findings.
             models.Index(fields=["product", "alerting"], condition=UNALERTED_ERRORS, name="errors_to_alert"),
             models.Index(fields=["product", "alerting"], condition=UNALERTED_FIXES, name="fixes_to_alert"),
+            # Each batch of results looks up the findings of its hosts, among those of many links.
+            models.Index(
+                fields=["subject_kind", "product", "subject"],
+                condition=Q(page=None, resolved_at=None),
+                name="findings_by_kind",
+            ),
             models.Index(LAST_CHANGE, name="findings_by_last_change"),
         ]
 

@@ -18,6 +18,10 @@ from knugi.models.queue import Host
 from knugi.models.tasks import Run
 from knugi.net.urls import FRONT_PAGES, is_front_page, readable
 
+# A whole title may be longer than PostgreSQL can index. The numbers are in the SQL, or SQLite would not use the index.
+_INDEXED = 200
+_TITLE_START = models.Func("title", template=f"SUBSTR(%(expressions)s, 1, {_INDEXED})", output_field=models.TextField())
+
 
 class Outcome(models.TextChoices):
     FETCHED = "fetched", _("Fetched")
@@ -64,6 +68,10 @@ class Facts(models.Model):
 
 
 class PageQuerySet(ScopedQuerySet["Page"]):
+    def titled(self, title: str) -> Self:
+        """Of a very long title, only the start is compared."""
+        return self.alias(start=_TITLE_START).filter(start=title[:_INDEXED])
+
     def current(self) -> Self:
         """Those that are still crawled."""
         return self.filter(retired=False)
@@ -143,6 +151,7 @@ class Page(ExclusiveDelete):
                 condition=models.Q(retired=False),
                 name="pages_by_host",
             ),
+            models.Index(_TITLE_START, "product", name="pages_by_title"),
         ]
 
     def __str__(self) -> str:

@@ -111,7 +111,7 @@ class PageRequests:
         return fetch
 
     def _follow(self, request: Request) -> Fetch | None:
-        """The browser would follow a redirect without asking, so it is given only the last answer."""
+        """The browser would follow a redirect without asking, so the redirects are followed here."""
         origin = origin_of(request.url)
         for _ in range(MAX_REDIRECTS + 1):
             fetch = self._send(request)

@@ -1,11 +1,13 @@
 """One page in the browser, from its HTML as sent to the HTML that its scripts leave."""
 
 import asyncio
-import base64
 import logging
+from base64 import b64decode, b64encode
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
 
 from playwright.async_api import BrowserContext, CDPSession, Error, Page, Route
 
@@ -13,6 +15,7 @@ from knugi.extract.headers import decode
 from knugi.extract.text import MAX_URL, tidy
 from knugi.net.client import MAX_BODY
 from knugi.net.fetch import Fetch
+from knugi.net.urls import normalise
 from knugi.rendering import limits
 from knugi.rendering.browser import CannotStart, browser
 from knugi.rendering.page_requests import PageRequests, Request
@@ -102,6 +105,7 @@ class _Tab:
         self._wants_screenshot = screenshot
         self._is_served = False
         self._timers_ran = asyncio.Event()
+        self._moved_scripts: dict[str, Fetch] = {}
 
     async def load(self, context: BrowserContext) -> None:
         await context.add_init_script(_BEFORE_THE_PAGE)
@@ -123,6 +127,8 @@ class _Tab:
     async def _read(self, session: CDPSession) -> None:
         page = self._page
         session.on("Emulation.virtualTimeBudgetExpired", lambda _: self._timers_ran.set())
+        session.on("Fetch.requestPaused", partial(self._answer_moved_script, session))
+        await session.send("Fetch.enable", {"patterns": [{"resourceType": "Script"}]})
         await page.goto(self._sent.final_url, wait_until="commit", timeout=0)
         await self._settle(session)
         self.drawn.html = "<!doctype html>" + await page.evaluate(_HTML, MAX_BODY)
@@ -145,7 +151,7 @@ class _Tab:
         width, height = await self._page.evaluate("[innerWidth, innerHeight]")
         clip = {"x": 0, "y": 0, "width": width, "height": height, "scale": _SCREENSHOT_WIDTH / width}
         taken = await session.send("Page.captureScreenshot", {"format": "jpeg", "quality": 60, "clip": clip})
-        return base64.b64decode(taken["data"])
+        return b64decode(taken["data"])
 
     def _note_error(self, error: Error) -> None:
         text = tidy(f"{error.name}: {error.message}" if error.name else error.message, 300)
@@ -162,9 +168,30 @@ class _Tab:
                 headers = await request.all_headers()
                 asked = Request(request.resource_type, request.method, request.url, headers, request.post_data_buffer)
                 fetch = await asyncio.wrap_future(self._threads.submit(self._requests.answer, asked))
-                await (_fulfil(route, fetch, _headers(fetch)) if fetch else route.abort())
+                if fetch and fetch.ok and _may_be_module(asked) and fetch.url != normalise(asked.url):
+                    await self._redirect(route, fetch, headers["origin"])
+                else:
+                    await (_fulfil(route, fetch, _headers(fetch)) if fetch else route.abort())
             else:
                 await route.abort()
+
+    async def _redirect(self, route: Route, script: Fetch, origin: str) -> None:
+        """A module's imports are relative to its last address, so the browser must learn that."""
+        self._moved_scripts[script.url] = script
+        allowed = {"access-control-allow-origin": origin, "access-control-allow-credentials": "true"}
+        await route.fulfill(status=302, headers=allowed | {"location": script.url})
+
+    async def _answer_moved_script(self, session: CDPSession, event: dict[str, Any]) -> None:
+        """Playwright does not route the request that follows a redirect."""
+        request = {"requestId": event["requestId"]}
+        with suppress(Error):
+            if "redirectedRequestId" in event:
+                script = self._moved_scripts[normalise(event["request"]["url"])]
+                headers = [{"name": name, "value": value} for name, value in _headers(script).items()]
+                answer = {"responseCode": 200, "responseHeaders": headers, "body": b64encode(script.body).decode()}
+                await session.send("Fetch.fulfillRequest", request | answer)
+            else:
+                await session.send("Fetch.continueRequest", request)
 
     async def _navigate(self, route: Route) -> None:
         """Only the page itself is loaded. An answer of 204 leaves a frame or a window where it is."""
@@ -180,6 +207,11 @@ class _Tab:
 
 def _cancel(task: asyncio.Task[None]) -> None:
     task.cancel()
+
+
+def _may_be_module(request: Request) -> bool:
+    """A module is always asked for with an origin, and a classic script seldom."""
+    return request.kind == "script" and "origin" in request.headers
 
 
 def _headers(fetch: Fetch) -> dict[str, str]:

@@ -89,6 +89,21 @@ def test_each_page_starts_afresh_on_a_phone_and_only_the_first_gets_images(site,
     assert len(asked(site, "/logo.png")) == 1
 
 
+@pytest.mark.parametrize("start", [1, 2], ids=["from the site", "within the CDN"])
+def test_a_module_behind_a_redirect_imports_from_its_last_address(sites, make_product, start):
+    own, cdn = servers = sites(1), sites(2)
+    first = servers[start - 1]
+    anyones = {"Content-Type": "text/javascript", "Access-Control-Allow-Origin": "*"}
+    first.routes["/ui"] = Answer(status=302, headers=anyones | {"Location": cdn.url("/ui@2/index.js")})
+    cdn.routes["/ui@2/index.js"] = Answer(b"import {name} from './name.js'; document.title = name", headers=anyones)
+    cdn.routes["/ui@2/name.js"] = Answer(b"export const name = 'Drawn'", headers=anyones)
+    for path in ("/a", "/b"):
+        own.routes[path] = html("Sent", body=f'<script type="module" src="{first.url("/ui")}"></script>')
+    api.crawl(make_product(urls=[own.url("/a"), own.url("/b")], render="always", check_links="none"))
+    assert list(Page.objects.values_list("title", "rendering__failed_requests")) == [("Drawn", [])] * 2
+    assert len(asked(first, "/ui")) == len(asked(cdn, "/ui@2/index.js")) == 1
+
+
 def test_a_script_that_leads_elsewhere_is_a_refresh(site, make_product):
     urls = served(site, ["/a"])
     site.routes["/main.js"] = script("location.replace('/elsewhere')")

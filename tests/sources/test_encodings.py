@@ -62,6 +62,17 @@ def test_damaged_utf8_is_refused_until_it_is_named_and_then_loses_only_that_row(
     assert (good, type(bad)) == (Listed(SITE + quote(word), None, "1"), Rejected)
 
 
+@pytest.mark.parametrize(("codec", "name"), [("cp932", "Shift_JIS"), ("euc_jp", "EUC-JP")])
+@pytest.mark.parametrize("copies", [1, 100])
+def test_japanese_with_a_character_cut_in_half_is_not_taken_for_a_western_list(codec, name, copies):
+    words = ["商品一覧", "ニュース", "お問い合わせ"] * copies
+    data = lines(*words).encode(codec) + (SITE + "商").encode(codec)[:-1] + b"\n"
+    with pytest.raises(Refusal, match=rf"{name} with damaged characters.*--encoding"):
+        read_document(data)
+    *good, bad = read_document(data, encoding=name)
+    assert ([entry.url for entry in good], type(bad)) == ([SITE + quote(word) for word in words], Rejected)
+
+
 def test_a_named_encoding_counts_in_a_zip_and_over_a_declaration_but_not_over_a_byte_order_mark():
     with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
         archive.writestr("urls.csv", lines(KOREAN).encode("cp949"))

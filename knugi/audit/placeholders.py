@@ -31,6 +31,5 @@ def new_placeholder(before: str, after: str) -> str:
 
 def _is_added_label(variable: str, before: str, after: str) -> bool:
     """One word in braces, such as {NEW}, beside a text that has lost nothing."""
-    return bool(_LABEL.fullmatch(variable) and before) and "".join(before.split()) in "".join(
-        after.replace(variable, "").split()
-    )
+    old, rest = ("".join(text.split()) for text in (before, after.replace(variable, "")))
+    return bool(_LABEL.fullmatch(variable) and before) and old in rest

@@ -48,11 +48,10 @@ class LinkList(NamedTuple):
 def pack(links: Sequence[tuple[str, str, str, bool]]) -> LinkList:
     """`links` have the fields of `Link`, and are distinct."""
     lines = [f"{kind}\t{url}\t{text}\t{'n' if nofollow else ''}" for kind, url, text, nofollow in links]
-    hashes = [crc32(link[1].encode()) for link in links]
-    ends = [end for end, hashed in enumerate(hashes[:-1], 1) if (hashed >> 24) % _BLOCK_LINES == 0]
+    hashes = [url_hash(link[1]) for link in links]
+    ends = [end for end, hashed in enumerate(hashes[:-1], 1) if hashed[0] % _BLOCK_LINES == 0]
     blocks = [_block("\n".join(lines[start:end])) for start, end in pairwise([0, *ends, len(lines)]) if end]
-    targets = dict.fromkeys(hashes)
-    return LinkList(dict(blocks), struct.pack(f">{len(targets)}I", *targets))
+    return LinkList(dict(blocks), b"".join(dict.fromkeys(hashes)))
 
 
 def _block(text: str) -> tuple[int, bytes]:

@@ -59,8 +59,10 @@ def _unread_hubs(run: Run, positions: Positions) -> list[str]:
         if not Run.objects.filter(pk=run.pk).exists():
             return []
         run_checks = RunChecks.objects.get_or_create(run=run)[0]
-        if not RunChecks.objects.filter(pk=run_checks.pk, hubs_read=False).update(hubs_read=True):
+        if run_checks.hubs_read:
             return []
+        run_checks.hubs_read = True
+        run_checks.save()
     near = (page for page, clicks in positions.clicks.items() if clicks <= 1 and page.is_seen)
     hubs = nlargest(_MOST_HUBS, near, lambda page: (page in positions.front, sum(1 for _ in page.targets())))
     return [page.url for page in hubs]

@@ -11,6 +11,7 @@ from datetime import date
 from django.utils import timezone
 
 from knugi.db.bulk import batched
+from knugi.db.locking import exclusive
 from knugi.history import record_pages
 from knugi.messages import Message, Refusal
 from knugi.models import Product, Task
@@ -26,7 +27,7 @@ from knugi.sources.reviewing import SourceReview
 from knugi.sources.summary import ImportSummary
 from knugi.sources.syncing import keep_source
 from knugi.storage import fill_address
-from knugi.tasks.work import Work
+from knugi.tasks.work import Stopped, Work
 
 # Somebody waits for a new site's first crawl, so its first reading settles for what it finds in this time.
 HURRY_SECONDS = 15
@@ -60,6 +61,18 @@ class _Import:
             self._review_failure(refusal)
             raise
         listed = self._listed_pages()
+        try:
+            self._apply(listed)
+            self._conclude(broken)
+        except Stopped:
+            with exclusive():  # the pages that it has added stay, unless it stopped because the product was deleted
+                if Product.objects.kept().filter(pk=self.product.pk).exists():
+                    self._record()
+            raise
+        if broken:
+            raise broken
+
+    def _apply(self, listed: ListedPages | None) -> None:
         if listed and not (self.dry_run or self.options.get("confirmed")):
             review = SourceReview(self.collector, listed)
             review.screen()
@@ -70,9 +83,6 @@ class _Import:
             # Confirming a preview only adds. By then its list may be too old to say that a page has left.
             self.collector.outcome.missing = len(listed.missing) if listed else 0
             self._store(listed)
-        self._conclude(broken)
-        if broken:
-            raise broken
 
     def _read(self) -> Refusal | None:
         if self.options.get("confirmed") and (upload := self.upload.first()):
@@ -162,8 +172,7 @@ class _Import:
                 Upload.objects.create(task=self.task, data=preview, original=original)
             for line in outcome.summary(dry_run=self.dry_run):
                 self.task.log(line)
-            if self.task.trigger == Task.Trigger.MANUAL and not self.dry_run:
-                self._record()
+            self._record()
             if "day" in self.options and not broken:
                 Source.objects.filter(pk=self.source.pk).update(synced_on=date.fromisoformat(self.options["day"]))
             self.task.output = outcome.dump()
@@ -171,7 +180,8 @@ class _Import:
     def _record(self) -> None:
         """For the history of who changed what."""
         outcome = self.collector.outcome
-        if any((outcome.added, outcome.returned, outcome.leaving, outcome.retired)):
+        is_by_hand = self.task.trigger == Task.Trigger.MANUAL and not self.dry_run
+        if is_by_hand and any((outcome.added, outcome.returned, outcome.leaving, outcome.retired)):
             action = Message(
                 "Imported %(source)s. Pages added: %(added)s. Leaving or retired: %(gone)s.",
                 source=self.options.get("file") or shown(self.options.get("source", "")) or Message("a pasted list"),

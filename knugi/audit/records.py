@@ -26,7 +26,7 @@ class Rendering(NamedTuple):
     scripted: Sequence[str] = ()  # all the facts that scripts changed
     sides: Mapping[str, list[Any]] = {}  # each part in short, as sent and as rendered
     screenshot: bytes = b""
-    # No page of its group has been found unchanged by scripts in this run, so a difference is not this page's alone.
+    # Scripts have changed another page of its group, and left none alone in this run. So a difference is the group's.
     speaks_for_group: bool = False
 
 

@@ -96,6 +96,6 @@ class Renderer:
             scripted=sorted(name for name in before.keys() | after.keys() if before.get(name) != after.get(name)),
             sides=sides,
             screenshot=drawn.screenshot,
-            speaks_for_group=self._product.render == Product.Render.AUTO and not samples.plain,
+            speaks_for_group=self._product.render == Product.Render.AUTO and samples.is_scripted and not samples.plain,
         )
         return rendered

@@ -1,5 +1,7 @@
 """Which pages are rendered, and what is concluded when the way of seeing them changes."""
 
+import pytest
+
 from knugi import api
 from knugi.models import Change, Finding, Page, PageRendering, Screenshot
 from knugi.operations.doctor import examine
@@ -51,14 +53,24 @@ def test_a_plain_group_costs_its_samples_until_they_begin_to_differ(site, make_p
     assert open_codes() == regressions() == ["became_noindex"] * 5
 
 
-def test_a_page_that_differs_unlike_its_group_may_always_have(site, make_product, monkeypatch):
+@pytest.mark.parametrize("earlier_samples", [0, 1])
+def test_a_page_that_differs_unlike_its_group_may_always_have(site, make_product, monkeypatch, earlier_samples):
     monkeypatch.setattr(limits, "SAMPLES", 2)
     urls = served(site, ITEMS[:3])
     site.routes["/main.js"] = script(f"if (location.pathname == '/item/2') {adding(NOINDEX).body.decode()}")
     product = make_product(urls=urls, render="auto")
     api.crawl(product)
-    api.crawl(product, urls=urls[1:])
+    api.crawl(product, urls=urls[2 - earlier_samples :])
     assert (open_codes(), regressions(), Change.objects.count()) == (["noindex"], [], 0)
+
+
+def test_pages_that_differ_alike_at_their_first_rendering_are_a_regression(site, make_product):
+    urls = served(site, [f"/item/{number}" for number in range(6)])
+    product = make_product(urls=urls, render="auto")
+    api.crawl(product)
+    site.routes["/main.js"] = adding(NOINDEX)
+    api.crawl(product, urls=urls[3:])
+    assert (open_codes(), regressions()) == (["became_noindex"] * 2 + ["noindex"], ["became_noindex"] * 2)
 
 
 def test_an_app_that_robots_txt_starves_is_empty_at_first_sight(site, make_product):

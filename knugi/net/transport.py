@@ -114,6 +114,14 @@ class _ForwardedConnection(_Connection):
         added = {"Cache-Control": "no-cache", "Connection": "close", **cast(Proxy, self._via).headers}
         super().request(method, url, *args, **options | {"headers": {**options["headers"], **added}})
 
+    def getresponse(self) -> Any:
+        try:
+            return super().getresponse()
+        except Failure as failure:
+            if failure.cause == "no_answer":  # it may be the proxy that hung up, and not the site
+                tunnel.check(cast(Proxy, self._via), _exchange.get().deadline)
+            raise
+
     def _target(self, url: str) -> str:
         return url
 

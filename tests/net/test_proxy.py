@@ -110,6 +110,14 @@ def test_whose_fault_it_is(clients, proxies, site, scheme):
     assert cause(proxy.url) == "proxy"
 
 
+def test_a_forwarded_request_without_an_answer_is_the_sites_fault_only_while_the_proxy_answers(clients, sites, site):
+    stand_in = sites(2)
+    stand_in.routes[site.url("/dropped")] = lambda _: None
+    stand_in.routes[site.url("/stopping")] = lambda _: stand_in.close()
+    client = clients(proxy=via(stand_in.origin))
+    assert [client.get(site.url(path)).cause for path in ("/dropped", "/stopping")] == ["no_answer", "proxy"]
+
+
 def test_a_proxy_that_opens_no_plain_tunnel_names_the_setting(clients, proxies, site, local_names):
     fetch = clients(proxy=via(proxies("ConnectPort 443").url)).get(by_name(site))
     assert (fetch.cause, "KNUGI_PROXY_GUARDS" in fetch.detail) == ("proxy_denied", True)

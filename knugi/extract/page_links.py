@@ -30,8 +30,11 @@ _CANDIDATE = re.compile(r"[\s,]*+(\S++)(?:(?<=,)|[^,]*+)")
 _RUNNING_TYPE = re.compile(r"\s*(module|(text|application)/(x-)?(java|ecma)script)?\s*(;|$)", re.I)
 # A script fills these in: a template's placeholder, and the mail address that Cloudflare hides.
 _UNFINISHED = re.compile(r"\{\{|\$\{|<%|/cdn-cgi/l/email-protection")
-# Most links need no parser, as they are in their normal form already: no dot segment, escape, query or second host.
-_PLAIN_PATH = re.compile(r"(?:/[\w-][\w.~-]{0,99}+){1,15}+/?", re.ASCII)
+# Most links need no parser, as all before their fragment is in its normal form already: no dot segment, escape or port,
+# and a host name in lower case. The bounds keep them below the longest URL. `_UNFINISHED` matches none of them.
+_HOST = r"//(?:(?!xn--)[a-z0-9-]{1,40}+\.){1,5}[a-z]{2,20}+"
+_PATH = r"(?!//)(?:/(?!\.|cdn-cgi/)[\w.~,:;=@()+-]{0,150}+){1,10}(?:\?[\w.~,:;=@()+&-]{0,200}+)?(?=\Z|#[\w-]*+\Z)"
+_PLAIN = re.compile(f"(?P<path>{_PATH})|(?P<url>https?:{_HOST}{_PATH})|(?P<host>{_HOST}{_PATH})", re.ASCII)
 _FROM_THE_ROOT = ("/", "http://", "https://")
 
 
@@ -42,7 +45,9 @@ def read_links(dom: Dom | None, base: str, encoding: str, facts: PageFacts) -> L
         found = {STYLESHEET: _stylesheets(dom), SCRIPT: _scripts(dom), LINK: _anchors(dom), IMAGE: _images(dom)}
     found[HREFLANG] = ((url, name, False) for name, urls in facts["hreflang"].items() for url in urls)
     found[CANONICAL] = ((url, "", False) for url in facts["canonicals"])
-    origin, is_plain = origin_of(_address(base, "/", encoding)), _PLAIN_PATH.fullmatch
+    origin = origin_of(_address(base, "/", encoding))
+    # What a plain reference leaves out, by the group that it matches.
+    omitted: dict[str | None, str] = {"path": origin, "host": origin.partition("//")[0], "url": ""}
 
     def address(reference: str) -> str:
         """Those that do not depend on the page share a cache."""
@@ -55,7 +60,7 @@ def read_links(dom: Dom | None, base: str, encoding: str, facts: PageFacts) -> L
         distinct = {
             (kind, url, text, nofollow): None
             for to, text, nofollow in references
-            if (url := origin + to if origin and is_plain(to) else address(to))
+            if (url := omitted[plain.lastgroup] + plain[0] if origin and (plain := _PLAIN.match(to)) else address(to))
         }
         links += islice(distinct, MAX_LINKS)
     return pack(links)
@@ -84,7 +89,8 @@ def _scripts(dom: Dom) -> Iterator[_Found]:
 
 
 def _anchors(dom: Dom) -> Iterator[_Found]:
-    for anchor in dom.select("a[href], area[href]"):
+    # A selector for one tag is answered from an index, while one for several walks the whole page.
+    for anchor in dom.select("a[href]") + dom.select("area[href]"):
         relation = anchor.attr("rel")
         nofollow = relation is not None and "nofollow" in relation.lower()
         yield anchor.attr("href") or "", _line(anchor.text) or _label(anchor), nofollow
@@ -99,7 +105,7 @@ def _label(anchor: Element) -> str:
 
 
 def _images(dom: Dom) -> Iterator[_Found]:
-    for image in dom.select("img, picture > source"):
+    for image in dom.select("picture > source") + dom.select("img"):
         text = _line(image.attr("alt") or "")
         for name in image.attrs:
             if name in _SOURCES:

@@ -1,8 +1,13 @@
+import random
+from html import escape
+
 import pytest
 
 from knugi.extract import read_page
 from knugi.extract.link_list import Link
 from knugi.extract.page_links import MAX_LINKS
+from knugi.messages import Refusal
+from knugi.net.urls import normalise
 
 SITE = "https://shop.test"
 
@@ -46,11 +51,52 @@ def test_every_kind_is_read_with_its_text():
         ("<a href=#top></a><a href=''></a><a href=mailto:a@b.test></a><a href=javascript:go()></a><img src>", []),
         ("<a href='/item/{{ id }}'></a><template><a href=/a></a></template><a href='http://[bad'></a>", []),
         ("<script type=text/plain src=/a.js></script><script type=module src=/b.js></script>", ["/b.js"]),
+        ("<a href=/cdn-cgi/l/email-protection data-cfemail=5a3b>[email protected]</a>", []),
+        ("<a href=/cdn-cgi/l/email-protection#5a3b></a><a href=//shop.test/cdn-cgi/l/email-protection></a>", []),
+        ("<img src=/cdn-cgi/image/width=80/a.png><map><area href=/b></map>", ["/b", "/cdn-cgi/image/width=80/a.png"]),
         ("<a href=https://user:secret@shop.test/a>x</a>", []),
     ],
 )
 def test_only_what_a_browser_would_fetch_is_a_target(html, expected):
     assert paths(html) == expected
+
+
+def test_every_link_is_stored_in_the_form_that_a_page_of_that_address_has():
+    chance = random.Random(1)
+    starts = ["", "", "//", "///", "http://", "https://", "https:", "https:/", "HTTP://"]
+    labels = [
+        "shop",
+        "shop",
+        "test",
+        "test",
+        "A",
+        "1",
+        "0x7f",
+        "xn--a",
+        "xn--r8jz45g",
+        "-",
+        "a_b",
+        "",
+        "a" * 40,
+        "u@h",
+        "h:443",
+    ]
+    parts = [*"///////??#.", "..", "a", "B", "0", "%2e", "%7e", "%", "棚", "a" * 150, *"~,:;=@()+-&'|^\\ \n[]"]
+
+    def reference():
+        start = chance.choice(starts)
+        host = ".".join(chance.choices(labels, k=chance.randint(1, 7))) if start else ""
+        return f"{start}{host}/" + "".join(chance.choices(parts, k=chance.choice([0, 1, 2, 3, 5, 8])))
+
+    def normal(written):
+        try:
+            return [normalise(written, f"{SITE}/shelf/pens")]
+        except Refusal:
+            return []
+
+    long = [("/" + "a" * 150) * count + "?" + "b" * 200 for count in range(9, 16)]
+    for written in [*long, *(reference() for _ in range(4000))]:
+        assert [link.url for link in read(f'<a href="{escape(written)}">').links.unpack()] == normal(written), written
 
 
 def test_a_query_is_written_in_the_encoding_of_its_page():

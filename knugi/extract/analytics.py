@@ -1,6 +1,9 @@
 """The ids in a page's analytics and tag-manager snippets, however the snippet is written."""
 
 import re
+from functools import partial
+
+from stringzilla import contains
 
 from knugi.extract.dom import Dom
 
@@ -34,7 +37,9 @@ _SERVICES = [
 def analytics_tags(dom: Dom) -> list[str]:
     """Only scripts count. A snippet that is commented out, or its frame in <noscript>, measures next to nothing."""
     scripts = "".join(script.html for script in dom.select('script:not([type="application/ld+json" i])'))
-    found = {name + id for word, name, pattern in _SERVICES if word in scripts for id in pattern.findall(scripts)}
+    # Scripts are often half of a page, and this looks through them several times quicker than `in` does.
+    holds = partial(contains, scripts.encode(errors="replace"))
+    found = {name + id for word, name, pattern in _SERVICES if holds(word) for id in pattern.findall(scripts)}
     google = {"-".join(filter(None, parts)) for parts in _GOOGLE_ID.findall(scripts)}
-    found.update(id for id in google if not id.startswith(_OF_GTAG) or "gtag" in scripts)
+    found.update(id for id in google if not id.startswith(_OF_GTAG) or holds("gtag"))
     return sorted(found)[:MAX_TAGS]

@@ -27,11 +27,12 @@ _DIGITS = re.compile(r"\d+")
 
 def read_text(dom: Dom, facts: PageFacts) -> tuple[BodyText, dict[int, str]]:
     """The outline, and the wording of its pieces. It strips the document, so it must be the last to read it."""
-    runs_scripts = bool(dom.document.select_one(_RUNNING_SCRIPTS))
+    may_be_shell = not any(facts["h1s"]) and bool(dom.document.select_one(_RUNNING_SCRIPTS))
     layout = _layout(dom, facts)
     body = (dom.document.select_one("body") or Element("body")).remove(_UNSEEN)
     asks_password = bool(body.select_one("input[type=password i]"))
-    has_mount_point = any(len(each.text.strip()) < SHELL_TEXT for each in body.select(_MOUNT_POINTS)[:5])
+    mount_points = body.select(_MOUNT_POINTS)[:5] if may_be_shell else []
+    has_mount_point = any(len(each.text.strip()) < SHELL_TEXT for each in mount_points)
     has_image = bool(body.select_one("img"))
     links = [text for link in body.select("a[href]") if (text := link.text.strip())]
     heading = _squeezed(" ".join([facts["title"], *facts["h1s"]]))
@@ -54,7 +55,7 @@ def read_text(dom: Dom, facts: PageFacts) -> tuple[BodyText, dict[int, str]]:
         script=script_of(characters),
         garbled=garbled_percent(characters),
         asks_password=asks_password,
-        drawn_by_script=runs_scripts and is_bare and amount < SHELL_TEXT and not any(facts["h1s"]),
+        drawn_by_script=may_be_shell and is_bare and amount < SHELL_TEXT,
         layout=layout,
     )
     return outline, {piece: text[:MAX_WORDING] for piece, text, _ in sample}

@@ -17,8 +17,8 @@ _GARBLED = re.compile(
     r"|(?:[､･][^\x00-\x7f]){3,}"  # EUC-JP read as Shift_JIS
     "|[\ufffd\x80-\x9f]+"
 )
-# The characters that each of those starts with. Looking for them is many times quicker, and most texts have none.
-_GARBLED_START = re.compile("[ÂÃÄÅÐÑà-ï縺繧繝‚ƒ¤¥､･\ufffd\x80-\x9f]")
+# How each of those starts. Looking for that is many times quicker, and most texts have none of it.
+_GARBLED_START = re.compile(f"[ÂÃÄÅÐÑà-ï縺繧繝‚ƒ¤¥､･\ufffd\x80-\x9f](?:{_CONTINUATION}|(?<![ÂÃÄÅÐÑà-ï]))")
 # A database puts these in the place of characters that its encoding lacks.
 _QUESTION_MARKS = re.compile(r"\?{4,}")
 

@@ -8,7 +8,6 @@ from knugi.extract.facts import Headers, PageFacts
 from knugi.extract.headers import decode, header_links
 from knugi.extract.text import MAX_NAME, MAX_URL, tidy
 from knugi.extract.urls import resolve, web_address
-from knugi.net.urls import target_of
 
 MAX_CANONICALS = 10
 MAX_HREFLANG = 300
@@ -17,11 +16,6 @@ MAX_REFRESH_SECONDS = 30
 
 # Google does not use a canonical that has one of these attributes.
 _QUALIFIERS = ("hreflang", "lang", "media", "type")
-_FILE = re.compile(
-    r"[^?]*\.(?:jpe?g|png|gif|webp|avif|svg|ico|bmp|tiff?|css|js|json|xml|rss|txt|csv|ics|pdf|docx?|xlsx?|pptx?"
-    r"|zip|lzh|gz|tar|7z|rar|exe|dmg|apk|mp[34]|m4a|wav|mov|avi|wmv|webm|woff2?)(?:\?|$)",
-    re.IGNORECASE,
-)
 _REFRESH = re.compile(r"""\s*+(\d{1,9})[\d.]*+[\s;,]++(?:url\s*+=\s*+)?(?:"([^"]*)|'([^']*)|(.*))""", re.I | re.S)
 
 
@@ -88,11 +82,6 @@ def links_to_follow(url: str, headers: Headers, body: bytes) -> list[str]:
     base = declared_base(dom, url) or url
     links = dom.select(":is(a, area)[href]:not([rel~=nofollow i]), frame[src]")
     return [resolve(base, link.attr("href") or link.attr("src") or "") for link in links]
-
-
-def names_a_file(url: str) -> bool:
-    """Whether its ending shows that it is no page."""
-    return bool(_FILE.match(target_of(url)))
 
 
 def refresh_target(instructions: Iterable[str], url: str, base: str) -> str:

@@ -6,12 +6,12 @@ from heapq import nlargest
 from knugi.audit.spelling import site_of
 from knugi.db.locking import exclusive
 from knugi.extract.link_list import FILES, LINK
-from knugi.extract.links import names_a_file
 from knugi.links.graph import Target
 from knugi.links.positions import Positions
 from knugi.links.targets import Targets
 from knugi.models import Product
 from knugi.models.links import LinkSummary
+from knugi.net.urls import names_a_file
 
 MOST_HOSTS = 100
 MOST_UNLISTED = 1000

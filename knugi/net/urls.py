@@ -26,6 +26,11 @@ _MISLEADING = re.compile(
     "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef"
     "\u0337\u0338\u2044\u2215\u2571\u29f8\ufe56\ufe5f\ufe60\ufe6a\uff03\uff05\uff06\uff0f\uff1f\uff3c]"
 )
+_FILE = re.compile(
+    r"[^?]*\.(?:jpe?g|png|gif|webp|avif|svg|ico|bmp|tiff?|css|js|json|xml|rss|txt|csv|ics|pdf|docx?|xlsx?|pptx?"
+    r"|zip|lzh|gz|tar|7z|rar|exe|dmg|apk|mp[34]|m4a|wav|mov|avi|wmv|webm|woff2?)(?:\?|$)",
+    re.IGNORECASE,
+)
 
 
 def normalise(text: str, base: str | None = None) -> str:
@@ -95,6 +100,11 @@ def target_of(url: str) -> str:
 def is_front_page(url: str, site_address: str) -> bool:
     """That of a host, or of a site that lives in a folder."""
     return target_of(url) in FRONT_PAGES or url == site_address
+
+
+def names_a_file(url: str) -> bool:
+    """Whether its ending shows that it is no page."""
+    return bool(_FILE.match(target_of(url)))
 
 
 def readable(url: str) -> str:

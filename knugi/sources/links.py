@@ -4,11 +4,11 @@ import time
 from collections import deque
 
 from knugi.extract.headers import is_html
-from knugi.extract.links import links_to_follow, names_a_file
+from knugi.extract.links import links_to_follow
 from knugi.hosts.polite import PoliteFetcher
 from knugi.messages import Message, Refusal
 from knugi.net.fetch import Fetch
-from knugi.net.urls import normalise, origin_of
+from knugi.net.urls import names_a_file, normalise, origin_of
 from knugi.sources.collector import UrlCollector
 from knugi.sources.found_urls import Found
 from knugi.sources.retirement import is_gone

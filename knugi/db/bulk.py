@@ -2,15 +2,19 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
+from operator import attrgetter
+from types import NoneType
 from typing import Any, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections
-from django.db.models import Field, Model
+from django.db.models import Field, JSONField, Model
 
 T = TypeVar("T")
 M = TypeVar("M", bound=Model)
 # What an older SQLite takes in one statement.
 _MOST_VALUES = 999
+# The drivers take these as they are.
+_PLAIN_TYPES = frozenset((str, int, float, bool, bytes, NoneType))
 
 
 def batched(items: Iterable[T], size: int = 500) -> Iterator[list[T]]:
@@ -28,15 +32,27 @@ def insert_rows(model: type[M], rows: Sequence[M]) -> None:
             row.save_base(force_insert=True)
 
 
-def insert_values(model: type[Model], columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    """Each row has plain values for the columns. One that a unique index refuses is left out."""
+def insert_without_ids(rows: Sequence[Model], *, ignore_conflicts: bool = False) -> None:
+    """Like `bulk_create`, for rows of one table that are not used afterwards. No field may be left to the database."""
+    if rows:
+        meta = rows[0]._meta
+        fields: list[Field] = [field for field in meta.fields if field is not meta.auto_field]
+        columns = [str(field.column) for field in fields]
+        insert_values(type(rows[0]), columns, _plain_values(rows, fields), ignore_conflicts=ignore_conflicts)
+
+
+def insert_values(
+    model: type[Model], columns: Sequence[str], rows: Iterable[Sequence[Any]], *, ignore_conflicts: bool = True
+) -> None:
+    """Each row has plain values for the columns. By default, one that a unique index refuses is left out."""
     connection = connections[DEFAULT_DB_ALIAS]
     quote = connection.ops.quote_name
     into = f"{quote(model._meta.db_table)} ({', '.join(map(quote, columns))})"
     places = f"({', '.join(['%s'] * len(columns))})"
+    on_conflict = " ON CONFLICT DO NOTHING" if ignore_conflicts else ""
     with connection.cursor() as cursor:
         for batch in batched(rows, _MOST_VALUES // len(columns)):
-            statement = f"INSERT INTO {into} VALUES {', '.join([places] * len(batch))} ON CONFLICT DO NOTHING"
+            statement = f"INSERT INTO {into} VALUES {', '.join([places] * len(batch))}{on_conflict}"
             cursor.execute(statement, list(chain.from_iterable(batch)))
 
 
@@ -44,9 +60,8 @@ def update_rows(rows: Sequence[Model], names: Sequence[str]) -> None:
     """Like `bulk_update`, for fields of one table."""
     if not rows:
         return
-    connection = connections[DEFAULT_DB_ALIAS]
     fields: list[Field] = [field for field in rows[0]._meta.fields if field.name in names]
-    values = [[*(f.get_db_prep_save(getattr(row, f.attname), connection) for f in fields), row.pk] for row in rows]
+    values = _plain_values(rows, [*fields, rows[0]._meta.pk])
     update_values(type(rows[0]), [str(field.column) for field in fields], values)
 
 
@@ -57,3 +72,13 @@ def update_values(model: type[Model], columns: Sequence[str], rows: Sequence[Seq
     assignments = ", ".join(f"{quote(column)} = %s" for column in columns)
     with connection.cursor() as cursor:
         cursor.executemany(f"UPDATE {quote(model._meta.db_table)} SET {assignments} WHERE id = %s", rows)
+
+
+def _plain_values(rows: Sequence[Model], fields: Sequence[Field]) -> list[tuple[Any, ...]]:
+    connection = connections[DEFAULT_DB_ALIAS]
+    columns = []
+    for field in fields:
+        plain = frozenset() if isinstance(field, JSONField) else _PLAIN_TYPES
+        values = map(attrgetter(field.attname), rows)
+        columns.append([each if type(each) in plain else field.get_db_prep_save(each, connection) for each in values])
+    return list(zip(*columns, strict=True))

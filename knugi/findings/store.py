@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from knugi.audit import Problem
 from knugi.audit.codes import CODES
-from knugi.db.bulk import batched, update_rows
+from knugi.db.bulk import batched, insert_without_ids, update_rows
 from knugi.db.locking import exclusive
 from knugi.findings.severity import assign_severity
 from knugi.models import AcceptedCode, Finding, Page
@@ -92,7 +92,7 @@ class FindingBatch:
                 whole_code = accepts.get((new.product_id, new.code, ""))
                 if accepted_by := accepts.get((new.product_id, new.code, new.key), whole_code):
                     new.state, new.accepted_by, new.accepted_at = Finding.State.ACCEPTED, accepted_by, new.opened_at
-            Finding.objects.bulk_create(self._opened)
+            insert_without_ids(self._opened)
 
     def _end(self, finding: Finding, state: str, at: datetime) -> None:
         finding.state, finding.resolved_at = state, at

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from knugi.audit import thresholds
-from knugi.db.bulk import batched, insert_values
+from knugi.db.bulk import batched, insert_values, insert_without_ids
 from knugi.db.locking import exclusive
 from knugi.extract.link_list import LinkList, digests_in, hashes_in, url_hash
 from knugi.models import Page
@@ -75,7 +75,7 @@ def save_links(changed: Sequence[NewLinks]) -> None:
     insert_values(LinkBlock, ["product_id", "digest", "data"], blocks)
     latest = {each.row.page_id: each.row for each in changed}
     PageLinks.objects.filter(page__in=latest).delete()
-    PageLinks.objects.bulk_create(latest.values())
+    insert_without_ids(list(latest.values()))
 
 
 def forget_blocks(product_id: int, unused: Iterable[int], last_row: int) -> None:

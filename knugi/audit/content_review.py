@@ -47,6 +47,7 @@ def review_content(seen: Observation, facts: PageFacts, past: Past, result: Revi
     result.baseline = True
     result.judged |= CONTENT_CODES | _INDEXING_CODES | REGRESSION_CODES
     data = StructuredData(facts, seen.checked_at)
+    result.coverage_types = data.coverage_types()
     found = [*content_problems(facts), *data.problems]
     if last and last["version"] != facts["version"]:
         _allow_for_another_reader(seen, last, facts, found, result)

@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from itertools import chain, islice
 from typing import NamedTuple
 
 from knugi.audit import thresholds
-from knugi.extract.reading import BodyText
+from knugi.extract.reading import PIECE, BodyText
 from knugi.extract.text import tidy
 
 EXCERPT_LENGTH = 160
@@ -20,8 +21,7 @@ class Repeated(NamedTuple):
 
     def including(self, latest: Iterable[BodyText]) -> "Repeated":
         """With what the pages that were read last share, such as a footer that came with today's deploy."""
-        pages_with = Counter(piece for text in latest for piece in text.amounts())
-        shared = {piece for piece, pages in pages_with.items() if pages >= thresholds.LATEST_PAGES}
+        shared = {piece for piece, pages in _pages_with(latest).items() if pages >= thresholds.LATEST_PAGES}
         return self._replace(in_a_group=self.in_a_group | shared)
 
 
@@ -43,7 +43,7 @@ def repeated_in(samples: list[list[BodyText]]) -> Repeats:
     """Each sample holds some pages of one group."""
     groups_with: Counter[int] = Counter()
     for texts in samples:
-        pages_with = Counter(piece for text in texts for piece in text.amounts())
+        pages_with = _pages_with(texts)
         least = max(2, len(texts) * thresholds.REPEATED_SHARE)
         groups_with.update(piece for piece, pages in pages_with.items() if pages >= least)
     # The pages with the fewest links have the menus alone.
@@ -53,15 +53,20 @@ def repeated_in(samples: list[list[BodyText]]) -> Repeats:
     return Repeats([piece for piece, _ in common], across_groups, linked[len(linked) // 10])
 
 
+def _pages_with(texts: Iterable[BodyText]) -> Counter[int]:
+    return Counter(chain.from_iterable(map(BodyText.amounts, texts)))
+
+
 def own_pieces(text: BodyText, repeated: Repeated) -> dict[int, int]:
-    return {piece: amount for piece, amount in text.amounts().items() if amount and piece not in repeated.in_a_group}
+    shared = repeated.in_a_group
+    return {piece: amount for piece, amount in PIECE.iter_unpack(text.pieces) if amount and piece not in shared}
 
 
 def own_text(text: BodyText, wording: dict[int, str], repeated: Repeated) -> OwnText:
     pieces = own_pieces(text, repeated)
     amount = text.prose - sum(text.amounts().values()) + sum(pieces.values())
     fingerprint = max(pieces, key=pieces.__getitem__, default=0)
-    opening = " ".join(wording[piece] for piece in list(pieces)[:10])
+    opening = " ".join(wording[piece] for piece in islice(pieces, 10))
     return OwnText(amount, fingerprint, tidy(" ".join(opening.split())[:EXCERPT_LENGTH]))
 
 

@@ -112,3 +112,4 @@ class Review:
     # The causes that are new since the page's last crawl, and those that only newer rules have made visible.
     regressions: frozenset[tuple[str, str]] = frozenset()
     always_so: frozenset[tuple[str, str]] = frozenset()
+    coverage_types: list[str] = field(default_factory=list)  # of a baseline's structured data

@@ -12,7 +12,6 @@ from uuid import UUID
 
 from knugi.audit import Observation, Review, review
 from knugi.audit.own_text import own_text
-from knugi.audit.structured.tree import coverage_types
 from knugi.crawl.page_history import PageHistory
 from knugi.crawl.visits import Visit, Waiting
 from knugi.extract.facts import read_alike
@@ -78,7 +77,7 @@ def _judge(visit: Visit, facts_id: UUID | None, page: Page, history: PageHistory
         links=_links(seen, found, page, history) if found.baseline else None,
     )
     if found.baseline and seen.facts and judgement.has_new_facts:
-        page.schema_types = "".join(f"{name}\n" for name in coverage_types(seen.facts))
+        page.schema_types = "".join(f"{name}\n" for name in found.coverage_types)
         page.facts_id, page.title = facts_id, seen.facts["title"]
     page.checked_at, page.outcome, page.status = seen.checked_at, seen.outcome, seen.status
     page.verdict, page.memory = found.verdict, found.memory

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from operator import countOf
 
 from knugi.db.bulk import batched
 from knugi.db.locking import exclusive
@@ -50,7 +51,7 @@ class Positions:
         return {
             page
             for page, count in uses.items()
-            if self.clicks.get(page) or count > sum(self._leads_to.get(each) is page for each in page.targets())
+            if self.clicks.get(page) or count > countOf(map(self._leads_to.get, page.targets()), page)
         }
 
     def once_linked(self) -> set[int]:

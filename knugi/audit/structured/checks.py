@@ -29,6 +29,7 @@ class StructuredData:
     def __init__(self, facts: PageFacts, now: datetime | None = None) -> None:
         self.whole = "items" not in facts["cut"]
         self.graph = Graph(facts)
+        self._top_level_types = facts["schema_types"]
         self.faults: list[Fault] = []
         self.rich_types: set[str] = set()
         self.mentioned_types: set[str] = set()
@@ -40,6 +41,11 @@ class StructuredData:
     @property
     def problems(self) -> list[Problem]:
         return [fault.problem for fault in self.faults]
+
+    def coverage_types(self) -> list[str]:
+        """The types of the page's top-level items, and of nested ones that give a rich result of their own."""
+        nested = [name for name in self.rich_types if not any(name in node.kinds for node in self.graph.top_level)]
+        return sorted({*self._top_level_types, *nested})
 
     def _check(self, now: datetime | None) -> None:
         rich = RichResults(self.graph)

@@ -33,13 +33,6 @@ def tree_rows(facts: PageFacts, now: datetime | None = None) -> list[Row]:
     return tree.rows
 
 
-def coverage_types(facts: PageFacts) -> list[str]:
-    """The types of the page's top-level items, and of nested ones that give a rich result of their own."""
-    data = StructuredData(facts)
-    nested = [name for name in data.rich_types if not any(name in node.kinds for node in data.graph.top_level)]
-    return sorted({*facts["schema_types"], *nested})
-
-
 class _Tree:
     def __init__(self, graph: Graph, faults: list[Fault]) -> None:
         self.rows: list[Row] = []

@@ -1,6 +1,7 @@
 import pytest
 
-from knugi.audit.structured.tree import coverage_types, tree_rows
+from knugi.audit.structured.checks import StructuredData
+from knugi.audit.structured.tree import tree_rows
 from tests.audit.reviewed import OFFER, PRODUCT, Page, causes, facts_of, html
 
 STARS = {"@type": "AggregateRating", "ratingValue": 4.5, "reviewCount": 3}
@@ -146,7 +147,7 @@ def test_the_tree_marks_each_fault_in_its_place():
 
 def test_coverage_counts_nested_rich_results_but_not_mentions():
     page = {"@type": "WebPage", "mainEntity": PRODUCT, "publisher": BARE_SHOP}
-    assert coverage_types(facts_of(html(page, EVENT))) == ["MusicEvent", "Product", "WebPage"]
+    assert StructuredData(facts_of(html(page, EVENT))).coverage_types() == ["MusicEvent", "Product", "WebPage"]
 
 
 @pytest.mark.parametrize(

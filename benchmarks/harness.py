@@ -67,7 +67,9 @@ class Knugi:
         self._temporary = tempfile.TemporaryDirectory(prefix="knugi-bench-")
         self.folder = Path(self._temporary.name)
         self.database = self.folder / "knugi.sqlite3"
-        self.env = {name: value for name, value in os.environ.items() if not name.startswith("KNUGI_")} | {
+        # Python may cache Knugi's bytecode, as pip has done for Scrapy and for an installed Knugi.
+        left_out = ("KNUGI_", "PYTHONDONTWRITEBYTECODE")
+        self.env = {name: value for name, value in os.environ.items() if not name.startswith(left_out)} | {
             "KNUGI_DATA_DIR": str(self.folder),
             "KNUGI_ALLOW_NETWORKS": "127.0.0.0/8",
             "KNUGI_TIME_ZONE": f"Etc/GMT{datetime.now(UTC).hour - 12:+d}",  # around noon: no new day begins

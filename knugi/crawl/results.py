@@ -12,7 +12,7 @@ from knugi.crawl.host_findings import record_outage, review_hosts
 from knugi.crawl.page_state import STATE_FIELDS, Judgement, judge
 from knugi.crawl.queue import drop_rest, postpone, skip_recorded
 from knugi.crawl.visits import Outage, OutOfRequests, Report, Retry, Visit
-from knugi.db.bulk import insert_rows, update_rows
+from knugi.db.bulk import insert_rows, insert_without_ids, update_rows
 from knugi.findings.store import FindingBatch, Subject
 from knugi.links.storing import save_links
 from knugi.messages import Message
@@ -21,8 +21,6 @@ from knugi.rendering.recording import record_renderings
 from knugi.sources.retirement import last_crawls, retire
 
 logger = logging.getLogger(__name__)
-
-_TEXT_FIELDS = [field.name for field in PageText._meta.fields if not field.primary_key]
 
 
 def record(reports: Sequence[Report], judgements: Sequence[Judgement]) -> set[int]:
@@ -92,13 +90,14 @@ def _record(judgements: list[Judgement]) -> None:
                 always_so=review.always_so,
             )
     fresh = {each.facts_id: each.seen.facts for each in judgements if each.facts_id and each.has_new_facts}
-    Facts.objects.bulk_create([Facts(id=id, data=data) for id, data in fresh.items()], ignore_conflicts=True)
+    insert_without_ids([Facts(id=id, data=data) for id, data in fresh.items()], ignore_conflicts=True)
     insert_rows(Result, results)
     Change.objects.bulk_create(changes)
     findings.save()
     update_rows(pages, STATE_FIELDS)
-    if texts := [each.text for each in judgements if each.text]:
-        PageText.objects.bulk_create(texts, update_conflicts=True, unique_fields=["page"], update_fields=_TEXT_FIELDS)
+    if texts := {each.page.pk: each.text for each in judgements if each.text}:
+        PageText.objects.filter(page__in=texts).delete()
+        insert_without_ids(list(texts.values()))
     save_links([each.links for each in judgements if each.links])
     QueuedPage.objects.filter(pk__in=[each.queued.id for each in judgements]).delete()
     # A spot check leaves a run day's queue as it is.

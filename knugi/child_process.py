@@ -23,6 +23,8 @@ _TRIES = 2
 _MOST_CHILDREN = 2
 # A further child starts only when the others each owe this many answers.
 _BACKLOG = 4
+# Most calls then take one write, and waiting answers one read. Each lets go of the interpreter's lock, which is slow.
+_BUFFER_BYTES = 2**18
 # What reading one page may take.
 LONGEST_READ_SECONDS = 30
 
@@ -91,7 +93,7 @@ class _Child:
         # It starts where this package is, and so finds the same one.
         command, home = [sys.executable, "-m", __name__], Path(__file__).parents[1]
         self._process = subprocess.Popen(
-            command, cwd=home, stdin=subprocess.PIPE, stdout=subprocess.PIPE, process_group=0
+            command, _BUFFER_BYTES, cwd=home, stdin=subprocess.PIPE, stdout=subprocess.PIPE, process_group=0
         )
         self._calls, self._answers = cast(IO[bytes], self._process.stdin), cast(IO[bytes], self._process.stdout)
         with suppress(AttributeError, OSError):  # Linux only: room for several calls and answers, so it never waits
@@ -143,6 +145,7 @@ def _serve() -> None:
     """Ends when its parent does. A signal to stop is the parent's, which has pages in flight to finish."""
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    os.nice(5)  # the parent goes first: while it waits for a core, nothing is fetched and no call is sent
     gc.set_threshold(50_000)  # reading a page makes many objects and few cycles
     with suppress(EOFError, pickle.UnpicklingError):
         while True:

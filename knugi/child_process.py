@@ -25,6 +25,8 @@ _MOST_CHILDREN = 2
 _BACKLOG = 4
 # Most calls then take one write, and waiting answers one read. Each lets go of the interpreter's lock, which is slow.
 _BUFFER_BYTES = 2**18
+# By default glibc hands a page's memory back to the system, and then faults it in again for the next page.
+_KEEP_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(2**25), "MALLOC_MMAP_THRESHOLD_": str(2**24)}
 # What reading one page may take.
 LONGEST_READ_SECONDS = 30
 
@@ -93,7 +95,13 @@ class _Child:
         # It starts where this package is, and so finds the same one.
         command, home = [sys.executable, "-m", __name__], Path(__file__).parents[1]
         self._process = subprocess.Popen(
-            command, _BUFFER_BYTES, cwd=home, stdin=subprocess.PIPE, stdout=subprocess.PIPE, process_group=0
+            command,
+            _BUFFER_BYTES,
+            cwd=home,
+            env={**_KEEP_MEMORY, **os.environ},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            process_group=0,
         )
         self._calls, self._answers = cast(IO[bytes], self._process.stdin), cast(IO[bytes], self._process.stdout)
         with suppress(AttributeError, OSError):  # Linux only: room for several calls and answers, so it never waits
@@ -145,7 +153,7 @@ def _serve() -> None:
     """Ends when its parent does. A signal to stop is the parent's, which has pages in flight to finish."""
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    os.nice(5)  # the parent goes first: while it waits for a core, nothing is fetched and no call is sent
+    os.nice(5)  # the parent goes first, since fetching, recording and the console wait while it does
     gc.set_threshold(50_000)  # reading a page makes many objects and few cycles
     with suppress(EOFError, pickle.UnpicklingError):
         while True:

@@ -1,8 +1,10 @@
 """Working the queue. One thread talks to the database, in batches; each leased host gets a thread that fetches."""
 
+import os
 import resource
 import threading
 import time
+from contextlib import suppress
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
@@ -66,7 +68,7 @@ class Crawler:
             self._needs_quiet = taken.needs_quiet
         self.turns = [turn for turn in self.turns if turn not in ended] + taken.turns
         for turn in taken.turns:
-            threading.Thread(target=turn.run, args=[self._wake], daemon=True).start()
+            threading.Thread(target=_run_as_batch_work, args=[turn, self._wake], daemon=True).start()
 
     def _judge(self) -> tuple[list[tuple[HostTurn, Report]], list[Judgement]]:
         """Take the reports that have come in, as many as can be judged in a short while. The others wait."""
@@ -110,6 +112,17 @@ class Crawler:
         self.stop()
         self._client.close()
         self._reader.close()
+
+
+def _run_as_batch_work(turn: HostTurn, wake: threading.Event) -> None:
+    """Otherwise Linux lets each thread that wakes interrupt the one with the interpreter's lock, just to wait for it.
+
+    This saves two in three context switches, and leaves the thread its share of the processor.
+    """
+    with suppress(AttributeError, OSError):  # not Linux, or not allowed
+        if os.sched_getscheduler(0) == os.SCHED_OTHER:
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+    turn.run(wake)
 
 
 def _allow_open_files(count: int) -> None:

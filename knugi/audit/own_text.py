@@ -6,7 +6,7 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from knugi.audit import thresholds
-from knugi.extract.reading import PIECE, BodyText
+from knugi.extract.reading import BodyText
 from knugi.extract.text import tidy
 
 EXCERPT_LENGTH = 160
@@ -58,8 +58,7 @@ def _pages_with(texts: Iterable[BodyText]) -> Counter[int]:
 
 
 def own_pieces(text: BodyText, repeated: Repeated) -> dict[int, int]:
-    shared = repeated.in_a_group
-    return {piece: amount for piece, amount in PIECE.iter_unpack(text.pieces) if amount and piece not in shared}
+    return {piece: amount for piece, amount in text.amounts().items() if amount and piece not in repeated.in_a_group}
 
 
 def own_text(text: BodyText, wording: dict[int, str], repeated: Repeated) -> OwnText:

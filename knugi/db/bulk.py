@@ -42,9 +42,9 @@ def insert_without_ids(rows: Sequence[Model], *, ignore_conflicts: bool = False)
 
 
 def insert_values(
-    model: type[Model], columns: Sequence[str], rows: Iterable[Sequence[Any]], *, ignore_conflicts: bool = True
+    model: type[Model], columns: Sequence[str], rows: Iterable[Sequence[Any]], *, ignore_conflicts: bool
 ) -> None:
-    """Each row has plain values for the columns. By default, one that a unique index refuses is left out."""
+    """Each row has plain values for the columns. `ignore_conflicts` leaves out one that a unique index refuses."""
     connection = connections[DEFAULT_DB_ALIAS]
     quote = connection.ops.quote_name
     into = f"{quote(model._meta.db_table)} ({', '.join(map(quote, columns))})"

@@ -72,7 +72,7 @@ def save_links(changed: Sequence[NewLinks]) -> None:
     if not changed:
         return
     blocks = ((row.product_id, digest, data) for row, new in changed for digest, data in new.items())
-    insert_values(LinkBlock, ["product_id", "digest", "data"], blocks)
+    insert_values(LinkBlock, ["product_id", "digest", "data"], blocks, ignore_conflicts=True)
     latest = {each.row.page_id: each.row for each in changed}
     PageLinks.objects.filter(page__in=latest).delete()
     insert_without_ids(list(latest.values()))

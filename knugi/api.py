@@ -14,9 +14,9 @@ from knugi.comparisons.starting import change_staging, start_comparison
 from knugi.crawl.runs import pages_at, start_run
 from knugi.exports.exporting import export_table
 from knugi.extract import soup_of
-from knugi.findings.code_severities import set_code_severity
-from knugi.findings.key_pages import set_key_pages
+from knugi.findings.priorities import set_code_severity, set_key_pages
 from knugi.groups import naming
+from knugi.groups.sizes import GroupSize, group_sizes
 from knugi.hosts.polite import PoliteFetcher, unfetched
 from knugi.jobs.editing import create_job, delete_job, list_jobs, update_job
 from knugi.jobs.history import job_history
@@ -27,7 +27,6 @@ from knugi.passes.summary import Line, preview
 from knugi.products import add_product
 from knugi.redirects.maps import add_map, drop_map, keep_map, start_check
 from knugi.redirects.outcome import MapOutcome
-from knugi.reports.group_sizes import GroupSize, group_sizes
 from knugi.sources.formats import MAX_BYTES
 from knugi.sources.held_pages import retire_held
 from knugi.sources.import_request import ImportRequest

@@ -86,11 +86,11 @@ def test_every_command_in_an_example_exists(page):
     assert set(named) - set(get_commands()) == set()
 
 
-def test_the_table_of_layers_is_the_one_that_the_lint_holds_the_code_to():
+def test_the_table_of_tiers_is_the_one_that_the_lint_holds_the_code_to():
     contract = tomllib.loads(text_of(ROOT / "pyproject.toml"))["tool"]["importlinter"]["contracts"][0]
-    section = text_of(ARCHITECTURE).split("\n## Layers\n")[1].split("\n## ")[0]
-    rows = re.findall(r"^\| (`.+?`) \|", section, re.MULTILINE)
-    assert [" | ".join(re.findall(r"`(\w+)(?:/|\.py)`", row)) for row in rows] == contract["layers"]
+    section = text_of(ARCHITECTURE).split("\n## Tiers\n")[1].split("\n## ")[0]
+    rows = re.findall(r"\| (`.+`) \|$", section, re.MULTILINE)
+    assert [" : ".join(re.findall(r"`(\w+)(?:/|\.py)`", row)) for row in rows] == contract["layers"]
 
 
 def test_the_architecture_names_files_that_exist():

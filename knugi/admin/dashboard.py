@@ -12,10 +12,10 @@ from knugi.admin.base import render_page
 from knugi.admin.progress import linkable
 from knugi.admin.schedule import crontab
 from knugi.console_links import admin_url
+from knugi.dashboard.failed_imports import failed_imports
+from knugi.dashboard.standings import Standing, combined_trend, standings, trend_dates
+from knugi.findings.causes import causes
 from knugi.models import Finding, Pass, Product, Task
-from knugi.reports.causes import causes
-from knugi.reports.failed_imports import failed_imports
-from knugi.reports.standings import Standing, combined_trend, standings, trend_dates
 
 CRON_SILENCE = timedelta(hours=2)
 _CAUSES_SHOWN = 6

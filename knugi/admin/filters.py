@@ -12,9 +12,9 @@ from knugi.admin.base import named_product
 from knugi.audit.changes import HREFLANG, WATCH
 from knugi.audit.codes import CODES, title
 from knugi.audit.codes.words import FIELDS, VERDICTS, field_words
+from knugi.findings.causes import TRAYS, in_tray
 from knugi.models import Page
 from knugi.models.fields import say
-from knugi.reports.causes import TRAYS, in_tray
 
 
 class FixedFilter(admin.SimpleListFilter):

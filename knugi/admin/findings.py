@@ -18,10 +18,10 @@ from knugi.audit.codes import CODES, console_advice, field_words, title
 from knugi.audit.codes.words import FIELDS
 from knugi.console_links import admin_url
 from knugi.findings.accepting import accept, reopen
-from knugi.incidents.ticket import ticket
+from knugi.findings.causes import TRAYS, causes, in_tray
+from knugi.findings.wording.ticket import ticket
 from knugi.models import Change, Finding
 from knugi.models.fields import say
-from knugi.reports.causes import TRAYS, causes, in_tray
 
 _URLS_IN_A_TICKET = 10
 

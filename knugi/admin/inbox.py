@@ -15,8 +15,8 @@ from knugi.admin.base import go_back, named_product, parse_id, render_page
 from knugi.admin.screens import screen
 from knugi.audit.codes import CODES
 from knugi.findings.accepting import accept, accept_code, reopen, reopen_code
+from knugi.findings.causes import TRAYS, causes, in_tray
 from knugi.models import AcceptedCode, Finding, Product
-from knugi.reports.causes import TRAYS, causes, in_tray
 
 _PER_PAGE = 50
 _LAST_PAGE = 10_000

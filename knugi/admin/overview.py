@@ -13,8 +13,8 @@ from knugi.admin.filters import answering
 from knugi.admin.progress import linkable
 from knugi.admin.screens import screen
 from knugi.audit.codes.structured import STRUCTURED
+from knugi.findings.causes import causes
 from knugi.models import Finding, Product
-from knugi.reports.causes import causes
 
 _SHOWN = 5
 _MOST_TYPES = 200

@@ -13,9 +13,9 @@ from knugi.admin.edit_forms import EditForm
 from knugi.admin.screens import screen
 from knugi.console_links import admin_url
 from knugi.groups.naming import MAX_NAME, name_group, remove_group
+from knugi.groups.sizes import group_sizes
 from knugi.messages import Refusal
 from knugi.models.fields import say
-from knugi.reports.group_sizes import group_sizes
 
 
 class PageGroupForm(EditForm, forms.Form):

@@ -18,9 +18,9 @@ from knugi.admin.links import links_of_page
 from knugi.admin.searching import SearchByPage
 from knugi.admin.severities import mark_pages
 from knugi.console_links import admin_url
+from knugi.findings.timeline import timeline
 from knugi.models import Finding, Page, Result
 from knugi.products import delete_pages
-from knugi.reports.timeline import timeline
 
 # They are deleted while the browser waits, and each may have years of results.
 MOST_DELETED = 5000

@@ -20,8 +20,8 @@ from knugi.console_links import admin_url
 from knugi.messages import Message
 from knugi.models import Run, Task
 from knugi.models.tasks import OUTCOME, OUTCOME_LABELS
-from knugi.reports.waiting import why_waiting
 from knugi.tasks.ending import cancel
+from knugi.tasks.waiting import why_waiting
 
 
 class OutcomeFilter(admin.SimpleListFilter):

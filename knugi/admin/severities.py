@@ -12,8 +12,7 @@ from django.views.decorators.http import require_POST
 from knugi.admin.base import chosen_product, go_back, named_product, parse_id, render_page
 from knugi.admin.screens import screen
 from knugi.audit.codes import CODES, title
-from knugi.findings.code_severities import set_code_severity
-from knugi.findings.key_pages import set_key_pages
+from knugi.findings.priorities import set_code_severity, set_key_pages
 from knugi.messages import Refusal
 from knugi.models import Finding, Page, Product
 

@@ -15,7 +15,7 @@ from knugi.admin.base import render_page
 from knugi.admin.screens import screen
 from knugi.models import Product, SpotState, Task
 from knugi.spot_checks.robots_history import robots_changes
-from knugi.spot_checks.switching import switch_on_spot_checks
+from knugi.spot_checks.starting import switch_on_spot_checks
 
 
 @screen("knugi/product/<int:pk>/spot-checks/", "spot_checks", perm="knugi.view_product")

@@ -9,7 +9,7 @@ from knugi.admin.edit_forms import EditForm
 from knugi.admin.secret_form import SecretForm
 from knugi.models.comparisons import Staging
 from knugi.models.fields import as_validation_error
-from knugi.net.origin_patterns import parse_origin_pattern
+from knugi.net.patterns import parse_origin_pattern
 
 
 class StagingForm(EditForm, SecretForm):

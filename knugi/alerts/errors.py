@@ -11,7 +11,7 @@ from knugi.alerts.rules import CauseUpdate, update_for
 from knugi.audit.codes import sentence, title
 from knugi.audit.codes.redirects import REDIRECTS
 from knugi.db.bulk import batched
-from knugi.incidents import Incident, describe
+from knugi.findings.wording import Incident, describe
 from knugi.models import Finding, Page, Product
 from knugi.models.alerts import ToldCause, same_cause, told_as_ended
 from knugi.models.findings import RECENT, REMOVED, STILL_REMOVED, UNALERTED_ERRORS, UNALERTED_FIXES, Alerting

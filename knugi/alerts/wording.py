@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 
 from knugi.alerts.content import Example, Item, Section, one_line
 from knugi.console_links import absolute_admin_url
-from knugi.incidents.wording import with_window
+from knugi.findings.wording.headlines import with_window
 from knugi.messages import Message
 from knugi.models.alerts import Delivery
 from knugi.models.fields import say

@@ -10,8 +10,8 @@ from knugi.audit.codes.links import SPREADING_CODES
 from knugi.comparisons.sampling import ComparisonSample, SampledPage
 from knugi.findings.reach import SPREADING, fills_a_share
 from knugi.findings.severity import is_harmless_move, severity_of
-from knugi.incidents.reach import Reach, telling_groups
-from knugi.incidents.wording import headline
+from knugi.findings.wording.headlines import headline
+from knugi.findings.wording.reach import Reach, telling_groups
 from knugi.models import AcceptedCode, Finding, Product
 
 MOST_EXAMPLES = 20

@@ -12,11 +12,10 @@ from knugi.comparisons.judging import Pair, ProductionTexts, judge
 from knugi.comparisons.mirror import Mirror
 from knugi.comparisons.sampling import ComparisonSample, SampledPage
 from knugi.comparisons.side_by_side import SideBySide
+from knugi.comparisons.site_checks import InboundLinks, Titles
 from knugi.comparisons.sitemaps import sitemap_break
 from knugi.comparisons.staging_only import StagingOnly
 from knugi.comparisons.targets import StagingTargets
-from knugi.comparisons.titles import Titles
-from knugi.comparisons.unlinked import InboundLinks
 from knugi.comparisons.unread import Readability, why_not_compared
 from knugi.db.bulk import batched
 from knugi.messages import Message

@@ -7,11 +7,11 @@ from knugi.audit import Observation
 from knugi.child_process import ChildPool, ProcessDied
 from knugi.crawl.page_fetcher import PageObserver, observation_of
 from knugi.hosts.leases import back_off
+from knugi.hosts.pacing import Pace
 from knugi.hosts.polite import PoliteFetcher
 from knugi.models import Host, Product
 from knugi.net.fetch import Fetch
 from knugi.net.robots import Robots
-from knugi.redirects.pacing import Pace
 from knugi.tasks.work import Work
 
 

@@ -4,7 +4,7 @@ from django.utils.translation import gettext as _
 
 from knugi.comparisons.outcome import ComparisonOutcome
 from knugi.console_links import absolute_admin_url
-from knugi.incidents.markdown import code_span, escaped
+from knugi.findings.wording.ticket import code_span, escaped
 from knugi.models.fields import say
 from knugi.net.urls import readable
 

@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 from knugi.extract.dom import Dom
 from knugi.extract.drafts import MAX_NAMESPACE, MAX_TYPES, Draft
 from knugi.extract.facts import IgnoredBlock, JsonError
-from knugi.extract.text import MAX_NAME, MAX_URL, tidy
-from knugi.extract.urls import resolve
+from knugi.extract.text import MAX_NAME, MAX_URL, resolve, tidy
 from knugi.extract.vocabulary import SCHEMA_ORG, compact, is_schema_org, type_name
 
 MAX_ERRORS = 5

@@ -6,8 +6,7 @@ from collections.abc import Iterable
 from knugi.extract.dom import Dom, enclosing
 from knugi.extract.facts import Headers, PageFacts
 from knugi.extract.headers import decode, header_links
-from knugi.extract.text import MAX_NAME, MAX_URL, tidy
-from knugi.extract.urls import resolve, web_address
+from knugi.extract.text import MAX_NAME, MAX_URL, resolve, tidy, web_address
 
 MAX_CANONICALS = 10
 MAX_HREFLANG = 300

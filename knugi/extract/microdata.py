@@ -4,7 +4,7 @@ from turbohtml import Element
 
 from knugi.extract.dom import Dom, enclosing
 from knugi.extract.drafts import MAX_ELEMENTS, Draft
-from knugi.extract.urls import resolve
+from knugi.extract.text import resolve
 from knugi.extract.vocabulary import compact, type_name
 
 _ADDRESS_IN = {

@@ -10,8 +10,7 @@ from turbohtml import Element
 from knugi.extract.dom import Dom
 from knugi.extract.facts import PageFacts
 from knugi.extract.link_list import CANONICAL, HREFLANG, IMAGE, LINK, SCRIPT, STYLESHEET, LinkList, pack
-from knugi.extract.text import MAX_URL, tidy
-from knugi.extract.urls import web_address
+from knugi.extract.text import MAX_URL, tidy, web_address
 from knugi.messages import Refusal
 from knugi.net.urls import normalise, origin_of
 

@@ -7,7 +7,7 @@ from turbohtml import Element
 
 from knugi.extract.dom import Dom, enclosing
 from knugi.extract.drafts import MAX_ELEMENTS, MAX_NAMESPACE, Draft
-from knugi.extract.urls import resolve
+from knugi.extract.text import resolve
 from knugi.extract.vocabulary import SCHEMA_ORG, compact, is_schema_org
 
 MAX_NAMES = 20  # in one attribute

@@ -1,8 +1,11 @@
-"""Every string that goes into the facts passes through `tidy`."""
+"""Texts and addresses as they go into the facts: tidied, and resolved as a browser resolves them."""
 
 import re
 from hashlib import blake2b
 from unicodedata import normalize
+from urllib.parse import quote
+
+from ada_url import join_url
 
 MAX_TEXT = 1000
 MAX_URL = 2048
@@ -11,6 +14,7 @@ MAX_NAME = 100
 _SPACES = re.compile(r"[\t\n\f\r ]{2,}|[\t\n\f\r]")
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _CLIPPED = re.compile(r"… \[(\d+) #[0-9a-f]{12}\]$")
+_NON_ASCII = re.compile(r"[^\x00-\x7f]+")
 
 
 def tidy(text: str, limit: int = MAX_TEXT) -> str:
@@ -38,3 +42,21 @@ def full_length(text: str) -> int:
     """The length that a text had before `tidy` bounded it."""
     clipped = _CLIPPED.search(text)
     return int(clipped[1][:12]) if clipped else len(text)
+
+
+def resolve(base: str, reference: str) -> str:
+    """The absolute form of a reference, or "" when it has none."""
+    try:
+        return join_url(base, reference)
+    except ValueError:
+        return ""
+
+
+def web_address(base: str, reference: str, encoding: str = "utf-8") -> str:
+    """The http(s) URL that a link leads to, without its fragment, or ""."""
+    path, mark, query = reference.partition("#")[0].partition("?")
+    if not encoding.startswith("utf"):
+        # Browsers write a path in UTF-8, but a query in the page's own encoding.
+        query = _NON_ASCII.sub(lambda run: quote(run[0], encoding=encoding, errors="xmlcharrefreplace"), query)
+    url = resolve(base, path + mark + query)
+    return tidy(url, MAX_URL) if url.startswith(("http://", "https://")) else ""

@@ -7,9 +7,8 @@ from django.utils import timezone
 
 from knugi.forecast.inputs import read_products
 from knugi.forecast.outlooks import Forecast, outlook_of
-from knugi.forecast.simulation.better_days import better_days
 from knugi.forecast.simulation.passes import simulate
-from knugi.forecast.simulation.smallest_cap import smallest_cap
+from knugi.forecast.simulation.remedies import better_days, smallest_cap
 from knugi.forecast.simulation.workload import Period
 from knugi.messages import Refusal
 from knugi.models import AppSettings, Schedule

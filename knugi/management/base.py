@@ -1,8 +1,12 @@
+"""What the commands share: their base class, and tables for the terminal."""
+
 import os
 import sys
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
+from wcwidth import wcswidth
 
 from knugi.failures import EXPECTED, describe
 
@@ -27,3 +31,16 @@ class KnugiCommand(BaseCommand):
     def tell(self, text: object) -> None:
         """Progress and confirmations go to standard error, which leaves standard output to data."""
         self.stderr.write(str(text), style_func=str)
+
+
+def format_table(rows: Sequence[Mapping[str, object]]) -> str:
+    """Columns that line up on a terminal, Japanese included."""
+    if not rows:
+        return "(none)"
+    lines = [[name.upper() for name in rows[0]]]
+    lines += [["-" if value in (None, "") else " ".join(str(value).split()) for value in row.values()] for row in rows]
+    widths = [max(map(wcswidth, column)) for column in zip(*lines, strict=True)]
+    return "\n".join(
+        "  ".join(cell + " " * (width - wcswidth(cell)) for cell, width in zip(line, widths, strict=True)).rstrip()
+        for line in lines
+    )

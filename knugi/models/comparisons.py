@@ -9,7 +9,7 @@ from django.utils.translation import gettext_lazy as _
 from knugi.models.fields import Validated, as_validation_error
 from knugi.models.products import Product, one_line
 from knugi.models.tasks import Task
-from knugi.net.origin_patterns import matches_origin, parse_origin_pattern
+from knugi.net.patterns import matches_origin, parse_origin_pattern
 
 
 class Staging(Validated):

@@ -1,7 +1,7 @@
 """Findings in words for a reader who has no console. Most keep the console's own."""
 
 from knugi.audit import codes
-from knugi.incidents import wording
+from knugi.findings.wording import headlines
 from knugi.messages import Message
 from knugi.models import Finding
 
@@ -33,7 +33,7 @@ _PASSWORD = Message("The page asks for a password. If search engines should find
 def title(finding: Finding) -> Message:
     if words := _TITLES.get(finding.code):
         return words.filled(key=finding.key)
-    return wording.title(finding.code, finding.key, regression=bool(finding.last_good_at))
+    return headlines.title(finding.code, finding.key, regression=bool(finding.last_good_at))
 
 
 def advice(code: str, key: str) -> Message:

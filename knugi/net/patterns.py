@@ -1,20 +1,17 @@
-"""Patterns that choose URLs.
-
-Plain text matches a URL that contains it. With `*` (anything) or a final `$` (the end), a pattern reads as in
-robots.txt: one that starts with `/` must match from the start of the path. Case, width and percent-encoding make
-no difference.
-"""
+"""Patterns with a `*`: for the URLs of a source, and for origins."""
 
 import unicodedata
 from collections.abc import Collection
 from urllib.parse import unquote
 
 from knugi.messages import Refusal
-from knugi.net.urls import readable, target_of
+from knugi.net.urls import host_of, normalise, origin_of, readable, target_of
 from knugi.net.wildcards import matches_wildcards
 
 MAX_PATTERNS = 200
 MAX_LENGTH = 2048
+# Takes the place of a `*` while the rest is checked as a URL.
+_ANY = "any--label"
 
 
 def _fold(text: str) -> str:
@@ -80,3 +77,23 @@ def first_matching(patterns: Collection[Pattern], url: str) -> Pattern | None:
 def not_matching(patterns: list[Pattern], url: str) -> list[Pattern]:
     spellings = _spellings(url)
     return [pattern for pattern in patterns if not pattern.matches_any(spellings)]
+
+
+def parse_origin_pattern(text: str) -> str:
+    """The form to store. Without a scheme it is https."""
+    text = text.strip()
+    url = normalise((text if "://" in text else f"https://{text}").replace("*", _ANY))
+    if target_of(url) != "/":
+        raise Refusal("Give a host without a path, such as staging.example.com.")
+    labels = host_of(url).replace(_ANY, "*").rstrip(".").split(".")
+    if any("*" in label and label != "*" for label in labels) or "*" in labels[-2:]:
+        raise Refusal("A * stands for one whole label in front of your domain, as in *.preview.example.com.")
+    return origin_of(url).replace(_ANY, "*")
+
+
+def matches_origin(pattern: str, url: str) -> bool:
+    """The scheme and the port of the normalised URL must be the pattern's too."""
+    (scheme, wanted), (its_scheme, given) = (origin_of(each).split("://") for each in (pattern, url))
+    labels, its_labels = wanted.split("."), given.split(".")
+    is_alike = scheme == its_scheme and len(labels) == len(its_labels)
+    return is_alike and all(label in ("*", its) for label, its in zip(labels, its_labels, strict=True))

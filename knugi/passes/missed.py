@@ -12,7 +12,7 @@ from knugi.crawl.due import wanted_pages
 from knugi.db.locking import exclusive
 from knugi.forecast.inputs import read_products
 from knugi.forecast.simulation.passes import simulate
-from knugi.forecast.simulation.smallest_cap import smallest_cap
+from knugi.forecast.simulation.remedies import smallest_cap
 from knugi.forecast.simulation.workload import Period, full_hours
 from knugi.messages import Message
 from knugi.models import AppSettings, Notice, Page, Pass, Result, Run, Schedule, Task

@@ -13,13 +13,13 @@ from knugi.child_process import LONGEST_READ_SECONDS, ChildPool, ProcessDied
 from knugi.crawl.page_fetcher import observation_of
 from knugi.extract import read_page
 from knugi.hosts.leases import back_off
+from knugi.hosts.pacing import Pace
 from knugi.hosts.polite import PoliteFetcher, unfetched
 from knugi.messages import Message, Refusal
 from knugi.net.fetch import Fetch
 from knugi.net.robots import GOOGLEBOT, Robots
 from knugi.net.urls import origin_of, readable
 from knugi.redirects.judging import Answer
-from knugi.redirects.pacing import Pace
 
 _Reply = TypeVar("_Reply", bound=Fetch | Robots)
 

@@ -7,11 +7,11 @@ from django.utils import timezone
 from knugi.audit import Problem, thresholds
 from knugi.audit.codes.redirects import CONFLICT, NOT_SEEN
 from knugi.db.bulk import update_rows
+from knugi.hosts.pacing import Pace
 from knugi.hosts.polite import PoliteFetcher
 from knugi.models.redirects import RedirectMap, RedirectRow
 from knugi.redirects.answers import Answers
 from knugi.redirects.judging import judge
-from knugi.redirects.pacing import Pace
 from knugi.redirects.row_findings import record_findings
 
 

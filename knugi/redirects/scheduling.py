@@ -1,20 +1,26 @@
-"""Checking kept maps on run days."""
+"""Checking kept maps: whole on run days, and a few rows in each spot check."""
 
 import time
 from collections import deque
+from contextlib import closing
 from datetime import datetime
 
 from django.db.models import F, Max, Q
 
 from knugi.db.locking import exclusive
-from knugi.models import Task
+from knugi.hosts.pacing import Pace
+from knugi.hosts.polite import PoliteFetcher
+from knugi.iterables import interleave
+from knugi.models import Run, Task
 from knugi.models.redirects import RedirectMap
+from knugi.redirects.checking import RowChecker
 from knugi.redirects.maps import queue_check
 
 # A pass's checks end before the next hourly pass, which goes on with the rows that are left.
 PASS_SECONDS = 50 * 60
 # A worker runs only a few tasks at once, and jobs must not wait for these.
 MAPS_AT_ONCE = 4
+SAMPLE_ROWS = 3
 
 
 class DueChecks:
@@ -46,3 +52,18 @@ class DueChecks:
             with exclusive():
                 if RedirectMap.objects.kept().filter(pk=kept.pk, is_kept=True) and not kept.tasks.live():
                     self._started.append(queue_check(kept, options, trigger=Task.Trigger.CRON).pk)
+
+
+def check_sample(run: Run, fetcher: PoliteFetcher) -> None:
+    """Working rows are drawn at random. They take turns with rows that have stopped, so that a fix is heard."""
+    kept = run.product.redirect_maps.filter(is_kept=True).first()
+    if not kept or kept.tasks.live().exists():
+        return
+    worked = kept.rows.exclude(good_at=None)
+    stopped = worked.exclude(fault="").order_by("checked_at")[:SAMPLE_ROWS]
+    working = worked.filter(fault="").order_by("?")[:SAMPLE_ROWS]
+    with closing(RowChecker(kept, fetcher, Pace(run.interval_seconds, sleep=fetcher.sleep))) as checker:
+        for row in interleave(working, stopped):
+            checker.check(row)
+            with exclusive():  # at once, since the next request may be over the spot check's budget
+                checker.save()

@@ -9,12 +9,12 @@ from datetime import datetime
 from django.db.models import F
 
 from knugi.db.bulk import batched
+from knugi.hosts.pacing import OutOfTime, Pace
 from knugi.hosts.polite import PoliteFetcher
 from knugi.messages import Message, Refusal
 from knugi.models import Task
 from knugi.models.redirects import RedirectMap, RedirectRow
 from knugi.redirects.checking import RowChecker
-from knugi.redirects.pacing import OutOfTime, Pace
 from knugi.tasks.work import Work
 
 _BATCH = 200

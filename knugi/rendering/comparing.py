@@ -9,7 +9,7 @@ from knugi.audit.spelling import site_of
 from knugi.extract import Headers, PageFacts, Watch, read_page
 from knugi.extract.link_list import LINK
 from knugi.extract.reading import BodyText, Reading
-from knugi.extract.urls import web_address
+from knugi.extract.text import web_address
 
 # Each part that matters, by the name of its changes. Any other change is one of structured data.
 _PARTS = ("title", "description", "h1", "canonical", "robots", "refresh", "hreflang", "watch")

@@ -2,15 +2,22 @@
 
 import time
 from collections import deque
+from datetime import timedelta
 
+from django.db.models import Q
+from django.utils import timezone
+
+from knugi.audit.thresholds import UNLINKED_DAYS
 from knugi.extract.headers import is_html
 from knugi.extract.links import links_to_follow
 from knugi.hosts.polite import PoliteFetcher
 from knugi.messages import Message, Refusal
+from knugi.models.sources import Source
 from knugi.net.fetch import Fetch
 from knugi.net.urls import names_a_file, normalise, origin_of
 from knugi.sources.collector import UrlCollector
 from knugi.sources.found_urls import Found
+from knugi.sources.listed_pages import MissingPage
 from knugi.sources.retirement import is_gone
 
 MAX_READ = 1000
@@ -99,3 +106,16 @@ class LinkWalk:
 
 def _host_and_port(url: str) -> str:
     return origin_of(url).partition("://")[2]
+
+
+def unlinked_failures(source: Source, collector: UrlCollector) -> list[MissingPage]:
+    """Those that answered with an error when they were last crawled, and that the reading did not come across."""
+    if all(found.exhaustive for found in collector.found_urls):
+        return []
+    failing = source.product.pages.current().filter(from_source=True, leaving=False, verdict="http_error")
+    if not collector.followed_all_links:
+        # If such a page came back it might not be found again, so it is given time.
+        long_ago = timezone.now() - timedelta(days=UNLINKED_DAYS)
+        failing = failing.filter(Q(good_at__lt=long_ago) | Q(good_at=None, added_at__lt=long_ago))
+    pages = map(MissingPage._make, failing.exclude(pk__in=source.pages.all()).values_list("pk", "url", "held"))
+    return [page for page in pages if page.url not in collector.found_urls]

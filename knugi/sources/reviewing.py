@@ -5,11 +5,11 @@ from knugi.messages import Message
 from knugi.models.sources import Source
 from knugi.net.urls import readable
 from knugi.sources.collector import UrlCollector
+from knugi.sources.links import unlinked_failures
 from knugi.sources.listed_pages import ListedPages, MissingPage
 from knugi.sources.other_hosts import replaced_pages
 from knugi.sources.sampling import sample
 from knugi.sources.source_findings import HOLDING_CODES, PARTIAL_CODES, SourceFindings
-from knugi.sources.unlinked import unlinked_failures
 
 
 class SourceReview:

@@ -11,7 +11,7 @@ from knugi.messages import Refusal
 from knugi.models import Run, SpotState, Task
 from knugi.models.pages import GOOD_ANSWER
 from knugi.net.budget import Budget, OverBudget
-from knugi.redirects.sampling import check_sample
+from knugi.redirects.scheduling import check_sample
 from knugi.spot_checks.other_addresses import check_other_addresses
 from knugi.spot_checks.robots_history import keep_robots
 from knugi.spot_checks.sampling import open_breaks

@@ -1,13 +1,19 @@
-"""Starting the spot checks that a pass is due to make."""
+"""Switching spot checks on, starting those of a pass, and their lines in `cron.log`."""
 
+from collections.abc import Sequence
 from datetime import datetime, timedelta
+
+from django.db.models import QuerySet
 
 from knugi.crawl.queue import enqueue
 from knugi.crawl.runs import new_run
 from knugi.db.bulk import batched
-from knugi.models import Page, Run, Schedule, SpotState, Task
+from knugi.db.locking import exclusive
+from knugi.messages import Message
+from knugi.models import Page, Product, Run, Schedule, SpotState, Task
+from knugi.products import set_schedule
 from knugi.spot_checks.limits import FILE_REQUESTS, QUIET_REQUESTS
-from knugi.spot_checks.sampling import SpotSample, choose_samples
+from knugi.spot_checks.sampling import SpotSample, choose_samples, open_breaks
 from knugi.tasks.heartbeat import Heartbeat
 from knugi.timing.shares import HOUR
 
@@ -62,3 +68,26 @@ def _start(schedule: Schedule, sample: SpotSample, now: datetime, heartbeat: Hea
     changing = ["started_at", "last_group"]
     SpotState.objects.bulk_create([state], update_conflicts=True, unique_fields=["product"], update_fields=changing)
     return run
+
+
+def switch_on_spot_checks(products: QuerySet[Product]) -> int:
+    """Returns how many had them off."""
+    with exclusive():
+        off = list(products.filter(schedule__spot_checks=False))
+        for product in off:
+            set_schedule(product, spot_checks=True)
+    return len(off)
+
+
+def spot_check_lines(runs: Sequence[Run]) -> list[Message]:
+    eventful = Run.objects.filter(pk__in=[run.pk for run in runs], quiet=False).select_related("product")
+    return [
+        Message(
+            "%(product)s: spot check of %(pages)s pages (run %(id)s), %(errors)s new errors open",
+            product=run.product.name,
+            pages=run.done,
+            id=run.pk,
+            errors=open_breaks().filter(product=run.product_id).count(),
+        )
+        for run in eventful.order_by("product_id")
+    ]

@@ -10,9 +10,9 @@ from knugi.audit.records import Problem
 from knugi.audit.structured.tree import tree_rows
 from knugi.console_links import admin_url
 from knugi.extract import PageFacts
+from knugi.findings.causes import Cause
 from knugi.models import Finding
 from knugi.models.fields import say
-from knugi.reports.causes import Cause
 
 register = template.Library()
 

@@ -6,7 +6,7 @@ from django import template
 from django.utils.html import format_html
 from django.utils.translation import gettext as _
 
-from knugi.reports.standings import Health
+from knugi.dashboard.standings import Health
 
 register = template.Library()
 

@@ -12,8 +12,8 @@ from knugi.console_links import admin_url
 from knugi.history.display import differences_in
 from knugi.models import Page, Product, Run, Task
 from knugi.models.fields import say
-from knugi.reports.waiting import why_waiting
 from knugi.site_access import asks_for_password, failed_for_password
+from knugi.tasks.waiting import why_waiting
 
 register = template.Library()
 

@@ -2,12 +2,13 @@
 
 import io
 from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.http import Http404, QueryDict
-from django.utils import translation
+from django.utils import timezone, translation
 from django.utils.translation import gettext
 
 from knugi.db.bulk import batched
@@ -17,7 +18,6 @@ from knugi.models import Product
 from knugi.models.api_access import ShareLink
 from knugi.web_api.credentials import issue
 from knugi.web_api.lists import selection
-from knugi.web_api.periods import moved_to_today
 
 MOST_ROWS = 10_000
 MOST_BYTES = 2_000_000
@@ -59,3 +59,27 @@ def _visible_product(user: User, filters: QueryDict) -> Product | None:
     if product := Product.objects.visible_to(user).filter(pk=int(text)).first():
         return product
     raise Http404
+
+
+def moved_to_today(filters: QueryDict, chosen_at: datetime) -> QueryDict:
+    """Other dates were typed by hand, and stay."""
+    moved = filters.copy()
+    today = dict(zip(_periods(chosen_at), _periods(timezone.now()), strict=True))
+    for field in (name.removesuffix("__gte") for name in filters if name.endswith("__gte")):
+        since, until = f"{field}__gte", f"{field}__lt"
+        if period := today.get((filters.get(since, ""), filters.get(until, ""))):
+            moved[since], moved[until] = period
+    return moved
+
+
+def _periods(moment: datetime) -> list[tuple[str, str]]:
+    """As Django's `DateFieldListFilter` writes them."""
+    day = timezone.localtime(moment).replace(hour=0, minute=0, second=0, microsecond=0)
+    tomorrow, month, year = day + timedelta(days=1), day.replace(day=1), day.replace(month=1, day=1)
+    periods = [
+        (day, tomorrow),
+        (day - timedelta(days=7), tomorrow),
+        (month, (month + timedelta(days=31)).replace(day=1)),
+        (year, year.replace(year=year.year + 1)),
+    ]
+    return [(str(since), str(until)) for since, until in periods]

@@ -22,8 +22,7 @@ from knugi.passes.summary import summarise
 from knugi.redirects.scheduling import DueChecks
 from knugi.sources.syncing import start_due_syncs
 from knugi.spot_checks.pruning import prune_daily
-from knugi.spot_checks.starting import start_spot_checks
-from knugi.spot_checks.summary import spot_check_lines
+from knugi.spot_checks.starting import spot_check_lines, start_spot_checks
 from knugi.totals.days import update_totals_daily
 from knugi.workers.foreground import wait, working
 from knugi.workers.job_clock import JobClock

@@ -12,10 +12,10 @@ from django.utils.html import escape
 from knugi import api
 from knugi.crawl.runs import start_run
 from knugi.crontab.line import crontab_line
+from knugi.dashboard.standings import standings
 from knugi.models import Finding, Pass, Product, Schedule
 from knugi.passes.missed import report_missed_days
 from knugi.products import change_product
-from knugi.reports.standings import standings
 from knugi.templatetags.charts import percent_of
 
 NOW = datetime.fromisoformat("2030-03-16T05:30+09:00")

@@ -13,13 +13,13 @@ from knugi.alerts import errors
 from knugi.alerts.channels import add_channel
 from knugi.alerts.dispatch import send_alerts
 from knugi.findings.accepting import accept, reopen
+from knugi.findings.causes import in_tray
 from knugi.findings.store import resolve
 from knugi.messages import Message
 from knugi.models import Finding, Run, Task
 from knugi.models.findings import Alerting
 from knugi.operations.doctor import examine
 from knugi.products import change_settings
-from knugi.reports.causes import in_tray
 from knugi.tasks.ending import finish
 from knugi.workers.cron_pass import make_pass
 from tests.support.sites import text

@@ -8,7 +8,7 @@ from django.core.management import CommandError, call_command
 from knugi import api
 from knugi.messages import Refusal
 from knugi.models import HistoryEntry
-from knugi.net.origin_patterns import matches_origin, parse_origin_pattern
+from knugi.net.patterns import matches_origin, parse_origin_pattern
 from knugi.products import change_product
 from tests.admin.walking import tables
 from tests.comparisons.shops import PATHS

@@ -4,10 +4,10 @@ import pytest
 
 from knugi import api
 from knugi.audit import thresholds
+from knugi.findings.causes import causes, in_tray
 from knugi.findings.severity import reassess
 from knugi.findings.site_checks import check_site
 from knugi.models import CodeSeverity, Facts, PageGroup, Run
-from knugi.reports.causes import causes, in_tray
 from knugi.workers import loop
 from tests.support.crawling import in_turn
 from tests.support.inn import Inn, framed, prose

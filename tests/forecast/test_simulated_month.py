@@ -5,9 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from knugi.forecast.simulation.better_days import better_days
 from knugi.forecast.simulation.passes import simulate
-from knugi.forecast.simulation.smallest_cap import smallest_cap
+from knugi.forecast.simulation.remedies import better_days, smallest_cap
 from knugi.forecast.simulation.workload import HostPages, Period, ScheduledProduct
 
 TOKYO = ZoneInfo("Asia/Tokyo")

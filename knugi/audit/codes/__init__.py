@@ -9,11 +9,9 @@ from knugi.audit.codes.links import LINKS
 from knugi.audit.codes.redirects import REDIRECTS
 from knugi.audit.codes.regressions import REGRESSIONS
 from knugi.audit.codes.rendering import FAILURES, RENDERING, with_diagnosis
-from knugi.audit.codes.site_files import SITE_FILES
 from knugi.audit.codes.sources import SOURCES
 from knugi.audit.codes.structured import STRUCTURED
 from knugi.audit.codes.texts import TEXTS
-from knugi.audit.codes.unseen import UNSEEN
 from knugi.audit.codes.words import FORMS, cause_words, field_words, verdict_words
 from knugi.audit.codes.wrong_page import WRONG_PAGE
 from knugi.messages import Message
@@ -30,11 +28,8 @@ __all__ = [
     "verdict_words",
 ]
 
-CODES: dict[str, Code] = FETCHING | UNSEEN | WRONG_PAGE | REGRESSIONS | INDEXING | TEXTS | STRUCTURED | SOURCES
-CODES |= RENDERING
-CODES |= REDIRECTS
-CODES |= SITE_FILES
-CODES |= LINKS
+CODES: dict[str, Code] = FETCHING | WRONG_PAGE | REGRESSIONS | INDEXING | TEXTS | STRUCTURED | SOURCES
+CODES |= RENDERING | REDIRECTS | LINKS
 
 
 def title(code: str, key: str) -> Message:

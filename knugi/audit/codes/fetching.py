@@ -1,4 +1,4 @@
-"""Findings about hosts, answers and redirects."""
+"""Findings about hosts, answers and redirects, and about what keeps Knugi from seeing a site."""
 
 from knugi.audit.codes.code import ERROR, WARNING, Code
 from knugi.messages import Message
@@ -114,5 +114,38 @@ FETCHING = {
         Message("It takes %(hops)s redirects to reach %(url)s."),
         Message("Redirect straight to the final address."),
         accepted_as=("url",),
+    ),
+    "host_challenged": Code(
+        ERROR,
+        Message("A firewall keeps Knugi out of %(key)s"),
+        Message("%(firewall)s answered with a challenge in the place of %(url)s. Such pages are not checked."),
+        Message(
+            "In the firewall, let requests with a secret header pass, and enter that header as the product’s "
+            "access secret. Or allow the IP address of Knugi’s server. Check that Googlebot is let in too."
+        ),
+    ),
+    "drawn_by_script": Code(
+        WARNING,
+        Message("The site is drawn by script"),
+        Message("Pages that are sent without their content, such as %(url)s: %(count)s."),
+        Message(
+            "To check what their scripts add, set the product’s rendering to “Where scripts change what matters” "
+            "(--render auto). Search engines read such pages later and less surely: consider drawing them on the "
+            "server."
+        ),
+    ),
+    "sitemap_broken": Code(
+        ERROR,
+        Message("The sitemap can no longer be read"),
+        Message("%(reason)s"),
+        Message(
+            "Mend the sitemap. If it has moved, give its new address in robots.txt and under Settings › URL source."
+        ),
+    ),
+    "site_redirect_lost": Code(
+        ERROR,
+        Message("Another address of the site no longer redirects as it did"),
+        Message("%(url)s used to redirect to %(before)s. %(reason)s"),
+        Message("Restore the redirect. Links and bookmarks still use that address."),
     ),
 }

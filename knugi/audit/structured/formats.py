@@ -1,4 +1,4 @@
-"""The forms that required values must have. Each takes the value and the node that holds it."""
+"""The forms that values must have. Each check takes the value and the item that holds it."""
 
 import re
 from collections.abc import Callable
@@ -8,8 +8,22 @@ from knugi.audit.structured.graph import Node
 from knugi.audit.structured.values import NUMBER
 from knugi.extract.text import full_length
 
+_CODES = """
+    AED AFN ALL AMD ANG AOA ARS AUD AWG AZN BAM BBD BDT BGN BHD BIF BMD BND BOB BOV BRL BSD BTN BWP BYN BZD CAD CDF
+    CHE CHF CHW CLF CLP CNY COP COU CRC CUC CUP CVE CZK DJF DKK DOP DZD EGP ERN ETB EUR FJD FKP GBP GEL GHS GIP GMD
+    GNF GTQ GYD HKD HNL HRK HTG HUF IDR ILS INR IQD IRR ISK JMD JOD JPY KES KGS KHR KMF KPW KRW KWD KYD KZT LAK LBP
+    LKR LRD LSL LYD MAD MDL MGA MKD MMK MNT MOP MRU MUR MVR MWK MXN MXV MYR MZN NAD NGN NIO NOK NPR NZD OMR PAB PEN
+    PGK PHP PKR PLN PYG QAR RON RSD RUB RWF SAR SBD SCR SDG SEK SGD SHP SLE SLL SOS SRD SSP STN SVC SYP SZL THB TJS
+    TMT TND TOP TRY TTD TWD TZS UAH UGX USD USN UYI UYU UYW UZS VED VES VND VUV WST XAD XAF XAG XAU XBA XBB XBC XBD
+    XCD XCG XDR XOF XPD XPF XPT XSU XTS XUA XXX YER ZAR ZMW ZWG ZWL
+"""
+_CURRENCIES = frozenset(_CODES.split())
 _SHARE = re.compile(r"\d+(?:\.\d+)? ?(?:%|/ ?\d+(?:\.\d+)?)", re.ASCII)
 _COUNT = re.compile(r"\d+(?:\.0+)?", re.ASCII)
+
+
+def is_currency(code: str) -> bool:
+    return code.upper() in _CURRENCIES
 
 
 def number(text: str) -> float | None:

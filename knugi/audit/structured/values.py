@@ -6,8 +6,7 @@ from decimal import Context, Decimal
 
 from knugi.audit.spelling import text_meaning, url_meaning
 from knugi.audit.structured.schema_org import numeric_properties
-from knugi.extract.text import plain
-from knugi.extract.urls import resolve
+from knugi.extract.text import plain, resolve
 from knugi.extract.vocabulary import compact
 
 NUMBER = re.compile(r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d{1,3})?", re.ASCII)

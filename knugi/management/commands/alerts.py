@@ -5,8 +5,7 @@ from typing import Any
 from django.conf import settings
 
 from knugi.alerts.channels import add_channel, find_channel, remove_channel, rename_channel, send_test
-from knugi.management.base import KnugiCommand
-from knugi.management.tables import format_table
+from knugi.management.base import KnugiCommand, format_table
 from knugi.models.alerts import Channel
 
 

@@ -6,8 +6,7 @@ from django.utils import timezone
 
 from knugi.forecast.forecasting import make_forecast
 from knugi.forecast.outlooks import Forecast, Outlook
-from knugi.management.base import KnugiCommand
-from knugi.management.tables import format_table
+from knugi.management.base import KnugiCommand, format_table
 
 
 class Command(KnugiCommand):

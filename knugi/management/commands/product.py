@@ -2,8 +2,7 @@ import json
 from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, BooleanOptionalAction
 from typing import Any
 
-from knugi.management.base import KnugiCommand
-from knugi.management.tables import format_table
+from knugi.management.base import KnugiCommand, format_table
 from knugi.models import Product
 from knugi.products import SCHEDULE_FIELDS, add_product, change_product
 from knugi.rendering.installation import what_to_install

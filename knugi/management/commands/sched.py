@@ -13,8 +13,7 @@ from knugi.jobs.history import job_history, outcome
 from knugi.jobs.kinds import all_options, kind_of
 from knugi.jobs.records import job_record, task_record
 from knugi.jobs.ticks import coarse_ticks, tick_gap
-from knugi.management.base import KnugiCommand
-from knugi.management.tables import format_table
+from knugi.management.base import KnugiCommand, format_table
 from knugi.messages import Refusal
 from knugi.models import Task
 from knugi.models.jobs import KINDS, Job, Report

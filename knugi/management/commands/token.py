@@ -6,8 +6,7 @@ from typing import Any
 from django.conf import settings
 from django.utils import timezone
 
-from knugi.management.base import KnugiCommand
-from knugi.management.tables import format_table
+from knugi.management.base import KnugiCommand, format_table
 from knugi.web_api.tokens import create_token, list_tokens, revoke_tokens
 
 

@@ -1,7 +1,7 @@
 """A cause and its reach as one sentence."""
 
 from knugi.audit import codes
-from knugi.incidents.reach import Reach
+from knugi.findings.wording.reach import Reach
 from knugi.messages import Message
 
 # These codes are shared with what was always missing.

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 from django.db.models import Count, Max, Min, OuterRef, QuerySet, Subquery
 
-from knugi.incidents import wording
-from knugi.incidents.differences import BeforeAfter, differences
-from knugi.incidents.reach import Reach, Scope, count_pages, telling_groups
-from knugi.incidents.window import window_words
+from knugi.findings.wording import headlines
+from knugi.findings.wording.differences import BeforeAfter, differences
+from knugi.findings.wording.reach import Reach, Scope, count_pages, telling_groups
+from knugi.findings.wording.window import window_words
 from knugi.messages import Message
 from knugi.models import Change, Finding, PageGroup, Result, Task
 
@@ -40,21 +40,21 @@ class Incident:
 
     @property
     def title(self) -> Message:
-        return wording.title(self.example.code, self.example.key, regression=bool(self.start))
+        return headlines.title(self.example.code, self.example.key, regression=bool(self.start))
 
     @property
     def headline(self) -> Message:
         if self.reach:
-            return wording.headline(self.example.code, self.example.key, self.reach, regression=bool(self.start))
+            return headlines.headline(self.example.code, self.example.key, self.reach, regression=bool(self.start))
         addresses = Message("%(count)s addresses", count=f"{self.findings:,}")
-        return wording.with_reach(self.title, addresses) if self.findings > 1 else self.title
+        return headlines.with_reach(self.title, addresses) if self.findings > 1 else self.title
 
     def window(self, *, dated: bool = False) -> Message:
         return window_words(self.start, self.end, self.example.product.schedule.zone, dated=dated)
 
     @property
     def summary(self) -> Message:
-        return wording.with_window(self.headline, self.window())
+        return headlines.with_window(self.headline, self.window())
 
 
 def describe(findings: QuerySet[Finding], *, only: Collection[CauseId] | None = None) -> dict[CauseId, Incident]:

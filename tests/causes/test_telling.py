@@ -12,8 +12,8 @@ from playwright.sync_api import expect
 
 from knugi import api
 from knugi.alerts.channels import add_channel
-from knugi.incidents import describe
-from knugi.incidents.ticket import ticket
+from knugi.findings.wording import describe
+from knugi.findings.wording.ticket import ticket
 from knugi.models import Finding
 from tests.alerts.conftest import SECRET_PATH
 

@@ -1,14 +1,15 @@
-"""Marking the pages on which every regression is an error."""
+"""What a user says about how grave findings are: key pages, and a product’s own severity for a code."""
 
 from collections import defaultdict
 from collections.abc import Iterable
 
+from knugi.audit.codes import CODES
 from knugi.db.bulk import batched
 from knugi.db.locking import exclusive
 from knugi.findings.severity import reassess
-from knugi.history import record_pages
-from knugi.messages import Message
-from knugi.models import Finding, Page, Product
+from knugi.history import record, record_pages, values_of
+from knugi.messages import Message, Refusal
+from knugi.models import CodeSeverity, Finding, Page, Product
 
 
 def set_key_pages(page_ids: Iterable[int], *, marked: bool) -> int:
@@ -30,3 +31,21 @@ def set_key_pages(page_ids: Iterable[int], *, marked: bool) -> int:
                 action = Message("Unmarked key pages: %(count)s", count=len(urls))
             record_pages(product, action, urls, len(urls), deleted=not marked)
     return sum(map(len, changed.values()))
+
+
+def set_code_severity(product: Product, code: str, severity: str | None) -> None:
+    """With None, the code's severity follows its page and its reach again."""
+    if code not in CODES:
+        raise Refusal("“%(code)s” is not the code of a finding.", code=code)
+    if severity not in (None, *Finding.Severity.values):
+        raise Refusal("A severity is error, warning or notice.")
+    with exclusive():
+        chosen = product.code_severities.filter(code=code).first() or CodeSeverity(product=product, code=code)
+        before = values_of(chosen, ["severity"])
+        chosen.severity = severity or ""
+        record(product, Message("Changed the severity of %(code)s", code=code), before, values_of(chosen, ["severity"]))
+        if severity:
+            chosen.save()
+        elif chosen.pk:
+            chosen.delete()
+    reassess(product.findings.filter(code=code))

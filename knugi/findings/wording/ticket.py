@@ -1,13 +1,17 @@
-"""An incident as a ticket for a developer, in Markdown and the active language."""
+"""A cause as a ticket for a developer, in Markdown, where crawled text must stay text."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 from django.utils.translation import gettext as _
 
 from knugi.audit.codes import advice
-from knugi.incidents.describing import Incident
-from knugi.incidents.markdown import code_span, escaped
+from knugi.findings.wording.describing import Incident
 from knugi.models.fields import say
+
+# Markup, and what trackers would make a mention, a reference or a link of.
+_MARKUP = re.compile(r"[\\`*_\[\]<>&|~#$]")
+_ACTIVE = re.compile(r"(\S*(?:@|://|www\.)[!-~]*)", re.ASCII)
 
 
 def ticket(incident: Incident, urls: Sequence[str], link: str) -> str:
@@ -37,3 +41,16 @@ def _facts(facts: dict[str, str]) -> str:
 
 def _list(items: Iterable[str]) -> str:
     return "\n".join(f"- {item}" for item in items)
+
+
+def escaped(text: str) -> str:
+    pieces = _ACTIVE.split(" ".join(text.split()))
+    return "".join(code_span(piece) if n % 2 else _MARKUP.sub(r"\\\g<0>", piece) for n, piece in enumerate(pieces))
+
+
+def code_span(text: str) -> str:
+    """A code span, whose fence is longer than any run of backticks in it."""
+    if not (text := " ".join(text.split())):
+        return _("(none)")
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"`{text}`" if fence == "`" else f"{fence} {text} {fence}"

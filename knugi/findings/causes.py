@@ -1,19 +1,22 @@
 """Findings grouped by cause, and the inbox's trays."""
 
+from collections.abc import Collection
 from datetime import datetime
+from functools import reduce
+from operator import or_
 from typing import Any, NamedTuple
 
-from django.db.models import Count, Exists, Max, Min, OuterRef, Q, QuerySet
+from django.db.models import Count, Exists, F, Max, Min, OuterRef, Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from knugi.incidents import CauseId, Incident, describe
-from knugi.models import Finding, Product
+from knugi.findings.wording import CauseId, Incident, describe
+from knugi.models import Finding, Product, Task
 from knugi.models.fields import say
 from knugi.models.findings import RECENT, REMOVED, STILL_REMOVED, mended
-from knugi.spot_checks.unseen import count_unseen
 
 TRAYS = {"new": _("New"), "open": _("Still open"), "fixed": _("Fixed"), "accepted": _("Accepted")}
+ProductCause = tuple[int, str, str]  # a product's id, a code and a key
 
 
 class Cause(NamedTuple):
@@ -96,3 +99,23 @@ def causes(
     shown = [each for each in shown if each in incidents]
     unseen = count_unseen([each[:3] for each in shown if incidents[each].example.product.schedule.spot_checks])
     return [Cause(*each[1:], *found[each], incidents[each], unseen.get(each[:3], 0)) for each in shown]
+
+
+def count_unseen(causes: Collection[ProductCause]) -> dict[ProductCause, int]:
+    """Of these causes, those that a spot check has partly fixed, each with its open pages from before that check."""
+    if not causes:
+        return {}
+    errors = Finding.objects.filter(severity=Finding.Severity.ERROR)
+    fixes = errors.filter(
+        reduce(or_, (Q(product=product, code=code, key=key) for product, code, key in causes)),
+        state=Finding.State.RESOLVED,
+        resolved_at__gte=timezone.now() - RECENT,
+        page__results__checked_at=F("resolved_at"),
+        page__results__run__trigger=Task.Trigger.SPOT,
+    )
+    checks = fixes.values_list("product", "code", "key").annotate(Max("page__results__run__created_at"))
+    before = [Q(product=product, code=code, key=key, page__checked_at__lt=at) for product, code, key, at in checks]
+    if not before:
+        return {}
+    unseen = errors.filter(reduce(or_, before), state=Finding.State.OPEN).values_list("product", "code", "key")
+    return {(product, code, key): count for product, code, key, count in unseen.annotate(Count("pk"))}

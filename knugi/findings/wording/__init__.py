@@ -1,5 +1,5 @@
 """One cause told as an incident: its reach, when it happened, and one page's before and after."""
 
-from knugi.incidents.describing import CauseId, Incident, describe
+from knugi.findings.wording.describing import CauseId, Incident, describe
 
 __all__ = ["CauseId", "Incident", "describe"]

@@ -4,8 +4,8 @@ from datetime import datetime
 
 from django.db.models import Max, Q, QuerySet
 
+from knugi.findings.causes import RECENT
 from knugi.models import Product, Task
-from knugi.reports.causes import RECENT
 
 
 def failed_imports(products: QuerySet[Product], now: datetime) -> dict[int, Task]:

@@ -6,8 +6,8 @@ import time_machine
 from django.utils import timezone, translation
 
 from knugi import api
-from knugi.incidents import describe
-from knugi.incidents.window import window_words
+from knugi.findings.wording import describe
+from knugi.findings.wording.window import window_words
 from knugi.models import Finding, Run, Schedule
 from knugi.models.fields import say
 

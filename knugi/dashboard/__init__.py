@@ -1,0 +1,1 @@
+"""How each product stands, for the dashboard and the overviews."""

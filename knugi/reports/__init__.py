@@ -1,1 +1,0 @@
-"""What screens and exports ask about many rows at once."""

@@ -57,7 +57,7 @@ def dashboard(request: Any) -> HttpResponse:
         failed_imports=failed,
         without_spot_checks=sum(not row.product.schedule.spot_checks for row in rows),
         missed=[row for row in rows if row.missed_day],
-        causes=causes(open_errors, most=_CAUSES_SHOWN, newest=True, down_to=Finding.Severity.ERROR),
+        causes=causes(open_errors, most=_CAUSES_SHOWN, down_to=Finding.Severity.ERROR),
         tasks=tasks[:_TASKS_SHOWN],
         more_tasks=len(tasks) > _TASKS_SHOWN,
         trend=combined_trend(rows),

@@ -1,21 +1,22 @@
-"""Findings grouped by cause, and the inbox's trays."""
+"""The one grouping of findings into causes, their one order, and the inbox's trays."""
 
+from collections import Counter
 from collections.abc import Collection
-from datetime import datetime
 from functools import reduce
 from operator import or_
 from typing import Any, NamedTuple
 
-from django.db.models import Count, Exists, F, Max, Min, OuterRef, Q, QuerySet
+from django.db.models import Count, Exists, F, Max, OuterRef, Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from knugi.findings.wording import CauseId, Incident, describe
+from knugi.findings.wording import CauseId, Description, describe
 from knugi.models import Finding, Product, Task
 from knugi.models.fields import say
 from knugi.models.findings import RECENT, REMOVED, STILL_REMOVED, mended
 
 TRAYS = {"new": _("New"), "open": _("Still open"), "fixed": _("Fixed"), "accepted": _("Accepted")}
+_WHOLE_SITE = ("host_down", "host_certificate", "host_tls", "host_challenged", "proxy_failed")
 ProductCause = tuple[int, str, str]  # a product's id, a code and a key
 
 
@@ -26,8 +27,7 @@ class Cause(NamedTuple):
     key: str
     from_first_crawl: bool
     severity: str
-    until: datetime | None
-    incident: Incident
+    incident: Description
     # Its open pages that have not been looked at since a spot check found others fixed.
     unseen: int = 0
 
@@ -67,27 +67,41 @@ def in_tray(findings: QuerySet[Finding, Any], tray: str) -> QuerySet[Finding, An
     )
 
 
-def causes(
-    findings: QuerySet[Finding], *, most: int, skip: int = 0, newest: bool = False, down_to: str = "notice"
-) -> list[Cause]:
-    """What broke comes before what was always so, and notices come last. `down_to` is the least severity.
+def by_harm(code: str, key: str, severity: str, pages: int, *, from_first_crawl: bool = False) -> tuple[Any, ...]:
+    """The sort key that puts the most harmful cause first. `pages` is how many pages or other subjects suffer from it.
 
-    Within that, errors come first, and then the causes with the most findings, or else the `newest`.
+    What broke comes before what was always so, and notices come last. Within that, errors come before warnings, harm
+    to a whole site before harm to pages, and many pages before few.
     """
+    grade = Finding.Severity.values.index(severity)
+    return severity == Finding.Severity.NOTICE, from_first_crawl, grade, code not in _WHOLE_SITE, -pages, code, key
+
+
+def rank_causes(findings: QuerySet[Finding], *, down_to: str = "notice") -> dict[CauseId, str]:
+    """Each cause with its gravest severity, the most harmful first. `down_to` is the least severity."""
+    findings = findings.filter(severity__in=Finding.Severity.at_least(down_to))
+    pages: Counter[CauseId] = Counter()
+    severities: dict[CauseId, str] = {}
     # With the state among them, the groups follow the index of causes and nothing has to be sorted.
-    counted = findings.values_list("state", *CauseId._fields).annotate(
-        findings=Count("*"), since=Min("opened_at"), until=Max("resolved_at")
-    )
-    ordered = counted.order_by("from_first_crawl", "-since" if newest else "-findings", "product_id", "code", "key")
-    found: dict[CauseId, tuple[str, datetime | None]] = {}
+    for _state, severity, *fields, count in findings.values_list("state", "severity", *CauseId._fields).annotate(
+        n=Count("*")
+    ):
+        cause = CauseId(*fields)
+        pages[cause] += count
+        severities[cause] = min(severity, severities.get(cause, severity), key=Finding.Severity.values.index)
+
+    def harm(cause: CauseId) -> tuple[Any, ...]:
+        order = by_harm(cause.code, cause.key, severities[cause], pages[cause], from_first_crawl=cause.from_first_crawl)
+        return *order, cause.product_id
+
+    return {cause: severities[cause] for cause in sorted(pages, key=harm)}
+
+
+def causes(findings: QuerySet[Finding], *, most: int, skip: int = 0, down_to: str = "notice") -> list[Cause]:
+    """A stretch of `rank_causes`, each with its description."""
+    ranked = rank_causes(findings, down_to=down_to)
+    shown = list(ranked)[skip : skip + most]
     levels = Finding.Severity.values
-    for level in levels[: levels.index(down_to) + 1]:
-        # The many notices are not even counted while errors and warnings fill the screen.
-        if level != Finding.Severity.NOTICE or len(found) < skip + most:
-            for _state, *cause, _count, _since, until in ordered.filter(severity=level)[: skip + most]:
-                found.setdefault(CauseId(*cause), (level, until))
-    ranked = sorted(found, key=lambda each: (found[each][0] == Finding.Severity.NOTICE, each.from_first_crawl))
-    shown = ranked[skip : skip + most]
     # With every severity named, and only ids asked for, the index of causes finds them without the other findings.
     chosen = findings.filter(
         severity__in=levels,
@@ -98,7 +112,7 @@ def causes(
     incidents = describe(Finding.objects.filter(pk__in=chosen.values("pk")), only=shown)
     shown = [each for each in shown if each in incidents]
     unseen = count_unseen([each[:3] for each in shown if incidents[each].example.product.schedule.spot_checks])
-    return [Cause(*each[1:], *found[each], incidents[each], unseen.get(each[:3], 0)) for each in shown]
+    return [Cause(*each[1:], ranked[each], incidents[each], unseen.get(each[:3], 0)) for each in shown]
 
 
 def count_unseen(causes: Collection[ProductCause]) -> dict[ProductCause, int]:

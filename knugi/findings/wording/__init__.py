@@ -1,5 +1,7 @@
-"""One cause told as an incident: its reach, when it happened, and one page's before and after."""
+"""One cause in words: its reach, when it happened, and one page's before and after."""
 
-from knugi.findings.wording.describing import CauseId, Incident, describe
+from knugi.findings.wording.describing import CauseId, Description, describe
 
-__all__ = ["CauseId", "Incident", "describe"]
+Incident = Description
+
+__all__ = ["CauseId", "Description", "Incident", "describe"]

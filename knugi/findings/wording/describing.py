@@ -26,7 +26,7 @@ class CauseId(NamedTuple):
 
 
 @dataclass
-class Incident:
+class Description:
     """It happened between `start` and `end`. `start` is None when no page is known to have been without it."""
 
     # The first of its findings.
@@ -37,6 +37,8 @@ class Incident:
     reach: Reach | None
     start: datetime | None
     end: datetime
+    # When the last of its findings to end did so.
+    last_ended: datetime | None
 
     @property
     def title(self) -> Message:
@@ -57,7 +59,7 @@ class Incident:
         return headlines.with_window(self.headline, self.window())
 
 
-def describe(findings: QuerySet[Finding], *, only: Collection[CauseId] | None = None) -> dict[CauseId, Incident]:
+def describe(findings: QuerySet[Finding], *, only: Collection[CauseId] | None = None) -> dict[CauseId, Description]:
     """An incident for each cause among these, or `only` for some."""
     parts = _by_cause_and_group(findings)
     first = {cause: min(row["first"] for row in rows) for cause, rows in parts.items() if only is None or cause in only}
@@ -67,12 +69,13 @@ def describe(findings: QuerySet[Finding], *, only: Collection[CauseId] | None = 
     changes = _changes(list(examples.values()))
     reaches = _reaches(parts, example_of)
     return {
-        cause: Incident(
+        cause: Description(
             example,
             differences(example, changes[example.page_id, example.opened_at]),
             sum(row["findings"] for row in parts[cause]),
             reaches.get(cause),
             *_window(parts[cause]),
+            max(filter(None, (row["last_ended"] for row in parts[cause])), default=None),
         )
         for cause, example in example_of.items()
     }
@@ -87,6 +90,7 @@ def _by_cause_and_group(findings: QuerySet[Finding]) -> dict[CauseId, list[dict[
         last_good=Max("last_good_at"),
         first_bad=Min("opened_at"),
         last_bad=Max("opened_at"),
+        last_ended=Max("resolved_at"),
     )
     parts = defaultdict(list)
     for row in rows.order_by():

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from django.utils.translation import gettext as _
 
 from knugi.audit.codes import advice
-from knugi.findings.wording.describing import Incident
+from knugi.findings.wording.describing import Description
 from knugi.models.fields import say
 
 # Markup, and what trackers would make a mention, a reference or a link of.
@@ -14,7 +14,7 @@ _MARKUP = re.compile(r"[\\`*_\[\]<>&|~#$]")
 _ACTIVE = re.compile(r"(\S*(?:@|://|www\.)[!-~]*)", re.ASCII)
 
 
-def ticket(incident: Incident, urls: Sequence[str], link: str) -> str:
+def ticket(incident: Description, urls: Sequence[str], link: str) -> str:
     """`urls` are a few of the affected addresses, and `link` leads to them all."""
     example = incident.example
     facts = {

@@ -6,7 +6,7 @@ from knugi.models import Finding
 
 
 def open_findings(product, code, count, key="", severity="error", **fields):
-    fields["values"] = {"cause": "", "status": 500, "url": "", "text": "", "width": 99, "most": 9}
+    fields["values"] = {"cause": "", "status": 500, "url": "", "text": "", "width": 99, "limit": 9}
     Finding.objects.bulk_create(
         Finding(product=product, page=page, code=code, key=key, severity=severity, opened_at=timezone.now(), **fields)
         for page in (product.pages.all()[:count] if count else [None])

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 
 from django.db.models import Max, Min, Q
 
+from knugi.audit.codes import About, codes_about
 from knugi.audit.codes.redirects import UNREACHABLE
 from knugi.crawl.due import due_pages
 from knugi.models import Finding, Product, Run, Task
@@ -85,6 +86,5 @@ def _pages_crawled(product: Product) -> Q:
 
 
 def _hosts_down(product: Product) -> set[str]:
-    codes = ("host_down", "host_certificate", "host_tls", "proxy_failed")
-    outages = product.findings.lasting().filter(page=None, code__in=codes)
+    outages = product.findings.lasting().filter(page=None, code__in=codes_about(About.OUTAGE))
     return set(map(host_of, outages.values_list("subject", flat=True)))

@@ -9,14 +9,6 @@ from knugi.audit.spelling import same_url
 from knugi.extract import PageFacts
 from knugi.extract.text import MAX_URL, tidy
 
-# Only a complete final answer shows that these are gone.
-ANSWER_CODES = frozenset((
-    "unreachable", "certificate_invalid", "redirect_broken", "too_large", "address_blocked", "http_error",
-    "knugi_blocked", "redirect_chain", "cookie_required",
-))  # fmt: skip
-# One of these that turns into another is not fixed.
-FAILURE_CODES = ANSWER_CODES - {"knugi_blocked", "redirect_chain", "cookie_required"}
-
 _CODE_OF_CAUSE = {
     "certificate": "certificate_invalid",
     "redirect_loop": "redirect_broken",

@@ -12,13 +12,6 @@ from knugi.extract import PageFacts
 MAX_TITLE_WIDTH = 70
 MAX_DESCRIPTION_WIDTH = 240
 
-CONTENT_CODES = frozenset((
-    "title_missing", "title_repeated", "title_long", "description_missing", "description_repeated",
-    "description_long", "h1_missing", "h1_repeated", "canonical_conflict", "canonical_misplaced",
-    "canonical_invalid", "hreflang_invalid", "jsonld_invalid", "watch_unread", "hreflang_misplaced", "html_too_long",
-    "jsonld_repeated_key", "jsonld_encoded_twice",
-))  # fmt: skip
-
 
 def content_problems(facts: PageFacts) -> Iterator[Problem]:
     if facts["html"]:

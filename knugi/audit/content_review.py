@@ -3,49 +3,27 @@
 from knugi.audit import thresholds
 from knugi.audit.answer import canonical_elsewhere
 from knugi.audit.changes import fact_changes
-from knugi.audit.content import CONTENT_CODES, content_problems
+from knugi.audit.codes import CODES, About, codes_about, codes_where
+from knugi.audit.content import content_problems
 from knugi.audit.dates import unavailable_since
 from knugi.audit.records import Observation, Past, Problem, Review
-from knugi.audit.regressions import (
-    ACCEPTED_AS_SOUND,
-    HEAD_PARTS,
-    OFFER_CODES,
-    OFFERS,
-    REGRESSION_CODES,
-    TEXTS,
-    aspects_of,
-    regressions,
-)
-from knugi.audit.structured.checks import ITEM_CODES, StructuredData
+from knugi.audit.regressions import ACCEPTED_AS_SOUND, OFFERS, TEXTS, aspects_of, regressions
+from knugi.audit.structured.checks import StructuredData
 from knugi.audit.structured.rich_rules import RULES, STAND_INS
 from knugi.extract import PageFacts
 from knugi.extract.facts import read_alike
 
-_INDEXING_CODES = frozenset(
-    ("became_noindex", "noindex", "page_expired", "canonical_moved", "canonical_elsewhere", "meta_refresh")
-)
-PAGE_CODES = CONTENT_CODES | ITEM_CODES | _INDEXING_CODES | REGRESSION_CODES | OFFER_CODES | {"rich_result_lost"}
-
-# Each code with those that follow from it. They are not reported beside it, and one that it replaces is not fixed.
-_CONSEQUENCES = {
-    "canonical_foreign": {"canonical_moved", "canonical_elsewhere", "canonical_lost"},
-    "canonical_moved": {"canonical_foreign", "canonical_lost"},
-    "canonical_misplaced": {"canonical_lost", "hreflang_misplaced", "hreflang_lost"},
-    "canonical_invalid": {"canonical_lost"},
-    "canonical_lost": {"canonical_moved", "canonical_foreign"},
-    "hreflang_misplaced": {"hreflang_lost"},
-    "became_noindex": {"became_nofollow", "became_nosnippet"},
-    "price_zero": {"merchant_listing_lost", "listing_free", "price_jump"},
-    "property_missing": {"merchant_listing_lost"},
-    "property_malformed": {"merchant_listing_lost"},
-}
+_ALWAYS_SEEN = codes_about(About.CONTENT, About.INDEXING, About.LOSS)
+ITEM_CODES, OFFER_CODES = codes_about(About.ITEM), codes_about(About.OFFER)
+PAGE_CODES = _ALWAYS_SEEN | ITEM_CODES | OFFER_CODES | codes_about(About.STRUCTURED_DATA)
+_HEAD_LOSSES = codes_where(lambda code: code.head_tag)
 _RATINGS = {"Review", "AggregateRating"}
 
 
 def review_content(seen: Observation, facts: PageFacts, past: Past, result: Review) -> None:
     memory, last = result.memory, past.facts
     result.baseline = True
-    result.judged |= CONTENT_CODES | _INDEXING_CODES | REGRESSION_CODES
+    result.judged |= _ALWAYS_SEEN
     data = StructuredData(facts, seen.checked_at)
     result.coverage_types = data.coverage_types()
     found = [*content_problems(facts), *data.problems]
@@ -156,7 +134,7 @@ def _review_aspects(
     for name in broken.keys() & sound.keys() & set(TEXTS):  # a text that is now broken in the other way is not fixed
         result.superseded |= {"placeholder", f"{name}_missing"}
     problems = [problem for each in broken.values() for problem in each]
-    parts = [HEAD_PARTS[problem.code] for problem in problems if problem.code in HEAD_PARTS]
+    parts = [tag for problem in problems if (tag := CODES[problem.code].head_tag)]
     if len(parts) >= thresholds.HEAD_LOSSES:
         problems.append(Problem("head_lost", "", {"tags": ", ".join(parts)}))
     elif parts:
@@ -166,13 +144,13 @@ def _review_aspects(
 
 def _hide_consequences(result: Review, *, is_shell: bool) -> None:
     codes = {problem.code for problem in result.problems}
-    hidden = {consequence for code in codes & _CONSEQUENCES.keys() for consequence in _CONSEQUENCES[code]}
+    hidden = {consequence for code in codes for consequence in CODES[code].hides}
     if "canonical_foreign" in codes:
         hidden.discard("canonical_foreign")  # it is the graver of the two that hide each other
         result.judged -= {"canonical_invalid", "canonical_misplaced"}  # a rollback would bring them back as new
     if "head_lost" in codes:
-        hidden.update(HEAD_PARTS)
+        hidden |= _HEAD_LOSSES
     if is_shell:  # the site gets one finding for all such pages
-        hidden |= {"title_missing", "description_missing", "h1_missing"}
+        hidden.update(CODES["drawn_by_script"].hides)
     result.problems = [problem for problem in result.problems if problem.code not in hidden]
     result.superseded |= hidden

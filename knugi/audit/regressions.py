@@ -19,22 +19,8 @@ Aspects = dict[str, Any]
 
 TEXTS = ("title", "description", "h1")
 OFFERS = ("prices", "merchant_listing")
-PRICE_CODES = frozenset(("price_zero", "price_jump"))
-OFFER_CODES = PRICE_CODES | {"merchant_listing_lost"}
-REGRESSION_CODES = frozenset((
-    "canonical_foreign", "canonical_lost", "hreflang_lost", "became_nofollow", "became_nosnippet", "tag_lost",
-    "watch_lost", "placeholder", "script_changed", "head_lost",
-))  # fmt: skip
 # Each with its aspect. Once it is accepted, what the page has then is compared with, so that losing that is heard too.
-ACCEPTED_AS_SOUND = {**dict.fromkeys(PRICE_CODES, "prices"), "tag_lost": "tags", "hreflang_lost": "hreflang"}
-# The losses that may be one loss of the head's tags, each with the name of what is gone.
-HEAD_PARTS = {
-    "title_missing": "title",
-    "description_missing": "description",
-    "canonical_lost": "canonical",
-    "hreflang_lost": "hreflang",
-    "tag_lost": "analytics",
-}
+ACCEPTED_AS_SOUND = {"price_zero": "prices", "price_jump": "prices", "tag_lost": "tags", "hreflang_lost": "hreflang"}
 # Any tag may move into a tag manager, where the HTML does not show it. Google's own may also replace each other.
 _TAG_MANAGERS = {"GTM", "Adobe"}
 _SUCCESSORS = {"GTM": ("G", "GT"), "UA": ("G", "GT"), "G": ("GT",), "GT": ("G",), "AW": ("GT",)}

@@ -18,8 +18,9 @@ from typing import Any
 from urllib.parse import unquote
 
 from knugi.audit import thresholds
-from knugi.audit.answer import ANSWER_CODES, FAILURE_CODES, answer_problems, redirect_target, verdict_of
+from knugi.audit.answer import answer_problems, redirect_target, verdict_of
 from knugi.audit.changes import answer_changes
+from knugi.audit.codes import About, codes_about
 from knugi.audit.codes.wrong_page import WRONG_PAGE
 from knugi.audit.content_review import PAGE_CODES, review_content
 from knugi.audit.records import MAX_KEY, Observation, Past, Problem, Review, Site
@@ -34,8 +35,9 @@ MAX_PROBLEMS_OF_CODE = 25
 
 _PERMANENT = (301, 308)
 _GONE = (404, 410)
-_ROBOTS_CODES = frozenset(("became_blocked", "blocked"))
-_FAILURES = FAILURE_CODES.union(WRONG_PAGE)
+_ROBOTS_CODES = codes_about(About.ROBOTS_TXT)
+ANSWER_CODES = codes_about(About.FAILURE, About.ANSWER)
+_FAILURES = codes_about(About.FAILURE, About.WRONG_PAGE)
 
 
 def review(seen: Observation, past: Past, site: Site) -> Review:

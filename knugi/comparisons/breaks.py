@@ -1,22 +1,21 @@
 """The breaks that a comparison has found, as causes with the inbox's severities."""
 
 from collections import Counter, defaultdict
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Any
 
 from knugi.audit import Problem
+from knugi.audit.codes import CODES
 from knugi.audit.codes.code import NOTICE
-from knugi.audit.codes.links import SPREADING_CODES
 from knugi.comparisons.sampling import ComparisonSample, SampledPage
-from knugi.findings.reach import SPREADING, fills_a_share
-from knugi.findings.severity import is_harmless_move, severity_of
+from knugi.findings.severity import Severities
+from knugi.findings.spread import break_of, spreads, widespread_groups
 from knugi.findings.wording.headlines import headline
 from knugi.findings.wording.reach import Reach, telling_groups
 from knugi.models import AcceptedCode, Finding, Product
 
 MOST_EXAMPLES = 20
-# A crawl waits for a whole round before it says that links are lost. A comparison has read both sides at once.
-_SPREADING = {**SPREADING, "page_unlinked": ""}
 
 
 @dataclass
@@ -24,7 +23,7 @@ class _Cause:
     examples: list[tuple[str, dict[str, Any]]] = field(default_factory=list)
     pages: set[SampledPage] = field(default_factory=set)
     # The pages for which it can be widespread, by what they must share to be one break.
-    spreading: defaultdict[str, set[SampledPage]] = field(default_factory=lambda: defaultdict(set))
+    spreading: defaultdict[Hashable, set[SampledPage]] = field(default_factory=lambda: defaultdict(set))
     on_key_page: bool = False
 
 
@@ -33,23 +32,23 @@ class Breaks:
         self._sample = sample
         self._causes: defaultdict[tuple[str, str], _Cause] = defaultdict(_Cause)
         # Staging servers are smaller than production's, and their caches are cold.
-        self._chosen = {"became_slow": NOTICE, **dict(product.code_severities.values_list("code", "severity"))}
+        self._severities = Severities(product)
+        self._severities.chosen.setdefault("became_slow", NOTICE)
         self._accepted = set(AcceptedCode.objects.filter(product=product).values_list("code", "key"))
         # Of each group, the pages that could have shown a break.
         self.judged: Counter[int | None] = Counter()
 
     def add(self, page: SampledPage, problem: Problem) -> None:
         cause = self._add(page.url, problem, [page])
-        if not is_harmless_move(problem.code, problem.values):
-            cause.on_key_page |= page.is_key
-            if problem.code in _SPREADING:
-                cause.spreading[problem.values.get(_SPREADING[problem.code], "")].add(page)
+        cause.on_key_page |= page.is_key and not CODES[problem.code].is_harmless(problem.values)
+        if spreads(problem):
+            cause.spreading[break_of(problem)].add(page)
 
     def add_other(self, url: str, problem: Problem, pages: list[SampledPage]) -> None:
         """One of a link's target or of a sitemap, which these pages suffer from."""
         cause = self._add(url, problem, pages)
-        if problem.code in SPREADING_CODES:
-            cause.spreading[""].update(pages)
+        if spreads(problem):
+            cause.spreading[break_of(problem)].update(pages)
 
     def _add(self, url: str, problem: Problem, pages: list[SampledPage]) -> _Cause:
         cause = self._causes[problem.code, problem.key]
@@ -73,11 +72,11 @@ class Breaks:
         return sorted(rows, key=lambda row: (row["accepted"], rank(row["severity"]), -row["pages"]))
 
     def _row(self, code: str, key: str, cause: _Cause) -> dict[str, Any]:
-        widespread, chosen = self._is_widespread(cause), self._chosen.get(code)
+        problem, widespread = Problem(code, key, {}), self._is_widespread(cause)
         return {
             "code": code,
             "key": key,
-            "severity": severity_of(code, widespread=widespread, on_key_page=cause.on_key_page, chosen=chosen),
+            "severity": self._severities.of(problem, widespread=widespread, on_key_page=cause.on_key_page),
             "accepted": not self._accepted.isdisjoint([(code, key), (code, "")]),
             "pages": len(cause.pages),
             "headline": headline(code, key, self._reach(cause), regression=True).dump(),
@@ -86,7 +85,7 @@ class Breaks:
 
     def _is_widespread(self, cause: _Cause) -> bool:
         return any(
-            fills_a_share(Counter(page.group for page in pages), self.judged) for pages in cause.spreading.values()
+            widespread_groups(Counter(page.group for page in pages), self.judged) for pages in cause.spreading.values()
         )
 
     def _reach(self, cause: _Cause) -> Reach:

@@ -5,12 +5,13 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from knugi.audit import Observation, Past, Problem, Review, Site, review
-from knugi.audit.answer import FAILURE_CODES
+from knugi.audit.codes import About, codes_about
 from knugi.audit.own_text import Repeated, own_text, repeated_in
 from knugi.audit.records import Neighbour
 from knugi.comparisons.sampling import SampledPage
 
 _MOST_NEIGHBOURS = 10
+_FAILURES = codes_about(About.FAILURE)
 
 
 class Pair(NamedTuple):
@@ -33,10 +34,10 @@ def judge(production: Observation, staging: Observation, site: Site) -> Pair:
         past = Past(before.memory, production.facts, production.text, excerpt, production.checked_at, lasting)
     after = review(staging, past, site)
     breaks = [problem for problem in after.problems if problem[:2] in after.regressions]
-    if production.status is None or before.is_wrong_page or any(code in FAILURE_CODES for code, _ in lasting):
+    if production.status is None or before.is_wrong_page or any(code in _FAILURES for code, _ in lasting):
         breaks = []
     elif not before.baseline:
-        breaks = [problem for problem in breaks if problem.code in FAILURE_CODES]
+        breaks = [problem for problem in breaks if problem.code in _FAILURES]
     return Pair(before, after, breaks)
 
 

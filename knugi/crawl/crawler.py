@@ -14,9 +14,8 @@ from knugi.crawl.check_turn import CheckTurn
 from knugi.crawl.claiming import Claim, free_hosts
 from knugi.crawl.host_turn import LEAD_SECONDS, HostTurn
 from knugi.crawl.page_fetcher import PageFetcher
-from knugi.crawl.page_state import Judgement, judge
+from knugi.crawl.page_state import Judgement, judge, needs_second_look
 from knugi.crawl.results import record
-from knugi.crawl.second_look import needs_second_look
 from knugi.crawl.visits import Report, Visit
 from knugi.hosts.client import make_client
 from knugi.hosts.leases import release

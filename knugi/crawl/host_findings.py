@@ -6,7 +6,7 @@ from datetime import timedelta
 from django.utils import timezone
 
 from knugi.audit import Observation, Problem
-from knugi.audit.codes import sentence
+from knugi.audit.codes import About, codes_about, sentence
 from knugi.crawl.page_state import Judgement
 from knugi.crawl.queue import postpone
 from knugi.crawl.visits import Outage
@@ -19,7 +19,7 @@ from knugi.net.urls import host_of, origin_of
 CERTIFICATE_NOTICE = timedelta(days=14)
 
 _CODE_OF_CAUSE = {"certificate": "host_certificate", "tls": "host_tls"}
-_OUTAGE_CODES = ("host_down", "proxy_failed", *_CODE_OF_CAUSE.values())
+_OUTAGE_CODES = codes_about(About.OUTAGE)
 
 
 def _host_findings(product_ids: set[int]) -> FindingBatch:

@@ -10,13 +10,14 @@ from dataclasses import dataclass
 from datetime import datetime
 from uuid import UUID
 
-from knugi.audit import Observation, Review, review
+from knugi.audit import Observation, Problem, Review, review
 from knugi.audit.own_text import own_text
 from knugi.crawl.page_history import PageHistory
 from knugi.crawl.visits import Visit, Waiting
 from knugi.extract.facts import read_alike
+from knugi.findings.confirm import SecondLook
 from knugi.links.storing import NewLinks, new_links
-from knugi.models import Facts, Page, PageText
+from knugi.models import Facts, Page, PageText, Run
 from knugi.models.pages import Outcome
 
 logger = logging.getLogger(__name__)
@@ -59,6 +60,20 @@ def judge(visits: Sequence[Visit]) -> Iterator[Judgement | None]:
         except Exception as error:  # whatever one page does, the run goes on
             logger.exception("Could not check %s", page.url)
             yield _judge(Visit.crashed(visit.page, type(error).__name__), None, page, history)
+
+
+def needs_second_look(judgement: Judgement, run: Run) -> bool:
+    """A page that has had a retry, or that gave no answer at all, has had its second look."""
+    seen, review, page = judgement.seen, judgement.review, judgement.page
+    if judgement.queued.failures or seen.status is None or not judgement.last_good_at:
+        return False
+    new = [problem for problem in review.problems if problem[:2] in review.regressions]
+    if seen.challenge and not run.product.findings.lasting().filter(page=None, code="host_challenged").exists():
+        new = [Problem("host_challenged", "", {})]
+    if not new:
+        return False
+    page.product = run.product
+    return SecondLook(run.product, run.retries, since=run.created_at).is_due(new, on_key_page=page.is_key)
 
 
 def _judge(visit: Visit, facts_id: UUID | None, page: Page, history: PageHistory) -> Judgement:

@@ -1,36 +1,47 @@
 """How grave a finding is: by its code, by what the product says of that code, and by its page."""
 
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 
 from django.db.models import QuerySet
 
+from knugi.audit import Problem
 from knugi.audit.codes import CODES
 from knugi.db.bulk import batched, update_rows
 from knugi.db.locking import exclusive
-from knugi.models import CodeSeverity, Finding, Page
+from knugi.models import CodeSeverity, Finding, Page, Product
 from knugi.models.findings import Alerting
 
 ERROR, WARNING = Finding.Severity.ERROR, Finding.Severity.WARNING
 
 
+class Severities:
+    """The real severity of one product's problems, which is known before they are confirmed or stored."""
+
+    def __init__(self, product: Product | int) -> None:
+        self._product = product
+
+    @cached_property
+    def chosen(self) -> dict[str, str]:
+        """The product's own severities, by code."""
+        return dict(CodeSeverity.objects.filter(product=self._product).values_list("code", "severity"))
+
+    def of(self, problem: Problem, *, widespread: bool = False, on_key_page: bool = False) -> str:
+        """`on_key_page` says that it is a regression there."""
+        is_raised = widespread or (on_key_page and _may_be_raised(problem))
+        return self.chosen.get(problem.code) or (ERROR.value if is_raised else CODES[problem.code].severity)
+
+
 def assign_severity(findings: Sequence[Finding]) -> None:
     """Set each one's severity, without saving it."""
-    chosen = CodeSeverity.objects.filter(product__in={finding.product_id for finding in findings})
-    severities = {(each.product_id, each.code): each.severity for each in chosen}
-    key_pages = _key_pages(finding.page_id for finding in findings if finding.page_id and _may_be_raised(finding))
+    severities = {product: Severities(product) for product in {finding.product_id for finding in findings}}
+    regressions = (each for each in findings if each.last_good_at and _may_be_raised(each.problem))
+    key_pages = _key_pages(each.page_id for each in regressions if each.page_id)
     for finding in findings:
-        finding.severity = severity_of(
-            finding.code,
-            widespread=finding.widespread,
-            on_key_page=finding.page_id in key_pages and _may_be_raised(finding),
-            chosen=severities.get((finding.product_id, finding.code)),
+        on_key_page = bool(finding.last_good_at) and finding.page_id in key_pages
+        finding.severity = severities[finding.product_id].of(
+            finding.problem, widespread=finding.widespread, on_key_page=on_key_page
         )
-
-
-def severity_of(code: str, *, widespread: bool, on_key_page: bool, chosen: str | None) -> str:
-    """`on_key_page` says that it is a regression there. `chosen` is the product's own severity for the code."""
-    usual = CODES[code].severity
-    return chosen or (ERROR.value if widespread or (on_key_page and usual == WARNING) else usual)
 
 
 def reassess(findings: QuerySet[Finding]) -> None:
@@ -46,14 +57,9 @@ def reassess(findings: QuerySet[Finding]) -> None:
             update_rows(batch, ["severity", "alerting"])
 
 
-def is_harmless_move(code: str, values: dict[str, str]) -> bool:
-    """A page that has only gained https, www or a final slash."""
-    return code == "became_redirect" and values.get("towards") == ""
-
-
-def _may_be_raised(finding: Finding) -> bool:
-    is_regression = finding.last_good_at and not is_harmless_move(finding.code, finding.values)
-    return bool(is_regression) and CODES[finding.code].severity == WARNING
+def _may_be_raised(problem: Problem) -> bool:
+    code = CODES[problem.code]
+    return code.severity == WARNING and not code.is_harmless(problem.values)
 
 
 def _key_pages(page_ids: Iterable[int]) -> set[int]:

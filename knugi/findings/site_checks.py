@@ -6,8 +6,8 @@ from knugi.audit import Problem
 from knugi.db.bulk import batched
 from knugi.db.locking import exclusive
 from knugi.extract import Watch
-from knugi.findings.reach import raise_launch_mistake, raise_widespread
 from knugi.findings.shared_titles import check_titles
+from knugi.findings.spread import raise_launch_mistake, raise_widespread
 from knugi.findings.store import close, reconcile_product, resolve
 from knugi.groups.repeated_text import learn_repeated_text
 from knugi.groups.sorting import sort_into_groups

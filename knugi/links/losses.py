@@ -7,7 +7,7 @@ from heapq import nlargest
 from knugi.audit import thresholds
 from knugi.db.locking import exclusive
 from knugi.extract.link_list import LINK, url_hash
-from knugi.findings.reach import fills_a_share, raise_to_errors
+from knugi.findings.spread import raise_to_errors, widespread_groups
 from knugi.links.positions import Positions
 from knugi.links.second_reading import possible_losses
 from knugi.links.storing import latest_gains
@@ -35,7 +35,7 @@ def raise_losses(run: Run, targets: Targets, positions: Positions) -> list[str]:
     hits = list(settled.filter(opened_at__gte=since).values_list("pk", "page__group", "widespread"))
     unraised = [pk for pk, _, widespread in hits if not widespread]
     sizes = Counter(page.group for page in pages if page.checked_at and page.is_seen)
-    if not (unraised and fills_a_share(Counter(group for _, group, _ in hits), sizes)):
+    if not (unraised and widespread_groups(Counter(group for _, group, _ in hits), sizes)):
         return []
     if not (unread := _unread_new_pages(targets, since) + _unread_hubs(run, positions)):
         raise_to_errors(product, unraised)

@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from knugi.audit import thresholds
-from knugi.findings.reach import is_much_of_group, is_much_of_site
+from knugi.findings.spread import widespread_groups
 from knugi.links.graph import PageNode, Target
 from knugi.links.targets import Targets
 
@@ -26,7 +26,7 @@ class Spread:
         seen = (page for page in targets.graph.pages.values() if page.checked_at and page.is_seen)
         for page in sorted(seen, key=_read_at):
             self._groups[page.group].append(page)
-        self._site = sum(map(len, self._groups.values()))
+        self._seen = {group: len(pages) for group, pages in self._groups.items()}
 
     def is_wide(self, one: BrokenTarget) -> bool:
         return len(one.pages) >= thresholds.GROUP_PAGES and bool(self.among([one]))
@@ -34,13 +34,11 @@ class Spread:
     def among(self, alike: Collection[BrokenTarget]) -> list[BrokenTarget]:
         """Those of some targets that fail alike which are widespread together."""
         pages = set().union(*(each.pages for each in alike))
-        if is_much_of_site(len(pages), self._site):
-            return list(alike)
-        hit = {
+        counts = Counter(page.group for page in pages)
+        hit = widespread_groups(counts, self._seen) | {
             group
-            for group, count in Counter(page.group for page in pages).items()
-            if is_much_of_group(count, len(self._groups[group]))
-            or (count >= _LEAST_OF_SAMPLE and self._fills_a_sample(group, count, alike))
+            for group, count in counts.items()
+            if count >= _LEAST_OF_SAMPLE and self._fills_a_sample(group, count, alike)
         }
         return [each for each in alike if any(page.group in hit for page in each.pages)]
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from knugi.audit import Problem
-from knugi.audit.codes.links import SPREADING_CODES
+from knugi.audit.codes import CODES
 from knugi.audit.targets import target_causes
 from knugi.extract.link_list import ASSETS, CANONICAL, FILES
-from knugi.findings.reach import spreading_since
+from knugi.findings.spread import spreading_since
 from knugi.links.checking import target_problem
 from knugi.links.doubts import Doubts
 from knugi.links.graph import PageNode, Target
@@ -91,7 +91,7 @@ class TargetFaults:
     def _find_widespread(self, breaks: dict[TargetCause, BrokenTarget]) -> None:
         spread, alike = Spread(self._targets), defaultdict(list)
         for cause, one in breaks.items():
-            if cause[1] in SPREADING_CODES and self._may_spread(cause):
+            if CODES[cause[1]].spreads and self._may_spread(cause):
                 if spread.is_wide(one):
                     self.current[cause].is_widespread = True
                 else:

@@ -6,16 +6,18 @@ from datetime import UTC, datetime
 
 from django.utils import timezone
 
-from knugi.audit.codes.links import ASSET_CODES
+from knugi.audit.codes import About, codes_about
 from knugi.db.bulk import batched
 from knugi.db.locking import exclusive
 from knugi.extract.link_list import ASSETS
-from knugi.findings.reach import raise_to_errors
+from knugi.findings.spread import raise_to_errors
 from knugi.findings.store import FindingBatch, Subject, close, resolve
 from knugi.links.graph import Target
 from knugi.links.target_faults import TargetCause, TargetFault, TargetFaults
 from knugi.links.targets import Targets
 from knugi.models import Finding, Result, Run
+
+ASSET_CODES = codes_about(About.ASSET)
 
 
 class TargetFindings:

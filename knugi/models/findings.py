@@ -8,6 +8,7 @@ from django.db.models import Case, Exists, F, OuterRef, Q, When
 from django.db.models.functions import Coalesce
 from django.utils.translation import gettext_lazy as _
 
+from knugi.audit import Problem
 from knugi.audit.codes import sentence
 from knugi.models.fields import say
 from knugi.models.pages import Page, Result
@@ -160,6 +161,10 @@ class Finding(models.Model):
     @property
     def url(self) -> str:
         return self.page.url if self.page else self.subject
+
+    @property
+    def problem(self) -> Problem:
+        return Problem(self.code, self.key, self.values)
 
     @property
     def detail(self) -> str:

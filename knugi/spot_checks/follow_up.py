@@ -6,10 +6,9 @@ from itertools import chain, islice
 
 from django.db.models import Count, Exists, F, OuterRef, QuerySet
 
-from knugi.audit import thresholds
+from knugi.audit import Problem, thresholds
 from knugi.crawl.due import longest_unchecked
-from knugi.findings.reach import SPREADING
-from knugi.findings.severity import is_harmless_move
+from knugi.findings.spread import spreads
 from knugi.iterables import interleave
 from knugi.models import Finding, Page, Run
 from knugi.models.pages import Outcome
@@ -33,8 +32,8 @@ def _perhaps_broken(run: Run, unseen: QuerySet[Page]) -> Iterator[int]:
     opened = _of_sample(run).filter(state=Finding.State.OPEN, opened_at__gte=run.created_at).exclude(last_good_at=None)
     groups = {
         group
-        for group, code, values, severity in opened.values_list("page__group", "code", "values", "severity")
-        if severity == Finding.Severity.ERROR or (code in SPREADING and not is_harmless_move(code, values))
+        for group, severity, *problem in opened.values_list("page__group", "severity", *Problem._fields)
+        if severity == Finding.Severity.ERROR or spreads(Problem(*problem))
     }
     if not groups:
         return

@@ -4,8 +4,8 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
 from knugi.crawl.queue import enqueue
 from knugi.db.locking import exclusive
-from knugi.findings.reach import raise_sampled
 from knugi.findings.site_checks import check_site
+from knugi.findings.spread import raise_sampled
 from knugi.messages import Message
 from knugi.models import Change, Finding, Page, QueuedPage, Result, Run, SpotState, Task
 from knugi.spot_checks.follow_up import further_pages

@@ -6,20 +6,17 @@ from typing import Any
 from django.db.models import Count, Q
 from django.utils import timezone
 
+from knugi.audit.codes import codes_where
 from knugi.audit.structured.rich_rules import NOT_INHERITING, RULES
 from knugi.audit.structured.schema_org import lineage
 from knugi.db.locking import exclusive
 from knugi.models import DailyTotal, Finding, Product, Schedule
 from knugi.models.findings import FindingQuerySet
 
-# Findings about how the site is watched, which say nothing of its health.
-ABOUT_MONITORING = (
-    *("knugi_blocked", "proxy_failed", "watch_unmatched", "watch_unread", "render_unavailable"),
-    *("source_partial", "redirect_unchecked", "redirect_row_invalid"),
-)
+ABOUT_MONITORING = codes_where(lambda code: code.about_monitoring)
 # A page that could not be read, as behind a firewall's challenge, counts as what it last was.
 _INDEXABLE = Q(verdict="indexable") | Q(verdict="unknown", indexable_when_read=True)
-_BARS_A_RICH_RESULT = ("property_missing", "property_malformed")
+_BARS_A_RICH_RESULT = codes_where(lambda code: code.bars_rich_result)
 # Any other list gives no rich result, and the type alone does not tell a list of courses from it.
 _RICH_TYPES = [name for name in RULES if name != "ItemList"]
 

@@ -1,8 +1,9 @@
-"""Every kind of finding: its severity, and the words that a stored code, key and values are shown in."""
+"""Every kind of finding, the sets of them, and the words that a stored code, key and values are shown in."""
 
+from collections.abc import Callable
 from typing import Any
 
-from knugi.audit.codes.code import Code
+from knugi.audit.codes.code import About, Code, Confirmed, Harm
 from knugi.audit.codes.fetching import FETCHING, PASSWORD_ADVICE
 from knugi.audit.codes.indexing import INDEXING
 from knugi.audit.codes.links import LINKS
@@ -18,9 +19,14 @@ from knugi.messages import Message
 
 __all__ = [
     "CODES",
+    "About",
     "Code",
+    "Confirmed",
+    "Harm",
     "advice",
     "cause_words",
+    "codes_about",
+    "codes_where",
     "console_advice",
     "field_words",
     "sentence",
@@ -30,6 +36,14 @@ __all__ = [
 
 CODES: dict[str, Code] = FETCHING | WRONG_PAGE | REGRESSIONS | INDEXING | TEXTS | STRUCTURED | SOURCES
 CODES |= RENDERING | REDIRECTS | LINKS
+
+
+def codes_where(test: Callable[[Code], object]) -> frozenset[str]:
+    return frozenset(name for name, code in CODES.items() if test(code))
+
+
+def codes_about(*subjects: About) -> frozenset[str]:
+    return codes_where(lambda code: code.about in subjects)
 
 
 def title(code: str, key: str) -> Message:

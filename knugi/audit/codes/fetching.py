@@ -1,39 +1,62 @@
 """Findings about hosts, answers and redirects, and about what keeps Knugi from seeing a site."""
 
-from knugi.audit.codes.code import ERROR, WARNING, Code
+from collections.abc import Mapping
+from typing import Any
+
+from knugi.audit.codes.code import ERROR, WARNING, About, Code, Harm
+from knugi.audit.codes.words import CORRECT_THE_SITEMAP
 from knugi.messages import Message
 
 PASSWORD_ADVICE = Message(
     "The page asks for a password. For a staging site, enter it as the product’s access secret. If the page should be "
     "public, take the password off."
 )
+_RESTORE_OR_REDIRECT = Message(
+    "Restore the page. If it is meant to be gone, redirect it to its successor and update its links."
+)
+
+
+def _keeps_its_address(values: Mapping[str, Any]) -> bool:
+    """The page has only gained https, www or a final slash."""
+    return values.get("towards") == ""
+
 
 FETCHING = {
     "host_down": Code(
+        About.OUTAGE,
         ERROR,
         Message("%(key)s is down"),
         Message("%(key)s gave no robots.txt, so none of its pages was crawled. %(cause)s"),
         Message("Check that the site is up and that no firewall blocks Knugi. Its pages stay due for the next pass."),
+        harm=Harm.SITE,
+        client_advice=Message("Check that the site is up, and that no firewall turns crawlers away."),
     ),
     "host_certificate": Code(
+        About.OUTAGE,
         ERROR,
         Message("The certificate of %(key)s is not valid"),
         Message("The certificate of %(key)s was refused, so none of its pages was crawled. %(cause)s"),
         Message("Install a current certificate for this host name, with its intermediate certificates."),
+        harm=Harm.SITE,
     ),
     "host_tls": Code(
+        About.OUTAGE,
         ERROR,
         Message("No secure connection to %(key)s can be set up"),
         Message("The TLS handshake with %(key)s failed, so none of its pages was crawled. %(cause)s"),
         Message("Browsers may still open the site. Have its server offer TLS 1.2 or later with ECDHE key exchange."),
+        harm=Harm.SITE,
     ),
     "proxy_failed": Code(
+        About.OUTAGE,
         ERROR,
         Message("Knugi cannot get through its proxy"),
         Message("%(origin)s was not crawled, though it may well be up. %(cause)s"),
         Message("Check the proxy, its rules and the login in KNUGI_PROXY_URL. The pages stay due for the next pass."),
+        about_monitoring=True,
     ),
     "certificate_expiring": Code(
+        About.HOST,
         WARNING,
         Message("The certificate of %(key)s expires soon"),
         Message("The certificate of %(key)s expires on %(expires)s."),
@@ -41,31 +64,43 @@ FETCHING = {
         accepted_as=("expires",),
     ),
     "unreachable": Code(
+        About.FAILURE,
         ERROR,
         Message("The page cannot be fetched"),
         Message("%(url)s could not be fetched. %(cause)s"),
         Message("Open the page in a browser, and look for this request in the server’s log."),
         accepted_as=("cause",),
+        harm=Harm.PAGE,
+        headline=Message("%(pages)s can no longer be fetched"),
     ),
     "certificate_invalid": Code(
+        About.FAILURE,
         ERROR,
         Message("The certificate is not valid"),
         Message("The certificate at %(url)s was refused. %(cause)s"),
         Message("Install a current certificate for this host name, with its intermediate certificates."),
+        harm=Harm.PAGE,
     ),
     "redirect_broken": Code(
+        About.FAILURE,
         ERROR,
         Message("The redirect leads nowhere"),
         Message("The redirects were given up at %(url)s. %(cause)s"),
         Message("Make the page redirect straight to an address that answers."),
+        harm=Harm.PAGE,
+        fields=("status", "redirect"),
     ),
     "too_large": Code(
+        About.FAILURE,
         ERROR,
         Message("The page is too large"),
         Message("%(url)s is larger than the 15 MB that Knugi reads."),
         Message("Make the page smaller, or remove it from the product if it is a download."),
+        harm=Harm.PAGE,
+        client_advice=Message("Make the page smaller."),
     ),
     "address_blocked": Code(
+        About.FAILURE,
         ERROR,
         Message("The address is not public"),
         Message("%(url)s is at a private or reserved address, so it was not fetched."),
@@ -74,48 +109,74 @@ FETCHING = {
             "KNUGI_ALLOW_NETWORKS."
         ),
         accepted_as=("url",),
+        harm=Harm.PAGE,
+        client_advice=Message("Correct the redirect or the DNS record, so that it leads to a public address."),
     ),
     "http_error": Code(
+        About.FAILURE,
         ERROR,
         Message("The page answers %(key)s"),
         Message("%(url)s answered with status %(status)s."),
         Message(
             "Restore the page, or redirect it to its successor. If it is meant to be gone, remove it from the product."
         ),
+        harm=Harm.PAGE,
+        headline=Message("%(pages)s now answer %(key)s"),
+        fields=("status", "final_status"),
+        client_advice=_RESTORE_OR_REDIRECT,
     ),
     "removed_failing": Code(
+        About.SOURCE,
         ERROR,
         Message("The page was removed from the source, and fails"),
         Message("%(url)s is no longer listed, and fails instead of redirecting. %(cause)s"),
         Message("If people or links still come to it, redirect it to its successor. Knugi no longer crawls it."),
+        harm=Harm.PAGE,
+        fields=("status", "final_status"),
+        client_title=Message("The page left the sitemap or list of pages, and fails"),
+        client_advice=_RESTORE_OR_REDIRECT,
     ),
     "knugi_blocked": Code(
+        About.ANSWER,
         WARNING,
         Message("robots.txt keeps Knugi out"),
         Message("robots.txt bars Knugi from %(url)s, so the page was not checked."),
         Message("Allow the user agent Knugi in robots.txt."),
+        about_monitoring=True,
     ),
     "became_redirect": Code(
+        About.REDIRECT,
         WARNING,
         Message("The page now redirects"),
         Message("The page used to answer itself, and now redirects to %(url)s (status %(status)s)."),
         Message("If the move is intended, list the new address instead. Otherwise remove the redirect."),
         accepted_as=("url",),
+        harm=Harm.PAGE,
+        spreads=True,
+        spreads_by="towards",
+        is_harmless=_keeps_its_address,
+        headline=Message("%(pages)s now redirect"),
+        fields=("status", "redirect"),
     ),
     "cookie_required": Code(
+        About.ANSWER,
         WARNING,
         Message("The page needs a cookie"),
         Message("The redirects go round until a cookie is sent. Googlebot keeps no cookies, so it may meet a loop."),
         Message("Serve the page to visitors who send no cookie."),
+        reads="needs_cookie",
     ),
     "redirect_chain": Code(
+        About.ANSWER,
         WARNING,
         Message("The page redirects more than once"),
         Message("It takes %(hops)s redirects to reach %(url)s."),
         Message("Redirect straight to the final address."),
         accepted_as=("url",),
+        fields=("status", "redirect"),
     ),
     "host_challenged": Code(
+        About.HOST,
         ERROR,
         Message("A firewall keeps Knugi out of %(key)s"),
         Message("%(firewall)s answered with a challenge in the place of %(url)s. Such pages are not checked."),
@@ -123,8 +184,12 @@ FETCHING = {
             "In the firewall, let requests with a secret header pass, and enter that header as the product’s "
             "access secret. Or allow the IP address of Knugi’s server. Check that Googlebot is let in too."
         ),
+        harm=Harm.SITE,
+        client_title=Message("A firewall blocks the checks of %(key)s"),
+        client_advice=Message("Let the checks through the firewall, and make sure that Googlebot is let in too."),
     ),
     "drawn_by_script": Code(
+        About.SITE,
         WARNING,
         Message("The site is drawn by script"),
         Message("Pages that are sent without their content, such as %(url)s: %(count)s."),
@@ -133,16 +198,21 @@ FETCHING = {
             "(--render auto). Search engines read such pages later and less surely: consider drawing them on the "
             "server."
         ),
+        hides=("title_missing", "description_missing", "h1_missing"),
+        client_advice=Message("Search engines read such pages later and less surely. Draw them on the server."),
     ),
     "sitemap_broken": Code(
+        About.SITE,
         ERROR,
         Message("The sitemap can no longer be read"),
         Message("%(reason)s"),
         Message(
             "Mend the sitemap. If it has moved, give its new address in robots.txt and under Settings › URL source."
         ),
+        client_advice=CORRECT_THE_SITEMAP,
     ),
     "site_redirect_lost": Code(
+        About.SITE,
         ERROR,
         Message("Another address of the site no longer redirects as it did"),
         Message("%(url)s used to redirect to %(before)s. %(reason)s"),

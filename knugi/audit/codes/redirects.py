@@ -1,6 +1,6 @@
 """What can be wrong with a row of a redirect map."""
 
-from knugi.audit.codes.code import ERROR, WARNING, Code
+from knugi.audit.codes.code import ERROR, WARNING, About, Code
 from knugi.messages import Message
 
 CONFLICT, INVALID = "redirect_conflict", "redirect_row_invalid"
@@ -14,34 +14,43 @@ _REASON = Message("%(reason)s")
 
 REDIRECTS = {
     "redirect_missing": Code(
+        About.REDIRECT_ROW,
         ERROR,
         Message("An old address does not redirect"),
         Message("It answers %(status)s itself, and does not redirect to %(target)s."),
         _REDIRECT_IT,
     ),
     "redirect_not_found": Code(
+        About.REDIRECT_ROW,
         ERROR,
         Message("An old address is not found"),
         Message("It answers %(status)s itself, and does not redirect to %(target)s."),
         _REDIRECT_IT,
     ),
-    "redirect_error": Code(ERROR, Message("An old address fails"), _REASON, _REDIRECT_IT),
+    "redirect_error": Code(About.REDIRECT_ROW, ERROR, Message("An old address fails"), _REASON, _REDIRECT_IT),
     "redirect_temporary": Code(
+        About.REDIRECT_ROW,
         ERROR,
         Message("A redirect is temporary"),
         Message("It redirects to %(target)s with status %(status)s."),
         _REDIRECT_IT,
     ),
     "redirect_hops": Code(
+        About.REDIRECT_ROW,
         ERROR,
         Message("A redirect is a chain"),
         Message("It takes %(hops)s redirects: %(route)s"),
         _REDIRECT_IT,
     ),
     "redirect_loop": Code(
-        ERROR, Message("A redirect is a loop"), Message("The redirects do not end: %(route)s"), _REDIRECT_IT
+        About.REDIRECT_ROW,
+        ERROR,
+        Message("A redirect is a loop"),
+        Message("The redirects do not end: %(route)s"),
+        _REDIRECT_IT,
     ),
     "redirect_wrong_target": Code(
+        About.REDIRECT_ROW,
         ERROR,
         Message("A redirect leads to the wrong target"),
         Message("It leads to %(url)s in place of %(target)s."),
@@ -49,45 +58,54 @@ REDIRECTS = {
         accepted_as=("url",),
     ),
     "redirect_front_page": Code(
+        About.REDIRECT_ROW,
         ERROR,
         Message("A redirect leads to the front page"),
         Message("It leads to %(url)s in place of %(target)s."),
         _REDIRECT_IT,
     ),
     BAD_TARGET: Code(
+        About.REDIRECT_ROW,
         ERROR,
         Message("The target of a redirect cannot be indexed"),
         Message("%(target)s cannot be indexed: %(reason)s"),
         Message("Mend the target, or redirect to a page that can be indexed and change the map."),
     ),
     "redirect_blocked": Code(
+        About.REDIRECT_ROW,
         ERROR,
         Message("robots.txt hides a redirect from Googlebot"),
         Message("Googlebot is barred from the old address, so it never learns of %(target)s."),
         Message("Allow the old addresses in robots.txt."),
     ),
     CONFLICT: Code(
+        About.REDIRECT_ROW,
         ERROR,
         Message("Rows of the redirect map contradict each other"),
         Message("These lines contradict each other: %(lines)s."),
         Message("Give each old address one target, and no target that is itself an old address."),
     ),
     UNREACHABLE: Code(
+        About.REDIRECT_ROW,
         ERROR,
         Message("Redirects cannot be checked, as %(key)s is down"),
         _REASON,
         Message("Check the host’s domain, certificate and server. Redirects work only while the old host answers."),
     ),
     UNCHECKED: Code(
+        About.REDIRECT_ROW,
         WARNING,
         Message("A redirect could not be checked"),
         _REASON,
         Message("Let Knugi through the site’s firewall and robots.txt."),
+        about_monitoring=True,
     ),
     INVALID: Code(
+        About.REDIRECT_ROW,
         WARNING,
         Message("A row of the redirect map cannot be read"),
         _REASON,
         Message("Correct the row, and check the map again."),
+        about_monitoring=True,
     ),
 }

@@ -1,21 +1,26 @@
 """Findings about rendering, and the words for what went wrong in one."""
 
-from knugi.audit.codes.code import WARNING, Code
+from knugi.audit.codes.code import WARNING, About, Code, Confirmed
 from knugi.audit.codes.words import FIELDS, cause_words
 from knugi.messages import Message
 
 RENDERING = {
     "render_failed": Code(
+        About.RENDERING,
         WARNING,
         Message("The page cannot be rendered"),
         Message("%(failure)s Its content is not checked meanwhile."),
         Message("Open the page in a browser and look for a script that never ends. Search engines may give up too."),
+        confirmed=Confirmed.ALWAYS,
+        spreads=True,
     ),
     "render_unavailable": Code(
+        About.SITE,
         WARNING,
         Message("Pages are not being rendered"),
         Message("%(advice)s"),
         Message("Until then pages are read as they are sent, and what their scripts add is not checked."),
+        about_monitoring=True,
     ),
 }
 

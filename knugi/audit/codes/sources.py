@@ -1,12 +1,14 @@
 """What can be wrong with the source that a product keeps."""
 
-from knugi.audit.codes.code import ERROR, WARNING, Code
+from knugi.audit.codes.code import ERROR, WARNING, About, Code
+from knugi.audit.codes.words import CORRECT_THE_SITEMAP
 from knugi.messages import Message
 
 _NOT_RETIRED = Message("%(reason)s Pages missing: %(count)s. No page is retired until the whole source is read.")
 
 SOURCES = {
     "source_other_host": Code(
+        About.SOURCE,
         ERROR,
         Message("The source lists another host in place of the site"),
         Message(
@@ -18,8 +20,11 @@ SOURCES = {
             "or confirm under Settings › URL source. Until then the old pages stay watched, also if you accept this."
         ),
         accepted_as=("origin",),
+        client_title=Message("The sitemap or list of pages names another host"),
+        client_advice=CORRECT_THE_SITEMAP,
     ),
     "source_lost_pages": Code(
+        About.SOURCE,
         ERROR,
         Message("The source has lost pages that still answer"),
         Message("Pages that it no longer lists: %(count)s. Those that still answer, such as %(url)s, stay watched."),
@@ -27,8 +32,11 @@ SOURCES = {
             "List the pages again. If they are meant to go, confirm under Settings › URL source, which retires them. "
             "Until then they stay watched, also if you accept this."
         ),
+        client_title=Message("The sitemap or list of pages has lost pages that still exist"),
+        client_advice=CORRECT_THE_SITEMAP,
     ),
     "source_unreadable": Code(
+        About.SOURCE,
         ERROR,
         Message("The source cannot be read in full"),
         _NOT_RETIRED,
@@ -36,11 +44,15 @@ SOURCES = {
             "Mend the sitemap, or the index or robots.txt that names it. "
             "If the sitemaps have moved for good, give their new address under Settings › URL source."
         ),
+        client_title=Message("The sitemap or list of pages cannot be read in full"),
+        client_advice=CORRECT_THE_SITEMAP,
     ),
     "source_partial": Code(
+        About.SOURCE,
         WARNING,
         Message("Part of the source was left out"),
         _NOT_RETIRED,
         Message("Correct or remove what the last sync's report names. It is under Settings › URL source."),
+        about_monitoring=True,
     ),
 }

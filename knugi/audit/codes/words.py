@@ -5,6 +5,12 @@ import re
 from knugi.audit.changes import HREFLANG, WATCH
 from knugi.messages import Message
 
+# Advice that several codes give to a reader who has no console.
+CORRECT_THE_SITEMAP = Message(
+    "Correct the sitemap or list, so that it can be read and names every page at its public address."
+)
+RESTORE_IN_TEMPLATE = Message("Unless it was removed on purpose, restore it in the page’s template.")
+
 VERDICTS = {
     "indexable": Message("Indexable"),
     "blocked": Message("Blocked by robots.txt"),

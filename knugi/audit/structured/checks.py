@@ -13,12 +13,6 @@ from knugi.audit.structured.rich_results import RichResults
 from knugi.audit.structured.vocabulary import vocabulary_faults
 from knugi.extract import PageFacts
 
-ITEM_CODES = frozenset((
-    "type_unknown", "vocabulary_missing", "property_unknown", "property_missing", "property_malformed",
-    "breadcrumb_short", "price_expired", "rich_result_retired", "property_invalid", "listing_incomplete",
-    "listing_free", "reviews_unrated", "review_unsupported", "job_expired",
-))  # fmt: skip
-
 
 class StructuredData:
     """Of items that were cut off at a bound, nothing is claimed: what is missing may be in the rest.

@@ -42,7 +42,17 @@ def _switch_to(name):
     ContentType.objects.clear_cache()
 
 
-@pytest.fixture(scope="module", params=RELEASES, ids=lambda folder: folder.name)
+def pytest_generate_tests(metafunc):
+    """A test runs on every release, unless `@pytest.mark.releases(first="0.2.0", last=...)` narrows them."""
+    if "upgraded" in metafunc.fixturenames:
+        names = [folder.name for folder in RELEASES]
+        mark = metafunc.definition.get_closest_marker("releases")
+        bounds = {"first": names[0], "last": names[-1]} | (mark.kwargs if mark else {})
+        chosen = slice(names.index(bounds["first"]), names.index(bounds["last"]) + 1)
+        metafunc.parametrize("upgraded", RELEASES[chosen], indirect=True, ids=names[chosen], scope="module")
+
+
+@pytest.fixture(scope="module")
 def upgraded(request, django_db_blocker):
     with ExitStack() as stack:
         stack.enter_context(django_db_blocker.unblock())

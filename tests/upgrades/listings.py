@@ -7,6 +7,8 @@ from django.core.management import call_command
 
 from knugi import api
 
+TABLES = ("urls", "runs", "results", "findings", "changes", "tasks", "links")
+
 
 def printed(*command):
     call_command(*command, stdout=(out := io.StringIO()))
@@ -21,7 +23,7 @@ def exported(table):
 def listings():
     """Rows, by the name of their list."""
     return {
-        **{table: exported(table) for table in ("urls", "runs", "results", "findings", "changes", "tasks")},
+        **{table: exported(table) for table in TABLES},
         "products": json.loads(printed("product", "list", "--json")),
         "jobs": json.loads(printed("sched", "list", "--json")),
     }

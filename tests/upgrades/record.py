@@ -1,18 +1,19 @@
 """Records what a release stores, as a fixture for the tests here. With the release checked out in CHECKOUT:
 
-    PYTHONPATH=CHECKOUT python tests/upgrades/record.py
+    PYTHONPATH=CHECKOUT python tests/upgrades/record.py VERSION
 
 That writes `releases/VERSION/`, which the tests find by themselves:
 
 - `rows.jsonl`: every row of its SQLite database, after `fill.py` has used it;
 - `shown.jsonl`: the same as the release showed it to users, in exports and lists;
 - `sites.jsonl`: what the sites answered at the end;
-- `release.json`: the day of the recording, the deploy token, and the hash in the installed cron line.
+- `release.json`: the day of the recording, the tokens, and the hash in the installed cron line.
 """
 
 import io
 import json
 import os
+import sys
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
@@ -24,7 +25,7 @@ from django.core.management import call_command
 from django.db import connection
 from django.utils import timezone
 
-SITES = ("shop", "staging", "down", "blog", "receiver")
+SITES = ("shop", "staging", "down", "blog", "receiver", "store", "preview", "news")
 
 
 def stored_rows():
@@ -59,21 +60,20 @@ def _as_json(value):
     return {"$bytes": value.hex()} if isinstance(value, bytes) else str(value)
 
 
-def record():
+def record(version):
     from fill import fill
     from listings import listings
 
-    import knugi
     from knugi.crontab.table import Table
     from tests.support.sites import Site
 
-    folder = Path(__file__).parent / "releases" / knugi.__version__
+    folder = Path(__file__).parent / "releases" / version
     folder.mkdir(parents=True, exist_ok=True)
     day = timezone.localdate()
     call_command("setup", stdout=io.StringIO())
     with ExitStack() as stack:
         sites = {name: stack.enter_context(Site(number)) for number, name in enumerate(SITES, 1)}
-        token = fill(**sites)
+        kept = fill(**sites)
     assert timezone.localdate() == day, "Midnight has passed. Record again."
 
     write_lines(folder / "rows.jsonl", stored_rows())
@@ -83,7 +83,7 @@ def record():
     table = Table()
     table.add_jobs()  # to its own list only
     cron_hash = table.crontab_lines[0].split(" crontab run ")[1].split()[0]
-    write_lines(folder / "release.json", [{"day": day, "token": token, "cron_hash": cron_hash}])
+    write_lines(folder / "release.json", [{"day": day, "cron_hash": cron_hash, **kept}])
 
 
 def _as_table(name, rows):
@@ -102,4 +102,4 @@ if __name__ == "__main__":
             "KNUGI_ALLOW_NETWORKS": "127.0.0.0/8",
         }
         django.setup()
-        record()
+        record(sys.argv[1])

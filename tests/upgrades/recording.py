@@ -12,6 +12,7 @@ from django.db.migrations.executor import MigrationExecutor
 from django.utils import timezone
 
 from tests.support.sites import Answer, Site
+from tests.upgrades.packed_links import repack_links
 
 RELEASES = sorted((Path(__file__).parent / "releases").iterdir())
 
@@ -24,9 +25,9 @@ class Recording:
     """`stack` closes the sites. `shown` holds the release's own `listings()`."""
 
     def __init__(self, folder, stack):
-        self._folder = folder
+        self._folder, self.version = folder, folder.name
         about = json.loads((folder / "release.json").read_text())
-        self.token, self.cron_hash = about["token"], about["cron_hash"]
+        self.token, self.api_token, self.cron_hash = about["token"], about.get("api_token"), about["cron_hash"]
         self._shift = timezone.localdate() - timedelta(days=1) - date.fromisoformat(about["day"])
 
         self.sites, self._new_words = {}, {"$KNUGI_DATA_DIR": str(settings.DATA_DIR)}
@@ -50,6 +51,9 @@ class Recording:
         applied = [(row["app"], row["name"]) for row in tables.pop("django_migrations")]
         MigrationExecutor(connection).migrate(list(dict(applied).items()))
         last_ids = {row["name"]: row["seq"] for row in tables.pop("sqlite_sequence")}
+        if "page_links" in tables:
+            repack_links(tables, self._reworded, int(self._shift.total_seconds()))
+            last_ids["link_blocks"] = len(tables["link_blocks"])
         with transaction.atomic(), connection.cursor() as cursor:
             for table, rows in tables.items():
                 for row in rows:
@@ -64,12 +68,15 @@ class Recording:
     def _read(self, name):
         text = _DATE.sub(lambda found: str(date.fromisoformat(found[0]) + self._shift), self._text(name))
         text = _SECONDS.sub(lambda found: str(int(found[0]) + int(self._shift.total_seconds())), text)
-        return _tables(re.sub("|".join(map(re.escape, self._new_words)), lambda found: self._new_words[found[0]], text))
+        return _tables(self._reworded(text))
+
+    def _reworded(self, text):
+        return re.sub("|".join(map(re.escape, self._new_words)), lambda found: self._new_words[found[0]], text)
 
 
 def _tables(text):
     tables = {}
-    for line in map(json.loads, text.splitlines()):
+    for line in map(json.JSONDecoder(object_hook=_with_bytes).decode, text.splitlines()):
         if isinstance(line, dict):
             columns, rows = line["columns"], tables.setdefault(line["table"], [])
         else:
@@ -77,13 +84,15 @@ def _tables(text):
     return tables
 
 
+def _with_bytes(value):
+    return bytes.fromhex(value["$bytes"]) if "$bytes" in value else value
+
+
 def _hash(facts):
     return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:32]
 
 
 def _cell(value):
-    if isinstance(value, dict) and "$bytes" in value:
-        return bytes.fromhex(value["$bytes"])
     return json.dumps(value) if isinstance(value, dict | list) else value
 
 

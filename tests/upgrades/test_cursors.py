@@ -11,6 +11,7 @@ from knugi.findings.accepting import accept
 from knugi.models import Finding, Task
 
 
+@pytest.mark.releases(last="0.1.0")
 def test_a_findings_cursor_of_the_release_gets_what_was_unsent_and_what_changes_later(release, tmp_path):
     ids = [row["id"] for row in release.shown["findings"] if row["product"] == "shop"]
     sent, unsent = ids[:-2], ids[-2:]
@@ -30,6 +31,7 @@ def test_a_findings_cursor_of_the_release_gets_what_was_unsent_and_what_changes_
     assert [export(), export()] == [[changed.pk], []]
 
 
+@pytest.mark.releases(last="0.1.0")
 @pytest.mark.skipif(connection.vendor != "sqlite", reason="about SQLite")
 def test_a_rebuilt_table_hands_out_no_id_again_and_keeps_its_trigger(release):
     newest = Finding.objects.latest("id")

@@ -5,18 +5,23 @@ The tests look only at what users see, so that they hold however the tables chan
 
 import json
 from base64 import b64encode
+from datetime import timedelta
 
+import pytest
+import time_machine
 from django.contrib.auth.models import User
 from django.db import connection
+from django.utils import timezone
 from django.utils.html import strip_tags
 
 from knugi import api
 from knugi.models.alerts import ToldCause
 from tests.support.installation import Installation
+from tests.support.sites import Answer, html, redirect
 from tests.upgrades.listings import exported, listings, printed
 
 # Codes that a release did not check for, and that its recorded sites fail. A first look may raise them, but no error.
-LATER_CHECKS = {"sitemap_to_noindex", "listing_incomplete"}
+LATER_CHECKS = {"0.1.0": {"sitemap_to_noindex", "listing_incomplete"}, "0.2.0": set()}
 # A finding's sentence is put together when it is shown, so it may be reworded.
 REWORDED = {"detail"}
 
@@ -36,6 +41,18 @@ def screen(client, username, path):
     return " ".join(strip_tags(response.text.replace("<", " <")).split())
 
 
+def told(release, webhook):
+    """The kinds of news and the addresses that one of the recorded webhooks has got."""
+    return {
+        (section["kind"], page["url"])
+        for hit in release.sites["receiver"].log
+        if hit.path == webhook
+        for section in json.loads(hit.body)["sections"]
+        for cause in section["causes"]
+        for page in cause["pages"]
+    }
+
+
 def test_every_list_holds_what_the_release_showed(release):
     now = listings()
     for name, rows in release.shown.items():
@@ -43,7 +60,7 @@ def test_every_list_holds_what_the_release_showed(release):
     assert all(row["detail"] for row in now["findings"])
     assert printed("config", "cron_max_urls_per_run") == "717\n"
     channels = printed("alerts", "list")
-    assert (channels.count("webhook"), channels.count("slack")) == (2, 1)
+    assert (channels.count("webhook"), channels.count("slack")) == (3 if "store" in release.sites else 2, 1)
     assert "seo@example.com, web@example.com" in channels
 
 
@@ -59,12 +76,18 @@ def test_the_next_pass_finishes_the_run_and_invents_nothing(release):
     assert crawled == {row["url"] for row in before["urls"]} - {sites["down"].url("/")}
     assert not [task for task in now["tasks"] if task["state"] != "succeeded"]
     assert "/sitemap.xml" in [hit.path for hit in sites["shop"].log]
-    assert [row["url"] for row in now["urls"]] == [row["url"] for row in before["urls"]]
+    # That a page which had left its sitemap is retired is the one thing that the release had still to do.
+    leaving = sites["store"].url("/summer") if "store" in sites else None
 
-    assert_kept(before["changes"], now["changes"])
+    def staying(rows):
+        return [row for row in rows if row["url"] != leaving]
+
+    assert [row["url"] for row in now["urls"]] == [row["url"] for row in staying(before["urls"])]
+    assert_kept(before["changes"], staying(now["changes"]))
     known = len(before["findings"])
-    assert_kept(before["findings"], now["findings"][:known])
-    assert not [row for row in now["findings"][known:] if row["code"] not in LATER_CHECKS or row["severity"] == "error"]
+    assert_kept(staying(before["findings"]), staying(now["findings"][:known]))
+    later_checks = LATER_CHECKS[release.version]
+    assert not [row for row in now["findings"][known:] if row["code"] not in later_checks or row["severity"] == "error"]
     # The one message is that which the release could not deliver.
     (message,) = sites["receiver"].log
     assert message.path == "/slack"
@@ -83,15 +106,7 @@ def test_the_first_crawl_after_it_is_judged_against_what_the_release_saw(release
     changes = exported("changes")[len(before["changes"]) :]
     statuses = {(row["url"], row["before"], row["after"]) for row in changes if row["field"] == "status"}
     assert statuses == {(shop.url("/gone"), "404", "200"), (shop.url("/item/0"), "200", "404")}
-    told = {
-        (section["kind"], page["url"])
-        for hit in release.sites["receiver"].log
-        if hit.path == "/webhook"
-        for section in json.loads(hit.body)["sections"]
-        for cause in section["causes"]
-        for page in cause["pages"]
-    }
-    assert told == {("fixed", shop.url("/gone")), ("new", shop.url("/item/0"))}
+    assert told(release, "/webhook") == {("fixed", shop.url("/gone")), ("new", shop.url("/item/0"))}
 
 
 def test_accepted_codes_and_watched_fields_still_apply(release, monkeypatch):
@@ -158,7 +173,7 @@ def test_the_screens_show_what_was_stored(release, client):
 
 def test_the_installed_cron_line_still_makes_a_pass(release, tmp_path):
     """The line names a hash of its entry in the settings."""
-    for name in ("shop", "staging", "止まった店"):
+    for name in {product["name"] for product in release.shown["products"]} - {"blog"}:
         api.set_days(name, "none")
     with Installation(tmp_path) as installation:
         done = installation.run("crontab", "run", release.cron_hash)
@@ -166,6 +181,7 @@ def test_the_installed_cron_line_still_makes_a_pass(release, tmp_path):
     assert {run["state"] for run in exported("runs")} == {"succeeded"}
 
 
+@pytest.mark.releases(last="0.1.0")
 def test_going_back_to_the_first_schema_and_forward_again_loses_no_listed_row(release):
     printed("migrate", "knugi", "0001")
     printed("setup")
@@ -174,6 +190,7 @@ def test_going_back_to_the_first_schema_and_forward_again_loses_no_listed_row(re
         assert_kept(rows, now[name])
 
 
+@pytest.mark.releases(last="0.1.0")
 def test_a_host_that_was_called_down_for_its_tls_keeps_its_one_finding(release):
     printed("migrate", "knugi", "0003")
     values = json.dumps({"cause": "tls", "detail": "SSLV3_ALERT_HANDSHAKE_FAILURE", "status": None})
@@ -182,3 +199,65 @@ def test_a_host_that_was_called_down_for_its_tls_keeps_its_one_finding(release):
     (finding,) = api.findings("止まった店").filter(severity="error")
     assert (finding.code, "RSA key exchange" in finding.detail) == ("host_tls", True)
     assert ToldCause.objects.get(product=finding.product).code == "host_tls"
+
+
+@pytest.mark.releases(first="0.2.0")
+def test_a_spot_check_of_the_unchanged_site_is_quiet_and_the_next_hears_a_break(release, monkeypatch):
+    store, before = release.sites["store"], release.shown
+    for product in before["products"]:
+        api.set_days(product["name"], "none")
+    api.run_pass()
+    assert {"/", "/access", "/sitemap.xml", "/old/2"} <= {hit.path for hit in store.log}
+    assert_kept(before["findings"], exported("findings"))
+    assert_kept(before["changes"], exported("changes"))
+    assert "/store" not in [hit.path for hit in release.sites["receiver"].log]
+
+    monkeypatch.delitem(store.routes, "/sitemap.xml")
+    with time_machine.travel(timezone.now() + timedelta(hours=1)):
+        api.run_pass()
+    assert api.findings("store").filter(code="sitemap_broken").exists()
+
+
+@pytest.mark.releases(first="0.2.0")
+def test_groups_key_pages_and_severities_are_kept(release):
+    sizes = {group.name: pages for group, pages, _ in api.page_groups("store") if group}
+    assert sizes["Seasons"] == 2
+    assert api.mark_key_pages("store", release.sites["store"].url("/access")) == 0
+    api.crawl("store")
+    assert {finding.severity for finding in api.findings("store").filter(code="page_unlinked")} == {"notice"}
+
+
+@pytest.mark.releases(first="0.2.0")
+def test_links_and_redirects_that_are_mended_are_told_as_fixed(release, monkeypatch):
+    store = release.sites["store"]
+    monkeypatch.setitem(store.routes, "/tea.svg", Answer(b"tea", headers={"Content-Type": "image/svg+xml"}))
+    monkeypatch.setitem(store.routes, "/recipes", html("Recipes"))
+    monkeypatch.setitem(store.routes, "/old/2", redirect("/tea/2", 301))
+    api.run_pass()
+    states = {row["code"]: row["state"] for row in exported("findings") if row["product"] == "store"}
+    assert [states[code] for code in ("image_broken", "link_broken", "redirect_not_found")] == ["resolved"] * 3
+    assert told(release, "/store") == {("fixed", store.url("/tea.svg")), ("fixed", store.url("/old/2"))}
+
+
+@pytest.mark.releases(first="0.2.0")
+def test_held_pages_can_still_be_retired(release):
+    assert api.retire_missing("news") == 3
+    assert not api.findings("news").filter(code="source_lost_pages").exists()
+
+
+@pytest.mark.releases(first="0.2.0")
+def test_the_report_of_an_ended_month_has_its_incidents(release, tmp_path):
+    broke = next(row for row in release.shown["findings"] if (row["product"], row["state"]) == ("store", "resolved"))
+    api.report("store", broke["opened_at"][:7], output=tmp_path / "report.html")
+    report = " ".join(strip_tags((tmp_path / "report.html").read_text("utf-8").replace("<", " <")).split())
+    for words in ("2 incidents", "noindex", "5 pages", "3 hours", "404", "Left as intended"):
+        assert words in report
+
+
+@pytest.mark.releases(first="0.2.0")
+def test_the_comparison_and_the_api_token_are_kept(release, client):
+    (comparison,) = [task["id"] for task in release.shown["tasks"] if task["kind"] == "compare"]
+    assert "/tea/4" in screen(client, "admin", f"/admin/compare/?product_id=5&task={comparison}")
+    client.logout()
+    answer = client.get("/api/v1/products", headers={"Authorization": f"Bearer {release.api_token}"})
+    assert "shop" in answer.text

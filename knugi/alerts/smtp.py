@@ -19,7 +19,7 @@ from knugi.alerts.outcome import Outcomes, RecipientOutcome, Unreachable
 from knugi.audit.codes import cause_words
 from knugi.messages import Message, Refusal
 from knugi.models.alerts import Fate
-from knugi.net.tls import trusting
+from knugi.net.sockets import trusting
 
 _CAUSES = {
     ssl.SSLCertVerificationError: "certificate",

@@ -8,8 +8,7 @@ from urllib3 import HTTPResponse
 from urllib3.exceptions import HTTPError, InvalidChunkLength
 
 from knugi.net.compression import CHUNK_BYTES, decoded, known_encodings
-from knugi.net.deadline import Deadline
-from knugi.net.fetch import Failure
+from knugi.net.fetch import Deadline, Failure
 from knugi.net.headers import tokens
 
 LARGE_BODY = 1024 * 1024

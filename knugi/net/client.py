@@ -13,8 +13,7 @@ from knugi.net.body import read_body, skip_body
 from knugi.net.budget import Budget
 from knugi.net.challenges import firewall_by_headers, firewall_by_page
 from knugi.net.compression import ACCEPT_ENCODING
-from knugi.net.deadline import Deadline
-from knugi.net.fetch import Failure, Fetch
+from knugi.net.fetch import Deadline, Failure, Fetch
 from knugi.net.guard import Network
 from knugi.net.headers import media_type, redirect_target, retry_after
 from knugi.net.identity import ANONYMOUS, Identity

@@ -7,8 +7,7 @@ from itertools import chain
 
 import brotli
 
-from knugi.net.deadline import Deadline
-from knugi.net.fetch import Failure
+from knugi.net.fetch import Deadline, Failure
 
 if sys.version_info >= (3, 14):
     from compression import zstd

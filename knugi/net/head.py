@@ -6,8 +6,7 @@ import re
 import socket
 from collections.abc import Iterator
 
-from knugi.net.deadline import Deadline
-from knugi.net.fetch import Failure
+from knugi.net.fetch import Deadline, Failure
 from knugi.net.headers import TOKEN, tokens
 from knugi.net.sockets import TimedReader
 

@@ -1,4 +1,4 @@
-"""Patterns with a `*`: for the URLs of a source, and for origins."""
+"""Patterns with a `*`: for the URLs of a source, for origins, and for the rules of robots.txt."""
 
 import unicodedata
 from collections.abc import Collection
@@ -6,7 +6,6 @@ from urllib.parse import unquote
 
 from knugi.messages import Refusal
 from knugi.net.urls import host_of, normalise, origin_of, readable, target_of
-from knugi.net.wildcards import matches_wildcards
 
 MAX_PATTERNS = 200
 MAX_LENGTH = 2048
@@ -97,3 +96,18 @@ def matches_origin(pattern: str, url: str) -> bool:
     labels, its_labels = wanted.split("."), given.split(".")
     is_alike = scheme == its_scheme and len(labels) == len(its_labels)
     return is_alike and all(label in ("*", its) for label, its in zip(labels, its_labels, strict=True))
+
+
+def matches_wildcards(parts: list[str], text: str, *, to_end: bool) -> bool:
+    """Whether the text starts with the pattern, or with `to_end` is all of it. `parts` is the pattern split at `*`.
+
+    Taking each part at its first place is enough, so no pattern can make this backtrack.
+    """
+    if not text.startswith(parts[0]):
+        return False
+    position = len(parts[0])
+    for part in parts[1:]:
+        if (found := text.find(part, position)) < 0:
+            return False
+        position = found + len(part)
+    return not to_end or (text.endswith(parts[-1]) if len(parts) > 1 else position == len(text))

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from urllib.parse import quote
 
+from knugi.net.patterns import matches_wildcards
 from knugi.net.urls import normalise_escapes
-from knugi.net.wildcards import matches_wildcards
 
 # Delimiters mean something else when escaped, so both spellings are kept. Any other character has one spelling.
 _DELIMITERS = "%/?:@!&()+,;="

@@ -21,12 +21,11 @@ from urllib3 import HTTPConnectionPool, HTTPSConnectionPool
 from urllib3.connection import HTTPConnection, HTTPSConnection
 
 from knugi.net import sockets, tunnel
-from knugi.net.deadline import Deadline
-from knugi.net.fetch import Failure
+from knugi.net.fetch import Deadline, Failure
 from knugi.net.guard import Network
 from knugi.net.head import HeadReader
 from knugi.net.proxy import Proxy, is_own_answer, proxy_failure
-from knugi.net.tls import tls_failure, trusting
+from knugi.net.sockets import tls_failure, trusting
 from knugi.net.urls import origin_of, target_of
 
 MAX_POOLED_ORIGINS = 128

@@ -6,8 +6,7 @@ from contextlib import ExitStack, closing
 from ipaddress import ip_network
 
 from knugi.net import sockets
-from knugi.net.deadline import Deadline
-from knugi.net.fetch import Failure
+from knugi.net.fetch import Deadline, Failure
 from knugi.net.guard import Network
 from knugi.net.head import HeadReader
 from knugi.net.proxy import Proxy, proxy_failure

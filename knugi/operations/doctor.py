@@ -22,8 +22,7 @@ from knugi.messages import Refusal
 from knugi.models import Pass, Product, SystemStatus, Task, Worker
 from knugi.models.alerts import Delivery
 from knugi.net import tunnel
-from knugi.net.deadline import Deadline
-from knugi.net.fetch import Failure
+from knugi.net.fetch import Deadline, Failure
 from knugi.net.proxy import Proxy
 from knugi.rendering.installation import chromium_path
 from knugi.rendering.trial import try_browser

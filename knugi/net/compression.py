@@ -9,6 +9,7 @@ import brotli
 
 from knugi.net.fetch import Deadline, Failure
 
+# The one import of zstd, which others take from here.
 if sys.version_info >= (3, 14):
     from compression import zstd
 else:

@@ -44,7 +44,7 @@ def as_address(host: str) -> Address | None:
 
 
 def is_own_answer(status: int, headers: Message) -> bool:
-    """Whether the answer to a forwarded request is the proxy's error page."""
+    """Whether the answer to a request that the proxy can read is the proxy's error page."""
     is_signed = "X-Squid-Error" in headers or headers.get("Server", "").startswith("tinyproxy/")
     return status == 407 or (status >= 400 and is_signed)
 

@@ -55,10 +55,13 @@ class _Connection(HTTPConnection):
     certificate_expires: datetime | None = None
     _last_used = 0.0
 
-    def __init__(self, *args: Any, allow_networks: Sequence[Network], via: Proxy | None, **options: Any) -> None:
+    def __init__(
+        self, *args: Any, allow_networks: Sequence[Network], via: Proxy | None, may_open_tls: bool, **options: Any
+    ) -> None:
         super().__init__(*args, **options)
         self._allow_networks = allow_networks
         self._via = via
+        self._may_open_tls = may_open_tls
 
     def _new_conn(self) -> socket.socket:
         exchange = _exchange.get()
@@ -91,6 +94,17 @@ class _Connection(HTTPConnection):
         return HeadReader(sock, method, _exchange.get().deadline)
 
 
+class _PlainConnection(_Connection):
+    def getresponse(self) -> Any:
+        try:
+            return super().getresponse()
+        except Failure as failure:
+            exchange = _exchange.get()
+            if self._via and self._may_open_tls and failure.cause == "no_answer" and not exchange.reused:
+                tunnel.check_plain_tunnels(self._via, exchange.deadline)
+            raise
+
+
 class _SecureConnection(_Connection, HTTPSConnection):
     def connect(self) -> None:
         try:
@@ -99,6 +113,10 @@ class _SecureConnection(_Connection, HTTPSConnection):
             raise tls_failure(error) from None
         certificate = cast(Any, self.sock).getpeercert()
         self.certificate_expires = datetime.fromtimestamp(ssl.cert_time_to_seconds(certificate["notAfter"]), UTC)
+
+    def response_class(self, sock: socket.socket, method: str) -> HeadReader:  # type: ignore[override]
+        """A proxy that opens TLS grants every tunnel, and sends its refusal inside it."""
+        return (_ProxiedHead if self._may_open_tls else HeadReader)(sock, method, _exchange.get().deadline)
 
 
 class _ForwardedConnection(_Connection):
@@ -125,10 +143,10 @@ class _ForwardedConnection(_Connection):
         return url
 
     def response_class(self, sock: socket.socket, method: str) -> HeadReader:  # type: ignore[override]
-        return _ForwardedHead(sock, method, _exchange.get().deadline)
+        return _ProxiedHead(sock, method, _exchange.get().deadline)
 
 
-class _ForwardedHead(HeadReader):
+class _ProxiedHead(HeadReader):
     def begin(self) -> None:
         super().begin()
         if is_own_answer(self.status, self.headers):
@@ -140,7 +158,7 @@ class _ForwardedPool(HTTPConnectionPool):
 
 
 class _Pool(HTTPConnectionPool):
-    ConnectionCls = _Connection
+    ConnectionCls = _PlainConnection
 
 
 class _SecurePool(HTTPSConnectionPool):
@@ -153,6 +171,8 @@ class Transport(HTTPAdapter):
         self._proxy = proxy
         self._allow_networks = tuple(allow_networks)
         self._tls = trusting(ca_bundle) if ca_bundle else None
+        # A proxy can open TLS only with an authority that the operator has named.
+        self._has_own_authorities = bool(ca_bundle)
         self._tls_lock = threading.Lock()
         # urllib3 closes a pool's connections as soon as nothing refers to it.
         self._pool_of = lru_cache(MAX_POOLED_ORIGINS)(self._new_pool)
@@ -184,6 +204,7 @@ class Transport(HTTPAdapter):
         host = str(parts.hostname)
         via = self._proxy if self._proxy and self._proxy.carries(host) else None
         options: dict[str, Any] = {"maxsize": MAX_IDLE_PER_ORIGIN, "allow_networks": self._allow_networks, "via": via}
+        options["may_open_tls"] = bool(via) and self._has_own_authorities
         if parts.scheme == "http":
             return (_ForwardedPool if via and via.forwards(host) else _Pool)(host, parts.port or 80, **options)
         with self._tls_lock:  # loading the bundle is slow, and many passes have nothing to fetch

@@ -19,6 +19,8 @@ TUNNEL_SHARE = 0.8
 # The operator chose the proxy's address, and it is usually a private one.
 _ANYWHERE = (ip_network("0.0.0.0/0"), ip_network("::/0"))
 _INSIDE_DOMAINS = (".localhost", ".localdomain", ".local", ".internal", ".home.arpa")
+# No site can have this name (RFC 6761).
+_NO_SITE = "knugi.invalid"
 _PLAIN_NAMES = "Plain HTTP by name needs KNUGI_PROXY_GUARDS here"
 
 
@@ -47,8 +49,29 @@ def connect(
         raise
 
 
-def check(proxy: Proxy, deadline: Deadline) -> None:
+def check_login(proxy: Proxy, deadline: Deadline) -> None:
     """Raises a `Failure` unless the proxy answers and does not refuse the login. No site is asked."""
+    _opens_any_tunnel(proxy, deadline)
+
+
+def check_plain_tunnels(proxy: Proxy, deadline: Deadline) -> None:
+    """Raises a `Failure` if the proxy ends every tunnel itself to open its TLS, and so hangs up on plain HTTP."""
+    if _opens_any_tunnel(proxy, deadline):
+        raise Failure("proxy_denied", f"Its tunnels carry only TLS. {_PLAIN_NAMES}")
+
+
+def _opens_any_tunnel(proxy: Proxy, deadline: Deadline) -> bool:
+    try:
+        _tunnel(proxy, _NO_SITE, 443, deadline).close()
+    except Failure as failure:
+        if failure.cause == "proxy":
+            raise
+        return False
+    return True
+
+
+def check(proxy: Proxy, deadline: Deadline) -> None:
+    """Raises a `Failure` unless the proxy answers. Squid answers this request before it looks at the login."""
     with _reach(proxy, deadline) as sock:
         try:
             status = _ask(proxy, sock, "OPTIONS *", _authority(proxy.host, proxy.port), deadline)

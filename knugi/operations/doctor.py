@@ -109,7 +109,7 @@ def _write_lock() -> Verdict:
 
 def _proxy(proxy: Proxy) -> Verdict:
     try:
-        tunnel.check(proxy, Deadline(_PROXY_SECONDS))
+        tunnel.check_login(proxy, Deadline(_PROXY_SECONDS))
     except Failure as failure:
         remedy = "Start the proxy, or correct KNUGI_PROXY_URL."
         return Verdict(FAIL, f"{proxy.host}:{proxy.port} cannot be used. {failure.detail}", remedy)

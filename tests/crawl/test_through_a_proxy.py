@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from knugi import api, config
 from knugi.alerts.channels import add_channel, send_test
 from knugi.audit.targets import judge_target
@@ -7,8 +9,11 @@ from knugi.models import Finding, Result
 from knugi.models.redirects import RedirectRow
 from knugi.net.fetch import Fetch
 from knugi.operations.doctor import examine
+from tests.support import proxy as stand_ins
 from tests.support.proxy import PASSWORD
 from tests.support.sites import text
+
+squid = stand_ins.squid
 
 
 def open_errors():
@@ -83,3 +88,16 @@ def test_a_redirect_map_is_unchecked_and_not_broken(make_product, site, proxy, s
     api.redirects(product, file, keep=True)
     assert open_errors() == []
     assert "proxy" in str(list(RedirectRow.objects.values()))
+
+
+@pytest.mark.parametrize("origin", ["https://127.0.0.1", "http://localhost"])
+def test_a_host_that_squid_bars_after_granting_the_tunnel_is_not_judged(make_product, site, squid, settings, origin):
+    settings.KNUGI_PROXY_SERVER, settings.KNUGI_CA_BUNDLE = config.proxy_server(squid[0]), squid[1]
+    api.crawl(make_product("shop", [url.replace("http://127.0.0.1", origin) for url in site.fill(2)]))
+    assert (open_errors(), Result.objects.count()) == ([("proxy_failed", "")], 0)
+
+
+def test_doctor_finds_a_wrong_squid_password(transactional_db, squid, settings):
+    for password, level in ((PASSWORD, "ok"), ("wrong", "FAIL")):
+        settings.KNUGI_PROXY_SERVER = config.proxy_server(squid[0].replace(PASSWORD, password))
+        assert next(verdict for name, verdict in examine() if name == "proxy").level == level

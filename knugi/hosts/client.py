@@ -103,9 +103,10 @@ class PoliteClient:
     def get_resource(
         self, host: Host, method: str, url: str, headers: Mapping[str, str], body: bytes | None, seconds: float
     ) -> Fetch:
-        """One request of a rendered page, within that page's turn. The host may ask for a pause with a 429."""
+        """One request of a rendered page, within that page's turn. The host may ask for a pause."""
         fetch = self._client.relay(method, url, self._identity, headers, body, seconds)
-        return self._noted(host, fetch) if fetch.final_status == 429 and host_of(url) == host.name else fetch
+        asks_for_pause = fetch.final_status == 429 or fetch.retry_after
+        return self._noted(host, fetch) if asks_for_pause and host_of(url) == host.name else fetch
 
     def end_page(self, host: Host) -> None:
         """Start the interval again, after the page's last request."""

@@ -1,21 +1,18 @@
 """Starting and finishing runs."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Q, QuerySet
 
 from knugi.crawl.queue import enqueue
 from knugi.db.bulk import batched
 from knugi.db.locking import exclusive
-from knugi.findings.site_checks import check_site
-from knugi.links.reviewing import review_links
 from knugi.messages import Message, Refusal
-from knugi.models import AppSettings, Page, Product, QueuedPage, Run, Schedule, Task
-from knugi.models.links import QueuedCheck
+from knugi.models import AppSettings, Page, Product, Run, Schedule, Task
 from knugi.models.schedules import MAX_INTERVAL
 from knugi.net.urls import normalise, readable
-from knugi.tasks.ending import cancel, finish
+from knugi.tasks.ending import cancel
 
 _IDS_AT_ONCE = 5000
 
@@ -85,17 +82,13 @@ def pages_at(product: Product, urls: Iterable[str]) -> list[int]:
     return ids
 
 
-def settle_runs(keep_alive: Callable[[], None] = lambda: None) -> None:
-    """End the runs that have no page or link check left, and those of a schedule that was switched off."""
-    live = Run.objects.live().without_spot_checks()
-    for run in live.filter(trigger=Task.Trigger.CRON, product__schedule__enabled=False):
-        cancel(run, Message("Automatic runs were switched off."))
-    emptied = live.exclude(Exists(QueuedPage.objects.filter(run=OuterRef("pk"))))
-    emptied = emptied.exclude(Exists(QueuedCheck.objects.filter(run=OuterRef("pk"))))
-    for run in emptied:
-        check_site(run)
-        if not review_links(run, keep_alive):
-            continue
-        with exclusive():
-            if emptied.filter(pk=run.pk).exists():
-                finish(run, Task.State.SUCCEEDED)
+def cancel_switched_off() -> None:
+    """End the runs and spot checks that their schedule no longer wants."""
+    live, is_off = Task.objects.live().exclude(kind=Task.Kind.REVIEW), Q(product__schedule__enabled=False)
+    crawls = Q(is_off, kind=Task.Kind.CRAWL, trigger=Task.Trigger.CRON)
+    spot_checks = Q(is_off | Q(product__schedule__spot_checks=False), trigger=Task.Trigger.SPOT)
+    for task in live.filter(crawls | spot_checks):
+        if task.trigger == Task.Trigger.SPOT:
+            cancel(task, Message("Spot checks were switched off."))
+        else:
+            cancel(task, Message("Automatic runs were switched off."))

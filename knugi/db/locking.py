@@ -1,12 +1,15 @@
 """One writer at a time, on either database."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 from django.db import connection, models, transaction
 
 LOCK_KEY = int.from_bytes(b"knugi")
+
+_fence: ContextVar[Callable[[], None] | None] = ContextVar("fence", default=None)
 
 
 @contextmanager
@@ -16,6 +19,7 @@ def exclusive() -> Iterator[None]:
     SQLite has a single writer anyway. Asking the same of PostgreSQL leaves the queue one set of races to
     think about, and makes ids commit in order, which incremental exports rely on.
     """
+    is_outermost = not connection.in_atomic_block
     with transaction.atomic():
         if connection.vendor == "postgresql":
             with connection.cursor() as cursor:
@@ -24,7 +28,19 @@ def exclusive() -> Iterator[None]:
                     "SELECT set_config('idle_in_transaction_session_timeout', '15s', true), pg_advisory_xact_lock(%s)",
                     [LOCK_KEY],
                 )
+        if is_outermost and (check := _fence.get()):
+            check()
         yield
+
+
+@contextmanager
+def fenced_by(check: Callable[[], None]) -> Iterator[None]:
+    """Begin each of this thread's `exclusive` transactions with `check`, which raises to forbid the writing."""
+    token = _fence.set(check)
+    try:
+        yield
+    finally:
+        _fence.reset(token)
 
 
 class ExclusiveDelete(models.Model):

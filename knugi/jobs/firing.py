@@ -78,7 +78,7 @@ def fire_dry_run(job: Job | str, at: datetime | None = None) -> Task:
 
 def _with_room(due: QuerySet[Job]) -> QuerySet[Job]:
     """A firing that will only be skipped needs no room, and a person who waits for a chain is not kept waiting."""
-    live = Task.objects.live().without_spot_checks()
+    live = Task.objects.live().without_spot_checks().exclude(kind=Task.Kind.REVIEW)
     if live.count() < AppSettings.load().max_live_tasks:
         return due
     return due.filter(Q(pk__in=live.values("job")) | Q(pk__in=ChainedFiring.objects.filter(by_hand=True).values("job")))

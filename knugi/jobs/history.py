@@ -48,6 +48,8 @@ def why_not_again(task: Task) -> Message | None:
         return Message("Its job was deleted.")
     if task.kind == Task.Kind.CRAWL and task.total == 0:
         return Message("Other runs crawled all its pages.")
+    if task.kind == Task.Kind.REVIEW:
+        return Message("The next run does it again.")
     if task.kind == Task.Kind.FILES:
         return Message("The next spot check does it again.")
     if "file" in task.options:

@@ -47,6 +47,9 @@ class TaskQuerySet(ScopedQuerySet[M]):
     def without_spot_checks(self) -> Self:
         return self.exclude(trigger=Task.Trigger.SPOT)
 
+    def reviews_of(self, run_id: int) -> Self:
+        return self.filter(kind=Task.Kind.REVIEW, options__run=run_id)
+
     def visible_to(self, user: Any) -> Self:
         """A job's tasks are its owner's business. Only a crawl is for every member, like its results."""
         tasks = super().visible_to(user)
@@ -69,6 +72,7 @@ class Task(models.Model):
         COMPARE = "compare", _("Comparison")
         PURGE = "purge", _("Removal of a product")
         FILES = "files", _("Check of a site’s files")
+        REVIEW = "review", _("Review of a site")
 
     class State(models.TextChoices):
         QUEUED = "queued", _("Queued")
@@ -95,7 +99,7 @@ class Task(models.Model):
     job = models.ForeignKey("knugi.Job", models.SET_NULL, null=True, related_name="tasks", verbose_name=_("job"))
     # Kept here, so that the history outlives the job.
     job_name = models.CharField(_("job"), max_length=128, blank=True, db_index=True)
-    # Part of a spot check that had nothing to say. Lists leave it out, and it is deleted after a week.
+    # A review, or part of a spot check, with nothing to say. Lists leave it out, and it is deleted after a week.
     quiet = models.BooleanField(default=False, db_default=False)
     # What its kind needs to know, and what it has to show afterwards.
     options = models.JSONField(default=dict)

@@ -7,7 +7,9 @@ from knugi.crawl.due import wanted_pages
 from knugi.crawl.host_findings import open_outage
 from knugi.db.clock import Clock
 from knugi.db.locking import exclusive
+from knugi.messages import Message
 from knugi.models import Host, Pass, Schedule
+from knugi.tasks.faults import contained
 
 # Less than an hour, so that the next pass tells.
 _LASTING_SECONDS = 45 * 60
@@ -28,9 +30,10 @@ def report_unavailable_hosts(cron_pass: Pass, now: datetime) -> None:
 
 def _report(host: int, problem: Problem, now: datetime) -> None:
     for schedule in Schedule.of_all_products():
-        if schedule.why_not_due(now) and not schedule.is_spot_checked(now):
-            continue
-        if wanted_pages(schedule, now).filter(host=host, url__startswith=f"{problem.key}/").exists():
-            with exclusive():
-                if Host.objects.filter(pk=host, unavailable__isnull=False).exists():
-                    open_outage(schedule.product_id, problem.key, problem)
+        with contained(schedule.product, Message("Looking for unavailable hosts")):
+            if schedule.why_not_due(now) and not schedule.is_spot_checked(now):
+                continue
+            if wanted_pages(schedule, now).filter(host=host, url__startswith=f"{problem.key}/").exists():
+                with exclusive():
+                    if Host.objects.filter(pk=host, unavailable__isnull=False).exists():
+                        open_outage(schedule.product_id, problem.key, problem)

@@ -1,13 +1,12 @@
 """Moving spot checks on: from the sample to its follow-up, and from there to the site's files."""
 
-from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models import Exists, F, OuterRef, Q
 
 from knugi.crawl.queue import enqueue
 from knugi.db.locking import exclusive
 from knugi.findings.site_checks import check_site
 from knugi.findings.spread import raise_sampled
-from knugi.messages import Message
-from knugi.models import Change, Finding, Page, QueuedPage, Result, Run, SpotState, Task
+from knugi.models import Change, Finding, Page, Result, Run, SpotState, Task
 from knugi.spot_checks.follow_up import further_pages
 from knugi.spot_checks.limits import (
     FILE_REQUESTS_AFTER_FOLLOW_UP,
@@ -16,21 +15,11 @@ from knugi.spot_checks.limits import (
     SAMPLE_REQUESTS,
     turns_at,
 )
-from knugi.tasks.ending import cancel, finish
+from knugi.tasks.ending import drained_runs, finish
 
 
-def settle_spot_checks() -> None:
-    """Any number of workers may do this at once."""
-    if not (live := Task.objects.live().filter(trigger=Task.Trigger.SPOT)).exists():
-        return
-    for task in live.filter(Q(product__schedule__enabled=False) | Q(product__schedule__spot_checks=False)):
-        cancel(task, Message("Spot checks were switched off."))
-    emptied = Run.objects.filter(pk__in=live).exclude(Exists(QueuedPage.objects.filter(run=OuterRef("pk"))))
-    for run in emptied.select_related("product"):
-        _move_on(run, emptied.filter(pk=run.pk, most_requests=run.most_requests))
-
-
-def _move_on(run: Run, unmoved: QuerySet[Run]) -> None:
+def move_on(run: Run) -> None:
+    """The review of a spot check that has no page left."""
     turns = turns_at(run.options["wait"])
     is_followed_up = (run.most_requests or 0) > QUIET_REQUESTS
     if _needs_site_check(run):
@@ -41,7 +30,7 @@ def _move_on(run: Run, unmoved: QuerySet[Run]) -> None:
     if not further:
         raise_sampled(run)
     with exclusive():
-        if not unmoved.exists():
+        if not drained_runs().filter(pk=run.pk, most_requests=run.most_requests).exists():
             return
         if _has_news(run):
             Task.objects.filter(pk=run.pk).update(quiet=False)

@@ -1,5 +1,6 @@
 """The one way in which a task ends."""
 
+from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
 from knugi.db.locking import exclusive
@@ -7,6 +8,13 @@ from knugi.messages import Message
 from knugi.models import Host, Notice, QueuedPage, Run, Task
 from knugi.models.jobs import ChainedFiring
 from knugi.models.links import QueuedCheck
+from knugi.models.tasks import TaskQuerySet
+
+
+def drained_runs() -> TaskQuerySet[Run]:
+    """The live runs that have no page or link check left, and so wait only for their review."""
+    runs = Run.objects.live().exclude(Exists(QueuedPage.objects.filter(run=OuterRef("pk"))))
+    return runs.exclude(Exists(QueuedCheck.objects.filter(run=OuterRef("pk"))))
 
 
 def finish(task: Task, state: str, error: Message | None = None) -> bool:
@@ -19,12 +27,25 @@ def finish(task: Task, state: str, error: Message | None = None) -> bool:
         Task.objects.filter(pk=task.pk, started_at=None).update(started_at=now)
         task.refresh_from_db()
         Run.objects.filter(pk=task.pk).update(postponed=(task.total or 0) - task.done)
-        # A sync may have told of its failure by a finding.
+        # A sync may have told of its failure by a finding, and a run's review by its own notice.
         if state == Task.State.FAILED and not task.output.get("reported"):
             _give_notice(task, error)
         elif state == Task.State.SUCCEEDED and task.job_id:
             ChainedFiring.follow(task)
+        if task.kind == Task.Kind.REVIEW:
+            _after_review(task)
     return True
+
+
+def _after_review(review: Task) -> None:
+    """A review that went well leaves no trace, and one that failed shows in the lists and ends a run that waits."""
+    if review.state == Task.State.SUCCEEDED and not review.crashes:
+        Task.objects.filter(pk=review.pk).delete()
+    elif review.state == Task.State.FAILED:
+        Task.objects.filter(pk=review.pk).update(quiet=False)
+        if run := drained_runs().filter(pk=review.options["run"]).first():
+            Task.objects.filter(pk=run.pk).update(output=run.output | {"reported": True})
+            finish(run, Task.State.FAILED, Message("Its review failed. %(reason)s", reason=review.why_unsuccessful))
 
 
 def _give_notice(task: Task, error: Message | None) -> None:
@@ -37,6 +58,8 @@ def _what_failed(task: Task) -> Message:
     product = task.product.name if task.product else task.options.get("name", "")
     if task.job_name:
         return Message("The job %(job)s failed", job=task.job_name)
+    if task.kind == Task.Kind.REVIEW:
+        return Message("The site of %(product)s could not be reviewed, so breaks may go untold", product=product)
     if task.kind == Task.Kind.PURGE:
         return Message("The data of the deleted product %(product)s could not be cleared away", product=product)
     if task.options.get("sync"):
@@ -59,4 +82,5 @@ def cancel(task: Task, reason: Message | None = None) -> bool:
         Host.objects.filter(pk__in=waiting.values("host")).update(due_at=0)
         waiting.delete()
         QueuedCheck.objects.filter(run_id=task.pk).delete()
+        Task.objects.live().reviews_of(task.pk).delete()
         return finish(task, Task.State.CANCELLED, reason)

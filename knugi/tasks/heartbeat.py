@@ -77,11 +77,15 @@ class Heartbeat:
 
 
 def _bury(worker: Worker) -> None:
-    for in_hand in worker.hosts.values_list("in_hand", flat=True):
-        QueuedPage.objects.filter(pk__in=in_hand).update(crashes=F("crashes") + 1)
-    for task in worker.tasks.filter(state=Task.State.RUNNING):
+    running = list(worker.tasks.filter(state=Task.State.RUNNING))
+    # A review is the likeliest cause. If it was not, it soon ends elsewhere, and the next death shows what was.
+    reviews = [task for task in running if task.kind == Task.Kind.REVIEW]
+    for task in running:
         task.log(Message("The worker %(name)s stopped answering. Another carries on.", name=worker.name))
-        Task.objects.filter(pk=task.pk).update(crashes=F("crashes") + 1)
+    Task.objects.filter(pk__in=[task.pk for task in reviews or running]).update(crashes=F("crashes") + 1)
+    if not reviews:
+        for in_hand in worker.hosts.values_list("in_hand", flat=True):
+            QueuedPage.objects.filter(pk__in=in_hand).update(crashes=F("crashes") + 1)
     # Nobody knows when its last page ended, only that it was before the lease did.
     _let_go(worker, worker.alive_until)
 

@@ -27,17 +27,22 @@ class Work:
         self.task = task
         self.heartbeat = heartbeat
         self.stopping = threading.Event()
-        self._reported = time.monotonic()
+        self.began = self._reported = time.monotonic()
+        held = {"worker": task.worker_id, "attempts": task.attempts, "state": Task.State.RUNNING}
+        self._mine = Task.objects.filter(pk=task.pk, **held)
+
+    def check_held(self) -> None:
+        """Raises once the task has been cancelled, or taken from its worker."""
+        if not self._mine.exists():
+            raise Stopped
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
         """A short exclusive transaction, open only while the task runs here. It saves its progress and output."""
         with self.heartbeat.fenced():
-            mine = Task.objects.filter(pk=self.task.pk, worker=self.heartbeat.id, state=Task.State.RUNNING)
-            if not mine.exists():
-                raise Stopped
+            self.check_held()
             yield
-            mine.update(done=self.task.done, total=self.task.total, output=self.task.output)
+            self._mine.update(done=self.task.done, total=self.task.total, output=self.task.output)
         self._reported = time.monotonic()
 
     def progress(self, done: int | None = None, total: int | None = None) -> None:

@@ -15,7 +15,7 @@ def serve_the_queue(called_off: Callable[[], bool]) -> bool:
 
     def over() -> bool:
         nonlocal last_busy
-        if worker.crawler.turns or worker.crawler.seconds_to_next() < _IDLE_SECONDS:
+        if worker.is_busy or worker.crawler.seconds_to_next() < _IDLE_SECONDS:
             last_busy = time.monotonic()
         return called_off() or time.monotonic() > min(started + LONGEST_SECONDS, last_busy + _IDLE_SECONDS)
 

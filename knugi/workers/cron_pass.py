@@ -12,7 +12,8 @@ from knugi.alerts.dispatch import send_alerts
 from knugi.alerts.monitor_ping import ping_monitor
 from knugi.hosts.leases import LONGEST_WAIT
 from knugi.jobs.firing import due_jobs
-from knugi.models import AppSettings, Pass, Task, Worker
+from knugi.messages import Message
+from knugi.models import AppSettings, Notice, Pass, Task, Worker
 from knugi.models.tasks import LIVE
 from knugi.passes.inherited import InheritedRuns
 from knugi.passes.missed import report_missed_days
@@ -23,6 +24,7 @@ from knugi.redirects.scheduling import DueChecks
 from knugi.sources.syncing import start_due_syncs
 from knugi.spot_checks.pruning import prune_daily
 from knugi.spot_checks.starting import spot_check_lines, start_spot_checks
+from knugi.tasks.faults import contained
 from knugi.totals.days import update_totals_daily
 from knugi.workers.foreground import wait, working
 from knugi.workers.job_clock import JobClock
@@ -38,17 +40,21 @@ def make_pass(log: TextIO, *, by_serve: bool = False) -> Pass:
         cron_pass = Pass.objects.create(cap=settings.cron_max_urls_per_run, by_serve=by_serve)
         inherited = InheritedRuns(cron_pass)
         inherited.look(worker.heartbeat)
-        for message in report_missed_days(cron_pass.started_at):
-            write_line(log, message)
+        with contained(None, Message("Looking for missed run days")):
+            for message in report_missed_days(cron_pass.started_at):
+                write_line(log, message)
         job_clock = JobClock(partial(write_line, log))
         job_clock.tick()
         job_clock.fire(worker)
         _sync_sources(worker, job_clock)
         planner = Planner(settings)
-        planner.spend(cron_pass, worker.heartbeat)
+        with contained(None, Message("Planning the pass")):
+            planner.spend(cron_pass, worker.heartbeat)
         redirect_checks = DueChecks(timezone.now())
         # After the plan, so that a page which a spot check sees first is still part of its run day.
-        spot_checks = start_spot_checks(cron_pass.started_at, worker.heartbeat)
+        spot_checks = []
+        with contained(None, Message("Starting spot checks")):
+            spot_checks = start_spot_checks(cron_pass.started_at, worker.heartbeat)
         duties = _Duties(worker)
 
         def done() -> bool:
@@ -64,12 +70,18 @@ def make_pass(log: TextIO, *, by_serve: bool = False) -> Pass:
 
         wait(worker, done, Task.objects.filter(run__cron_pass=cron_pass))
         report_unavailable_hosts(cron_pass, timezone.now())
-        update_totals_daily()  # before pruning, which may remove what they count
-        prune_daily(cron_pass, worker.heartbeat)
+    # The alerts are out by now, so that not even a process that dies here keeps them back.
+    alerted_at = timezone.now()
+    with contained(None, Message("Counting the day’s totals")):
+        update_totals_daily()
+    prune_daily(cron_pass)
     cron_pass.finished_at = timezone.now()
     cron_pass.save()
-    for line in (*spot_check_lines(spot_checks), *summarise(cron_pass, inherited.work_done())):
-        write_line(log, line)
+    with contained(None, Message("Summing up the pass")):
+        for line in (*spot_check_lines(spot_checks), *summarise(cron_pass, inherited.work_done())):
+            write_line(log, line)
+    if Notice.objects.filter(created_at__gte=alerted_at, alerted=False).exists():
+        send_alerts()
     ping_monitor()
     return cron_pass
 
@@ -90,7 +102,9 @@ def tick_jobs(log: TextIO) -> None:
 
 def _sync_sources(worker: WorkLoop, job_clock: JobClock) -> None:
     """Read the sources that are due before planning. One that takes too long goes on beside the crawl."""
-    syncs = Task.objects.filter(pk__in=[task.pk for task in start_due_syncs(timezone.now())])
+    syncs = Task.objects.none()
+    with contained(None, Message("Starting the syncs")):
+        syncs = Task.objects.filter(pk__in=[task.pk for task in start_due_syncs(timezone.now())])
     give_up = time.monotonic() + SYNC_PATIENCE_SECONDS
 
     def done() -> bool:

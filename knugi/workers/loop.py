@@ -9,14 +9,12 @@ from typing import Self
 from django.conf import settings
 
 from knugi.crawl.crawler import Crawler
-from knugi.crawl.runs import settle_runs
-from knugi.findings.site_checks import check_site
-from knugi.links.reviewing import review_links_so_far
-from knugi.models import Run, Task
-from knugi.spot_checks.stages import settle_spot_checks
+from knugi.crawl.runs import cancel_switched_off
+from knugi.models import Task
 from knugi.tasks.heartbeat import BEAT_SECONDS, Heartbeat, LeaseLost
 from knugi.workers.alert_thread import AlertThread
 from knugi.workers.celery_driver import CeleryDriver
+from knugi.workers.reviews import queue_interim_reviews, queue_reviews
 from knugi.workers.signals import stop_asked
 from knugi.workers.task_runner import TaskRunner
 
@@ -84,6 +82,10 @@ class WorkLoop:
                 self._join()
         return False
 
+    @property
+    def is_busy(self) -> bool:
+        return bool(self.crawler.turns or self._tasks.running)
+
     def _join(self) -> None:
         self.heartbeat = Heartbeat(is_celery=self._is_celery)
         own_only = not (self._adopts or self._is_celery)
@@ -98,25 +100,17 @@ class WorkLoop:
             self._beaten = time.monotonic()
 
     def _chores(self) -> None:
-        settle_runs(self._beat)
-        settle_spot_checks()
-        self._check_long_runs()
+        cancel_switched_off()
         if self._adopts:
             self.heartbeat.take_on(Task.objects.all())
+        queue_reviews(self.heartbeat, also_unheld=self._is_celery)
+        if time.monotonic() - self._sites_checked > _SITE_CHECK_SECONDS:
+            self._sites_checked = time.monotonic()
+            queue_interim_reviews(self.heartbeat)
         self._tasks.start_due()
         self._alerts.keep_going()
         if self._celery:
             self._crawls = not self._celery.delegates(self.heartbeat)
-
-    def _check_long_runs(self) -> None:
-        """So that a break on many pages is told long before a crawl of many hours ends."""
-        if time.monotonic() - self._sites_checked > _SITE_CHECK_SECONDS:
-            self._sites_checked = time.monotonic()
-            runs = Run.objects.live().without_spot_checks().filter(worker=self.heartbeat.id, done__gt=0)
-            for run in runs.select_related("product"):
-                check_site(run)
-                review_links_so_far(run, self._beat)
-                self._beat()
 
     def _rest(self) -> None:
         time.sleep(_SHORTEST_ROUND)
@@ -126,12 +120,11 @@ class WorkLoop:
     def _wind_down(self) -> None:
         self.crawler.stop()
         self._tasks.stop()
-        while self.crawler.turns or self._tasks.running:
+        while self.is_busy:
             self._wake.wait(_LONGEST_ROUND)
             self._wake.clear()
             self._beat()
             self._tasks.collect()
             self.crawler.step(claim=False)
-        settle_runs(self._beat)
         self.heartbeat.leave()
         self._alerts.last_round()

@@ -4,7 +4,6 @@ import logging
 from contextlib import suppress
 from datetime import timedelta
 
-from django.db import InterfaceError, OperationalError, connection
 from django.db.models import F
 from django.utils import timezone
 from django.utils.module_loading import import_string
@@ -13,6 +12,7 @@ from knugi.history import acting_as
 from knugi.messages import Message, Refusal
 from knugi.models import Task
 from knugi.tasks.ending import finish, unexpected
+from knugi.tasks.faults import stops_all_work
 from knugi.tasks.heartbeat import MAX_CRASHES, LeaseLost
 from knugi.tasks.work import Stopped, Work
 
@@ -30,18 +30,16 @@ FUNCTIONS: dict[str, str] = {
     Task.Kind.COMPARE: "knugi.comparisons.task.perform",
     Task.Kind.PURGE: "knugi.products.purge",
     Task.Kind.FILES: "knugi.spot_checks.files.check_files",
+    Task.Kind.REVIEW: "knugi.workers.reviews.perform",
 }
 
 
 def perform(work: Work) -> None:
     """Run a task to its end, in a thread of its own. Trouble with the database is left to the caller."""
-    try:
-        with suppress(Stopped, LeaseLost):
-            error = _attempt(work)
-            with work.transaction():
-                _conclude(work.task, error)
-    finally:
-        connection.close()
+    with suppress(Stopped, LeaseLost):
+        error = _attempt(work)
+        with work.transaction():
+            _conclude(work.task, error)
 
 
 def _attempt(work: Work) -> Message | None:
@@ -52,9 +50,9 @@ def _attempt(work: Work) -> Message | None:
             import_string(FUNCTIONS[work.task.kind])(work)
     except Refusal as refusal:
         return refusal.message
-    except (Stopped, LeaseLost, OperationalError, InterfaceError):
-        raise
     except Exception as error:
+        if stops_all_work(error):
+            raise
         logger.exception("Task %s crashed", work.task.pk)
         return unexpected(error)
     return None

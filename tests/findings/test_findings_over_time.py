@@ -2,9 +2,10 @@ import pytest
 from django.db import connection
 
 from knugi import api
-from knugi.crawl import crawler, page_state, runs
+from knugi.crawl import crawler, page_state
 from knugi.findings.accepting import accept, accept_code, reopen_code
 from knugi.models import Facts, Finding, Page, Result, WatchedField
+from knugi.workers import reviews
 from tests.support.sites import html, text
 
 NOINDEX = '<meta name="robots" content="noindex">'
@@ -115,7 +116,7 @@ def test_pages_are_judged_and_sites_checked_outside_the_write_lock(shop, monkeyp
         monkeypatch.setattr(module, name, spy)
 
     spy_on(page_state, "review")
-    spy_on(runs, "check_site")
+    spy_on(reviews, "check_site")
     assert api.crawl(shop).done == 2
     assert in_transaction == {"review": {False}, "check_site": {False}}
 

@@ -8,7 +8,7 @@ from knugi.findings.causes import causes, in_tray
 from knugi.findings.severity import reassess
 from knugi.findings.site_checks import check_site
 from knugi.models import CodeSeverity, Facts, PageGroup, Run
-from knugi.workers import loop
+from knugi.workers import loop, reviews
 from tests.support.crawling import in_turn
 from tests.support.inn import Inn, framed, prose
 from tests.support.sites import Answer, html, redirect
@@ -105,7 +105,7 @@ def test_a_break_is_raised_before_a_large_site_has_been_crawled_again(site, make
 def test_a_long_run_is_checked_while_it_lasts(site, make_product, monkeypatch):
     live = []
     monkeypatch.setattr(loop, "_SITE_CHECK_SECONDS", 0)
-    monkeypatch.setattr(loop, "check_site", lambda run: live.append(Run.objects.get().is_live) or check_site(run))
+    monkeypatch.setattr(reviews, "check_site", lambda run: live.append(Run.objects.get().is_live) or check_site(run))
     api.crawl(make_product(urls=site.fill(2)), interval=1)
     assert live and all(live)
 

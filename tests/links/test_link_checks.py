@@ -1,7 +1,7 @@
 import pytest
 
 from knugi import api
-from knugi.crawl.runs import settle_runs, start_run
+from knugi.crawl.runs import start_run
 from knugi.hosts.polite import PoliteFetcher
 from knugi.links.assets import check_assets
 from knugi.links.choosing import _ASSET, _KNOWN, _in_time
@@ -119,7 +119,6 @@ def test_the_next_pass_does_the_checks_that_a_process_left(shop):
 
 def test_a_cancelled_run_leaves_its_checks_to_the_next(shop):
     cancel(left_with_its_checks_queued(shop))
-    settle_runs()
     assert not QueuedCheck.objects.exists()
     shop.crawl()
     assert shop.news() == {"asset_broken"}

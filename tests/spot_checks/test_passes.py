@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from knugi import api
 from knugi.alerts.dispatch import send_alerts
-from knugi.crawl.runs import start_run
+from knugi.crawl.runs import cancel_switched_off, start_run
 from knugi.forecast.inputs import read_products
 from knugi.models import Change, Facts, Notice, Pass, QueuedPage, Result, Run, Schedule, SpotState, Task
 from knugi.models.totals import DailyTotal
@@ -56,7 +56,7 @@ def test_a_check_goes_ahead_of_a_long_run_and_stops_with_automatic_runs(site, ma
     assert start_spot_checks(timezone.now() + timedelta(hours=1), Heartbeat()) == []
 
     set_schedule(product, enabled=False)
-    stages.settle_spot_checks()
+    cancel_switched_off()
     assert (Task.objects.get(pk=run.pk).state, QueuedPage.objects.count()) == ("cancelled", 50)
 
 

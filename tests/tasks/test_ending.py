@@ -1,6 +1,7 @@
 import pytest
 
-from knugi.crawl.runs import settle_runs, start_run
+from knugi import api
+from knugi.crawl.runs import start_run
 from knugi.messages import Message
 from knugi.models import Notice, Run, Task
 from knugi.products import delete_pages
@@ -20,7 +21,7 @@ def test_a_cancelled_run_counts_what_it_left_as_not_tried(make_product, site):
 def test_a_run_whose_pages_were_deleted_did_not_crawl_them(make_product, site):
     run = start_run(make_product(urls=site.fill(3)))
     delete_pages(run.product.pages.values_list("pk", flat=True))
-    settle_runs()
+    api.run_pass()
     run.refresh_from_db()
     assert (run.outcome, run.postponed) == ("nothing_crawled", 3)
 

@@ -15,6 +15,7 @@ from knugi.admin.base import chosen_product, parse_id, render_page
 from knugi.admin.channel_forms import ChannelForm, RenameForm
 from knugi.admin.screens import screen
 from knugi.alerts.channels import remove_channel, rename_channel, send_test
+from knugi.alerts.undelivered import may_send_again, send_again
 from knugi.alerts.wording import summary
 from knugi.console_links import admin_url
 from knugi.crawl.deploy_hook import hook_url, issue_token, revoke_token
@@ -51,6 +52,27 @@ def alerts(request: Any) -> HttpResponse:
     if not request.user.has_perm(_PERMISSIONS[action]):
         raise PermissionDenied
     return _act(request, product, action) or redirect(admin_url("alerts", product_id=product.pk))
+
+
+@screen("alerts/send-again/", "alerts_send_again", perm="knugi.change_channel")
+def alerts_send_again(request: Any) -> HttpResponse:
+    """Leads back to the dashboard, or to the Alerts screen of the product that the address names."""
+    if request.method == "POST":
+        given = request.POST.get("channel")
+        channel = get_object_or_404(Channel.objects.visible_to(request.user), pk=parse_id(given)) if given else None
+        if not may_send_again(request.user, channel):
+            raise PermissionDenied
+        try:
+            if count := send_again(channel):
+                messages.success(request, gettext("Messages delivered: %(count)s") % {"count": count})
+            else:
+                messages.info(
+                    request, gettext("Nothing is left to send: the channel has had this news, or later news.")
+                )
+        except Refusal as refusal:
+            messages.error(request, say(refusal.message))
+    product = request.GET.get("product_id")
+    return redirect(admin_url("alerts", product_id=parse_id(product)) if product else admin_url("index"))
 
 
 def _act(request: Any, product: Product, action: str) -> HttpResponse | None:
@@ -118,7 +140,10 @@ def _page(
         channels=_channels(request, product).annotate(trouble=Subquery(failed.order_by("-id").values("error")[:1])),
         form=form or ChannelForm(request.user),
         renaming=renaming,
-        deliveries=[(delivery, summary(delivery)) for delivery in recent],
+        deliveries=[
+            (each, summary(each), each.can_be_sent_again and may_send_again(request.user, each.channel))
+            for each in recent
+        ],
         hook=DeployHook.objects.filter(product=product).first(),
         token=token,
         curl=f'curl --fail -X POST -H "Authorization: Bearer $KNUGI_TOKEN" {shlex.quote(hook_url(product))}',

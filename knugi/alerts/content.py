@@ -31,6 +31,7 @@ class Item(TypedDict):
     mid_crawl: NotRequired[bool]
     flapping: NotRequired[bool]
     notes: NotRequired[list[list[Any]]]
+    advice: NotRequired[list[Any]]
     # The cause with its reach, when it happened, and the field, the before and the after on its first example.
     headline: NotRequired[list[Any]]
     window: NotRequired[list[Any]]

@@ -1,8 +1,7 @@
 """One round of alerts, which any number of processes may make at once."""
 
-import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from datetime import datetime, timedelta
 
 from django.conf import settings
@@ -14,41 +13,44 @@ from knugi.alerts.outbox import post, send_waiting, superuser_addresses
 from knugi.alerts.progress import is_spot_checking
 from knugi.db.bulk import batched
 from knugi.db.locking import exclusive
+from knugi.messages import Message
 from knugi.models import Notice, Product, SystemStatus
 from knugi.models.alerts import Channel, Delivery, ToldCause
 from knugi.models.notices import LONGEST_BETWEEN_RUN_DAYS
-
-logger = logging.getLogger(__name__)
+from knugi.tasks.faults import contained
 
 DELIVERY_LIFE = timedelta(days=30)
 # Superusers have no channel whose age would tell news from history.
 _NEWS_FOR_SUPERUSERS = timedelta(days=3)
 
+Guard = Callable[[Product | None, Message], AbstractContextManager[None]]
 
-def send_alerts() -> None:
-    """Move the news into the outbox, and send what waits there.
 
-    A step that fails stops no other, and is noted for `doctor`. Only a database that cannot take that note raises.
+def send_alerts(*, may_wait: bool = False) -> None:
+    """Move the news into the outbox, and send what waits there. `may_wait` says that another round is sure to follow.
+
+    A step that fails stops no other. It is told as a notice, and noted for `doctor`, since that notice may fail too.
     """
     now = timezone.now()
     failures: list[str] = []
 
     @contextmanager
-    def step(name: str) -> Iterator[None]:
-        try:
-            yield
-        except Exception as error:
-            logger.exception("Alerts failed at %s.", name)
-            failures.append(f"{name} ({type(error).__name__})")
+    def step(product: Product | None, name: Message) -> Iterator[None]:
+        with contained(product, name):
+            try:
+                yield
+            except Exception as error:
+                failures.append(f"{product or 'the installation'}: {str(name).lower()} ({type(error).__name__})")
+                raise
 
-    with step("looking for news"):
+    with step(None, Message("Looking for news")):
         for product in _subjects_with_news():
-            with step(f"the news of {product or 'the installation'}"):
-                _gather(product, now)
-    with step("clearing old messages"):
+            with step(product, Message("Looking for news")):
+                _gather(product, now, step)
+    with step(None, Message("Clearing old messages")):
         _tidy(now)
-    with step("sending"):
-        send_waiting()
+    with step(None, Message("Sending alerts")):
+        send_waiting(may_wait=may_wait)
     if failures != SystemStatus.load().alert_failures:
         with exclusive():
             SystemStatus.note(alert_failures=failures)
@@ -67,7 +69,7 @@ def _subjects_with_news() -> list[Product | None]:
     return [*products, None] if None in ids else [*products]
 
 
-def _gather(product: Product | None, now: datetime) -> None:
+def _gather(product: Product | None, now: datetime, step: Guard) -> None:
     """The news is read without the write lock, and dropped if another process has told some meanwhile."""
     listening = Channel.objects.listening_to(product)
     since = listening.aggregate(at=Min("created_at"))["at"]
@@ -77,8 +79,10 @@ def _gather(product: Product | None, now: datetime) -> None:
     last_record = records.aggregate(Max("pk"))
     news: list[errors.ErrorNews | notices.NoticeNews] = []
     if product and not is_spot_checking(product, now):
-        news.append(errors.ErrorNews(product, now))
-    news.append(notices.NoticeNews(product, since or now - _NEWS_FOR_SUPERUSERS, now))
+        with step(product, Message("Looking for new errors")):
+            news.append(errors.ErrorNews(product, now))
+    with step(product, Message("Looking for news")):
+        news.append(notices.NoticeNews(product, since or now - _NEWS_FOR_SUPERUSERS, now))
     if not any(news):
         return
     with exclusive():

@@ -8,7 +8,7 @@ from knugi.alerts.causes import CauseState, read_causes
 from knugi.alerts.content import EXAMPLES, Example, Item, Section, section_of
 from knugi.alerts.progress import is_checking_redirects, is_crawling
 from knugi.alerts.rules import CauseUpdate, update_for
-from knugi.audit.codes import sentence, title
+from knugi.audit.codes import advice, sentence, title
 from knugi.audit.codes.redirects import REDIRECTS
 from knugi.db.bulk import batched
 from knugi.findings.wording import Incident, describe
@@ -112,6 +112,8 @@ def _item(kind: str, update: CauseUpdate, now: datetime) -> Item:
         flapping=update.told.flapping,
         notes=[note.dump() for note in update.notes if kind in _BREAKS],
     )
+    if kind not in _ENDINGS:
+        item["advice"] = advice(cause.code, cause.key).dump()
     if incident := _incident(kind, update, now):
         item["title"], item["headline"] = incident.title.dump(), incident.headline.dump()
         item["window"] = incident.window().dump()

@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import unquote, urlencode
 
 from knugi.alerts.content import one_line
-from knugi.alerts.outcome import RecipientOutcome, Unreachable
+from knugi.alerts.sender import RecipientOutcome, Unreachable
 from knugi.audit.codes import cause_words
 from knugi.hosts.client import make_client
 from knugi.messages import Message
@@ -33,7 +33,7 @@ def _post(url: str, body: str, content_type: str, secret_headers: dict[str, str]
     if not (trouble := trouble_with(fetch, *secret_headers.values())):
         return RecipientOutcome(Fate.SENT)
     if fetch.cause or fetch.final_status in _TRY_AGAIN or (fetch.final_status or 0) >= 500:
-        raise Unreachable(trouble, fetch.retry_after)
+        raise Unreachable(trouble, fetch.retry_after, rate_limited=fetch.final_status == 429)
     return RecipientOutcome(Fate.REFUSED, trouble)
 
 

@@ -15,7 +15,7 @@ from django.core.mail.message import sanitize_address
 from django.utils.encoding import punycode
 
 from knugi.alerts.content import one_line
-from knugi.alerts.outcome import Outcomes, RecipientOutcome, Unreachable
+from knugi.alerts.sender import Outcomes, RecipientOutcome, Unreachable
 from knugi.audit.codes import cause_words
 from knugi.messages import Message, Refusal
 from knugi.models.alerts import Fate

@@ -18,28 +18,32 @@ from knugi.net.urls import readable
 
 _FINDING_STATES = {"new": "open", "first": "open", "fixed": "resolved"}
 _LONGEST_LEAD = 150
+_NAMED_IN_SUBJECT = 3
+# A message for several products lists so many causes of each kind, and counts the rest.
+_MOST_CAUSES_TOGETHER = 100
+# In the order in which a message has them.
+_HEADINGS = {
+    "new": Message("New errors: %(count)s"),
+    "left": Message("Removed pages that fail: %(count)s"),
+    "first": Message("Errors found by first crawls: %(count)s"),
+    "fixed": Message("Fixed: %(count)s"),
+    "closed": Message("Ended without a fix: %(count)s"),
+    "notice": Message("Problems with scheduled work: %(count)s"),
+    "recovered": Message("Scheduled work that has recovered: %(count)s"),
+    "test": Message("Test message"),
+}
+
+Alert = dict[str, Any]
 
 
 def heading(section: Section) -> str:
     kind, count = section["kind"], section["count"]
+    words = _HEADINGS[kind].filled(count=count)
     if section.get("mid_crawl"):
-        return say(Message("%(heading)s so far", heading=_heading(kind, count)))
+        return say(Message("%(heading)s so far", heading=words))
     if kind == "fixed" and section.get("open"):
         return say(Message("Partly fixed: %(count)s, with %(open)s still open", count=count, open=section["open"]))
-    return say(_heading(kind, count))
-
-
-def _heading(kind: str, count: int) -> Message:
-    return {
-        "new": Message("New errors: %(count)s", count=count),
-        "left": Message("Removed pages that fail: %(count)s", count=count),
-        "first": Message("Errors found by first crawls: %(count)s", count=count),
-        "fixed": Message("Fixed: %(count)s", count=count),
-        "closed": Message("Ended without a fix: %(count)s", count=count),
-        "recovered": Message("Scheduled work that has recovered: %(count)s", count=count),
-        "notice": Message("Problems with scheduled work: %(count)s", count=count),
-        "test": Message("Test message"),
-    }[kind]
+    return say(words)
 
 
 def summary(delivery: Delivery) -> str:
@@ -53,7 +57,7 @@ def _topic(delivery: Delivery) -> str:
     return f"{Truncator(say(lead)).chars(_LONGEST_LEAD)} / {summary(delivery)}" if lead else summary(delivery)
 
 
-def in_words(delivery: Delivery) -> dict[str, Any]:
+def in_words(delivery: Delivery) -> Alert:
     product = delivery.product
     prefix = f"[Knugi] {product.name}: " if product else "[Knugi] "
     return {
@@ -76,8 +80,46 @@ def in_words(delivery: Delivery) -> dict[str, Any]:
     }
 
 
-def as_text(alert: dict[str, Any]) -> str:
-    lines = []
+def together(alerts: list[Alert]) -> Alert:
+    """The alerts of several products as one, for people to read."""
+    if len(alerts) == 1:
+        return alerts[0]
+    names = [one_line(alert["product"]) for alert in alerts]
+    sections = [section for kind in _HEADINGS if (section := _joined_section(kind, alerts))]
+    who = ", ".join(names[:_NAMED_IN_SUBJECT])
+    if names[_NAMED_IN_SUBJECT:]:
+        who = say(Message("%(names)s and %(count)s more", names=who, count=len(names) - _NAMED_IN_SUBJECT))
+    subject = one_line(f"[Knugi] {who}: " + " / ".join(section["heading"] for section in sections))
+    link = absolute_admin_url("inbox")
+    return {"products": names, "subject": subject, "headline": subject, "link": link, "sections": sections}
+
+
+def _joined_section(kind: str, alerts: list[Alert]) -> dict[str, Any] | None:
+    """Each product's first cause comes before any second, so that a cut takes the least. Advice is given once."""
+    parts = [(alert["product"], part) for alert in alerts for part in alert["sections"] if part["kind"] == kind]
+    if not parts:
+        return None
+    ranked = [(rank, name, cause) for name, part in parts for rank, cause in enumerate(part["causes"])]
+    causes, given = [], set()
+    for _rank, name, cause in sorted(ranked, key=lambda each: each[0]):
+        advice = "" if cause["advice"] in given else cause["advice"]
+        given.add(advice)
+        causes.append(cause | {"label": one_line(f"{name}: {cause['label']}"), "advice": advice})
+    totals = Section(kind=kind, causes=len(causes), count=sum(part["count"] for _name, part in parts), items=[])
+    totals["open"] = sum(cause["open"] or 0 for cause in causes)
+    totals["mid_crawl"] = any(cause["mid_crawl"] for cause in causes)
+    more = sum(part["more_causes"] for _name, part in parts) + len(causes[_MOST_CAUSES_TOGETHER:])
+    return {"heading": heading(totals), "causes": causes[:_MOST_CAUSES_TOGETHER], "more_causes": more}
+
+
+def named_products(alert: Alert) -> str:
+    """The line that opens a message for several products. Empty for any other."""
+    names = alert.get("products")
+    return say(Message("Products: %(names)s", names=", ".join(names))) if names else ""
+
+
+def as_text(alert: Alert) -> str:
+    lines = [names, ""] if (names := named_products(alert)) else []
     for section in alert["sections"]:
         lines += [section["heading"], ""]
         for cause in section["causes"]:
@@ -91,7 +133,7 @@ def as_text(alert: dict[str, Any]) -> str:
 
 
 def evidence(cause: dict[str, Any]) -> Iterator[str]:
-    """The lines under a cause's label: its note, its pages, and the first one's before and after."""
+    """The lines under a cause's label: its note, its pages, the first one's before and after, and its advice."""
     if cause["note"]:
         yield cause["note"]
     for number, page in enumerate(cause["pages"]):
@@ -99,6 +141,8 @@ def evidence(cause: dict[str, Any]) -> Iterator[str]:
         yield from filter(None, (url, page["detail"]))
         if number == 0:
             yield from _before_and_after(cause["differences"])
+    if cause["advice"]:
+        yield f"{_('What to do')}: {cause['advice']}"
 
 
 def other_causes(number: int) -> str:
@@ -134,6 +178,7 @@ def _cause(item: Item, kind: str, product_id: int | None) -> dict[str, Any]:
         "mid_crawl": item.get("mid_crawl", False),
         "flapping": item.get("flapping", False),
         "note": " ".join(map(say, _notes(item, kind))),
+        "advice": say(item.get("advice")),
         "link": _cause_link(item, kind, product_id),
         "pages": [_page(example) for example in item["examples"] if "url" in example],
     }

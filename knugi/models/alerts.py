@@ -103,6 +103,11 @@ class Channel(Validated, ExclusiveDelete):
         return self.Kind(service_at(self.target) or self.kind)
 
     @property
+    def is_read_by_people(self) -> bool:
+        """Mail or a chat. A program may read a JSON webhook."""
+        return self.kind != self.Kind.WEBHOOK or self.service not in (self.Kind.WEBHOOK, self.Kind.TEAMS)
+
+    @property
     def shown_target(self) -> str:
         return self.target if self.kind == self.Kind.EMAIL else f"{host_of(self.target)}/…"
 
@@ -123,6 +128,10 @@ class Fate(models.TextChoices):
 
 
 class DeliveryQuerySet(ScopedQuerySet["Delivery"]):
+    def failed(self) -> Self:
+        """Those that some recipient lacks after a try. Tests are not among them."""
+        return self.filter(error__isnull=False).exclude(content__0__kind="test")
+
     def troubled(self) -> Self:
         """Those that are being retried, and those that failed for good with none sent through their channel since."""
         sent = Delivery.objects.filter(sent_at__isnull=False, pk__gt=OuterRef("pk"))
@@ -170,6 +179,12 @@ class Delivery(models.Model):
     @property
     def is_unconfirmed(self) -> bool:
         return any(fate == Fate.UNCONFIRMED for fate, _reason in self.fates.values())
+
+    @property
+    def can_be_sent_again(self) -> bool:
+        """Whether it has failed, and is being retried or was refused."""
+        is_refused = any(fate == Fate.REFUSED for fate, _reason in self.fates.values())
+        return bool(self.error and (self.due_at or is_refused)) and self.content[0]["kind"] != "test"
 
     @property
     def address_fates(self) -> list[tuple[str, Fate, str]]:

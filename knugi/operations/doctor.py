@@ -193,8 +193,8 @@ def _rendering() -> Verdict:
 
 def _alerts() -> Verdict:
     if failures := SystemStatus.load().alert_failures:
-        return Verdict(FAIL, f"the last round failed at {', '.join(failures)}", "The server's log has the details.")
-    remedy = "Mend or remove the channel: see alerts list and alerts test."
+        return Verdict(FAIL, f"the last round failed for {'; '.join(failures)}", "The server's log has the details.")
+    remedy = "Mend or remove the channel: see alerts list, alerts test and alerts resend."
     troubled = Delivery.objects.kept().troubled().defer("content").order_by("id")
     if stuck := troubled.exclude(due_at=None).first():
         since = timezone.localtime(stuck.created_at)

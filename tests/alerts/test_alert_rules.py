@@ -241,8 +241,11 @@ def test_a_product_whose_round_fails_stops_no_other_and_doctor_sees_it(shop, rec
     add_channel(other := make_product("other"), "webhook", receiver.url)
     open_errors(shop, [0], code="no_such_code")
     open_errors(other, [0])
-    assert heard() == ["[Knugi] other: New errors: 1"]
-    assert dict(examine())["alerts"][:2] == ("FAIL", "the last round failed at the news of shop (KeyError)")
+    assert sorted(heard()) == [FAILED, "[Knugi] other: New errors: 1"]
+    assert any(cause["title"].startswith("shop: Looking for new errors failed.") for cause in heard.causes)
+    assert heard() == []
+    found = "the last round failed for shop: looking for new errors (KeyError)"
+    assert dict(examine())["alerts"][:2] == ("FAIL", found)
     Finding.objects.filter(code="no_such_code").update(code="http_error")
     assert heard() == ["New errors: 1"]
     assert dict(examine())["alerts"].level == "ok"

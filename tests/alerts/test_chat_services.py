@@ -11,9 +11,8 @@ from django.core.management import call_command
 from django.utils import translation
 
 from knugi import api
-from knugi.alerts import transports
+from knugi.alerts import chats, transports
 from knugi.alerts.channels import add_channel, send_test
-from knugi.alerts.chats import chatwork, discord, google_chat, teams
 from knugi.messages import Refusal
 from knugi.models import HistoryEntry
 from knugi.models.alerts import Channel
@@ -32,7 +31,7 @@ WORKFLOW = "https://default1.2e.environment.api.powerplatform.com:443/powerautom
 
 def alert_of(words, sections=1, causes=1):
     page = {"url": f"https://shop.example/{words}", "detail": words}
-    cause = {"label": words, "note": "", "link": CONSOLE, "pages": [page] * 3}
+    cause = {"label": words, "note": "", "advice": "Mend it.", "window": "", "link": CONSOLE, "pages": [page] * 3}
     cause["differences"] = [{"field": "Title", "before": "Tea", "after": words}]
     section = {"heading": "New errors: 5", "causes": [cause] * causes, "more_causes": 2}
     return {"headline": words, "subject": "[Knugi] [toall]", "link": CONSOLE, "sections": [section] * sections}
@@ -64,13 +63,13 @@ def test_a_break_reaches_each_service_in_its_own_form(shop, deploy, sites):
 
 
 def test_crawled_text_stays_text_in_teams():
-    runs = teams_runs(teams.payload(alert_of(HOSTILE)))
+    runs = teams_runs(chats.teams_payload(alert_of(HOSTILE)))
     assert {run["selectAction"]["url"] for run in runs if "selectAction" in run} == {CONSOLE}
     assert not re.search(r"<|\{\{", "".join(run["text"] for run in runs))
 
 
 def test_crawled_text_stays_text_in_google_chat():
-    payload = google_chat.payload(alert_of(HOSTILE))
+    payload = chats.google_chat_payload(alert_of(HOSTILE))
     widgets = payload["cardsV2"][0]["card"]["sections"][0]["widgets"]
     tree = BeautifulSoup("".join(each["textParagraph"]["text"] for each in widgets), "html.parser")
     assert {(each.name, each.get("href")) for each in tree.find_all()} == {("b", None), ("br", None), ("a", CONSOLE)}
@@ -79,7 +78,7 @@ def test_crawled_text_stays_text_in_google_chat():
 
 
 def test_crawled_text_stays_text_in_discord():
-    payload = discord.payload(alert_of(HOSTILE))
+    payload = chats.discord_payload(alert_of(HOSTILE))
     outside_code = re.sub(r"```[^`]+```|`[^`]+`", "", payload["content"])
     assert outside_code.split("\n") == [
         "", "**New errors: 5**", f"[Details](<{CONSOLE}>)", "", f"[Open Knugi](<{CONSOLE}>)",
@@ -88,7 +87,7 @@ def test_crawled_text_stays_text_in_discord():
 
 
 def test_crawled_text_stays_text_in_chatwork():
-    body = chatwork.body(alert_of(HOSTILE))
+    body = chats.chatwork_body(alert_of(HOSTILE))
     assert re.findall(r"\[(.*?)\]", body) == ["info", "title", "/title", "code", "/code", "code", "/code", "/info"]
     assert "evil" not in re.sub(r"\[code\].*?\[/code\]", "", body, flags=re.S)
 
@@ -98,15 +97,28 @@ def test_crawled_text_stays_text_in_chatwork():
 def test_the_largest_alert_is_within_each_limit(words, language):
     alert = alert_of(words, sections=7, causes=10)
     with translation.override(language):
-        assert len(discord.payload(alert)["content"].encode("utf-16-le")) <= 2 * 2000
-        assert len(json.dumps(teams.payload(alert), ensure_ascii=False).encode()) < 28_000
-        assert len(json.dumps(card := google_chat.payload(alert), ensure_ascii=False).encode()) < 32_000
+        assert len(chats.discord_payload(alert)["content"].encode("utf-16-le")) <= 2 * 2000
+        assert len(json.dumps(chats.teams_payload(alert), ensure_ascii=False).encode()) < 28_000
+        assert len(json.dumps(card := chats.google_chat_payload(alert), ensure_ascii=False).encode()) < 32_000
         assert len(card["cardsV2"][0]["card"]["sections"][0]["widgets"]) <= 100
-        assert len(chatwork.body(alert)) <= 10_000
+        assert len(chats.chatwork_body(alert)) <= 10_000
+        slack = chats.slack_payload(alert)["text"]
+        assert (len(slack) <= 40_000, slack.endswith(CONSOLE)) == (True, True)
+
+
+def test_very_many_products_are_within_the_limits():
+    alert = alert_of("a", causes=100) | {"products": ["a" * 100] * 100}
+    assert len(chats.discord_payload(alert)["content"]) <= 2000
+    assert len(chats.google_chat_payload(alert)["cardsV2"][0]["card"]["sections"][0]["widgets"]) <= 100
+
+
+def test_a_teams_card_has_one_button():
+    card = chats.teams_payload(alert_of("a", causes=3))["attachments"][0]["content"]
+    assert card["actions"] == [{"type": "Action.OpenUrl", "title": "Open Knugi", "url": CONSOLE}]
 
 
 def test_what_is_left_out_is_counted_and_the_links_stay():
-    content = discord.payload(alert_of("x" * 150, sections=2, causes=10))["content"]
+    content = chats.discord_payload(alert_of("x" * 150, sections=2, causes=10))["content"]
     listed, counted = content.count("[Details]"), map(int, re.findall(r"Other causes: (\d+)", content))
     assert (0 < listed < 20, listed + sum(counted), content.count("**New errors")) == (True, 24, 2)
     assert "Before (Title): Tea" in content

@@ -12,7 +12,7 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from knugi.alerts.content import one_line
-from knugi.alerts.outcome import Unreachable
+from knugi.alerts.sender import Unreachable
 from knugi.alerts.smtp import send_by_smtp, sender_domain
 from knugi.jobs.kinds.base import Kind, Option
 from knugi.messages import Message, Refusal

@@ -5,12 +5,13 @@ from typing import Any
 from django.conf import settings
 
 from knugi.alerts.channels import add_channel, find_channel, remove_channel, rename_channel, send_test
+from knugi.alerts.undelivered import send_again
 from knugi.management.base import KnugiCommand, format_table
 from knugi.models.alerts import Channel
 
 
 class Command(KnugiCommand):
-    help = "Add, list, rename, test or remove the channels that alerts go to."
+    help = "Add, list, rename, test or remove the channels that alerts go to, or resend what failed."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         actions = parser.add_subparsers(dest="action", required=True)
@@ -27,7 +28,7 @@ class Command(KnugiCommand):
         rename.add_argument("id", type=int, metavar="ID")
         rename.add_argument("name", metavar="NAME")
         actions.add_parser("list").add_argument("--json", action="store_true")
-        for action in ("test", "remove"):
+        for action in ("test", "resend", "remove"):
             actions.add_parser(action).add_argument("id", type=int, metavar="ID")
 
     def handle(self, **options: Any) -> None:
@@ -46,6 +47,8 @@ class Command(KnugiCommand):
             case "test":
                 send_test(find_channel(options["id"]))
                 self.tell("The test was delivered.")
+            case "resend":
+                self.tell(f"Messages delivered: {send_again(find_channel(options['id']))}")
             case "remove":
                 remove_channel(find_channel(options["id"]))
                 self.tell(f"Removed channel {options['id']}.")

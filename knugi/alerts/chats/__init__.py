@@ -1,1 +1,0 @@
-"""An alert in the form that each chat service takes."""

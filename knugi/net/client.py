@@ -106,6 +106,7 @@ class Client:
                 if len(fetch.redirects) == MAX_REDIRECTS:
                     raise Failure("redirect_loop", f"More than {MAX_REDIRECTS} redirects")
                 fetch.redirects.append((response.status_code, target))
+                fetch.redirect_cookies.append(response.raw.headers.getlist("Set-Cookie"))
                 if not follow:
                     break
                 request = _request("GET", target, identity.headers_for(target), cookies)

@@ -28,6 +28,8 @@ class Fetch:
     final_url: str = ""
     final_status: int | None = None
     redirects: list[tuple[int, str]] = field(default_factory=list)
+    # The Set-Cookie headers of each redirect.
+    redirect_cookies: list[list[str]] = field(default_factory=list, repr=False)
     headers: list[tuple[str, str]] = field(default_factory=list, repr=False)
     body: bytes = field(default=b"", repr=False)
     size: int = 0

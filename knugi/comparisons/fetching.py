@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import count
 
 from knugi.audit import Observation
 from knugi.child_process import ChildPool, ProcessDied
 from knugi.crawl.page_fetcher import PageObserver, observation_of
-from knugi.hosts.leases import back_off
 from knugi.hosts.pacing import Pace
 from knugi.hosts.polite import PoliteFetcher
 from knugi.models import Host, Product
@@ -34,15 +34,13 @@ class SiteFetcher(PoliteFetcher):
 
     def observe(self, url: str, twin_of: str = "") -> Observation:
         """With the product's retries."""
-        robots = self.robots_of(url)
-        seen = self._once(url, twin_of, robots, is_retry=False)
-        if seen.stale:
-            seen = self._once(url, twin_of, robots, is_retry=True)
-        for failures in range(self.product.schedule.retries):
-            if seen.transient:
-                self._work.sleep(back_off(failures))
-                seen = self._once(url, twin_of, robots, is_retry=True)
-        return seen
+        robots, earlier = self.robots_of(url), count()
+
+        def attempt() -> Observation:
+            seen = self._once(url, twin_of, robots, is_retry=next(earlier) > 0)
+            return attempt() if seen.stale else seen  # a retry opens a new connection, and so is never stale
+
+        return self.retried(attempt)
 
     def _once(self, url: str, twin_of: str, robots: Robots, *, is_retry: bool) -> Observation:
         with self._lease(url) as host:

@@ -3,11 +3,11 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from knugi.audit.codes import cause_words
 from knugi.hosts.client import PoliteClient, make_client
-from knugi.hosts.leases import host_ids, is_paused_long, lease, release, save_hosts
+from knugi.hosts.leases import back_off, host_ids, is_paused_long, lease, release, save_hosts
 from knugi.messages import Message, Refusal
 from knugi.models import Host, Product, Run, Schedule
 from knugi.net.budget import Budget, OverBudget
@@ -18,6 +18,8 @@ from knugi.net.urls import host_of, readable
 from knugi.tasks.heartbeat import Heartbeat
 
 _POLL_SECONDS = 0.2
+
+_Reply = TypeVar("_Reply", bound=Fetch | Robots)
 
 
 class PoliteFetcher:
@@ -40,7 +42,8 @@ class PoliteFetcher:
         self.sleep = sleep
         self.budget = budget
         self._client = make_client().within(budget)
-        interval = (product.schedule if product else Schedule()).interval_seconds
+        schedule = product.schedule if product else Schedule()
+        interval, self.retries = schedule.interval_seconds, schedule.retries
         self._polite = PoliteClient(
             (after.pk, after.created_at) if after else object(), self._client, product, interval, self._clock
         )
@@ -69,6 +72,15 @@ class PoliteFetcher:
             return Fetch(url, "robots_blocked")
         with self._lease(url) as host:
             return self._polite.get_target(host, url)
+
+    def retried(self, attempt: Callable[[], _Reply]) -> _Reply:
+        """Repeat an attempt, up to the product's retries, while it fails in a way that may pass."""
+        for failures in range(self.retries):
+            reply = attempt()
+            if not (isinstance(reply, Fetch) and reply.transient):
+                return reply
+            self.sleep(back_off(failures))
+        return attempt()
 
     def allows(self, url: str) -> bool:
         return self._polite.ignores_robots or self.robots_of(url).allows(url)

@@ -1,8 +1,5 @@
 """Asking for the addresses of a map, each once, and one hop at a time so that every host's own pace is kept."""
 
-from collections.abc import Callable
-from typing import TypeVar
-
 from knugi.audit import Observation, Problem
 from knugi.audit.answer import verdict_of
 from knugi.audit.codes import cause_words, title, verdict_words
@@ -12,7 +9,6 @@ from knugi.audit.wrong_page import wrong_page
 from knugi.child_process import LONGEST_READ_SECONDS, ChildPool, ProcessDied
 from knugi.crawl.page_fetcher import observation_of
 from knugi.extract import read_page
-from knugi.hosts.leases import back_off
 from knugi.hosts.pacing import Pace
 from knugi.hosts.polite import PoliteFetcher, unfetched
 from knugi.messages import Message, Refusal
@@ -21,16 +17,13 @@ from knugi.net.robots import GOOGLEBOT, Robots
 from knugi.net.urls import origin_of, readable
 from knugi.redirects.judging import Answer
 
-_Reply = TypeVar("_Reply", bound=Fetch | Robots)
-
 
 class Answers:
     """One check's requests. A host that is down, or asks for a long pause, is left alone from then on."""
 
-    def __init__(self, fetcher: PoliteFetcher, pace: Pace, retries: int) -> None:
+    def __init__(self, fetcher: PoliteFetcher, pace: Pace) -> None:
         self._fetcher = fetcher
         self._pace = pace
-        self._retries = retries
         self._reader = ChildPool(LONGEST_READ_SECONDS)
         self._known: dict[str, Answer] = {}
         self._asked_again: set[str] = set()
@@ -53,9 +46,9 @@ class Answers:
 
     def _answer(self, url: str) -> Answer:
         try:
-            robots = self._retried(lambda: self._fetcher.try_robots(url))
+            robots = self._fetcher.retried(lambda: self._fetcher.try_robots(url))
             if isinstance(robots, Robots):
-                fetch = self._retried(lambda: self._get(url))
+                fetch = self._fetcher.retried(lambda: self._get(url))
                 if fetch.may_be_outage:
                     robots = self._fetcher.try_robots(url, afresh=True)
         except Refusal as pause:
@@ -68,14 +61,6 @@ class Answers:
 
     def _leave_alone(self, url: str, code: str, key: str, reason: Message) -> Answer:
         return self._left_alone.setdefault(origin_of(url), Answer(unseen=Problem(code, key, {"reason": reason.dump()})))
-
-    def _retried(self, attempt: Callable[[], _Reply]) -> _Reply:
-        for failures in range(self._retries):
-            reply = attempt()
-            if not (isinstance(reply, Fetch) and reply.transient):
-                return reply
-            self._pace.sleep(back_off(failures))
-        return attempt()
 
     def _get(self, url: str) -> Fetch:
         if self._fetcher.allows(url):

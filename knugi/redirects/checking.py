@@ -22,7 +22,7 @@ class RowChecker:
         self.unsaved: list[RedirectRow] = []
         self._map = redirect_map
         self._pace = pace
-        self._answers = Answers(fetcher, pace, redirect_map.product.schedule.retries)
+        self._answers = Answers(fetcher, pace)
         self._confirmed: Counter[str] = Counter()
 
     def check(self, row: RedirectRow) -> None:

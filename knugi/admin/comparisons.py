@@ -45,7 +45,7 @@ class CompareForm(forms.Form):
 def compare(request: Any) -> HttpResponse:
     product = chosen_product(request)
     tasks = Task.objects.filter(product=product, kind=Task.Kind.COMPARE).order_by("-pk")
-    recent = list(tasks[:_RECENT])
+    recent = [ComparisonOutcome(task) for task in tasks[:_RECENT]]
     shown = get_object_or_404(tasks, pk=parse_id(text)) if (text := request.GET.get("task")) else tasks.first()
     is_posted, may_compare = request.method == "POST", request.user.has_perms(TO_FETCH_ANY_ADDRESS)
     form = CompareForm(request.POST if is_posted else None, initial=shown.options if shown else None)

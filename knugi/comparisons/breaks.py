@@ -8,6 +8,7 @@ from typing import Any
 from knugi.audit import Problem
 from knugi.audit.codes import CODES
 from knugi.audit.codes.code import NOTICE
+from knugi.comparisons.mirror import Mirror
 from knugi.comparisons.sampling import ComparisonSample, SampledPage
 from knugi.findings.severity import Severities
 from knugi.findings.spread import break_of, spreads, widespread_groups
@@ -20,7 +21,8 @@ MOST_EXAMPLES = 20
 
 @dataclass
 class _Cause:
-    examples: list[tuple[str, dict[str, Any]]] = field(default_factory=list)
+    # Each has production's address, the problem's values and staging's address.
+    examples: list[tuple[str, dict[str, Any], str]] = field(default_factory=list)
     pages: set[SampledPage] = field(default_factory=set)
     # The pages for which it can be widespread, by what they must share to be one break.
     spreading: defaultdict[Hashable, set[SampledPage]] = field(default_factory=lambda: defaultdict(set))
@@ -28,8 +30,8 @@ class _Cause:
 
 
 class Breaks:
-    def __init__(self, product: Product, sample: ComparisonSample) -> None:
-        self._sample = sample
+    def __init__(self, product: Product, sample: ComparisonSample, mirror: Mirror) -> None:
+        self._sample, self._mirror = sample, mirror
         self._causes: defaultdict[tuple[str, str], _Cause] = defaultdict(_Cause)
         # Staging servers are smaller than production's, and their caches are cold.
         self._severities = Severities(product)
@@ -54,7 +56,7 @@ class Breaks:
         cause = self._causes[problem.code, problem.key]
         cause.pages.update(pages)
         if len(cause.examples) < MOST_EXAMPLES:
-            cause.examples.append((url, problem.values))
+            cause.examples.append((url, problem.values, self._mirror.to_staging(url)))
         return cause
 
     def pages_with(self, code: str) -> int:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from knugi.audit import Observation, Problem, Site, thresholds
+from knugi.audit.answer import ANSWER_CODES
 from knugi.audit.codes import CODES
 from knugi.audit.own_text import Repeated
 from knugi.comparisons.breaks import Breaks
@@ -13,10 +14,10 @@ from knugi.comparisons.mirror import Mirror
 from knugi.comparisons.sampling import ComparisonSample, SampledPage
 from knugi.comparisons.side_by_side import SideBySide
 from knugi.comparisons.site_checks import InboundLinks, Titles
-from knugi.comparisons.sitemaps import sitemap_break
+from knugi.comparisons.sitemaps import Sitemaps
 from knugi.comparisons.staging_only import StagingOnly
 from knugi.comparisons.targets import StagingTargets
-from knugi.comparisons.unread import Readability, why_not_compared
+from knugi.comparisons.unread import Readability, why_no_baseline, why_unread
 from knugi.db.bulk import batched
 from knugi.messages import Message
 from knugi.models import RepeatedText
@@ -33,15 +34,15 @@ class Comparer:
     ) -> None:
         self._work, self._sample, self._mirror = work, sample, mirror
         self._production, self._staging = production, staging
-        self._readability = Readability(mirror)
-        self._staging_only = StagingOnly(disallows_all=self._readability.disallows_all(staging, sample))
-        self._breaks, self._side_by_side = Breaks(production.product, sample), SideBySide(mirror)
+        self._readability = Readability(mirror, staging, sample)
+        self._staging_only = StagingOnly(disallows_all=self._readability.disallows_all)
+        self._breaks, self._side_by_side = Breaks(production.product, sample, mirror), SideBySide(mirror)
         self._titles, self._inbound = Titles(), InboundLinks(sample, mirror)
         self._targets = StagingTargets(mirror, production, staging, self._staging_only)
+        self._sitemaps = Sitemaps(mirror, production, staging)
         self._texts: ProductionTexts | None = None
         self._compared: set[str] = set()
         self._answering: set[str] = set()
-        self._unread = 0
         self._what_to_install: Message | None = None
 
     def result(self) -> dict[str, Any]:
@@ -51,7 +52,7 @@ class Comparer:
         self._compare_sites()
         return {
             "compared": len(self._compared),
-            "not_compared": self._unread,
+            "not_compared": len(self._side_by_side.unread),
             "size": len(self._sample.pages),
             "causes": self._breaks.causes()[:_MOST_CAUSES],
             "reminders": [each.dump() for each in self._staging_only.reminders()],
@@ -86,12 +87,14 @@ class Comparer:
     def _judge(
         self, page: SampledPage, production: Observation, staging: Observation, site: Site, *, again: bool = True
     ) -> None:
-        if reason := why_not_compared(production, staging, self._mirror):
-            self._unread += 1
-            self._side_by_side.add_unread(page, reason)
+        if reason := why_unread(production, staging, self._mirror, disallows_all=self._readability.disallows_all):
+            self._side_by_side.add_unread(page.url, reason)
             return
         live = self._staging_only.without(self._mirror.as_if_live(staging), production)
         pair = judge(production, live, site)
+        if reason := why_no_baseline(self._production.product, production, live, pair):
+            self._side_by_side.add_unread(page.url, reason)
+            return
         if again and self._needs_second_look(staging, pair):
             self._work.sleep(thresholds.SECOND_LOOK_SECONDS)
             self._judge(page, production, self._observe_staging(page), site, again=False)
@@ -100,6 +103,8 @@ class Comparer:
         self._breaks.judged[page.group] += production.ok or bool(pair.breaks)
         self._side_by_side.add_page(page, production, live, pair)
         for problem in pair.breaks:
+            if problem.code in ANSWER_CODES and "url" in problem.values:  # the address that was really asked for
+                problem.values["url"] = staging.final_url
             self._add(page, problem)
         if pair.shows_both and production.links and staging.links:
             links, is_indexable = (production.links.unpack(), staging.links.unpack()), pair.after.verdict == "indexable"
@@ -122,10 +127,13 @@ class Comparer:
         for page, problem in (*self._staging_only.breaks(), *self._titles.breaks(), *unlinked):
             self._add(page, problem)
         take_all = self._work.task.options["limit"] == 0
-        for target, problem in self._targets.breaks(self._work, self._compared, take_all=take_all):
+        asked_as_pages = self._compared | self._side_by_side.unread
+        for target, problem in self._targets.breaks(self._work, asked_as_pages, take_all=take_all):
             self._breaks.add_other(target.url, problem, target.pages)
-        if lost := sitemap_break(self._production, self._staging, self._mirror, self._answering):
+        if lost := self._sitemaps.loss(self._answering):
             self._breaks.add_other(lost.values["url"], lost, [])
+        for url, reason in (self._targets.unread | self._sitemaps.unread).items():
+            self._side_by_side.add_unread(url, reason)
 
     def _add(self, page: SampledPage, problem: Problem) -> None:
         self._breaks.add(page, problem)
@@ -140,5 +148,7 @@ class Comparer:
             )
         if count := self._targets.left_out:
             yield Message("Links and files that were not checked: %(count)s.", count=count)
+        if self._sitemaps.left_out:
+            yield Message("The sitemaps were left out, since they are too many or on another host.")
         if self._what_to_install:
             yield self._what_to_install

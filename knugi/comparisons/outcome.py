@@ -8,9 +8,30 @@ from knugi.models import Finding, Task
 from knugi.models.comparisons import Comparison
 from knugi.models.fields import say
 
+_MISSING = Message(
+    "Production has this page and staging does not. Add it to the release, or redirect it to its successor."
+)
+_SHUT = Message("Staging turns visitors away from this page and production does not. Open it before the release.")
+_UNLISTED = Message("Have staging’s sitemap list these pages at its own address or at production’s.")
+# In the place of a crawl's advice, which speaks of the product's pages and settings. The key "" stands for any other.
+_STAGING_ADVICE = {
+    ("http_error", "401"): _SHUT,
+    ("http_error", "403"): _SHUT,
+    ("http_error", "404"): _MISSING,
+    ("http_error", "410"): _MISSING,
+    ("http_error", ""): Message(
+        "The page works on production. Look for this request in staging’s log, and mend it before the release."
+    ),
+    ("too_large", ""): Message("Make the page smaller before the release."),
+    ("became_redirect", ""): Message("If the move is not intended, remove the redirect before the release."),
+    ("source_lost_pages", ""): _UNLISTED,
+    ("source_other_host", ""): _UNLISTED,
+}
+
 
 class CauseExample(NamedTuple):
     url: str
+    staging_url: str
     detail: Message
 
 
@@ -21,6 +42,7 @@ class ComparisonCause(NamedTuple):
     accepted: bool
     pages: int
     headline: Message
+    advice: Message
     examples: list[CauseExample]
 
     @property
@@ -58,17 +80,20 @@ class ComparisonOutcome:
         count = sum(cause.severity in grave and not cause.accepted for cause in self.causes)
         if count or self.not_compared:
             return Message(
-                "Causes that fail the gate: %(count)s. Pages not compared: %(pages)s.",
+                "Causes that fail the gate: %(count)s. Pages and files not compared: %(pages)s.",
                 count=count,
                 pages=self.not_compared,
             )
         return self.error
 
+    def verdict(self, level: str = "error") -> str:
+        return "pending" if self.task.is_live else "failed" if self.why_failing(level) else "passed"
+
     def as_json(self, level: str = "error") -> dict[str, Any]:
         return {
             "task": self.task.pk,
             "address": self.address,
-            "verdict": "pending" if self.task.is_live else "failed" if self.why_failing(level) else "passed",
+            "verdict": self.verdict(level),
             "error": say(self.error) or None,
             "compared": self.compared,
             "not_compared": self.not_compared,
@@ -81,8 +106,14 @@ class ComparisonOutcome:
 
 
 def _cause(headline: list[Any], examples: list[Any], **values: Any) -> ComparisonCause:
-    told = [CauseExample(url, codes.sentence(values["code"], values["key"], each)) for url, each in examples]
-    return ComparisonCause(headline=Message.load(headline), examples=told, **values)
+    code, key = values["code"], values["key"]
+    # A result of an earlier release has only production's addresses.
+    told = [CauseExample(url, [url, *rest][-1], codes.sentence(code, key, each)) for url, each, *rest in examples]
+    return ComparisonCause(headline=Message.load(headline), advice=_advice(code, key), examples=told, **values)
+
+
+def _advice(code: str, key: str) -> Message:
+    return _STAGING_ADVICE.get((code, key)) or _STAGING_ADVICE.get((code, "")) or codes.advice(code, key)
 
 
 def _page(row: dict[str, Any]) -> dict[str, Any]:

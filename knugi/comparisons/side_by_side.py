@@ -20,6 +20,7 @@ class SideBySide:
         self._mirror = mirror
         self._rows: dict[str, dict[str, Any]] = {}
         self._examples: Counter[tuple[str, str]] = Counter()
+        self.unread: set[str] = set()
 
     def add_page(self, page: SampledPage, production: Observation, staging: Observation, pair: Pair) -> None:
         """Once there are many, only a page that is among the first with one of its breaks."""
@@ -28,7 +29,7 @@ class SideBySide:
         changes = [list(change) for change in pair.after.changes] + [
             ["text", values["before"], values["after"]] for code, _, values in pair.breaks if code in WRONG_PAGE
         ]
-        self._row(page).update(
+        self._row(page.url).update(
             production={"status": production.status, "verdict": pair.before.verdict},
             staging={"status": staging.status, "verdict": pair.after.verdict},
             changes=[[value[:_LONGEST_VALUE] for value in change] for change in changes[:_MOST_CHANGES]],
@@ -37,15 +38,16 @@ class SideBySide:
     def add_break(self, page: SampledPage, problem: Problem) -> None:
         if page.url in self._rows or self._wants(problem):
             self._examples[problem[:2]] += 1
-            row = self._row(page)
+            row = self._row(page.url)
             row["breaks"] = [*row["breaks"], list(problem)][:_MOST_BREAKS]
             if problem.code == "became_noindex" and row["staging"]:  # it was reviewed without that
                 row["staging"]["verdict"] = "noindex"
 
-    def add_unread(self, page: SampledPage, reason: Message) -> None:
-        if self._examples["", ""] < MOST_EXAMPLES:
-            self._examples["", ""] += 1
-            self._row(page)["not_compared"] = reason.dump()
+    def add_unread(self, url: str, reason: Message) -> None:
+        """Of a page, a link's target or a sitemap, by production's address."""
+        self.unread.add(url)
+        if len(self.unread) <= MOST_EXAMPLES:
+            self._row(url)["not_compared"] = reason.dump()
 
     def rows(self) -> list[dict[str, Any]]:
         """Those with a break first, and those that are the same last."""
@@ -56,7 +58,7 @@ class SideBySide:
     def _wants(self, problem: Problem) -> bool:
         return self._examples[problem[:2]] < MOST_EXAMPLES and len(self._rows) < 2 * MOST_PAGES
 
-    def _row(self, page: SampledPage) -> dict[str, Any]:
-        addresses = {"url": page.url, "staging_url": self._mirror.to_staging(page.url)}
+    def _row(self, url: str) -> dict[str, Any]:
+        addresses = {"url": url, "staging_url": self._mirror.to_staging(url)}
         empty: dict[str, Any] = {"production": None, "staging": None, "not_compared": None, "breaks": [], "changes": []}
-        return self._rows.setdefault(page.url, addresses | empty)
+        return self._rows.setdefault(url, addresses | empty)

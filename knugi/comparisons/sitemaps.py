@@ -2,11 +2,14 @@
 
 from collections import Counter
 from contextlib import suppress
+from functools import partial
 
 from knugi.audit import Problem
 from knugi.comparisons.fetching import SiteFetcher
 from knugi.comparisons.mirror import Mirror
-from knugi.messages import Refusal
+from knugi.hosts.polite import unfetched
+from knugi.messages import Message, Refusal
+from knugi.net.fetch import Fetch
 from knugi.net.urls import normalise, origin_of, readable, target_of
 from knugi.sources.formats import MAX_BYTES, Child, Listed, read_document
 from knugi.sources.listed_pages import are_many
@@ -14,40 +17,61 @@ from knugi.sources.listed_pages import are_many
 MOST_SITEMAPS = 10
 
 
-def sitemap_break(production: SiteFetcher, staging: SiteFetcher, mirror: Mirror, answering: set[str]) -> Problem | None:
-    """Among the compared pages that are `answering` on staging. A staging site without a sitemap has no break."""
-    named = []
-    for line in production.robots_of(mirror.production).sitemaps:
-        with suppress(Refusal):
-            named.append(normalise(line, f"{mirror.production}/"))
-    named = named or [f"{mirror.production}/sitemap.xml"]
-    before = _listed(production, named, Mirror(mirror.production, mirror.production)) & answering
-    after = _listed(staging, named, mirror) if before else set()
-    lost = sorted(before - after)
-    if not (after and are_many(len(lost), len(before))):
-        return None
-    values = {"url": lost[0], "count": len(lost)}
-    paths = set(map(target_of, lost))
-    for origin, count in Counter(origin_of(url) for url in after if target_of(url) in paths).most_common(1):
-        if are_many(count, len(before)):
-            return Problem("source_other_host", "", values | {"origin": readable(origin)})
-    return Problem("source_lost_pages", "", values)
+class Sitemaps:
+    def __init__(self, mirror: Mirror, production: SiteFetcher, staging: SiteFetcher) -> None:
+        self._mirror, self._production, self._staging = mirror, production, staging
+        # Why a sitemap could not be seen just now, by production's address of it.
+        self.unread: dict[str, Message] = {}
+        self.left_out = False
 
+    def loss(self, answering: set[str]) -> Problem | None:
+        """Among the compared pages that are `answering` on staging. A staging site without a sitemap has no break."""
+        origin, named = self._mirror.production, []
+        for line in self._production.robots_of(origin).sitemaps:
+            with suppress(Refusal):
+                named.append(normalise(line, f"{origin}/"))
+        named = named or [f"{origin}/sitemap.xml"]
+        live = self._listed(self._production, named, Mirror(origin, origin))
+        # What production does not show just now may list any page.
+        before = answering if isinstance(live, Fetch) else live & answering
+        after = self._listed(self._staging, named, self._mirror) if before else set()
+        if isinstance(after, Fetch):
+            self._note_unread(after)
+            return None
+        lost = sorted(before - after)
+        if not (after and are_many(len(lost), len(before))):
+            return None
+        if isinstance(live, Fetch):
+            self._note_unread(live)
+            return None
+        values = {"url": lost[0], "count": len(lost)}
+        paths = set(map(target_of, lost))
+        for other, count in Counter(origin_of(url) for url in after if target_of(url) in paths).most_common(1):
+            if are_many(count, len(before)):
+                return Problem("source_other_host", "", values | {"origin": readable(other)})
+        return Problem("source_lost_pages", "", values)
 
-def _listed(fetcher: SiteFetcher, named: list[str], mirror: Mirror) -> set[str]:
-    """With production's addresses. It is empty unless the site's own sitemaps could all be read."""
-    waiting, pages = list(dict.fromkeys(named)), set()
-    try:
+    def _note_unread(self, fetch: Fetch) -> None:
+        self.unread[self._mirror.to_production(fetch.url)] = unfetched(fetch).message
+
+    def _listed(self, fetcher: SiteFetcher, named: list[str], mirror: Mirror) -> set[str] | Fetch:
+        """The pages by production's addresses, or the fetch that failed just now. No page, if a sitemap is missing."""
+        waiting, pages = list(dict.fromkeys(named)), set()
         for url in waiting:
             if len(waiting) > MOST_SITEMAPS or origin_of(url) != mirror.production:
+                self.left_out = True
                 return set()
-            if not (fetch := fetcher.get(mirror.to_staging(url), MAX_BYTES)).ok:
+            fetch = fetcher.retried(partial(fetcher.get, mirror.to_staging(url), MAX_BYTES))
+            if fetch.is_inconclusive or fetch.transient:
+                return fetch
+            if not fetch.ok:
                 return set()
-            for entry in read_document(fetch.body, base=fetch.final_url):
-                if isinstance(entry, Listed):
-                    pages.add(mirror.to_production(entry.url))
-                elif isinstance(entry, Child) and len(waiting) <= MOST_SITEMAPS:
-                    waiting.append(mirror.to_production(entry.url))
-    except Refusal:
-        return set()
-    return pages
+            try:
+                for entry in read_document(fetch.body, base=fetch.final_url):
+                    if isinstance(entry, Listed):
+                        pages.add(mirror.to_production(entry.url))
+                    elif isinstance(entry, Child) and len(waiting) <= MOST_SITEMAPS:
+                        waiting.append(mirror.to_production(entry.url))
+            except Refusal:  # such as the page that a site sends for any address
+                return set()
+        return pages

@@ -66,19 +66,18 @@ class StagingOnly:
     @cached_property
     def is_all_noindex(self) -> bool:
         """Ask only when all pages are counted."""
-        return bool(self._indexable) and (self._is_server_wide() or self._by_header | self._by_tag == self._indexable)
+        return bool(self._indexable) and self._is_everywhere(self._by_header | self._by_tag)
 
-    def _is_server_wide(self) -> bool:
-        """A server's header may miss the odd page that is cached or static, but no key page and no whole group."""
-        missed = self._indexable - self._by_header
-        groups = {page.group for page in self._by_header}
-        is_nearly_all = len(self._by_header) >= len(self._indexable) * thresholds.LAUNCH_SHARE
+    def _is_everywhere(self, closed: set[SampledPage]) -> bool:
+        """A noindex for the site may miss the odd page that is cached or static, but no key page and no whole group."""
+        missed = self._indexable - closed
+        groups = {None, *(page.group for page in closed)}
+        is_nearly_all = len(closed) >= len(self._indexable) * thresholds.LAUNCH_SHARE
         return is_nearly_all and all(page.group in groups and not page.is_key for page in missed)
 
     def breaks(self) -> Iterator[tuple[SampledPage, Problem]]:
         """Where one way of saying noindex covers the site, the other is still a break if it covers only some pages."""
-        ways = ((self._by_header, self._is_server_wide()), (self._by_tag, self._by_tag == self._indexable))
-        partial = [pages for pages, is_everywhere in ways if not is_everywhere]
+        partial = [pages for pages in (self._by_header, self._by_tag) if not self._is_everywhere(pages)]
         if len(partial) == 1 or not self.is_all_noindex:
             for page in sorted(set().union(*partial), key=lambda page: page.url):
                 yield page, Problem("became_noindex", "", {})

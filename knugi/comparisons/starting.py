@@ -8,7 +8,7 @@ from knugi.history import record, values_of
 from knugi.messages import Message, Refusal
 from knugi.models import Product, Task
 from knugi.models.comparisons import Staging
-from knugi.net.urls import normalise, origin_of, readable
+from knugi.net.urls import normalise
 
 MOST_AT_ONCE = 4
 MAX_LIMIT = 1_000_000
@@ -50,8 +50,8 @@ def start_comparison(
         raise Refusal("The limit must be a whole number from 0 to %(most)s.", most=f"{MAX_LIMIT:,}")
     if ignore_robots and owner and not owner.is_superuser:
         raise Refusal("Only a superuser may have robots.txt ignored.")
-    if trigger == Task.Trigger.HOOK and not Staging.of(product).lists(root):
-        raise Refusal("%(host)s is not among the product’s staging hosts.", host=readable(origin_of(root)))
+    if trigger == Task.Trigger.HOOK and (reason := Staging.of(product).why_unlisted(root)):
+        raise Refusal("%(reason)s", reason=reason)
     if not product.pages.current().exists():
         raise Refusal("%(product)s has no pages to compare. Add some URLs first.", product=product.name)
     options = {"address": root, "limit": limit, "ignore_robots": ignore_robots}

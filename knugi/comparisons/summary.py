@@ -22,9 +22,9 @@ def summary(outcome: ComparisonOutcome) -> str:
     for cause in outcome.causes:
         label = _("Accepted") if cause.accepted else cause.severity_label
         lines.append(f"- **{label}**: {escaped(say(cause.headline))} ({code_span(cause.code)})")
-        lines += [
-            f"  - {code_span(readable(url))} {escaped(say(detail))}" for url, detail in cause.examples[:_EXAMPLES]
-        ]
+        for example in cause.examples[:_EXAMPLES]:
+            lines.append(f"  - {code_span(readable(example.staging_url))} {escaped(say(example.detail))}")
+        lines.append(f"  - {escaped(say(cause.advice))}")
     if outcome.not_compared:
         reasons = [page["not_compared"] for page in outcome.pages if page["not_compared"]]
         lines.append(f"- **{_('Not compared')}**: {outcome.not_compared:,}")

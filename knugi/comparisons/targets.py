@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
+from typing import NamedTuple
 
 from django.conf import settings
 
@@ -13,9 +15,11 @@ from knugi.comparisons.mirror import Mirror
 from knugi.comparisons.sampling import SampledPage
 from knugi.comparisons.staging_only import StagingOnly
 from knugi.extract.link_list import ASSETS, FILES, Link
+from knugi.hosts.polite import unfetched
 from knugi.links.checking import answer_of, target_problem
-from knugi.messages import Refusal
+from knugi.messages import Message, Refusal
 from knugi.models import Product
+from knugi.net.fetch import Fetch
 from knugi.net.urls import origin_of
 from knugi.tasks.work import Work
 
@@ -33,6 +37,17 @@ class StagingTarget:
     is_followed: bool = False
 
 
+class _Reply(NamedTuple):
+    fetch: Fetch
+    answer: TargetAnswer | None
+    causes: list[tuple[str, str]]
+
+    @property
+    def is_in_trouble(self) -> bool:
+        """Whether the server kept Knugi out or failed just now, so that the target may well be sound."""
+        return self.fetch.is_inconclusive or self.fetch.transient
+
+
 class StagingTargets:
     def __init__(
         self, mirror: Mirror, production: SiteFetcher, staging: SiteFetcher, staging_only: StagingOnly
@@ -43,6 +58,8 @@ class StagingTargets:
         self._on_production: set[tuple[str, str]] = set()
         self._down: set[str] = set()
         self.left_out = 0
+        # Why a target of the site could not be compared, by its address on production.
+        self.unread: dict[str, Message] = {}
 
     def add(self, page: SampledPage, production: list[Link], staging: list[Link]) -> None:
         self._on_production.update(_family(link.kind, link.url) for link in production)
@@ -61,7 +78,7 @@ class StagingTargets:
         asked = []
         for target in self._targets.values():
             if self._is_new(target):
-                yield from ((target, _problem(target, *cause)) for cause in self._faults_of_address(target))
+                yield from ((target, self._problem(target, *cause)) for cause in self._faults_of_address(target))
             if (target.url not in compared or target.kind in FILES) and self._is_asked(target):
                 asked.append(target)
         chosen = asked if take_all else self._most_telling(asked)
@@ -108,45 +125,55 @@ class StagingTargets:
         is_own = origin_of(target.url) == self._mirror.production
         url = self._mirror.to_staging(target.written)
         fetcher = self._staging if is_own else self._production
-        answer, causes = self._ask(fetcher, target, url)
-        if answer and answer.fault and fetcher.product.schedule.retries:
-            answer, causes = self._ask(fetcher, target, url)
-        # Staging sites often have no uploads, and show production's files.
-        is_borrowed = target.kind in FILES and url != target.written
-        if causes and is_own and (is_borrowed or not self._is_new(target)):
-            live_answer, live_causes = self._ask(self._production, target, target.url)
-            if is_borrowed and not live_causes:
-                causes = [cause for cause in causes if cause[0] == "asset_blocked"]
-            elif not self._is_new(target) and (live_causes or not live_answer):
-                causes = []
-        return [_problem(target, code, key, answer) for code, key in causes]
+        seen = self._ask(fetcher, target, url)
+        if seen.answer and seen.answer.fault and not seen.fetch.transient and fetcher.retries:
+            seen = self._ask(fetcher, target, url)
+        causes = self._new_causes(target, seen) if is_own else seen.causes
+        return [self._problem(target, code, key, seen.answer) for code, key in causes]
 
-    def _ask(
-        self, fetcher: SiteFetcher, target: StagingTarget, url: str
-    ) -> tuple[TargetAnswer | None, list[tuple[str, str]]]:
+    def _new_causes(self, target: StagingTarget, seen: _Reply) -> list[tuple[str, str]]:
+        """The faults of one of the site's own targets that the release would bring."""
+        # Staging sites often have no uploads, and show production's files.
+        is_borrowed = target.kind in FILES and seen.fetch.url != target.written
+        is_unread = seen.is_in_trouble and not seen.causes
+        if not is_unread and not (seen.causes and (is_borrowed or not self._is_new(target))):
+            return seen.causes
+        live = self._ask(self._production, target, target.url)
+        if is_unread or live.is_in_trouble:
+            # A link that fails alike on both sides, as to a login behind a firewall, must not shut the gate for good.
+            if seen.is_in_trouble and live.is_in_trouble and target.kind not in ASSETS:
+                self.left_out += 1
+            else:
+                self.unread[target.url] = unfetched((seen if is_unread else live).fetch).message
+            return []
+        if is_borrowed and not live.causes:
+            return [cause for cause in seen.causes if cause[0] == "asset_blocked"]
+        return [] if not self._is_new(target) and (live.causes or not live.answer) else seen.causes
+
+    def _ask(self, fetcher: SiteFetcher, target: StagingTarget, url: str) -> _Reply:
         is_own, is_staging = origin_of(target.url) == self._mirror.production, fetcher is self._staging
+        if origin_of(url) not in self._down:
+            try:
+                robots, fetch = fetcher.robots_of(url), fetcher.retried(partial(fetcher.get_target, url))
+            except Refusal:  # its host is down, or has asked for a pause
+                if is_own:
+                    raise
+                self._down.add(origin_of(url))
         if origin_of(url) in self._down:
-            return None, []
-        try:
-            robots, fetch = fetcher.robots_of(url), fetcher.get_target(url)
-        except Refusal:  # its host is down, or has asked for a pause
-            if is_own:
-                raise
-            self._down.add(origin_of(url))
-            return None, []
+            self.left_out += 1
+            return _Reply(Fetch(url, "error"), None, [])
         answer = answer_of(
             target.kind, fetch, None if is_staging and self._staging_only.disallows_all else robots, own=is_own
         )
         if answer and is_staging and self._staging_only.is_all_noindex:
             answer = answer._replace(noindex=False)
         outside = site_of(target.url) not in self._sites
-        return answer, target_causes(target.kind, answer, outside=outside) if answer else []
+        return _Reply(fetch, answer, target_causes(target.kind, answer, outside=outside) if answer else [])
+
+    def _problem(self, target: StagingTarget, code: str, key: str, answer: TargetAnswer | None = None) -> Problem:
+        return target_problem(code, key, answer, len(target.pages), self._mirror.to_staging(target.pages[0].url))
 
 
 def _family(kind: str, url: str) -> tuple[str, str]:
     """A release gives a stylesheet or a script a new version in its query."""
     return kind, url.partition("?")[0] if kind in ASSETS else url
-
-
-def _problem(target: StagingTarget, code: str, key: str, answer: TargetAnswer | None = None) -> Problem:
-    return target_problem(code, key, answer, len(target.pages), target.pages[0].url)

@@ -6,10 +6,12 @@ from django.core.exceptions import ValidationError
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
+from knugi.messages import Message
 from knugi.models.fields import Validated, as_validation_error
 from knugi.models.products import Product, one_line
 from knugi.models.tasks import Task
 from knugi.net.patterns import matches_origin, parse_origin_pattern
+from knugi.net.urls import host_of, origin_of, readable
 
 
 class Staging(Validated):
@@ -45,6 +47,19 @@ class Staging(Validated):
 
     def lists(self, address: str) -> bool:
         return any(matches_origin(pattern, address) for pattern in self.hosts)
+
+    def why_unlisted(self, address: str) -> Message | None:
+        if self.lists(address):
+            return None
+        origin, name = readable(origin_of(address)), f"https://{host_of(address)}/"
+        for pattern in self.hosts:
+            if matches_origin(f"https://{host_of(pattern + '/')}", name):
+                return Message(
+                    "The staging hosts have %(listed)s, whose scheme or port differs. List it as %(host)s.",
+                    listed=readable(pattern),
+                    host=origin,
+                )
+        return Message("%(host)s is not among the product’s staging hosts.", host=origin)
 
     def product_at(self, address: str) -> Product:
         """The product as it asks for a staging address: never with production's secret. Do not save it."""

@@ -64,7 +64,7 @@ class Bakery:
         if not path.startswith(self.folder):
             return missing
         path = path.removeprefix(self.folder)
-        if path == "/sitemap.xml" and self.listed:
+        if path == "/sitemap.xml" and self.listed and path not in self.files:
             entries = "".join(f"<url><loc>{url}</loc></url>" for url in self.listed)
             return Answer(f"<urlset>{entries}</urlset>".encode(), headers={"Content-Type": "application/xml"})
         page = Answer(self.pages[path].encode(), headers=self.headers) if path in self.pages else missing

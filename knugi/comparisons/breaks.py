@@ -10,11 +10,12 @@ from knugi.audit.codes import CODES
 from knugi.audit.codes.code import NOTICE
 from knugi.comparisons.mirror import Mirror
 from knugi.comparisons.sampling import ComparisonSample, SampledPage
+from knugi.findings.causes import by_harm
 from knugi.findings.severity import Severities
 from knugi.findings.spread import break_of, spreads, widespread_groups
 from knugi.findings.wording.headlines import headline
 from knugi.findings.wording.reach import Reach, telling_groups
-from knugi.models import AcceptedCode, Finding, Product
+from knugi.models import AcceptedCode, Product
 
 MOST_EXAMPLES = 20
 
@@ -33,8 +34,8 @@ class Breaks:
     def __init__(self, product: Product, sample: ComparisonSample, mirror: Mirror) -> None:
         self._sample, self._mirror = sample, mirror
         self._causes: defaultdict[tuple[str, str], _Cause] = defaultdict(_Cause)
-        # Staging servers are smaller than production's, and their caches are cold.
         self._severities = Severities(product)
+        # Staging servers are smaller than production's, and their caches are cold.
         self._severities.chosen.setdefault("became_slow", NOTICE)
         self._accepted = set(AcceptedCode.objects.filter(product=product).values_list("code", "key"))
         # Of each group, the pages that could have shown a break.
@@ -59,9 +60,6 @@ class Breaks:
             cause.examples.append((url, problem.values, self._mirror.to_staging(url)))
         return cause
 
-    def pages_with(self, code: str) -> int:
-        return sum(len(cause.pages) for (its_code, _), cause in self._causes.items() if its_code == code)
-
     def doubtful_groups(self) -> set[int | None]:
         """Those with a break that more of their pages could show to be widespread."""
         causes = [cause for cause in self._causes.values() if not self._is_widespread(cause)]
@@ -70,8 +68,9 @@ class Breaks:
     def causes(self) -> list[dict[str, Any]]:
         """As they are stored: the gravest first, and the accepted last."""
         rows = [self._row(code, key, cause) for (code, key), cause in self._causes.items()]
-        rank = Finding.Severity.values.index
-        return sorted(rows, key=lambda row: (row["accepted"], rank(row["severity"]), -row["pages"]))
+        return sorted(
+            rows, key=lambda row: (row["accepted"], by_harm(row["code"], row["key"], row["severity"], row["pages"]))
+        )
 
     def _row(self, code: str, key: str, cause: _Cause) -> dict[str, Any]:
         problem, widespread = Problem(code, key, {}), self._is_widespread(cause)

@@ -1,11 +1,10 @@
 """One comparison, from its first page to its result."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
-from knugi.audit import Observation, Problem, Site, thresholds
-from knugi.audit.answer import ANSWER_CODES
-from knugi.audit.codes import CODES
+from knugi.audit import Observation, Problem, Site
+from knugi.audit.codes import About, codes_about
 from knugi.audit.own_text import Repeated
 from knugi.comparisons.breaks import Breaks
 from knugi.comparisons.fetching import SiteFetcher
@@ -19,6 +18,7 @@ from knugi.comparisons.staging_only import StagingOnly
 from knugi.comparisons.targets import StagingTargets
 from knugi.comparisons.unread import Readability, why_no_baseline, why_unread
 from knugi.db.bulk import batched
+from knugi.findings.confirm import SecondLook
 from knugi.messages import Message
 from knugi.models import RepeatedText
 from knugi.tasks.work import Work
@@ -26,6 +26,14 @@ from knugi.tasks.work import Work
 _MOST_CAUSES = 100
 # So many pages of both sites are in memory at once.
 _BATCH = 150
+# These name the address that answered, which is staging's.
+_OF_THE_ANSWER = codes_about(About.FAILURE, About.ANSWER)
+
+
+class _Look(NamedTuple):
+    staging: Observation  # as it was fetched
+    live: Observation  # as production would show it
+    pair: Pair
 
 
 class Comparer:
@@ -38,7 +46,8 @@ class Comparer:
         self._staging_only = StagingOnly(disallows_all=self._readability.disallows_all)
         self._breaks, self._side_by_side = Breaks(production.product, sample, mirror), SideBySide(mirror)
         self._titles, self._inbound = Titles(), InboundLinks(sample, mirror)
-        self._targets = StagingTargets(mirror, production, staging, self._staging_only)
+        self._second_look = SecondLook(production.product, production.retries)
+        self._targets = StagingTargets(mirror, production, staging, self._staging_only, self._second_look)
         self._sitemaps = Sitemaps(mirror, production, staging)
         self._texts: ProductionTexts | None = None
         self._compared: set[str] = set()
@@ -84,26 +93,32 @@ class Comparer:
     def _observe_staging(self, page: SampledPage) -> Observation:
         return self._staging.observe(self._mirror.to_staging(page.url), twin_of=page.url)
 
-    def _judge(
-        self, page: SampledPage, production: Observation, staging: Observation, site: Site, *, again: bool = True
-    ) -> None:
+    def _look(self, production: Observation, staging: Observation, site: Site) -> _Look | Message:
+        """A message says why the two cannot be compared."""
         if reason := why_unread(production, staging, self._mirror, disallows_all=self._readability.disallows_all):
-            self._side_by_side.add_unread(page.url, reason)
-            return
+            return reason
         live = self._staging_only.without(self._mirror.as_if_live(staging), production)
         pair = judge(production, live, site)
-        if reason := why_no_baseline(self._production.product, production, live, pair):
-            self._side_by_side.add_unread(page.url, reason)
+        return why_no_baseline(self._production.product, production, live, pair) or _Look(staging, live, pair)
+
+    def _judge(self, page: SampledPage, production: Observation, staging: Observation, site: Site) -> None:
+        look = self._second_look.settle(
+            self._look(production, staging, site),
+            lambda: self._look(production, self._observe_staging(page), site),
+            # A failure that may pass has had its retries.
+            lambda each: each.pair.breaks if isinstance(each, _Look) and not each.staging.transient else (),
+            self._work.sleep,
+            on_key_page=page.is_key,
+        )
+        if not isinstance(look, _Look):
+            self._side_by_side.add_unread(page.url, look)
             return
-        if again and self._needs_second_look(staging, pair):
-            self._work.sleep(thresholds.SECOND_LOOK_SECONDS)
-            self._judge(page, production, self._observe_staging(page), site, again=False)
-            return
+        staging, live, pair = look
         self._compared.add(page.url)
         self._breaks.judged[page.group] += production.ok or bool(pair.breaks)
         self._side_by_side.add_page(page, production, live, pair)
         for problem in pair.breaks:
-            if problem.code in ANSWER_CODES and "url" in problem.values:  # the address that was really asked for
+            if problem.code in _OF_THE_ANSWER and "url" in problem.values:
                 problem.values["url"] = staging.final_url
             self._add(page, problem)
         if pair.shows_both and production.links and staging.links:
@@ -115,12 +130,6 @@ class Comparer:
                 self._staging_only.count(page, staging)
             if is_indexable:
                 self._answering.add(page.url)
-
-    def _needs_second_look(self, staging: Observation, pair: Pair) -> bool:
-        """As in a crawl, until a few pages have confirmed the error."""
-        errors = {code for code, _, _ in pair.breaks if CODES[code].severity == "error"} - {"became_blocked"}
-        may_retry = self._staging.product.schedule.retries > 0 and not staging.transient
-        return may_retry and any(self._breaks.pages_with(code) < thresholds.SECOND_LOOK_PAGES for code in errors)
 
     def _compare_sites(self) -> None:
         unlinked = self._inbound.breaks(is_whole=len(self._compared) == len(self._sample.pages))

@@ -8,26 +8,6 @@ from knugi.models import Finding, Task
 from knugi.models.comparisons import Comparison
 from knugi.models.fields import say
 
-_MISSING = Message(
-    "Production has this page and staging does not. Add it to the release, or redirect it to its successor."
-)
-_SHUT = Message("Staging turns visitors away from this page and production does not. Open it before the release.")
-_UNLISTED = Message("Have staging’s sitemap list these pages at its own address or at production’s.")
-# In the place of a crawl's advice, which speaks of the product's pages and settings. The key "" stands for any other.
-_STAGING_ADVICE = {
-    ("http_error", "401"): _SHUT,
-    ("http_error", "403"): _SHUT,
-    ("http_error", "404"): _MISSING,
-    ("http_error", "410"): _MISSING,
-    ("http_error", ""): Message(
-        "The page works on production. Look for this request in staging’s log, and mend it before the release."
-    ),
-    ("too_large", ""): Message("Make the page smaller before the release."),
-    ("became_redirect", ""): Message("If the move is not intended, remove the redirect before the release."),
-    ("source_lost_pages", ""): _UNLISTED,
-    ("source_other_host", ""): _UNLISTED,
-}
-
 
 class CauseExample(NamedTuple):
     url: str
@@ -113,7 +93,8 @@ def _cause(headline: list[Any], examples: list[Any], **values: Any) -> Compariso
 
 
 def _advice(code: str, key: str) -> Message:
-    return _STAGING_ADVICE.get((code, key)) or _STAGING_ADVICE.get((code, "")) or codes.advice(code, key)
+    own = codes.CODES[code].staging_advice
+    return own.get(key) or own.get("") or codes.advice(code, key)
 
 
 def _page(row: dict[str, Any]) -> dict[str, Any]:

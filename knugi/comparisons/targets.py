@@ -15,6 +15,7 @@ from knugi.comparisons.mirror import Mirror
 from knugi.comparisons.sampling import SampledPage
 from knugi.comparisons.staging_only import StagingOnly
 from knugi.extract.link_list import ASSETS, FILES, Link
+from knugi.findings.confirm import SecondLook
 from knugi.hosts.polite import unfetched
 from knugi.links.checking import answer_of, target_problem
 from knugi.messages import Message, Refusal
@@ -50,9 +51,15 @@ class _Reply(NamedTuple):
 
 class StagingTargets:
     def __init__(
-        self, mirror: Mirror, production: SiteFetcher, staging: SiteFetcher, staging_only: StagingOnly
+        self,
+        mirror: Mirror,
+        production: SiteFetcher,
+        staging: SiteFetcher,
+        staging_only: StagingOnly,
+        second_look: SecondLook,
     ) -> None:
         self._mirror, self._production, self._staging, self._staging_only = mirror, production, staging, staging_only
+        self._second_look = second_look
         self._sites = {site_of(mirror.production), *production.product.link_hosts}
         self._targets: dict[tuple[str, str], StagingTarget] = {}
         self._on_production: set[tuple[str, str]] = set()
@@ -125,9 +132,16 @@ class StagingTargets:
         is_own = origin_of(target.url) == self._mirror.production
         url = self._mirror.to_staging(target.written)
         fetcher = self._staging if is_own else self._production
-        seen = self._ask(fetcher, target, url)
-        if seen.answer and seen.answer.fault and not seen.fetch.transient and fetcher.retries:
-            seen = self._ask(fetcher, target, url)
+        ask = partial(self._ask, fetcher, target, url)
+        seen = self._second_look.settle(
+            ask(),
+            ask,
+            # A failure that may pass has had its retries.
+            lambda each: () if each.fetch.transient else [self._problem(target, *cause) for cause in each.causes],
+            fetcher.sleep,
+            # This one answer can make an error of a whole group, so it is doubted as a key page's is.
+            on_key_page=len(target.pages) >= thresholds.GROUP_PAGES,
+        )
         causes = self._new_causes(target, seen) if is_own else seen.causes
         return [self._problem(target, code, key, seen.answer) for code, key in causes]
 

@@ -1,8 +1,7 @@
 """Why a page could not be compared, and why staging as a whole cannot be read."""
 
 from knugi.audit import Observation, codes
-from knugi.audit.answer import FAILURE_CODES
-from knugi.audit.codes.wrong_page import WRONG_PAGE
+from knugi.audit.codes import CODES, About
 from knugi.audit.spelling import same_page, site_of
 from knugi.comparisons.fetching import SiteFetcher
 from knugi.comparisons.judging import Pair
@@ -16,12 +15,8 @@ from knugi.net.robots import GOOGLEBOT
 from knugi.net.urls import readable
 
 _TRIED_PAGES = 5
-# With one of these on production, the page's own content was not seen.
-_HIDING = FAILURE_CODES.union(WRONG_PAGE, ("knugi_blocked", "render_failed"))
-# These are an answer all the same: production has no such page, so the release cannot break it.
+# These failures are an answer all the same: production has no such page, so the release cannot break it.
 _GONE = (("http_error", "404"), ("http_error", "410"), ("soft_404", ""))
-# Two sides that share one of these may still differ behind it.
-_MASKING = ("unreachable", "maintenance_page", "server_error_page", "knugi_blocked", "render_failed")
 
 
 def why_unread(production: Observation, staging: Observation, mirror: Mirror, *, disallows_all: bool) -> Message | None:
@@ -54,9 +49,10 @@ def why_no_baseline(product: Product, production: Observation, staging: Observat
     on_staging = {problem[:2] for problem in pair.after.problems}
     accepted = product.findings.lasting().filter(state=Finding.State.ACCEPTED, page__url=production.url)
     for code, key, values in pair.before.problems:
-        if code not in _HIDING or (code, key) in _GONE or leads_away:
+        shows_no_page = CODES[code].unseen or CODES[code].about in (About.FAILURE, About.WRONG_PAGE)
+        if not shows_no_page or (code, key) in _GONE or leads_away:
             continue
-        is_by_design = (code, key) in on_staging and code not in _MASKING and not production.transient
+        is_by_design = (code, key) in on_staging and not (CODES[code].unseen or production.transient)
         if not (is_by_design or accepted.filter(code=code, key=key).exists()):
             return Message(
                 "Production does not show %(url)s, so staging’s page could not be compared with it. %(reason)s",

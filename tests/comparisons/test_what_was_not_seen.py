@@ -83,7 +83,7 @@ def test_a_failure_of_staging_has_its_address_and_its_advice(live, staging, comp
     staging.files |= {"/about": text("Oops", 500), "/blog/1": text("Gone", 404)}
     staging.edit("/bread/", "site.css", "gone.css")
     outcome = compare()
-    said = summary(outcome).replace("\\", "")
+    said = summary(outcome).replace("`", "")
     assert f"{staging.root}/about answered with status 500" in said and f"{staging.root}/gone.css" in said
     assert live.root not in said
     for shown in (said, boss.get(f"/admin/compare/?product_id={shop.pk}").text, str(outcome.as_json())):

@@ -1,7 +1,7 @@
 """What one kind of finding declares about itself. Sets of codes derive from these declarations."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from enum import Enum, IntEnum, auto
 from typing import Any
 
@@ -83,6 +83,8 @@ class Code:
     may_be_intended: bool = False
     # It concerns how the site is watched, and says nothing of the site's health.
     about_monitoring: bool = False
+    # Its subject could not be seen, so it fails a gate at any level unless it is accepted.
+    unseen: bool = False
     bars_rich_result: bool = False
     # The title of a regression, where `title` also serves for what was always so.
     lost_title: Message | None = None
@@ -94,3 +96,5 @@ class Code:
     # For a reader who has no console, where the usual words will not do.
     client_title: Message | None = None
     client_advice: Message | None = None
+    # For a comparison, where a crawl's advice will not do. It goes by the key, and "" stands for any other.
+    staging_advice: Mapping[str, Message] = field(default_factory=dict)

@@ -72,6 +72,7 @@ FETCHING = {
         accepted_as=("cause",),
         harm=Harm.PAGE,
         headline=Message("%(pages)s can no longer be fetched"),
+        unseen=True,
     ),
     "certificate_invalid": Code(
         About.FAILURE,
@@ -98,6 +99,7 @@ FETCHING = {
         Message("Make the page smaller, or remove it from the product if it is a download."),
         harm=Harm.PAGE,
         client_advice=Message("Make the page smaller."),
+        staging_advice={"": Message("Make the page smaller before the release.")},
     ),
     "address_blocked": Code(
         About.FAILURE,
@@ -124,6 +126,18 @@ FETCHING = {
         headline=Message("%(pages)s now answer %(key)s"),
         fields=("status", "final_status"),
         client_advice=_RESTORE_OR_REDIRECT,
+        staging_advice={
+            "": Message(
+                "The page works on production. Find this request in staging’s log, and mend it before the release."
+            ),
+            **dict.fromkeys(
+                ("401", "403"), Message("Staging turns visitors away from this page. Open it before the release.")
+            ),
+            **dict.fromkeys(
+                ("404", "410"),
+                Message("Staging lacks this page. Add it to the release, or redirect it to its successor."),
+            ),
+        },
     ),
     "removed_failing": Code(
         About.SOURCE,
@@ -143,6 +157,7 @@ FETCHING = {
         Message("robots.txt bars Knugi from %(url)s, so the page was not checked."),
         Message("Allow the user agent Knugi in robots.txt."),
         about_monitoring=True,
+        unseen=True,
     ),
     "became_redirect": Code(
         About.REDIRECT,
@@ -157,6 +172,7 @@ FETCHING = {
         is_harmless=_keeps_its_address,
         headline=Message("%(pages)s now redirect"),
         fields=("status", "redirect"),
+        staging_advice={"": Message("If the move is not intended, remove the redirect before the release.")},
     ),
     "cookie_required": Code(
         About.ANSWER,
@@ -187,6 +203,7 @@ FETCHING = {
         harm=Harm.SITE,
         client_title=Message("A firewall blocks the checks of %(key)s"),
         client_advice=Message("Let the checks through the firewall, and make sure that Googlebot is let in too."),
+        unseen=True,
     ),
     "drawn_by_script": Code(
         About.SITE,

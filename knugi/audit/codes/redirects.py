@@ -91,6 +91,7 @@ REDIRECTS = {
         Message("Redirects cannot be checked, as %(key)s is down"),
         _REASON,
         Message("Check the host’s domain, certificate and server. Redirects work only while the old host answers."),
+        unseen=True,
     ),
     UNCHECKED: Code(
         About.REDIRECT_ROW,
@@ -99,6 +100,7 @@ REDIRECTS = {
         _REASON,
         Message("Let Knugi through the site’s firewall and robots.txt."),
         about_monitoring=True,
+        unseen=True,
     ),
     INVALID: Code(
         About.REDIRECT_ROW,

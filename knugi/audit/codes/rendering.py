@@ -13,6 +13,7 @@ RENDERING = {
         Message("Open the page in a browser and look for a script that never ends. Search engines may give up too."),
         confirmed=Confirmed.ALWAYS,
         spreads=True,
+        unseen=True,
     ),
     "render_unavailable": Code(
         About.SITE,
@@ -21,6 +22,7 @@ RENDERING = {
         Message("%(advice)s"),
         Message("Until then pages are read as they are sent, and what their scripts add is not checked."),
         about_monitoring=True,
+        unseen=True,
     ),
 }
 

@@ -22,6 +22,7 @@ SOURCES = {
         accepted_as=("origin",),
         client_title=Message("The sitemap or list of pages names another host"),
         client_advice=CORRECT_THE_SITEMAP,
+        staging_advice={"": Message("Correct the site address in whatever writes the sitemap.")},
     ),
     "source_lost_pages": Code(
         About.SOURCE,
@@ -34,6 +35,7 @@ SOURCES = {
         ),
         client_title=Message("The sitemap or list of pages has lost pages that still exist"),
         client_advice=CORRECT_THE_SITEMAP,
+        staging_advice={"": Message("List the pages again before the release, unless they are meant to go.")},
     ),
     "source_unreadable": Code(
         About.SOURCE,

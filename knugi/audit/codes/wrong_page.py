@@ -49,6 +49,7 @@ WRONG_PAGE = {
         harm=Harm.PAGE,
         headline=Message("%(pages)s now show a maintenance notice"),
         compares=_TEXT,
+        unseen=True,
     ),
     "login_page": Code(
         About.WRONG_PAGE,
@@ -71,6 +72,7 @@ WRONG_PAGE = {
         harm=Harm.PAGE,
         headline=Message("%(pages)s now show a server’s error"),
         compares=_TEXT,
+        unseen=True,
     ),
     "other_page": Code(
         About.WRONG_PAGE,

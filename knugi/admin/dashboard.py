@@ -14,7 +14,7 @@ from knugi.admin.schedule import crontab
 from knugi.console_links import admin_url
 from knugi.dashboard.failed_imports import failed_imports
 from knugi.dashboard.standings import Standing, combined_trend, standings, trend_dates
-from knugi.findings.causes import causes
+from knugi.findings.causes import worst_causes
 from knugi.models import Finding, Pass, Product, Task
 
 CRON_SILENCE = timedelta(hours=2)
@@ -35,10 +35,11 @@ def dashboard(request: Any) -> HttpResponse:
     user, now = request.user, timezone.now()
     products = Product.objects.visible_to(user) if user.has_perm("knugi.view_product") else Product.objects.none()
     rows = standings(products, now)
-    open_errors = Finding.objects.open_errors().filter(product__in=products)
+    findings = Finding.objects.filter(state=Finding.State.OPEN, product__in=products)
     if not user.has_perm("knugi.view_finding"):
-        open_errors = open_errors.none()
-    errors = dict(open_errors.values_list("product").annotate(Count("pk")))
+        findings = findings.none()
+    errors = dict(findings.open_errors().values_list("product").annotate(n=Count("*")))
+    causes, more_causes = worst_causes(findings, most=_CAUSES_SHOWN, down_to=Finding.Severity.ERROR)
     for row in rows:
         row.errors = errors.get(row.product.pk, 0)
         if row.errors or row.trend[-1].errors:
@@ -57,7 +58,8 @@ def dashboard(request: Any) -> HttpResponse:
         failed_imports=failed,
         without_spot_checks=sum(not row.product.schedule.spot_checks for row in rows),
         missed=[row for row in rows if row.missed_day],
-        causes=causes(open_errors, most=_CAUSES_SHOWN, down_to=Finding.Severity.ERROR),
+        causes=causes,
+        more_causes=more_causes,
         tasks=tasks[:_TASKS_SHOWN],
         more_tasks=len(tasks) > _TASKS_SHOWN,
         trend=combined_trend(rows),

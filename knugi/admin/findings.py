@@ -113,8 +113,8 @@ def _incident(request: Any, findings: QuerySet[Finding]) -> dict[str, Any]:
     cause = found[0]
     named = findings.filter(from_first_crawl=cause.from_first_crawl).select_related("page").order_by("pk")
     urls = [each.url for each in named[:_URLS_IN_A_TICKET] if each.url]
-    text = ticket(cause.incident, urls, request.build_absolute_uri())
-    return {"title": cause.title, "incident": cause.incident, "ticket": text}
+    text = ticket(cause.description, urls, request.build_absolute_uri())
+    return {"title": cause.title, "description": cause.description, "ticket": text}
 
 
 @admin.register(Change)

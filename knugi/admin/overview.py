@@ -13,7 +13,7 @@ from knugi.admin.filters import answering
 from knugi.admin.progress import linkable
 from knugi.admin.screens import screen
 from knugi.audit.codes.structured import STRUCTURED
-from knugi.findings.causes import causes
+from knugi.findings.causes import causes, worst_causes
 from knugi.models import Finding, Product
 
 _SHOWN = 5
@@ -25,6 +25,7 @@ def overview(request: Any, pk: int) -> HttpResponse:
     product = _product(request, pk)
     verdicts = dict(product.pages.current().values_list("verdict").annotate(n=Count("*")).order_by("-n"))
     open_findings = product.findings.filter(state=Finding.State.OPEN)
+    worst, more_causes = worst_causes(open_findings, most=_SHOWN, down_to=Finding.Severity.WARNING)
     tasks = linkable(product.tasks.visible_to(request.user)).filter(quiet=False)
     return render_page(
         request,
@@ -34,7 +35,8 @@ def overview(request: Any, pk: int) -> HttpResponse:
         pages=sum(verdicts.values()),
         verdicts=verdicts,
         severities=dict(open_findings.values_list("severity").annotate(Count("pk"))),
-        causes=causes(open_findings, most=_SHOWN, down_to=Finding.Severity.WARNING),
+        causes=worst,
+        more_causes=more_causes,
         live=tasks.live().order_by("id")[:_SHOWN],
         ended=tasks.exclude(finished_at=None).order_by("-id")[:_SHOWN],
     )

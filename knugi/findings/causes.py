@@ -1,48 +1,60 @@
 """The one grouping of findings into causes, their one order, and the inbox's trays."""
 
-from collections import Counter
 from collections.abc import Collection
 from functools import reduce
+from itertools import islice
 from operator import or_
 from typing import Any, NamedTuple
 
-from django.db.models import Count, Exists, F, Max, OuterRef, Q, QuerySet
+from django.db.models import Count, F, Max, Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from knugi.findings.wording import CauseId, Description, describe
+from knugi.audit.codes import CODES, About, codes_about
+from knugi.audit.codes.code import Harm
+from knugi.findings.wording import POINTING_PAGES, Description, describe
 from knugi.models import Finding, Product, Task
 from knugi.models.fields import say
-from knugi.models.findings import RECENT, REMOVED, STILL_REMOVED, mended
+from knugi.models.findings import RECENT, mended
 
 TRAYS = {"new": _("New"), "open": _("Still open"), "fixed": _("Fixed"), "accepted": _("Accepted")}
-_WHOLE_SITE = ("host_down", "host_certificate", "host_tls", "host_challenged", "proxy_failed")
+# A page that is lost to visitors or to search weighs as much as a fault in a part of this many pages.
+_PARTS_PER_PAGE = 10
 ProductCause = tuple[int, str, str]  # a product's id, a code and a key
 
 
+class CauseId(NamedTuple):
+    """The findings of a product that share a code and a key. What broke is told apart from what was always so."""
+
+    product_id: int
+    code: str
+    key: str
+    from_first_crawl: bool
+
+
 class Cause(NamedTuple):
-    """The findings of one product that share a code and a key. `severity` is the gravest among them."""
+    """A cause as screens list it. `severity` is the gravest among its findings."""
 
     code: str
     key: str
     from_first_crawl: bool
     severity: str
-    incident: Description
+    description: Description
     # Its open pages that have not been looked at since a spot check found others fixed.
     unseen: int = 0
 
     @property
     def product(self) -> Product:
-        return self.incident.example.product
+        return self.description.example.product
 
     @property
     def pages(self) -> int:
-        reach = self.incident.reach
+        reach = self.description.reach
         return reach.hit + reach.others if reach else 0
 
     @property
     def title(self) -> str:
-        return say(self.incident.title)
+        return say(self.description.title)
 
     @property
     def severity_label(self) -> Any:
@@ -53,13 +65,9 @@ def in_tray(findings: QuerySet[Finding, Any], tray: str) -> QuerySet[Finding, An
     """New is what broke lately. What a page's first crawl found did not break, so it is merely open."""
     lately = timezone.now() - RECENT
     broke_lately = Q(opened_at__gte=lately, from_first_crawl=False)
-    # In this form, the index of causes alone answers for New.
-    removed = Finding.objects.filter(STILL_REMOVED, pk=OuterRef("pk"))
-    left_failing = Q(code=REMOVED, severity=Finding.Severity.ERROR) & Exists(removed)
-    open_or_closed = Q(state__in=(Finding.State.OPEN, Finding.State.CLOSED))
     return findings.filter(
         {
-            "new": open_or_closed & (Q(state=Finding.State.OPEN) | left_failing) & broke_lately,
+            "new": Q(state=Finding.State.OPEN) & broke_lately,
             "open": Q(state=Finding.State.OPEN) & ~broke_lately,
             "fixed": mended() & Q(resolved_at__gte=lately),
             "accepted": Q(state=Finding.State.ACCEPTED),
@@ -71,48 +79,60 @@ def by_harm(code: str, key: str, severity: str, pages: int, *, from_first_crawl:
     """The sort key that puts the most harmful cause first. `pages` is how many pages or other subjects suffer from it.
 
     What broke comes before what was always so, and notices come last. Within that, errors come before warnings, harm
-    to a whole site before harm to pages, and many pages before few.
+    to a whole site before harm to pages, and much harm to pages before little.
     """
     grade = Finding.Severity.values.index(severity)
-    return severity == Finding.Severity.NOTICE, from_first_crawl, grade, code not in _WHOLE_SITE, -pages, code, key
+    harm = CODES[code].harm
+    weight = pages * (1 if harm == Harm.PART else _PARTS_PER_PAGE)
+    return severity == Finding.Severity.NOTICE, from_first_crawl, grade, harm != Harm.SITE, -weight, code, key
 
 
 def rank_causes(findings: QuerySet[Finding], *, down_to: str = "notice") -> dict[CauseId, str]:
     """Each cause with its gravest severity, the most harmful first. `down_to` is the least severity."""
     findings = findings.filter(severity__in=Finding.Severity.at_least(down_to))
-    pages: Counter[CauseId] = Counter()
-    severities: dict[CauseId, str] = {}
     # With the state among them, the groups follow the index of causes and nothing has to be sorted.
-    for _state, severity, *fields, count in findings.values_list("state", "severity", *CauseId._fields).annotate(
-        n=Count("*")
-    ):
-        cause = CauseId(*fields)
-        pages[cause] += count
-        severities[cause] = min(severity, severities.get(cause, severity), key=Finding.Severity.values.index)
+    groups = findings.values_list("state", "severity", *CauseId._fields)
+    targets = groups.filter(code__in=codes_about(About.ASSET, About.TARGET))
+    rows = [*groups.annotate(pages=Count("*")), *targets.annotate(pages=Max(POINTING_PAGES))]
 
-    def harm(cause: CauseId) -> tuple[Any, ...]:
-        order = by_harm(cause.code, cause.key, severities[cause], pages[cause], from_first_crawl=cause.from_first_crawl)
-        return *order, cause.product_id
+    def harm(row: Any) -> tuple[Any, ...]:
+        _state, severity, product_id, code, key, first, pages = row
+        return *by_harm(code, key, severity, pages, from_first_crawl=first), product_id
 
-    return {cause: severities[cause] for cause in sorted(pages, key=harm)}
+    ranked: dict[CauseId, str] = {}
+    for _state, severity, *cause, _pages in sorted(rows, key=harm):
+        ranked.setdefault(CauseId(*cause), severity)
+    return ranked
 
 
-def causes(findings: QuerySet[Finding], *, most: int, skip: int = 0, down_to: str = "notice") -> list[Cause]:
-    """A stretch of `rank_causes`, each with its description."""
+def causes(findings: QuerySet[Finding], *, most: int, skip: int = 0) -> list[Cause]:
+    """A stretch of the causes in their order, each with its description."""
+    ranked = rank_causes(findings, down_to=Finding.Severity.WARNING)
+    # The many notices are not even counted while errors and warnings fill the screen.
+    if len(ranked) < skip + most:
+        notices = rank_causes(findings.filter(severity=Finding.Severity.NOTICE))
+        ranked |= {cause: severity for cause, severity in notices.items() if cause not in ranked}
+    return describe_causes(findings, dict(islice(ranked.items(), skip, skip + most)))
+
+
+def worst_causes(findings: QuerySet[Finding], *, most: int, down_to: str) -> tuple[list[Cause], int]:
+    """The first few, and how many more there are."""
     ranked = rank_causes(findings, down_to=down_to)
-    shown = list(ranked)[skip : skip + most]
-    levels = Finding.Severity.values
-    # With every severity named, and only ids asked for, the index of causes finds them without the other findings.
+    return describe_causes(findings, dict(islice(ranked.items(), most))), max(0, len(ranked) - most)
+
+
+def describe_causes(findings: QuerySet[Finding], severities: dict[CauseId, str]) -> list[Cause]:
+    # With every severity named, the index of causes finds them without the other findings.
     chosen = findings.filter(
-        severity__in=levels,
-        product__in={each.product_id for each in shown},
-        code__in={each.code for each in shown},
-        key__in={each.key for each in shown},
+        severity__in=Finding.Severity.values,
+        product__in={each.product_id for each in severities},
+        code__in={each.code for each in severities},
+        key__in={each.key for each in severities},
     )
-    incidents = describe(Finding.objects.filter(pk__in=chosen.values("pk")), only=shown)
-    shown = [each for each in shown if each in incidents]
-    unseen = count_unseen([each[:3] for each in shown if incidents[each].example.product.schedule.spot_checks])
-    return [Cause(*each[1:], ranked[each], incidents[each], unseen.get(each[:3], 0)) for each in shown]
+    described = describe(Finding.objects.filter(pk__in=chosen.values("pk")), CauseId._fields, only=severities)
+    shown = [each for each in severities if each in described]
+    unseen = count_unseen([each[:3] for each in shown if described[each].example.product.schedule.spot_checks])
+    return [Cause(*each[1:], severities[each], described[each], unseen.get(each[:3], 0)) for each in shown]
 
 
 def count_unseen(causes: Collection[ProductCause]) -> dict[ProductCause, int]:

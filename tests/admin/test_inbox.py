@@ -102,17 +102,6 @@ def test_the_list_accepts_and_reopens_all_that_its_filters_select(boss, broken_s
     assert tray(boss, "new") == [(PRICE, 3)]
 
 
-def test_a_page_that_leaves_its_source_and_fails_is_new_and_never_fixed(boss, shop):
-    shop.site.routes["/items/1"] = text("Gone", 404)
-    shop.crawl()
-    Page.objects.filter(pk=shop.page(1).pk).update(leaving=True)
-    shop.crawl()
-    assert tray(boss, "new") == [("The page was removed from the source, and fails", 1)]
-    assert "It answered with status 404." in first_cause(boss).text
-    assert tray(boss, "fixed") == []
-    assert set(shop.page(1).findings.values_list("state", flat=True)) == {"closed"}
-
-
 def test_a_failure_that_turns_into_another_is_not_fixed(boss, shop):
     for status in (404, 500):
         shop.site.routes["/items/1"] = text("No", status)

@@ -30,3 +30,21 @@ def test_a_site_that_is_down_comes_first_and_then_what_broke_on_the_most_pages(m
         *[("h1_missing", 7), ("http_error", 8), ("title_long", 9)],
     ]
     assert titles(admin_client, "/admin/")[:3] == titles(admin_client, "/admin/inbox/")[:3]
+
+
+def test_a_part_of_many_pages_outweighs_one_whole_page_and_not_several(make_product):
+    product = make_product(urls=[f"https://a.test/{n}" for n in range(20)])
+    open_findings(product, "http_error", 1, key="404")
+    open_findings(product, "h1_missing", 20)
+    open_findings(product, "became_noindex", 3)
+    ranked = [cause.code for cause in causes(product.findings.all(), most=9)]
+    assert ranked == ["became_noindex", "h1_missing", "http_error"]
+
+
+def test_the_dashboard_and_the_overview_count_the_causes_that_they_leave_out(make_product, admin_client):
+    product = make_product(urls=["https://a.test/"])
+    product.pages.update(checked_at=timezone.now())
+    for status in range(400, 408):
+        open_findings(product, "http_error", 1, key=status)
+    assert "2 more causes are in the inbox" in admin_client.get("/admin/").text
+    assert "3 more causes are in the inbox" in admin_client.get(f"/admin/knugi/product/{product.pk}/overview/").text

@@ -86,6 +86,8 @@ class Code:
     # Its subject could not be seen, so it fails a gate at any level unless it is accepted.
     unseen: bool = False
     bars_rich_result: bool = False
+    # Its target is a file that pages load, as an asset always is.
+    about_file: bool = False
     # The title of a regression, where `title` also serves for what was always so.
     lost_title: Message | None = None
     # What befell several `%(pages)s`. Without it, they go by the title.

@@ -41,10 +41,16 @@ LINKS = {
         About.TARGET, WARNING, Message("A link to another site is broken (%(key)s)"), _FAILS, _RELINK
     ),
     "image_broken": Code(
-        About.TARGET, WARNING, Message("An image is broken (%(key)s)"), _FAILS, _RESTORE, spreads=True
+        About.TARGET, WARNING, Message("An image is broken (%(key)s)"), _FAILS, _RESTORE, spreads=True, about_file=True
     ),
     "image_is_page": Code(
-        About.TARGET, WARNING, Message("An image is answered with a page"), _USED, _NO_FILE, spreads=True
+        About.TARGET,
+        WARNING,
+        Message("An image is answered with a page"),
+        _USED,
+        _NO_FILE,
+        spreads=True,
+        about_file=True,
     ),
     "canonical_broken": Code(
         About.TARGET, WARNING, Message("A canonical’s target is broken (%(key)s)"), _FAILS, _NAME_THE_PAGE, spreads=True
@@ -75,6 +81,7 @@ LINKS = {
         Message("An https page loads a file over http"),
         _USED,
         Message("Load it over https. Browsers refuse such stylesheets and scripts, and may refuse such images."),
+        about_file=True,
     ),
     "hreflang_unreturned": Code(
         About.LINKED_PAGE,

@@ -1,7 +1,7 @@
 """One cause in words: its reach, when it happened, and one page's before and after."""
 
-from knugi.findings.wording.describing import CauseId, Description, describe
+from knugi.findings.wording.describing import POINTING_PAGES, Description, count_words, describe
 
 Incident = Description
 
-__all__ = ["CauseId", "Description", "Incident", "describe"]
+__all__ = ["POINTING_PAGES", "Description", "Incident", "count_words", "describe"]

@@ -1,7 +1,7 @@
 """How many pages a cause has hit, out of how many that could have shown it."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -12,6 +12,8 @@ from knugi.models import Page
 
 # SQLite joins at most 500 queries into one.
 _SCOPES_PER_QUERY = 200
+# The ids of some page groups. With none, the whole site is meant.
+Groups = tuple[int, ...]
 
 
 class Reach(NamedTuple):
@@ -24,18 +26,39 @@ class Reach(NamedTuple):
     # Pages outside those groups that have it too.
     others: int = 0
     sampled: bool = False
-    group_ids: tuple[int, ...] = ()
+    group_ids: Groups = ()
 
 
 class Scope(NamedTuple):
     """The pages of some groups or else of the whole product, which count as seen when crawled from `since` on."""
 
     product_id: int
-    group_ids: tuple[int, ...]
+    group_ids: Groups
     since: datetime | None
 
 
-def telling_groups(hits: Counter[int | None]) -> tuple[int, ...]:
+def reach_of(
+    hits: Counter[int | None], count: Callable[[Groups], tuple[int, int]], names: Mapping[Any, str], *, sampled: bool
+) -> Reach:
+    """`hits` has a cause's pages by their group. `count` tells how many pages of some groups were seen, and exist.
+
+    A cause that is on most of what was seen outside its main groups too is told of the whole site.
+    """
+    groups, total = telling_groups(hits), hits.total()
+    hit = sum(hits[group] for group in groups)
+    if not groups or (len(hits) > 1 and 2 * (total - hit) >= count(())[0] - count(groups)[0]):
+        groups, hit = (), total
+    # A finding may be on a page that has been retired since.
+    seen, size = (max(hit, pages) for pages in count(groups))
+    return Reach(hit, seen, size, tuple(names[pk] for pk in groups if pk in names), total - hit, sampled, groups)
+
+
+def groups_to_count(hits: Counter[int | None]) -> set[Groups]:
+    """What `reach_of` may ask its `count` about."""
+    return {telling_groups(hits), ()} if len(hits) > 1 else {telling_groups(hits)}
+
+
+def telling_groups(hits: Counter[int | None]) -> Groups:
     """The one or two groups that hold all of a cause's pages, or else the one that holds most of them."""
     groups = sorted((group for group in hits if group), key=lambda group: (-hits[group], group))
     if len(groups) == len(hits) <= 2:

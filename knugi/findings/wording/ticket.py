@@ -14,21 +14,21 @@ _MARKUP = re.compile(r"[\\`*_\[\]<>&|~#$]")
 _ACTIVE = re.compile(r"(\S*(?:@|://|www\.)[!-~]*)", re.ASCII)
 
 
-def ticket(incident: Description, urls: Sequence[str], link: str) -> str:
+def ticket(description: Description, urls: Sequence[str], link: str) -> str:
     """`urls` are a few of the affected addresses, and `link` leads to them all."""
-    example = incident.example
+    example = description.example
     facts = {
         _("Product"): escaped(example.product.name),
-        _("Cause"): f"{escaped(say(incident.title))} ({code_span(example.code)})",
-        _("When"): say(incident.window(dated=True)),
+        _("Cause"): f"{escaped(say(description.title))} ({code_span(example.code)})",
+        _("When"): say(description.window(dated=True)),
     }
-    blocks = ["# " + escaped(say(incident.headline)), _facts(facts), "## " + _("Example")]
+    blocks = ["# " + escaped(say(description.headline)), _facts(facts), "## " + _("Example")]
     blocks += [code_span(text) for text in (example.url, example.detail) if text]
-    for field, before, after in incident.differences:
+    for field, before, after in description.differences:
         blocks += ["### " + escaped(say(field)), _facts({_("Before"): code_span(before), _("After"): code_span(after)})]
     if urls:
         items = [*map(code_span, urls)]
-        if (more := incident.findings - len(urls)) > 0:
+        if (more := description.findings - len(urls)) > 0:
             items.append(_("and %(count)s more") % {"count": f"{more:,}"})
         blocks += ["## " + _("Affected addresses"), _list(items)]
     blocks += ["## " + _("What to do"), escaped(say(advice(example.code, example.key))), f"<{link}>"]

@@ -13,7 +13,7 @@ from knugi.audit.codes.rendering import FAILURES, RENDERING, with_diagnosis
 from knugi.audit.codes.sources import SOURCES
 from knugi.audit.codes.structured import STRUCTURED
 from knugi.audit.codes.texts import TEXTS
-from knugi.audit.codes.words import FORMS, cause_words, field_words, verdict_words
+from knugi.audit.codes.words import FORMS, SHORT_CAUSES, cause_words, field_words, verdict_words
 from knugi.audit.codes.wrong_page import WRONG_PAGE
 from knugi.messages import Message
 
@@ -29,6 +29,7 @@ __all__ = [
     "codes_where",
     "console_advice",
     "field_words",
+    "key_words",
     "sentence",
     "title",
     "verdict_words",
@@ -46,9 +47,15 @@ def codes_about(*subjects: About) -> frozenset[str]:
     return codes_where(lambda code: code.about in subjects)
 
 
+def key_words(code: str, key: str) -> Message:
+    """The key of a target's finding may name why its fetch failed. Any other key is shown as it is."""
+    words = SHORT_CAUSES.get(key) if CODES[code].about in (About.ASSET, About.TARGET) else None
+    return words or Message("%(key)s", key=key)
+
+
 def title(code: str, key: str) -> Message:
     """The cause, as a heading for all the pages that share it."""
-    return _filled(CODES[code].title, {"key": key})
+    return _filled(CODES[code].title, {"key": key_words(code, key).dump()})
 
 
 def sentence(code: str, key: str, values: dict[str, Any]) -> Message:

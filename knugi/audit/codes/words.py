@@ -42,6 +42,23 @@ CAUSES = {
     "crashed": Message("Knugi failed while it was reading this page."),
 }
 
+# The same in a word or two, for a title.
+SHORT_CAUSES = {
+    "dns": Message("host not found"),
+    "refused": Message("connection refused"),
+    "tls": Message("TLS failure"),
+    "certificate": Message("invalid certificate"),
+    "timeout": Message("timed out"),
+    "no_answer": Message("no answer"),
+    "cut_short": Message("answer cut short"),
+    "redirect_loop": Message("redirect loop"),
+    "bad_redirect": Message("invalid redirect"),
+    "bad_answer": Message("invalid answer"),
+    "too_large": Message("too large"),
+    "address_blocked": Message("private address"),
+    "proxy_gateway": Message("server not reached"),
+}
+
 FORMS = {
     "price": Message("It must be a number such as 1200 or 12.50, with no commas or currency sign."),
     "rating": Message(

@@ -1,6 +1,7 @@
-"""Requests to a URL that is a secret of a sort, and so is never quoted."""
+"""Requests to webhooks and to the heartbeat's monitor. Their URLs are secrets of a sort, and so are never quoted."""
 
 import json
+import logging
 import re
 from contextlib import closing
 from typing import Any
@@ -11,9 +12,13 @@ from knugi.alerts.sender import RecipientOutcome, Unreachable
 from knugi.audit.codes import cause_words
 from knugi.hosts.client import make_client
 from knugi.messages import Message
+from knugi.models import AppSettings
 from knugi.models.alerts import Fate
 from knugi.net.fetch import Fetch
 
+logger = logging.getLogger(__name__)
+
+_PING_SECONDS = 5.0
 # The statuses under 500 that ask for another try.
 _TRY_AGAIN = (408, 425, 429)
 
@@ -30,14 +35,23 @@ def _post(url: str, body: str, content_type: str, secret_headers: dict[str, str]
     """Raises `Unreachable` when another try may end differently."""
     with closing(make_client(timeout)) as client:
         fetch = client.post(url, body.encode(), {"Content-Type": content_type, **secret_headers})
-    if not (trouble := trouble_with(fetch, *secret_headers.values())):
+    if not (trouble := _trouble_with(fetch, *secret_headers.values())):
         return RecipientOutcome(Fate.SENT)
     if fetch.cause or fetch.final_status in _TRY_AGAIN or (fetch.final_status or 0) >= 500:
         raise Unreachable(trouble, fetch.retry_after, rate_limited=fetch.final_status == 429)
     return RecipientOutcome(Fate.REFUSED, trouble)
 
 
-def trouble_with(fetch: Fetch, *secrets: str) -> Message | None:
+def ping_monitor() -> None:
+    """Tell an outside monitor that a pass was made, so that it can notice when none is."""
+    if url := AppSettings.load().heartbeat_url:
+        with closing(make_client(_PING_SECONDS)) as client:
+            fetch = client.get(url, max_bytes=1024, truncate=True)
+        if trouble := _trouble_with(fetch):
+            logger.warning("The heartbeat URL was not reached. %s", trouble)
+
+
+def _trouble_with(fetch: Fetch, *secrets: str) -> Message | None:
     if fetch.ok:
         return None
     if fetch.cause:

@@ -31,7 +31,7 @@ class AlertThread:
 
     def _round_in_thread(self) -> None:
         try:
-            send_alerts()
+            send_alerts(may_wait=True)
         except Exception:
             logger.exception("Alerts could not be sent. They wait for the next round.")
         finally:

@@ -9,7 +9,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from knugi.alerts.dispatch import send_alerts
-from knugi.alerts.monitor_ping import ping_monitor
+from knugi.alerts.requesting import ping_monitor
 from knugi.hosts.leases import LONGEST_WAIT
 from knugi.jobs.firing import due_jobs
 from knugi.messages import Message

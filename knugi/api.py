@@ -14,6 +14,7 @@ from knugi.comparisons.starting import change_staging, start_comparison
 from knugi.crawl.runs import pages_at, start_run
 from knugi.exports.exporting import export_table
 from knugi.extract import soup_of
+from knugi.findings.accepting import accept, reopen
 from knugi.findings.priorities import set_code_severity, set_key_pages
 from knugi.groups import naming
 from knugi.groups.sizes import GroupSize, group_sizes
@@ -44,6 +45,7 @@ if TYPE_CHECKING:
     from bs4 import BeautifulSoup
 
 __all__ = [
+    "accept",
     "add_product",
     "add_urls",
     "changes",
@@ -66,6 +68,7 @@ __all__ = [
     "preview_pass",
     "redirects",
     "remove_group",
+    "reopen",
     "report",
     "results",
     "retire_missing",

@@ -1,8 +1,8 @@
 """How two crawls of a page differ in meaning."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
 
+from knugi.audit.memory import ANSWER_FIELDS, Memory
 from knugi.audit.records import MAX_KEY, Difference
 from knugi.audit.spelling import same_url, text_meaning, url_meaning
 from knugi.audit.structured.changes import item_changes
@@ -13,18 +13,16 @@ HREFLANG = "hreflang:"
 MAX_HREFLANG_CHANGES = 50
 
 
-def answer_changes(before: dict[str, Any], after: dict[str, Any]) -> Iterator[Difference]:
-    """Compare two memories. What either crawl could not see is absent from it, and is no change."""
-    names = ["status", "redirect", "robots_txt"]
-    if before.get("redirect") and after.get("redirect"):
-        names.append("final_status")
-    for name in names:
-        if name in before and name in after and not same_url(str(before[name]), str(after[name])):
-            yield Difference(name, str(before[name]), str(after[name]))
+def answer_changes(before: Memory, after: Memory) -> Iterator[Difference]:
+    """What either crawl could not see is no change."""
+    for name in ANSWER_FIELDS:
+        old, new = getattr(before, name), getattr(after, name)
+        is_shown = name != "final_status" or (before.redirect and after.redirect)
+        if is_shown and old is not None and new is not None and not same_url(str(old), str(new)):
+            yield Difference(name, str(old), str(new))
 
 
 def fact_changes(before: PageFacts, after: PageFacts, url: str) -> Iterator[Difference]:
-    """Both must have been `read_alike`."""
     if before == after:
         return
     cut = {*before["cut"], *after["cut"]}
@@ -36,13 +34,14 @@ def fact_changes(before: PageFacts, after: PageFacts, url: str) -> Iterator[Diff
     yield from _differ("canonical", before["canonicals"][:kept], after["canonicals"][:kept], url_meaning)
     yield from _differ("robots", before["robots"], after["robots"], str, ", ")
     yield from _differ("refresh", [before["refresh"]], [after["refresh"]], url_meaning)
+    yield from _differ("tags", before.get("tags", []), after.get("tags", []), str, ", ")
     if "hreflang" not in cut:
         yield from _hreflang_changes(before["hreflang"], after["hreflang"])[:MAX_HREFLANG_CHANGES]
     if "items" not in cut and before["items"] != after["items"]:
         yield from item_changes(before, after, url)
-    earlier = {(watch["name"], watch["selector"], watch["attribute"]): watch["value"] for watch in before["watched"]}
+    earlier = {(watch["selector"], watch["attribute"]): watch["value"] for watch in before["watched"]}
     for watch in after["watched"]:
-        value = earlier.get((watch["name"], watch["selector"], watch["attribute"]), watch["value"])
+        value = earlier.get((watch["selector"], watch["attribute"]), watch["value"])
         if text_meaning(value) != text_meaning(watch["value"]):
             yield Difference((WATCH + watch["name"])[:MAX_KEY], value, watch["value"])
 

@@ -6,12 +6,12 @@ from knugi.audit.changes import fact_changes
 from knugi.audit.codes import CODES, About, codes_about, codes_where
 from knugi.audit.content import content_problems
 from knugi.audit.dates import unavailable_since
+from knugi.audit.memory import Aspects, Memory
 from knugi.audit.records import Observation, Past, Problem, Review
-from knugi.audit.regressions import ACCEPTED_AS_SOUND, OFFERS, TEXTS, aspects_of, regressions
+from knugi.audit.regressions import OFFERS, TEXTS, Compared, aspects_of, compare
 from knugi.audit.structured.checks import StructuredData
 from knugi.audit.structured.rich_rules import RULES, STAND_INS
 from knugi.extract import PageFacts
-from knugi.extract.facts import read_alike
 
 _ALWAYS_SEEN = codes_about(About.CONTENT, About.INDEXING, About.LOSS)
 ITEM_CODES, OFFER_CODES = codes_about(About.ITEM), codes_about(About.OFFER)
@@ -21,20 +21,18 @@ _RATINGS = {"Review", "AggregateRating"}
 
 
 def review_content(seen: Observation, facts: PageFacts, past: Past, result: Review) -> None:
-    memory, last = result.memory, past.facts
+    last = past.facts
     result.baseline = True
     result.judged |= _ALWAYS_SEEN
     data = StructuredData(facts, seen.checked_at)
     result.coverage_types = data.coverage_types()
     found = [*content_problems(facts), *data.problems]
-    if last and last["version"] != facts["version"]:
-        _allow_for_another_reader(seen, last, facts, found, result)
-    if last and not read_alike(last, facts):
-        last = None
     is_new = any(problem[:2] not in past.lasting for problem in found)
     old_data = StructuredData(last, past.read_at) if last and (is_new or last != facts) else data
-
-    _review_indexing(seen, facts, result)
+    unfounded = (
+        _allow_for_other_rules(last, old_data, result.memory) if last and last["version"] != facts["version"] else ()
+    )
+    _review_indexing(seen, facts, last, result)
     offers_seen = _review_structured_data(facts, data, result)
     if last:
         result.changes += fact_changes(last, facts, seen.final_url)
@@ -46,37 +44,23 @@ def review_content(seen: Observation, facts: PageFacts, past: Past, result: Revi
             result.always_so |= earlier - {problem[:2] for problem in lost}
         found = lost + found
     result.problems += found
+    result.superseded |= result.judged.intersection(unfounded)
     _hide_consequences(result, is_shell=bool(seen.text and seen.text.drawn_by_script))
-    for name in ("was", "unreadable"):
-        if not memory.get(name):
-            memory.pop(name, None)
 
 
-def _allow_for_another_reader(
-    seen: Observation, last: PageFacts, facts: PageFacts, found: list[Problem], result: Review
-) -> None:
-    """What only this release sees is no regression, and what only the earlier one saw cannot be lost."""
-    memory = result.memory
-    result.always_so |= {("cookie_required", "")}
-    memory["unreadable"] = last["jsonld_invalid"]
-    if read_alike(last, facts):
-        old_data = StructuredData(last)
-        # What only the earlier rules took for a fault has not been fixed.
-        faults = {problem.code for problem in old_data.problems} | {"price_expired"}
-        is_empty_block = not any(error["excerpt"] for error in last["jsonld_errors"])
-        result.superseded |= (ITEM_CODES - faults) | ({"jsonld_invalid"} if is_empty_block else set())
-        counted = old_data.rich_types.union(memory.get("lost", []))
-        memory["rich"] = sorted(counted.intersection(memory.get("rich", [])))
-        unseen = ("hreflang_misplaced", "jsonld_encoded_twice")
-        result.always_so |= {(code, key) for code, key, _ in found if code in unseen}
-    else:
-        memory["indexable"] = memory.get("indexable", False) and (memory.get("barred") or seen.googlebot_blocked)
-        memory["rich"] = memory.get("lost", [])
-        result.always_so |= {problem[:2] for problem in found}
+def _allow_for_other_rules(last: PageFacts, data: StructuredData, memory: Memory) -> frozenset[str]:
+    """Another release judged the last reading, and what only its rules saw there cannot be lost.
+
+    Returns the codes that today's rules do not find in that reading, whose findings therefore cannot be fixed.
+    """
+    if data.whole:
+        memory.rich = sorted(data.rich_types.union(data.mentioned_types, memory.lost).intersection(memory.rich))
+    memory.unreadable |= last["jsonld_invalid"] and not memory.lost
+    return codes_about(About.CONTENT, About.ITEM) - {each.code for each in (*content_problems(last), *data.problems)}
 
 
-def _review_indexing(seen: Observation, facts: PageFacts, result: Review) -> None:
-    was_indexable = bool(result.memory.get("indexable"))
+def _review_indexing(seen: Observation, facts: PageFacts, last: PageFacts | None, result: Review) -> None:
+    was_indexable = result.memory.indexable
     bars = []
     if facts["noindex"]:
         bars.append(Problem("became_noindex" if was_indexable else "noindex", "", {}))
@@ -88,8 +72,12 @@ def _review_indexing(seen: Observation, facts: PageFacts, result: Review) -> Non
     if facts["refresh"]:
         bars.append(Problem("meta_refresh", "", {"url": facts["refresh"]}))
     result.problems += bars
-    result.memory["barred"] = bool(bars)
-    result.memory["indexable"] = was_indexable or not (bars or seen.googlebot_blocked)
+    if last and result.memory.barred and not was_indexable:
+        result.always_so |= {
+            (code, "") for code, *_ in bars if last.get(CODES[code].reads) == facts.get(CODES[code].reads)
+        }
+    result.memory.barred = bool(bars)
+    result.memory.indexable = was_indexable or not (bars or seen.googlebot_blocked)
 
 
 def _review_structured_data(facts: PageFacts, data: StructuredData, result: Review) -> bool:
@@ -98,16 +86,16 @@ def _review_structured_data(facts: PageFacts, data: StructuredData, result: Revi
     if not data.whole:
         result.problems.append(Problem("structured_data_large", "", {}))
         return False
-    had = RULES.keys() & memory.get("rich", [])
+    had = RULES.keys() & memory.rich
     present = data.rich_types | data.mentioned_types
     lost = {name for name in had - present if STAND_INS.get(name) not in present}
-    memory["rich"], memory["lost"] = sorted(had | data.rich_types), sorted(lost)
+    memory.rich, memory.lost = sorted(had | data.rich_types), sorted(lost)
     is_unreadable = facts["jsonld_invalid"] or any(fault.problem.code == "type_unknown" for fault in data.faults)
     result.judged |= {"structured_data_large"}
-    if lost and is_unreadable and not memory.get("unreadable"):
+    if lost and is_unreadable and not memory.unreadable:
         return False  # that is the cause. It hides the faults of the items, and has not fixed them
     if not lost:
-        memory["unreadable"] = is_unreadable
+        memory.unreadable = is_unreadable
     # Ratings go with the item that they rate.
     result.problems += [Problem("rich_result_lost", name, {}) for name in lost - _RATINGS or lost]
     result.judged |= {"rich_result_lost"}
@@ -119,27 +107,41 @@ def _review_structured_data(facts: PageFacts, data: StructuredData, result: Revi
 
 
 def _review_aspects(
-    before: dict[str, object], after: dict[str, object], url: str, past: Past, result: Review, *, offers_seen: bool
+    last: Aspects, now: Aspects, url: str, past: Past, result: Review, *, offers_seen: bool
 ) -> list[Problem]:
-    sound = dict(result.memory.get("was", {}))
-    for code in past.accepted & ACCEPTED_AS_SOUND.keys():
-        sound.pop(ACCEPTED_AS_SOUND[code], None)
-        result.superseded |= {code}
-    before |= sound
-    unseen = () if offers_seen else OFFERS
-    broken = regressions({name: value for name, value in before.items() if name not in unseen}, after, url)
-    result.memory["was"] = {name: before[name] for name in (*broken, *unseen)}
+    was, problems = result.memory.was, []
+    accepted = {CODES[code].accepted_aspect for code in past.accepted}
+    result.memory.was = {}
+    for name, sound in (last | was).items():
+        if name in OFFERS and not offers_seen:
+            result.memory.was[name] = sound
+            continue
+        found = compare(name, sound, now[name], url)
+        result.superseded |= {*found.unfixed}
+        if name in accepted and name in was:
+            found = _under_an_accept(name, found, compare(name, last[name], now[name], url), past, result)
+        if found.sound is not None:
+            result.memory.was[name] = found.sound
+        if found.problems and name in was and name in TEXTS:  # a text that is broken in the other way is not fixed
+            result.superseded |= {"placeholder", f"{name}_missing"}
+        problems += found.problems
     if offers_seen:
         result.judged |= OFFER_CODES
-    for name in broken.keys() & sound.keys() & set(TEXTS):  # a text that is now broken in the other way is not fixed
-        result.superseded |= {"placeholder", f"{name}_missing"}
-    problems = [problem for each in broken.values() for problem in each]
     parts = [tag for problem in problems if (tag := CODES[problem.code].head_tag)]
     if len(parts) >= thresholds.HEAD_LOSSES:
         problems.append(Problem("head_lost", "", {"tags": ", ".join(parts)}))
     elif parts:
         result.superseded |= {"head_lost"}
     return problems
+
+
+def _under_an_accept(name: str, since_sound: Compared, since_last: Compared, past: Past, result: Review) -> Compared:
+    """The sound value is kept, so that the accept can be undone. What is lost beyond what was accepted is new."""
+    if since_last.problems:
+        result.outgrown |= codes_where(lambda code: code.accepted_aspect == name)
+        return since_last
+    still = [problem for problem in since_sound.problems if problem[:2] in past.lasting]
+    return since_sound._replace(problems=still) if still else since_last
 
 
 def _hide_consequences(result: Review, *, is_shell: bool) -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple
 
+from knugi.audit.memory import Memory
 from knugi.audit.own_text import Repeated
 from knugi.extract import PageFacts
 from knugi.extract.link_list import LinkList
@@ -70,7 +71,7 @@ class Difference(NamedTuple):
 class Past:
     """What is known of a page already. `facts`, `text` and `excerpt` are of its last reading, at `read_at`."""
 
-    memory: dict[str, Any] = field(default_factory=dict)
+    memory: Memory = field(default_factory=Memory)
     facts: PageFacts | None = None
     text: BodyText | None = None
     excerpt: str = ""
@@ -104,11 +105,12 @@ class Review:
     problems: list[Problem]
     judged: frozenset[str]  # the codes that this crawl could see: those not among the problems are gone
     changes: list[Difference]
-    memory: dict[str, Any]  # to be handed to the page's next review
+    memory: Memory  # to be handed to the page's next review
     baseline: bool  # whether the facts are the page's own, to compare its next crawl with
     superseded: frozenset[str] = frozenset()  # the codes whose findings, if not among the problems, end without a fix
+    outgrown: frozenset[str] = frozenset()  # the codes whose accept ends, since the page has changed further
     is_wrong_page: bool = False  # a 2xx answer that is not the page
-    is_new_view: bool = False  # its baseline was seen on another device, or with or without scripts
+    is_new_view: bool = False  # its baseline was made in another way, so its links are not compared
     # The causes that are new since the page's last crawl, and those that only newer rules have made visible.
     regressions: frozenset[tuple[str, str]] = frozenset()
     always_so: frozenset[tuple[str, str]] = frozenset()

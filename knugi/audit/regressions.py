@@ -4,31 +4,45 @@ Each aspect of a page is compared with its last crawl. While an aspect is broken
 and compared with instead, so that the regression lasts until it is fixed.
 """
 
-import re
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from knugi.audit import thresholds
+from knugi.audit.memory import Aspects
 from knugi.audit.placeholders import new_placeholder
 from knugi.audit.records import Problem
 from knugi.audit.spelling import site_of
 from knugi.audit.structured.checks import StructuredData
 from knugi.extract import PageFacts
 
-Aspects = dict[str, Any]
-
 TEXTS = ("title", "description", "h1")
 OFFERS = ("prices", "merchant_listing")
-# Each with its aspect. Once it is accepted, what the page has then is compared with, so that losing that is heard too.
-ACCEPTED_AS_SOUND = {"price_zero": "prices", "price_jump": "prices", "tag_lost": "tags", "hreflang_lost": "hreflang"}
-# Any tag may move into a tag manager, where the HTML does not show it. Google's own may also replace each other.
-_TAG_MANAGERS = {"GTM", "Adobe"}
-_SUCCESSORS = {"GTM": ("G", "GT"), "UA": ("G", "GT"), "G": ("GT",), "GT": ("G",), "AW": ("GT",)}
+# Any tag may move into a tag manager, where the HTML does not show it.
+_TAG_MANAGERS = {"GTM", "Adobe Launch"}
+# The kinds of tag that do the same job, so that one may take another's place.
+_ALIKE_TAGS = (
+    {
+        "GTM",
+        "G",
+        "GT",
+        "Matomo",
+        "Plausible",
+        "Plausible script",
+        "Fathom",
+        "Umami",
+        "GoatCounter",
+        "Cloudflare",
+        "Simple Analytics",
+    },
+    {"Clarity", "Hotjar"},
+    {"AW", "GT"},
+)
+# Universal Analytics has counted nothing since 2024.
+_DEAD_TAGS = {"UA"}
 
 
 def aspects_of(facts: PageFacts, data: StructuredData, script: str) -> Aspects:
-    """As plain JSON. What the page's reader did not look for is absent."""
-    aspects = {
+    return {
         "title": facts["title"],
         "description": facts["description"],
         "h1": next(iter(facts["h1s"]), ""),
@@ -39,18 +53,28 @@ def aspects_of(facts: PageFacts, data: StructuredData, script: str) -> Aspects:
         "script": script,
         "prices": data.prices,
         "merchant_listing": data.merchant_listing,
+        "tags": facts.get("tags", []),
     }
-    return aspects | ({"tags": facts["tags"]} if "tags" in facts else {})
 
 
-def regressions(before: Aspects, after: Aspects, url: str) -> dict[str, list[Problem]]:
-    """The problems of each aspect that is broken."""
-    found = {
-        name: list(_text(name, old, new) if name in TEXTS else _CHECKS[name](old, new, url))
-        for name, old in before.items()
-        if name in after and (new := after[name]) != old
-    }
-    return {name: problems for name, problems in found.items() if problems}
+class Compared(NamedTuple):
+    problems: list[Problem]
+    # What to compare with next time, or None when that is the new value.
+    sound: Any
+    # The codes whose findings, if they end here, have not been fixed.
+    unfixed: tuple[str, ...] = ()
+
+
+def compare(name: str, old: Any, new: Any, url: str) -> Compared:
+    """One aspect with its last sound value."""
+    if new == old:
+        return Compared([], None)
+    if name == "watched":
+        return _watched(old, new)
+    if name == "prices":
+        return _prices(old, new)
+    problems = list(_text(name, old, new) if name in TEXTS else _CHECKS[name](old, new, url))
+    return Compared(problems, old if problems else None)
 
 
 def _text(name: str, old: str, new: str) -> Iterator[Problem]:
@@ -84,18 +108,26 @@ def _tags(old: list[str], new: list[str], url: str) -> Iterator[Problem]:
     gained = {_kind(tag) for tag in new} - {_kind(tag) for tag in old}
     if _TAG_MANAGERS & gained:
         return
-    if lost := [tag for tag in old if tag not in new and gained.isdisjoint(_SUCCESSORS.get(_kind(tag), ()))]:
+    replaced = _DEAD_TAGS.union(*(kinds for kinds in _ALIKE_TAGS if kinds & gained))
+    if lost := [tag for tag in old if tag not in new and _kind(tag) not in replaced]:
         yield Problem("tag_lost", "", {"tags": ", ".join(lost), "before": ", ".join(old), "after": ", ".join(new)})
 
 
 def _kind(tag: str) -> str:
-    return re.split(r"[- ]", tag)[0]
+    return tag.rpartition(" ")[0] or tag.partition("-")[0]
 
 
-def _watched(old: dict[str, list[str]], new: dict[str, list[str]], url: str) -> Iterator[Problem]:
-    for name, (*selector, value) in old.items():
-        if value and new.get(name) == [*selector, ""]:
-            yield Problem("watch_lost", name, {"before": value})
+def _watched(old: dict[str, list[str]], new: dict[str, list[str]]) -> Compared:
+    """A watch is known by its selector and attribute, since it may be renamed."""
+    had = {(selector, attribute): value for selector, attribute, value in old.values()}
+    lost = {
+        name: [selector, attribute, before]
+        for name, (selector, attribute, value) in new.items()
+        if not value and (before := had.get((selector, attribute)))
+    }
+    problems = [Problem("watch_lost", name, {"before": before}) for name, (*_, before) in lost.items()]
+    is_edited = any(new.get(name, [])[:2] != watch[:2] for name, watch in old.items())
+    return Compared(problems, new | lost if lost else None, ("watch_lost",) if is_edited else ())
 
 
 def _script(old: str, new: str, url: str) -> Iterator[Problem]:
@@ -103,14 +135,18 @@ def _script(old: str, new: str, url: str) -> Iterator[Problem]:
         yield Problem("script_changed", "", {"script": new})
 
 
-def _prices(old: dict[str, float], new: dict[str, float], url: str) -> Iterator[Problem]:
+def _prices(old: dict[str, float], new: dict[str, float]) -> Compared:
+    """A price that is gone is remembered until another offer takes its place, since it may come back wrong."""
+    problems = []
     for name, price in old.items():
         if price and name in new:
             values = {"before": f"{price:.15g}", "after": f"{new[name]:.15g}"}
             if not new[name]:
-                yield Problem("price_zero", "", values)
+                problems.append(Problem("price_zero", "", values))
             elif round(max(new[name] / price, price / new[name]), 6) >= thresholds.PRICE_FACTOR:
-                yield Problem("price_jump", "", values)
+                problems.append(Problem("price_jump", "", values))
+    sound = old if problems else old | new if new.keys() < old.keys() else None
+    return Compared(problems, sound, ("price_zero", "price_jump") if old.keys() - new.keys() else ())
 
 
 def _merchant_listing(old: bool, new: bool, url: str) -> Iterator[Problem]:
@@ -123,8 +159,6 @@ _CHECKS: dict[str, Callable[[Any, Any, str], Iterator[Problem]]] = {
     "hreflang": _hreflang,
     "robots": _robots,
     "tags": _tags,
-    "watched": _watched,
     "script": _script,
-    "prices": _prices,
     "merchant_listing": _merchant_listing,
 }

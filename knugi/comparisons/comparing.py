@@ -126,7 +126,7 @@ class Comparer:
             self._titles.add(page, production, live, pair)
             self._targets.add(page, *links)
             self._inbound.add(page, *links, is_indexable=is_indexable)
-            if pair.before.memory["indexable"]:
+            if pair.before.memory.indexable:
                 self._staging_only.count(page, staging)
             if is_indexable:
                 self._answering.add(page.url)

@@ -7,7 +7,7 @@ from typing import Any
 
 from django.db.models import Exists, OuterRef, Q
 
-from knugi.audit import Past, Site
+from knugi.audit import Memory, Past, Site
 from knugi.audit.own_text import Repeated
 from knugi.audit.records import Neighbour
 from knugi.audit.thresholds import LATEST_PAGES
@@ -43,7 +43,7 @@ class PageHistory:
     def past(self, page: Page) -> Past:
         text, findings = self.texts.get(page.pk), self._findings[page.pk]
         return Past(
-            page.memory,
+            Memory.load(page.memory),
             self._facts.get(page.facts_id) if page.facts_id else None,
             text.outline() if text else None,
             text.excerpt if text else "",

@@ -14,7 +14,6 @@ from knugi.audit import Observation, Problem, Review, review
 from knugi.audit.own_text import own_text
 from knugi.crawl.page_history import PageHistory
 from knugi.crawl.visits import Visit, Waiting
-from knugi.extract.facts import read_alike
 from knugi.findings.confirm import SecondLook
 from knugi.links.storing import NewLinks, new_links
 from knugi.models import Facts, Page, PageText, Run
@@ -95,7 +94,7 @@ def _judge(visit: Visit, facts_id: UUID | None, page: Page, history: PageHistory
         page.schema_types = "".join(f"{name}\n" for name in found.coverage_types)
         page.facts_id, page.title = facts_id, seen.facts["title"]
     page.checked_at, page.outcome, page.status = seen.checked_at, seen.outcome, seen.status
-    page.verdict, page.memory = found.verdict, found.memory
+    page.verdict, page.memory = found.verdict, found.memory.dump()
     if seen.facts and not found.is_wrong_page:
         page.good_at = seen.checked_at
         page.indexable_when_read = found.verdict == "indexable"
@@ -105,8 +104,7 @@ def _judge(visit: Visit, facts_id: UUID | None, page: Page, history: PageHistory
 def _links(seen: Observation, found: Review, page: Page, history: PageHistory) -> NewLinks | None:
     if not (seen.links and seen.facts):
         return None
-    before = history.past(page).facts
-    comparable = bool(before and read_alike(before, seen.facts) and not found.is_new_view)
+    comparable = bool(page.facts_id) and not found.is_new_view
     return new_links(page, seen.links, history.links.get(page.pk), seen.checked_at, comparable=comparable)
 
 

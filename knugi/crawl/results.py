@@ -85,6 +85,7 @@ def _record(judgements: list[Judgement]) -> None:
                 review.judged,
                 seen.checked_at,
                 superseded=review.superseded,
+                outgrown=review.outgrown,
                 first=not each.last_good_at,
                 last_good_at=each.last_good_at,
                 always_so=review.always_so,

@@ -1,10 +1,10 @@
 """The shape of what is read from a page: plain JSON, the same for the same answer."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple, NotRequired, TypedDict
 
-# Raise this whenever the same answer would give other facts. `read_alike` says which versions can be compared.
-VERSION = 3
+# Raise this whenever the same answer would give another reading, and name in `READ_SINCE` what is read anew.
+VERSION = 4
 
 # Of items within items.
 MAX_DEPTH = 16
@@ -83,15 +83,34 @@ class PageFacts(TypedDict):
     jsonld_errors: list[JsonError]
     jsonld_ignored: NotRequired[list[IgnoredBlock]]
     too_long: NotRequired[bool]  # the HTML goes on past what Googlebot reads, and only that much was read
-    tags: NotRequired[list[str]]  # the ids of analytics snippets; version 2 did not look
+    tags: NotRequired[list[str]]  # the ids of analytics snippets
     watched: list[Watched]
     cut: list[str]  # which of "h1s", "canonicals", "hreflang", "items" and "watched" reached their bound
 
 
-def read_alike(before: PageFacts, after: PageFacts) -> bool:
-    """Whether any difference between the two is the page's doing, and not the reader's."""
-    if before["version"] == 2 and after["version"] == 3:
-        # Version 2 read a page to its end, and took the items of a block with a repeated key.
-        repeats_a_key = any(block["reason"] == "repeated_key" for block in after.get("jsonld_ignored", []))
-        return not (repeats_a_key or after.get("too_long"))
-    return before["version"] == after["version"]
+class ReadSince(NamedTuple):
+    """Parts of a reading that before this version were not read, or were read otherwise on the pages of `where`."""
+
+    version: int
+    parts: tuple[str, ...]  # facts, "text", "links", or fields of the answer
+    where: Callable[[PageFacts, PageFacts], object] = lambda before, after: True
+
+
+_ITEMS = ("items", "schema_types", "jsonld_invalid", "jsonld_errors", "jsonld_ignored")
+_BODY = (*_ITEMS, "h1", "h1s", "headings", "titles", "descriptions", "canonical_misplaced", "cut", "text", "links")
+
+READ_SINCE = (
+    ReadSince(3, ("tags", "hreflang_misplaced", "jsonld_ignored", "too_long", "needs_cookie", "barred_target")),
+    ReadSince(3, _ITEMS, lambda before, after: after.get("jsonld_ignored")),
+    ReadSince(3, _BODY, lambda before, after: after.get("too_long")),
+    # An empty block of JSON-LD is no error.
+    ReadSince(3, ("jsonld_invalid", "jsonld_errors"), lambda before, after: before["jsonld_invalid"]),
+    # More services are known, and more ways to write their snippets.
+    ReadSince(4, ("tags",), lambda before, after: {*after.get("tags", ())} > {*before.get("tags", ())}),
+)
+
+
+def read_anew(before: PageFacts, after: PageFacts) -> set[str]:
+    """The parts in which a difference may be the reader's doing. They have no baseline, and all others keep theirs."""
+    newer = (each for each in READ_SINCE if each.version > before["version"])
+    return {part for each in newer if each.where(before, after) for part in each.parts}

@@ -23,6 +23,7 @@ def accept(findings: QuerySet[Finding]) -> int:
 
 
 def reopen(findings: QuerySet[Finding]) -> int:
+    """Undo the accept of each accepted one."""
     with exclusive():
         return _reopen(findings)
 

@@ -52,11 +52,14 @@ class FindingBatch:
         at: datetime,
         *,
         superseded: Collection[str] = (),
+        outgrown: Collection[str] = (),
         first: bool = False,
         last_good_at: datetime | None = None,
         always_so: Collection[tuple[str, str]] = (),
     ) -> None:
         """A finding that is not among the problems is closed if its code is `superseded`, or resolved if `judged`.
+
+        One whose code is `outgrown` is closed even if it is among them, and its problem is a new finding.
 
         A new finding is a regression since `last_good_at`, unless this is the `first` look at its page, or its code and
         key are among those that were `always_so`, of which nobody is alerted.
@@ -64,12 +67,12 @@ class FindingBatch:
         present = {(problem.code, problem.key): problem for problem in problems}
         for finding in self._lasting[subject]:
             problem = present.get((finding.code, finding.key))
-            if problem and not _outgrows_its_accept(finding, problem):
+            if problem and not (finding.code in outgrown or _outgrows_its_accept(finding, problem)):
                 del present[finding.code, finding.key]
                 if problem.values != finding.values:
                     finding.values = problem.values
                     self._altered.append(finding)
-            elif problem or finding.code in superseded:
+            elif problem or finding.code in superseded or finding.code in outgrown:
                 self._end(finding, Finding.State.CLOSED, at)
             elif finding.code in judged:
                 self._end(finding, Finding.State.RESOLVED, at)

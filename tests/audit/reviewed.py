@@ -3,7 +3,7 @@
 import json
 from datetime import UTC, datetime
 
-from knugi.audit import Observation, Past, Site, review
+from knugi.audit import Memory, Observation, Past, Site, review
 from knugi.audit.codes import CODES, sentence
 from knugi.extract import read_page
 
@@ -38,7 +38,7 @@ def causes(result, severity=None):
 
 class Page:
     def __init__(self, site=None):
-        self.memory, self.facts, self.text, self.read_at = {}, None, None, None
+        self.memory, self.facts, self.text, self.read_at = Memory(), None, None, None
         self.lasting, self.accepted = frozenset(), frozenset()
         self.site = site or Site()
         self.now = datetime(2030, 6, 15, tzinfo=UTC)
@@ -47,9 +47,10 @@ class Page:
         observation = Observation(URL, outcome, checked_at=self.now, **seen)
         past = Past(self.memory, self.facts, self.text, "", self.read_at, self.lasting, self.accepted)
         result = review(observation, past, self.site)
-        self.memory = json.loads(json.dumps(result.memory))
-        ended = result.judged | result.superseded
+        self.memory = Memory.load(json.loads(json.dumps(result.memory.dump())))
+        ended = result.judged | result.superseded | result.outgrown
         self.lasting = frozenset(cause for cause in self.lasting if cause[0] not in ended) | causes(result)
+        self.accepted &= {code for code, _ in self.lasting} - result.outgrown
         if result.baseline:
             self.facts, self.text, self.read_at = json.loads(json.dumps(observation.facts)), observation.text, self.now
         assert all(str(sentence(*problem)) for problem in result.problems)

@@ -18,6 +18,9 @@ def edited(*pairs):
     return text
 
 
+PLAUSIBLE = '<script data-domain="shop.test" src="https://plausible.io/js/script.js"></script>'
+
+
 @pytest.fixture
 def page():
     page = Page()
@@ -97,13 +100,6 @@ def test_a_rollback_to_a_canonical_that_was_always_invalid_is_no_regression():
     assert not page.serves(invalid).regressions
 
 
-def test_an_accepted_price_is_the_one_to_compare_with(page):
-    page.serves(edited("20000", "200000"))
-    page.accepted = frozenset(["price_jump"])
-    result = page.serves(edited("20000", "210000"))
-    assert (causes(result), "price_jump" in result.superseded) == (set(), True)
-
-
 @pytest.mark.parametrize(
     ("before", "after", "lost"),
     [
@@ -124,14 +120,39 @@ def test_a_tag_is_not_lost_when_a_successor_of_another_kind_comes_in_its_place(b
     assert [values["tags"] for _, _, values in result.problems] == lost
 
 
-def test_the_tag_that_took_the_place_of_one_whose_loss_was_accepted_can_be_lost(page):
-    moved = edited("G-KUNUGI1234", "G-STAGING123")
-    assert causes(page.serves(moved)) == {("tag_lost", "")}
-    page.accepted = frozenset(["tag_lost"])
-    result = page.serves(moved)
-    assert (causes(result), "tag_lost" in result.superseded) == (set(), True)
-    page.accepted = frozenset()
-    assert [values["tags"] for _, _, values in page.serves(edited(TAG, "")).problems] == ["G-STAGING123"]
+@pytest.mark.parametrize(
+    ("before", "after", "lost"),
+    [
+        (TAG, '<script defer data-domain="shop.test" src="/js/script.js"></script>', False),
+        (TAG, '<script src="https://cdn.usefathom.com/script.js" data-site="ABCDEFGH"></script>', False),
+        (TAG, "<script>fbq('init', '123456789012')</script>", True),
+        (TAG + "<script>ga('create', 'UA-12345-1')</script>", TAG, False),
+        (TAG, "<script>ga('create', 'UA-12345-1')</script>", True),
+        (PLAUSIBLE, '<script src="https://plausible.io/js/pa-aB3_dE-5fG7h.js"></script>', False),
+        (TAG, r'<script>self.push("{\"gaId\":\"G-KUNUGI1234\"}")</script>', None),
+        (TAG, r'<script>self.push("gtag(\"config\", \"G-KUNUGI1234\")")</script>', None),
+    ],
+    ids=range(8),
+)
+def test_one_service_in_place_of_another_is_a_change(before, after, lost):
+    page = Page()
+    page.serves(edited(TAG, before))
+    result = page.serves(edited(TAG, after))
+    assert causes(result) == ({("tag_lost", "")} if lost else set())
+    assert [change.field for change in result.changes] == ([] if lost is None else ["tags"])
+
+
+def test_a_zero_price_that_vanishes_is_not_fixed(page):
+    page.serves(edited("20000", "0"))
+    result = page.serves(edited('"price": 20000, ', ""))
+    assert "price_zero" in result.superseded
+
+
+@pytest.mark.parametrize(("price", "expected"), [("0", {("price_zero", "")}), ("21000", set())])
+def test_a_price_that_was_absent_is_compared_with_its_last_one(page, price, expected):
+    for _ in range(2):
+        page.serves(edited('"price": 20000, ', ""))
+    assert causes(page.serves(edited("20000", price))) == expected
 
 
 def test_a_missing_description_that_comes_back_as_a_placeholder_is_not_fixed(page):
@@ -144,7 +165,25 @@ def test_a_watched_field_that_vanishes_is_lost_unless_its_selector_was_edited():
     page, bare = Page(), edited("<h1>", "<h2>", "</h1>", "</h2><h1>和室</h1>")
     page.serves(bare, watched=[Watch("Name", "h2")])
     assert causes(page.serves(GOOD, watched=[Watch("Name", "h2")])) == {("watch_lost", "Name")}
-    assert not causes(page.serves(GOOD, watched=[Watch("Name", "h3")]))
+    result = page.serves(GOOD, watched=[Watch("Name", "h3")])
+    assert (causes(result), "watch_lost" in result.superseded) == (set(), True)
+
+
+def test_a_lost_field_is_fixed_by_its_return_and_not_by_deleting_its_watch():
+    watch, sound = [Watch("Name", "h2")], edited("</h1>", "</h1><h2>和室</h2>")
+    for text, watched, is_fixed in ((sound, watch, True), (GOOD, [], False)):
+        page = Page()
+        page.serves(sound, watched=watch)
+        page.serves(GOOD, watched=watch)
+        result = page.serves(text, watched=watched)
+        assert (causes(result), "watch_lost" not in result.superseded) == (set(), is_fixed)
+
+
+def test_a_renamed_watch_keeps_its_value():
+    page = Page()
+    page.serves(edited("</h1>", "</h1><h2>1,200</h2>"), watched=[Watch("Cost", "h2")])
+    result = page.serves(edited("</h1>", "</h1><h2>1,500</h2>"), watched=[Watch("Price", "h2")])
+    assert result.changes == [("watch:Price", "1,200", "1,500")]
 
 
 def test_a_page_that_turns_from_japanese_to_english():

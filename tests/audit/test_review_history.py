@@ -2,6 +2,7 @@ import pytest
 
 from knugi.audit import Difference
 from knugi.extract import Watch
+from knugi.extract.facts import VERSION, ReadSince
 from knugi.extract.soup import MAX_NODES
 from tests.audit.reviewed import HEAD, PRODUCT, URL, Page, causes, html
 
@@ -135,16 +136,31 @@ def test_a_canonical_that_moves_away_is_a_warning(page):
     assert (result.verdict, causes(result)) == ("canonical_elsewhere", {("canonical_moved", "")})
 
 
-def test_a_new_reader_invents_no_change_and_no_regression(page):
-    page.facts["version"] = 0
-    for _ in range(2):
-        result = page.serves(html(head="<title>New</title>"), NOINDEX)
-        assert (result.changes, causes(result, "error")) == ([], set())
+@pytest.mark.parametrize("version", range(2, VERSION + 1))
+def test_a_break_that_ships_with_an_upgrade_is_heard(page, version, monkeypatch):
+    page.facts["version"] = version
+    monkeypatch.setattr("knugi.extract.page.VERSION", VERSION + 1)
+    result = page.serves(GOOD, NOINDEX)
+    assert (result.regressions, [change.field for change in result.changes]) == ({("became_noindex", "")}, ["robots"])
+
+
+def test_only_the_field_that_is_read_anew_has_no_baseline(page, monkeypatch):
+    monkeypatch.setattr("knugi.extract.page.VERSION", VERSION + 1)
+    monkeypatch.setattr("knugi.extract.facts.READ_SINCE", [ReadSince(VERSION + 1, ("h1", "h1s"))])
+    result = page.serves(html(PRODUCT, body=""), NOINDEX)
+    assert causes(result) == {("h1_missing", ""), ("became_noindex", "")}
+    assert (result.regressions, [change.field for change in result.changes]) == ({("became_noindex", "")}, ["robots"])
+    assert [change.field for change in page.serves(GOOD, NOINDEX).changes] == ["h1"]
+
+
+def test_what_only_an_earlier_release_took_for_a_fault_has_not_been_fixed(page):
+    page.facts["version"], page.lasting = 2, frozenset([("type_unknown", "UserComments")])
+    assert "type_unknown" in page.serves(GOOD).superseded
 
 
 def test_a_new_reader_keeps_the_regressions_that_were_open(page):
     before = page.serves(html(), NOINDEX)
-    page.facts["version"] = 0
+    page.facts["version"] = 2
     assert page.serves(html(), NOINDEX).problems == before.problems
 
 

@@ -153,13 +153,6 @@ def test_a_page_that_was_html_and_is_not_any_more(page):
     assert causes(page.serves("{}", **reading._asdict(), content_type="application/json")) == {("page_not_html", "")}
 
 
-def test_what_was_accepted_becomes_the_page(page):
-    page.serves(framed("離れの和室", ""))
-    page.accepted = frozenset(["text_lost"])
-    result = page.serves(framed("離れの和室", ""))
-    assert (wrong(result), result.baseline, "text_lost" in result.superseded) == (set(), True, True)
-
-
 def test_a_notice_that_gives_way_to_a_404_is_not_fixed(page):
     page.serves("")
     assert "page_empty" in page.answers(404).superseded

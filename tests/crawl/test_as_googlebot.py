@@ -3,6 +3,7 @@
 import pytest
 
 from knugi import api
+from knugi.models import Facts
 from tests.support.sites import Answer, html, redirect, text
 
 BARRED = text("User-agent: Googlebot\nDisallow: /members")
@@ -42,9 +43,8 @@ def test_a_target_on_another_host_is_held_to_that_hosts_rules(make_product, site
 
 def test_a_bar_that_an_earlier_version_did_not_look_for_is_no_regression(moved, site):
     api.crawl(moved)
-    memory = moved.pages.get().memory
-    del memory["targets_checked"]
-    moved.pages.update(memory=memory)
+    older = moved.pages.get().facts.data | {"version": 2}
+    moved.pages.update(facts=Facts.objects.create(id=Facts.id_of(older), data=older))
     site.routes["/robots.txt"] = BARRED
     for _ in range(2):
         api.crawl(moved)

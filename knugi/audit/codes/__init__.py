@@ -1,6 +1,7 @@
 """Every kind of finding, the sets of them, and the words that a stored code, key and values are shown in."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 from knugi.audit.codes.code import About, Code, Confirmed, Harm
@@ -43,6 +44,7 @@ def codes_where(test: Callable[[Code], object]) -> frozenset[str]:
     return frozenset(name for name, code in CODES.items() if test(code))
 
 
+@cache
 def codes_about(*subjects: About) -> frozenset[str]:
     return codes_where(lambda code: code.about in subjects)
 

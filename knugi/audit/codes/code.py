@@ -79,6 +79,8 @@ class Code:
     reads: str = ""
     # The values that a user accepts along with a finding. When one of them changes, it is a new finding.
     accepted_as: tuple[str, ...] = ()
+    # While it is accepted, this aspect is also compared with the page's last reading, so that a further loss is heard.
+    accepted_aspect: str = ""
     # It may be what the site's owner wants, so the console's advice mentions accepting it.
     may_be_intended: bool = False
     # It concerns how the site is watched, and says nothing of the site's health.

@@ -39,7 +39,7 @@ REGRESSIONS = {
         Message("The page no longer links to its versions for: %(languages)s."),
         Message("Restore the links, or searchers will be shown the wrong language."),
         may_be_intended=True,
-        accepted_as=("languages",),
+        accepted_aspect="hreflang",
         spreads=True,
         head_tag="hreflang",
         headline=Message("%(pages)s lost hreflang links"),
@@ -72,11 +72,11 @@ REGRESSIONS = {
         Message("The page no longer has %(tags)s."),
         Message("Restore the snippet: visits are not being counted, and cannot be counted later."),
         may_be_intended=True,
-        accepted_as=("tags",),
+        accepted_aspect="tags",
         spreads=True,
         head_tag="analytics",
         headline=Message("%(pages)s lost an analytics tag"),
-        compares=Message("Analytics tags"),
+        compares=FIELDS["tags"],
     ),
     "head_lost": Code(
         About.LOSS,
@@ -125,6 +125,7 @@ REGRESSIONS = {
         hides=("merchant_listing_lost", "listing_free", "price_jump"),
         headline=Message("%(pages)s now have a price of zero"),
         compares=Message("Price"),
+        accepted_aspect="prices",
     ),
     "price_jump": Code(
         About.OFFER,
@@ -134,6 +135,7 @@ REGRESSIONS = {
         Message("Look for a mistake in the unit, the decimal point or the currency."),
         may_be_intended=True,
         compares=Message("Price"),
+        accepted_aspect="prices",
     ),
     "merchant_listing_lost": Code(
         About.OFFER,

@@ -37,7 +37,10 @@ class Node:
     def has(self, path: str) -> bool:
         name, _, rest = path.partition(".")
         values = self.properties.get(name, [])
-        return any(isinstance(value, Node) and value.has(rest) for value in values) if rest else bool(values)
+        if rest:
+            return any(isinstance(value, Node) and value.has(rest) for value in values)
+        # A thing that has nothing but a type, as when its one property is empty, says as little as an empty text.
+        return any(isinstance(value, str) or value.properties or value.id for value in values)
 
     def nodes(self, path: str) -> list["Node"]:
         return [value for value in self.values(path) if isinstance(value, Node)]

@@ -5,7 +5,7 @@ From developers.google.com/search/docs/appearance/structured-data. Subtypes inhe
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 
@@ -23,7 +23,7 @@ class Rule:
     parts: dict[str, tuple["Rule", ...]] = field(default_factory=dict)
     applies: Callable[[Node], bool] = lambda node: True
     # When a requirement, named by its first path, is waived: given the node and the node that holds it.
-    waived: dict[str, Callable[[Node, Node], bool]] = field(default_factory=dict)
+    waived: Mapping[str, Callable[[Node, Node], bool]] = field(default_factory=dict)
     # The rich result that a part gives in its own right.
     gives: str = ""
 
@@ -47,6 +47,11 @@ def _position(crumb: Node) -> tuple[float, bool]:
 
 def is_fact_check(review: Node) -> bool:
     return not review.kinds.isdisjoint(("ClaimReview", "MediaReview"))
+
+
+def _describes_no_author(review: Node, holder: Node) -> bool:
+    """A text is the author's name, and a bare id may be described on another page."""
+    return not any(author.properties for author in review.nodes("author"))
 
 
 def _is_remote(job: Node, holder: Node) -> bool:
@@ -75,11 +80,15 @@ _OFFERS = (
     Rule(("price|priceSpecification.price",), {"price": "price", "priceSpecification.price": "price"}),
 )
 
-_REVIEW_NEEDS = ("author", "reviewRating.ratingValue")
+_REVIEW_NEEDS = ("author", "author.name", "reviewRating.ratingValue")
 _REVIEW_FORMATS = {"author": "author", "author.name": "author", "reviewRating.ratingValue": "rating"}
+_REVIEW_WAIVERS = {"author.name": _describes_no_author}
 _RATING_NEEDS = ("ratingValue", "ratingCount|reviewCount")
 _RATING_FORMATS = {"ratingValue": "rating", "ratingCount": "count", "reviewCount": "count"}
-_NESTED_REVIEW = (Rule(applies=is_fact_check), Rule(_REVIEW_NEEDS, _REVIEW_FORMATS, gives="Review"))
+_NESTED_REVIEW = (
+    Rule(applies=is_fact_check),
+    Rule(_REVIEW_NEEDS, _REVIEW_FORMATS, waived=_REVIEW_WAIVERS, gives="Review"),
+)
 _STARS = {
     "review": _NESTED_REVIEW,
     "reviews": _NESTED_REVIEW,
@@ -119,7 +128,10 @@ RULES = {
         },
     ),
     "Review": Rule(
-        (*_REVIEW_NEEDS, "itemReviewed.name"), _REVIEW_FORMATS, applies=lambda node: not is_fact_check(node)
+        (*_REVIEW_NEEDS, "itemReviewed.name"),
+        _REVIEW_FORMATS,
+        waived=_REVIEW_WAIVERS,
+        applies=lambda node: not is_fact_check(node),
     ),
     "AggregateRating": Rule((*_RATING_NEEDS, "itemReviewed.name"), _RATING_FORMATS),
     "BreadcrumbList": Rule(("itemListElement",), parts={"itemListElement": (_CRUMB,)}),

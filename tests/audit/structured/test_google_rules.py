@@ -165,7 +165,7 @@ def upgraded(text, rich):
     """A page whose last crawl was made by reader 2, which found these rich results."""
     page = Page()
     page.serves(text)
-    page.facts["version"], page.memory["rich"] = 2, rich
+    page.facts["version"], page.memory.rich = 2, rich
     return page
 
 
@@ -190,3 +190,27 @@ def test_an_upgrade_still_sees_what_broke_on_other_pages():
         {("rich_result_lost", "Product")},
         ["Product"],
     )
+
+
+@pytest.mark.parametrize(
+    ("author", "missing"),
+    [
+        ({"@type": "Person", "name": ""}, {"Product.review.author"}),
+        ({"@type": "Person", "name": " ", "url": "/people/1"}, {"Product.review.author.name"}),
+        ({"@type": "Person", "name": "A reader"}, set()),
+        ({"@id": "https://shop.test/people/1#person"}, set()),
+        ("A reader", set()),
+    ],
+    ids=range(5),
+)
+def test_a_reviews_author_needs_a_name(author, missing):
+    review = {"@type": "Review", "author": author, "reviewRating": {"@type": "Rating", "ratingValue": 4}}
+    data = StructuredData(facts_of(html(PRODUCT | {"review": review})))
+    assert {key for code, key, _ in data.problems if code == "property_missing"} == missing
+
+
+def test_an_address_with_nothing_in_it_is_missing():
+    shop = {"@type": "LocalBusiness", "name": "Oak", "address": {"@type": "PostalAddress", "streetAddress": ""}}
+    assert [each[:2] for each in StructuredData(facts_of(html(shop))).problems] == [
+        ("property_missing", "LocalBusiness.address")
+    ]

@@ -6,14 +6,16 @@ import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from django.db import connection
 from django.db.models import F
 
 from knugi.audit import thresholds
 from knugi.audit.targets import TargetAnswer, judge_target
 from knugi.crawl.host_turn import LEAD_SECONDS, TURN_SECONDS, HostTurn
 from knugi.crawl.page_fetcher import PageFetcher
-from knugi.extract.link_list import ASSETS, Link
-from knugi.links.checking import answer_of, has_pages_on, save_answer
+from knugi.extract.link_list import Link
+from knugi.findings.confirm import SecondLook
+from knugi.links.checking import answer_of, has_pages_on, problems_of, save_answer
 from knugi.links.second_reading import READING, links_of, save_reading
 from knugi.models import Host
 from knugi.models.links import LinkTarget, QueuedCheck, RunChecks
@@ -29,8 +31,8 @@ _CHECKS_PER_TURN = 50
 class _Checked(NamedTuple):
     check: QueuedCheck
     answer: TargetAnswer | None
-    # The failure may pass, and is believed only when it comes again.
-    in_doubt: bool = False
+    # The failure is of a kind that may pass.
+    is_transient: bool = False
     # The origin is down or has asked for a pause, so this is the answer for its other targets too.
     for_origin: bool = False
     # Of a page that was read.
@@ -38,9 +40,13 @@ class _Checked(NamedTuple):
 
 
 def waiting_checks(host: Host, before: float) -> list[QueuedCheck]:
-    """The next ones of one run."""
+    """The next ones of one run. Most claims find none, and the ORM takes longer to ask than the database to answer."""
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT 1 FROM link_queue WHERE host_id = %s LIMIT 1", [host.pk])
+        if not cursor.fetchone():
+            return []
     ready = host.queued_checks.filter(not_before__lte=before).select_related("target").order_by("id")
-    checks = list(ready[:_CHECKS_PER_TURN]) if ready.exists() else []
+    checks = list(ready[:_CHECKS_PER_TURN])
     return [check for check in checks if check.run_id == checks[0].run_id]
 
 
@@ -77,7 +83,7 @@ class CheckTurn(HostTurn):
         if isinstance(robots, Fetch):
             # An outage of the product's own host has a finding of its own.
             answer = judge_target(check.kind, robots, own=False) if robots.cause and not self._own else None
-            return _Checked(check, answer, in_doubt=robots.transient and bool(answer), for_origin=True)
+            return _Checked(check, answer, is_transient=robots.transient and bool(answer), for_origin=True)
         self.host.crawl_delay = robots.crawl_delay
         fetch = Fetch(url, "robots_blocked")
         if client.ignores_robots or robots.allows(url):
@@ -85,15 +91,17 @@ class CheckTurn(HostTurn):
         if check.kind == READING:
             return _Checked(check, None, fetch.transient, for_origin=fetch.final_status == 429, links=links_of(fetch))
         answer = answer_of(check.kind, fetch, robots, own=self._own)
-        in_doubt = bool(answer and answer.fault) and (fetch.transient or check.kind in ASSETS)
-        return _Checked(check, answer, in_doubt, for_origin=not answer and fetch.final_status == 429)
+        is_transient = bool(answer and answer.fault) and fetch.transient
+        return _Checked(check, answer, is_transient, for_origin=not answer and fetch.final_status == 429)
 
     def record(self) -> None:
         """Call this inside `Heartbeat.fenced()`."""
         run = self.fetcher.run
-        for check, answer, in_doubt, for_origin, links in self._checked:
+        second_look = SecondLook(run.product, run.retries, run.created_at)
+        for check, answer, is_transient, for_origin, links in self._checked:
             waiting = QueuedCheck.objects.filter(pk=check.pk)
-            if in_doubt and run.retries and not (check.failures or check.target.failing_since):
+            is_new = not (check.failures or check.target.failing_since)
+            if is_new and ((is_transient and run.retries) or second_look.is_due(problems_of(check.kind, answer))):
                 waiting.update(failures=1, not_before=self._clock.now() + thresholds.SECOND_LOOK_SECONDS)
                 continue
             others = run.queued_checks.filter(target__url__startswith=f"{origin_of(check.target.url)}/")

@@ -5,17 +5,13 @@ page, whatever stands before it, and is stored about once.
 """
 
 import struct
-import sys
 from collections.abc import Iterator, Sequence
 from hashlib import blake2b
 from itertools import pairwise
 from typing import NamedTuple
 from zlib import crc32
 
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
+from knugi.net.compression import zstd
 
 LINK, IMAGE, STYLESHEET, SCRIPT, CANONICAL, HREFLANG = "link", "image", "stylesheet", "script", "canonical", "hreflang"
 KINDS = (LINK, IMAGE, STYLESHEET, SCRIPT, CANONICAL, HREFLANG)
@@ -37,6 +33,8 @@ class Link(NamedTuple):
 class LinkList(NamedTuple):
     blocks: dict[int, bytes]  # by their digest, in order
     targets: bytes  # the `url_hash` of each address, joined
+    # A hash of the files whose address may be a page's, or None. Becoming such a file is a gain that `targets` hides.
+    odd_files: int | None
 
     def unpack(self) -> list[Link]:
         return [link for block in self.blocks.values() for link in links_in(block)]
@@ -51,7 +49,17 @@ def pack(links: Sequence[tuple[str, str, str, bool]]) -> LinkList:
     hashes = [url_hash(link[1]) for link in links]
     ends = [end for end, hashed in enumerate(hashes[:-1], 1) if hashed[0] % _BLOCK_LINES == 0]
     blocks = [_block("\n".join(lines[start:end])) for start, end in pairwise([0, *ends, len(lines)]) if end]
-    return LinkList(dict(blocks), b"".join(dict.fromkeys(hashes)))
+    return LinkList(dict(blocks), b"".join(dict.fromkeys(hashes)), _odd_files(links))
+
+
+def _odd_files(links: Sequence[tuple[str, str, str, bool]]) -> int | None:
+    linked = {url for kind, url, _, _ in links if kind not in FILES}
+    odd = {
+        url
+        for kind, url, _, _ in links
+        if kind in FILES and (url in linked or (kind != IMAGE and not url.partition("?")[0].endswith((".css", ".js"))))
+    }
+    return crc32(" ".join(sorted(odd)).encode()) if odd else None
 
 
 def _block(text: str) -> tuple[int, bytes]:

@@ -1,5 +1,6 @@
 """From the fetch of a target to what is stored and reported of it."""
 
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import Any
 
@@ -8,10 +9,13 @@ from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from knugi.audit import Problem
-from knugi.audit.targets import TargetAnswer, judge_target
+from knugi.audit.targets import TargetAnswer, judge_target, target_causes
+from knugi.db.bulk import batched
 from knugi.extract import read_page
-from knugi.extract.link_list import ASSETS, CANONICAL, HREFLANG
-from knugi.models import Product
+from knugi.extract.link_list import ASSETS, CANONICAL, HREFLANG, SCRIPT, Link, pack
+from knugi.links.lookup import read_links
+from knugi.links.storing import new_links, save_links, stored_links
+from knugi.models import Page, Product
 from knugi.models.links import LinkTarget
 from knugi.net.fetch import Fetch
 from knugi.net.robots import GOOGLEBOT, Robots
@@ -30,6 +34,11 @@ def answer_of(kind: str, fetch: Fetch, robots: Robots | None, *, own: bool) -> T
     return answer
 
 
+def problems_of(kind: str, answer: TargetAnswer | None) -> list[Problem]:
+    """Those that the answer would bring on the product's own site, without their values."""
+    return [Problem(code, key, {}) for code, key in target_causes(kind, answer, outside=False)] if answer else []
+
+
 def target_problem(code: str, key: str, answer: TargetAnswer | None, pages: int, example: str) -> Problem:
     """So many `pages` suffer from it, and `example` is the address of one."""
     values = {"count": pages, "page": readable(example)}
@@ -40,6 +49,16 @@ def target_problem(code: str, key: str, answer: TargetAnswer | None, pages: int,
 
 def has_pages_on(product: Product, host: str) -> bool:
     return product.pages.current().filter(host__name=host).exists()
+
+
+def target_ids(product_id: int, urls: Iterable[str]) -> dict[str, int]:
+    """New addresses get a row. Call this inside `exclusive()`."""
+    ids: dict[str, int] = {}
+    for batch in batched(urls):
+        rows = [LinkTarget(product_id=product_id, url=url) for url in batch]
+        LinkTarget.objects.bulk_create(rows, ignore_conflicts=True)
+        ids |= LinkTarget.objects.filter(product=product_id, url__in=batch).values_list("url", "pk")
+    return ids
 
 
 def save_answer(targets: QuerySet[LinkTarget], answer: TargetAnswer | None, run_start: datetime) -> None:
@@ -54,3 +73,25 @@ def save_answer(targets: QuerySet[LinkTarget], answer: TargetAnswer | None, run_
         if not answer.barred:
             values["allowed_at"] = now
     targets.update(**values)
+
+
+def save_rendered_assets(page: Page, answers: Mapping[str, TargetAnswer], at: datetime) -> None:
+    """What a browser got for a page's stylesheets and scripts. Call this after the page's links are saved.
+
+    Only a failure and the end of one are stored. A page that came out empty keeps its old links, so it is given the
+    files that failed.
+    """
+    if not answers:
+        return
+    rows = LinkTarget.objects.filter(product=page.product_id)
+    failing = set(rows.filter(url__in=answers).exclude(failing_since=None).values_list("url", flat=True))
+    broken = [url for url, answer in answers.items() if answer.fault]
+    target_ids(page.product_id, set(broken) - failing)
+    for row in rows.filter(url__in=failing.union(broken)) if failing or broken else ():
+        # A browser does not ask what robots.txt allows Googlebot.
+        answer = answers[row.url]._replace(barred=bool(row.answer and TargetAnswer(*row.answer).barred))
+        save_answer(rows.filter(pk=row.pk), answer._replace(still_used=bool(answer.fault)), at)
+    if broken and (stored := stored_links([page.pk]).get(page.pk)):
+        links = read_links(page.product_id, [stored])[0]
+        if unknown := [Link(SCRIPT, url) for url in sorted(set(broken) - {link.url for link in links})]:
+            save_links([*filter(None, [new_links(page, pack(links + unknown), stored, at, comparable=True)])])

@@ -1,21 +1,40 @@
-"""A site's links in memory. A shared block is read once, and each target is one object however many pages use it."""
+"""A site's links, read from the database in parts of a bounded size.
+
+Within a part a shared block is read once, and each target is one object however many pages use it.
+"""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Container, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
-from django.db.models import Max, QuerySet
-
+from knugi.audit.targets import TargetAnswer
+from knugi.db.bulk import batched
 from knugi.extract.link_list import KINDS, digests_in, targets_in
-from knugi.models import Page, Product
-from knugi.models.links import LinkBlock, PageLinks
+from knugi.models import Finding, Page
+from knugi.models.links import LinkBlock
 
-_BATCH = 5000
-_UNSEEN = ("http_error", "unreachable", "wrong_page", "unknown", "blocked")
+# The bounds of a part. A block has about 16 links.
+PART_PAGES = 500
+PART_BLOCKS = 2000
+
+UNSEEN = ("http_error", "unreachable", "wrong_page", "unknown", "blocked")
 _MOVED_OR_GONE = (301, 308, 404, 410)
+
+
+class Known(NamedTuple):
+    """The fields of a `LinkTarget`."""
+
+    answer: TargetAnswer | None = None
+    checked_at: datetime | None = None
+    good_at: datetime | None = None
+    allowed_at: datetime | None = None
+    failing_since: datetime | None = None
+
+
+NOTHING_KNOWN = Known()
 
 
 @dataclass(slots=True, eq=False)
@@ -25,12 +44,11 @@ class Target:
     uses: int = 0  # a page that names it with two texts counts twice
     followed: bool = False  # some use is without nofollow
     group: int | None = None  # of one page that uses it
-
-
-@dataclass(slots=True, eq=False)
-class Block:
-    targets: tuple[Target, ...]
-    pages: list["PageNode"]
+    # `Site` fills in the rest.
+    page: int | None = None  # the product's page at this address
+    is_outside: bool = False
+    is_asked: bool = False  # the product's setting has Knugi request it
+    known: Known = NOTHING_KNOWN
 
 
 @dataclass(slots=True, eq=False)
@@ -44,14 +62,17 @@ class PageNode:
     status: int | None
     verdict: str
     is_html: bool
-    blocks: tuple[Block, ...] | None = None  # None until its links are read
-    gained: bytes = b""
+    # The id of its `PageLinks` row, and that row's fields. None until its links are read.
+    links: int | None
+    digests: bytes
+    gained: bytes
     has_moved: bool = False  # it has begun to redirect to another page, so its links are those of the past
+    is_explained: bool = False  # a finding of its own says why it is no good target
 
     @property
     def is_seen(self) -> bool:
         """Its last crawl showed its links, on a page that search engines may read."""
-        return not self.has_moved and self.verdict not in _UNSEEN
+        return not self.has_moved and self.verdict not in UNSEEN
 
     @property
     def is_gone(self) -> bool:
@@ -60,87 +81,87 @@ class PageNode:
     def was_read_since(self, moment: datetime | None) -> bool:
         return self.is_seen and (moment is None or self.checked_at >= moment)
 
-    def targets(self) -> Iterator[Target]:
-        return chain.from_iterable(block.targets for block in self.blocks or ())
+
+@dataclass(slots=True, eq=False)
+class Block:
+    targets: list[Target]
+    pages: list[PageNode]
 
 
-class LinkGraph:
-    """Of all the product's current pages, or `only` of a few. `keep_alive` is called often, since it may take long."""
+class Part:
+    """The links of some of a product's pages, or `only` those to some addresses."""
 
-    def __init__(
-        self, product: Product, keep_alive: Callable[[], None] = lambda: None, only: QuerySet[Page] | None = None
-    ) -> None:
-        self.product = product
-        self.keep_alive = keep_alive
-        self.is_whole = only is None
-        self.pages: dict[str, PageNode] = {}
-        self.targets: list[Target] = []
-        self.last_row = 0
-        self.unused_blocks: list[int] = []
-        self._blocks: dict[int, Block] = {}
-        self._read_pages(only)
-        self._read_blocks()
+    def __init__(self, product_id: int, pages: list[PageNode], only: Container[str] | None = None) -> None:
+        self.pages = pages
+        self.blocks: defaultdict[int, Block] = defaultdict(lambda: Block([], []))
+        for page in pages:
+            for digest in digests_in(page.digests):
+                self.blocks[digest].pages.append(page)
+        found: dict[str, dict[str, Target]] = {kind: {} for kind in KINDS}
+        for digests in batched(self.blocks):
+            stored = LinkBlock.objects.filter(product=product_id, digest__in=digests)
+            for digest, data in stored.values_list("digest", "data"):
+                _fill(self.blocks[digest], data, found, only)
+        self.targets = [target for of_kind in found.values() for target in of_kind.values()]
+
+    def targets_of(self, page: PageNode) -> Iterator[Target]:
+        return chain.from_iterable(self.blocks[digest].targets for digest in digests_in(page.digests))
 
     def users(self, targets: Collection[Target]) -> Iterator[tuple[Target, set[PageNode]]]:
         """Each with the pages that point at it."""
         wanted, blocks = set(targets), defaultdict(list)
-        for block in self._blocks.values() if wanted else ():
+        for block in self.blocks.values() if wanted else ():
             for target in wanted.intersection(block.targets):
                 blocks[target].append(block.pages)
-        for target, pages in blocks.items():
-            self.keep_alive()
-            yield target, set(chain.from_iterable(pages))
+        return ((target, set(chain.from_iterable(pages))) for target, pages in blocks.items())
 
-    def _read_pages(self, only: QuerySet[Page] | None) -> None:
-        pages, links = self.product.pages.current(), PageLinks.objects.filter(product=self.product)
-        if only is not None:
-            pages, links = pages.filter(pk__in=only), links.filter(page__in=only)
-        columns = ("pk", "url", "group", "checked_at", "status", "verdict", "text__layout")
-        nodes = {
-            pk: PageNode(pk, url, group, checked_at, status, verdict, is_html=layout is not None)
-            for pk, url, group, checked_at, status, verdict, layout in self._rows(pages, *columns)
-        }
-        self.pages = {node.url: node for node in nodes.values()}
-        moves = self.product.findings.lasting().filter(code="became_redirect").exclude(values__towards="")
-        for pk in nodes.keys() & set(moves.values_list("page", flat=True)):
-            nodes[pk].has_moved = True
-        self.last_row = links.aggregate(last=Max("pk", default=0))["last"]
-        for page, digests, gained in self._rows(links, "page", "blocks", "gained"):
-            # The blocks of a retired page are kept too, in case it comes back.
-            blocks = tuple(map(self._block, digests_in(bytes(digests))))
-            if (node := nodes.get(page)) and node.checked_at:
-                node.blocks, node.gained = blocks, bytes(gained)
-                for block in blocks:
-                    block.pages.append(node)
 
-    def _block(self, digest: int) -> Block:
-        return self._blocks.get(digest) or self._blocks.setdefault(digest, Block((), []))
+def _fill(block: Block, data: Any, found: dict[str, dict[str, Target]], only: Container[str] | None) -> None:
+    uses, group = len(block.pages), block.pages[0].group
+    for kind, url, nofollow in targets_in(data):
+        if only is None or url in only:
+            if not (target := found[kind].get(url)):
+                target = found[kind][url] = Target(kind, url, 0, False, group)
+            target.uses += uses
+            if not nofollow:
+                target.followed = True
+            block.targets.append(target)
 
-    def _read_blocks(self) -> None:
-        stored = LinkBlock.objects.filter(product=self.product)
-        if not self.is_whole:
-            stored = stored.filter(digest__in=self._blocks)
-        known: dict[str, dict[str, Target]] = {kind: {} for kind in KINDS}
-        kinds = {kind: kind for kind in KINDS}  # so that a million targets share six strings
-        for _, digest, data in self._rows(stored, "pk", "digest", "data"):
-            if not (block := self._blocks.get(digest)):
-                self.unused_blocks.append(digest)
-            elif uses := len(block.pages):
-                targets = []
-                for kind, url, nofollow in targets_in(data):
-                    if not (target := known[kind].get(url)):
-                        target = known[kind][url] = Target(kinds[kind], url, group=block.pages[0].group)
-                    target.uses += uses
-                    if not nofollow:
-                        target.followed = True
-                    targets.append(target)
-                block.targets = tuple(targets)
-        self.targets = [target for of_kind in known.values() for target in of_kind.values()]
 
-    def _rows(self, rows: QuerySet[Any], key: str, *columns: str) -> Iterator[Any]:
-        """In batches by `key`. No query is open between two, so `keep_alive` may write."""
-        ids = sorted(rows.values_list(key, flat=True))
-        for start in range(0, len(ids), _BATCH):
-            self.keep_alive()
-            batch = rows.model._default_manager.filter(**{f"{key}__in": ids[start : start + _BATCH]})
-            yield from batch.order_by(key).values_list(key, *columns)
+def read_parts(product_id: int, page_ids: Iterable[int], only: Container[str] | None = None) -> Iterator[Part]:
+    """Of those of the pages whose links have been read. No query is open between two parts."""
+    for ids in batched(page_ids, PART_PAGES):
+        pages: list[PageNode] = []
+        blocks: set[int] = set()
+        for page in read_pages(ids):
+            if page.links and page.checked_at:
+                pages.append(page)
+                blocks.update(digests_in(page.digests))
+            if len(blocks) >= PART_BLOCKS:
+                yield Part(product_id, pages, only)
+                pages, blocks = [], set()
+        if pages:
+            yield Part(product_id, pages, only)
+
+
+def read_pages(page_ids: Iterable[int]) -> Iterator[PageNode]:
+    """Those that are current, in the order of their ids here."""
+    columns = ["pk", "url", "group", "checked_at", "status", "verdict", "text__layout"]
+    columns += ["links", "links__blocks", "links__gained"]
+    for ids in batched(page_ids, PART_PAGES):
+        rows = Page.objects.current().filter(pk__in=ids)
+        pages = {}
+        for *state, layout, links, digests, gained in rows.values_list(*columns):
+            row: list[Any] = [*state, layout is not None, links, bytes(digests or b""), bytes(gained or b"")]
+            pages[state[0]] = PageNode(*row)
+        _explain({pk: page for pk, page in pages.items() if page.verdict in ("redirect", "noindex")})
+        yield from (pages[pk] for pk in ids if pk in pages)
+
+
+def _explain(pages: dict[int, PageNode]) -> None:
+    """Accepting such a finding, or lowering its severity, must not bring a new one for the links to its page."""
+    findings = Finding.objects.lasting().filter(page__in=pages) if pages else Finding.objects.none()
+    for finding in findings.filter(code__in=("became_redirect", "became_noindex", "noindex")):
+        page = pages[finding.page_id or 0]
+        page.has_moved |= finding.code == "became_redirect" and finding.values.get("towards") != ""
+        page.is_explained |= finding.code != "noindex" or finding.widespread or finding.severity == "error"

@@ -1,10 +1,11 @@
-"""The links of a few pages, and the pages that point at one address, without reading the whole site's."""
+"""The links of a few pages, and the pages that point at some addresses, without unpacking the whole site's."""
 
-from collections.abc import Collection, Iterable, Sequence
-from typing import NamedTuple
+from array import array
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 from django.db import connection
-from django.db.models import BinaryField, Func, IntegerField, Value
+from django.db.models import BinaryField, Func, IntegerField, QuerySet, Value
 
 from knugi.audit.targets import TargetAnswer
 from knugi.db.bulk import batched
@@ -48,6 +49,20 @@ def links_to(product_id: int, url: str, most: int) -> Referrers:
     return Referrers(len(ids[most:]) + len({page for page, _ in links}), links, len(ids) > most)
 
 
+def pages_that_may_point_at(product_id: int, urls: Iterable[str], keep_alive: Callable[[], None]) -> Iterator[int]:
+    """By the four bytes that each page keeps of each of its targets, which may match by chance."""
+    if wanted := set(array("I", b"".join(map(url_hash, urls)))):
+        for rows in in_batches(PageLinks.objects.filter(product=product_id), ("page", "targets"), keep_alive):
+            yield from (page for _, page, targets in rows if not wanted.isdisjoint(array("I", bytes(targets))))
+
+
+def in_batches(rows: QuerySet[Any], columns: Sequence[str], keep_alive: Callable[[], None]) -> Iterator[list[Any]]:
+    """Each row's id and columns, the lowest id first. No query is open between two batches."""
+    for ids in batched(array("q", rows.order_by("pk").values_list("pk", flat=True).iterator())):
+        keep_alive()
+        yield list(rows.model._default_manager.filter(pk__in=ids).order_by("pk").values_list("pk", *columns))
+
+
 def statuses(product_id: int, urls: Iterable[str]) -> dict[str, int | str]:
     """Of those that have answered: the status, or else why there was none."""
     found: dict[str, int | str] = {}
@@ -60,6 +75,6 @@ def statuses(product_id: int, urls: Iterable[str]) -> dict[str, int | str]:
     return found
 
 
-def page_ids(product_id: int, urls: Collection[str]) -> dict[str, int]:
-    pages = Page.objects.filter(product=product_id)
+def page_ids(product_id: int, urls: Collection[str], *, current: bool = False) -> dict[str, int]:
+    pages = (Page.objects.current() if current else Page.objects).filter(product=product_id)
     return {url: pk for some in batched(urls) for url, pk in pages.filter(url__in=some).values_list("url", "pk")}

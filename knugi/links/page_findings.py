@@ -1,101 +1,136 @@
-"""What the links of a whole site show about its pages."""
+"""What links show about pages: languages that do not name each other, and what a sitemap should not list."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Mapping
+from datetime import datetime
 
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from knugi.audit import Problem
+from knugi.audit.changes import HREFLANG as HREFLANG_CHANGE
+from knugi.audit.spelling import same_url
 from knugi.db.bulk import batched
 from knugi.db.locking import exclusive
 from knugi.extract.link_list import HREFLANG
 from knugi.findings.store import FindingBatch, Subject
-from knugi.links.graph import PageNode
-from knugi.links.positions import Positions
-from knugi.links.targets import Targets
-from knugi.models import Finding, Run
+from knugi.links.graph import Part, read_pages
+from knugi.links.recent import Recent
+from knugi.links.site import Site
+from knugi.models import Change, Finding, Page
 from knugi.models.sources import Source
 from knugi.net.urls import readable
 
-_UNLINKED, _UNRETURNED = "page_unlinked", "hreflang_unreturned"
+_UNRETURNED = "hreflang_unreturned"
 _LISTED_AS = {"redirect": "sitemap_to_redirect", "noindex": "sitemap_to_noindex"}
-_CODES = frozenset({_UNLINKED, _UNRETURNED, *_LISTED_AS.values()})
+# These say why a page does not link back.
+_LOST_LANGUAGES = ("hreflang_lost", "head_lost", "hreflang_misplaced")
 
 
-def update_page_findings(run: Run, targets: Targets, positions: Positions) -> None:
-    product, pages = run.product, targets.graph.pages.values()
-    knows_all_links = bool(positions.front) and not any(map(_may_have_unread_links, pages))
-    once_linked = positions.once_linked()
-    problems: defaultdict[PageNode, list[Problem]] = defaultdict(list)
-    for page in _unlinked(targets, positions, once_linked) if knows_all_links else ():
-        problems[page].append(Problem(_UNLINKED, "", {}))
-    for page, problem in (*_unreturned(targets), *_badly_listed(targets)):
-        problems[page].append(problem)
+class PageFindings:
+    """`add` the parts of the whole site, or those of the recent pages. Then `update` once."""
 
-    lasting = product.findings.lasting().filter(code__in=_CODES)
-    had: defaultdict[int | None, dict[str, object]] = defaultdict(dict)
-    for pk, code, values in lasting.values_list("page", "code", "values"):
-        had[pk][code] = values
-    now = {page.id: {each.code: each.values for each in found} for page, found in problems.items()}
-    earlier = product.tasks.filter(kind=run.kind, finished_at__isnull=False).order_by("-finished_at").first()
-    linked_at = min((earlier and earlier.finished_at) or run.created_at, run.created_at)
-    for batch in batched(page for page in pages if page.is_seen and had.get(page.id) != now.get(page.id)):
-        targets.graph.keep_alive()
+    def __init__(self, site: Site) -> None:
+        self._site = site
+        self._problems: dict[int, Problem] = {}
+
+    def add(self, part: Part) -> None:
+        named = defaultdict(list)
+        for other, users in part.users([each for each in part.targets if each.kind == HREFLANG and each.page]):
+            for page in users:
+                if page.verdict == "indexable" and page.id != other.page:
+                    named[page].append(other)
+        languages = _languages({other.page for others in named.values() for other in others if other.page})
+        for page, others in named.items():
+            for other in sorted(others, key=lambda each: each.url):
+                urls = languages.get(other.page)
+                if urls is not None and page.url not in urls and not any(same_url(page.url, url) for url in urls):
+                    self._problems[page.id] = Problem(_UNRETURNED, "", {"url": readable(other.url)})
+                    break
+
+    def update(self, recent: Recent | None = None) -> None:
+        site, among = self._site, None
+        if recent:
+            naming = self._naming_changed_pages(recent)
+            for part in site.parts(naming):
+                self.add(part)
+            among = naming.union(recent.ids)
+        pages = (
+            [site.product.pages.all()] if among is None else [Page.objects.filter(pk__in=ids) for ids in batched(among)]
+        )
+        if (source := Source.of(site.product)).filled_sitemaps:
+            for some in pages:
+                listed = source.pages.filter(pk__in=some, verdict__in=_LISTED_AS, held=False)
+                for page in read_pages(list(listed.values_list("pk", flat=True))):
+                    if page.verdict in _LISTED_AS and not page.is_explained:
+                        self._problems[page.id] = Problem(_LISTED_AS[page.verdict], "", {})
+        codes = (_UNRETURNED, *_LISTED_AS.values())
+        had = {
+            pk: Problem(code, "", values)
+            for findings in lasting_on_pages(site, codes, among)
+            for pk, code, values in findings.values_list("page", "code", "values")
+        }
+        changed = (pk for pk in had.keys() | self._problems.keys() if had.get(pk) != self._problems.get(pk))
+        reconcile_pages(site, changed, self._problems, codes, of_indexable=[_UNRETURNED])
+
+    def _naming_changed_pages(self, recent: Recent) -> set[int]:
+        """The other pages whose hreflang links may have gained or lost their link back."""
+        changes = Change.objects.filter(result__in=recent.results, field__startswith=HREFLANG_CHANGE)
+        urls = set(changes.values_list("page__url", flat=True))
+        urls.update(page.url for page in recent.turned if recent.earlier_verdicts.get(page.id))
+        naming = set()
+        for part in self._site.parts_pointing_at(urls):
+            targets = [target for target in part.targets if target.kind == HREFLANG]
+            naming |= {page.id for _, users in part.users(targets) for page in users}
+        return naming.difference(recent.ids)
+
+
+def _languages(page_ids: Iterable[int]) -> dict[int | None, set[str]]:
+    """The addresses that each names as its other languages, for those that can be expected to."""
+    explained = Finding.objects.lasting().filter(page=OuterRef("pk"), code__in=_LOST_LANGUAGES)
+    pages = Page.objects.filter(~Exists(explained), verdict="indexable").exclude(links=None)
+    return {
+        pk: {url for urls in (hreflang or {}).values() for url in urls}
+        for ids in batched(page_ids)
+        for pk, hreflang in pages.filter(pk__in=ids).values_list("pk", "facts__data__hreflang")
+    }
+
+
+def lasting_on_pages(site: Site, codes: Collection[str], among: Iterable[int] | None = None) -> list[QuerySet[Finding]]:
+    """Of the whole site, or `among` some pages."""
+    findings = Finding.objects.filter(code__in=codes)
+    if among is not None:
+        return [findings.lasting().filter(page__in=ids) for ids in batched(among)]
+    # With the states and severities named, the index of causes finds them without the other findings.
+    states = (Finding.State.OPEN, Finding.State.ACCEPTED)
+    return [findings.lasting().filter(state__in=states, severity__in=Finding.Severity.values, product=site.product)]
+
+
+def reconcile_pages(
+    site: Site,
+    page_ids: Iterable[int],
+    problems: Mapping[int, Problem],
+    judged: Collection[str],
+    *,
+    of_indexable: Collection[str],
+    last_good_at: Mapping[int, datetime] | None = None,
+) -> None:
+    """Only the problem of a page with a `last_good_at` is a regression. A page that was not seen is left as it is."""
+    for pages in batched(page for page in read_pages(page_ids) if page.is_seen):
+        site.keep_alive()
         with exclusive():
-            kept = set(product.pages.current().filter(pk__in=[each.id for each in batch]).values_list("pk", flat=True))
-            findings = FindingBatch(lasting.filter(page__in=kept))
-            for page in (each for each in batch if each.id in kept):
-                found = problems.get(page, [])
+            kept = set(Page.objects.current().filter(pk__in=[each.id for each in pages]).values_list("pk", flat=True))
+            findings = FindingBatch(Finding.objects.filter(page__in=kept, code__in={*judged, *of_indexable}))
+            for page in (each for each in pages if each.id in kept):
+                found = [problems[page.id]] if page.id in problems else []
+                good_at = (last_good_at or {}).get(page.id)
                 findings.reconcile(
-                    Subject(product.pk, Finding.Kind.PAGE, page.id),
+                    Subject(site.product.pk, Finding.Kind.PAGE, page.id),
                     found,
-                    _CODES if page in positions.linked else _CODES - {_UNLINKED},
+                    judged,
                     timezone.now(),
-                    superseded=() if page.verdict == "indexable" else (_UNLINKED, _UNRETURNED),
-                    last_good_at=linked_at,
-                    always_so=[each[:2] for each in found if each.code != _UNLINKED or page.id not in once_linked],
+                    superseded=() if page.verdict == "indexable" else of_indexable,
+                    last_good_at=good_at,
+                    always_so=() if good_at else [each[:2] for each in found],
                 )
             findings.save()
-
-
-def _may_have_unread_links(page: PageNode) -> bool:
-    return page.blocks is None and (
-        not page.checked_at or page.verdict in ("indexable", "noindex", "canonical_elsewhere")
-    )
-
-
-def _unlinked(targets: Targets, positions: Positions, once_linked: set[int]) -> Iterator[PageNode]:
-    """Where the front page leads nowhere, a script draws the links, or the list is of a few chosen pages."""
-    front_leads_on = len(positions.clicks) > len(positions.front)
-    for page in targets.graph.pages.values():
-        is_cut_off = page.verdict == "indexable" and page not in positions.linked and page not in positions.clicks
-        if is_cut_off and (front_leads_on or page.id in once_linked):
-            yield page
-
-
-def _unreturned(targets: Targets) -> Iterator[tuple[PageNode, Problem]]:
-    graph = targets.graph
-    languages: defaultdict[PageNode, set[str]] = defaultdict(set)
-    to_pages = [target for target in graph.targets if target.kind == HREFLANG and target.url in graph.pages]
-    for target, users in graph.users(to_pages):
-        for page in users:
-            languages[page].add(target.url)
-    # These have a finding that says why they do not link back.
-    lost = graph.product.findings.lasting().filter(code__in=("hreflang_lost", "head_lost", "hreflang_misplaced"))
-    explained = set(lost.values_list("page", flat=True)) if languages else ()
-    for page, urls in languages.items():
-        for other in (graph.pages[url] for url in sorted(urls) if page.verdict == "indexable"):
-            is_read = other.verdict == "indexable" and other.blocks is not None and other.id not in explained
-            if is_read and page.url not in languages.get(other, ()):
-                yield page, Problem(_UNRETURNED, "", {"url": readable(other.url)})
-                break
-
-
-def _badly_listed(targets: Targets) -> Iterator[tuple[PageNode, Problem]]:
-    source = Source.of(targets.graph.product)
-    if not source.filled_sitemaps:
-        return
-    for url in source.pages.filter(verdict__in=_LISTED_AS, held=False).values_list("url", flat=True):
-        page = targets.graph.pages.get(url)
-        if page and page.verdict in _LISTED_AS and page.id not in targets.explained:
-            yield page, Problem(_LISTED_AS[page.verdict], "", {})

@@ -1,107 +1,175 @@
-"""Which pages have a link to them, and how many clicks each is from the front page."""
+"""Which pages have a link to them, and how many clicks each is from the front page.
+
+A page's position names one page that links to it. So a small run need only look at the pages that name one of its own.
+"""
 
 import re
-from collections import Counter
-from operator import countOf
+from array import array
+from bisect import bisect_left
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import chain
+from typing import IO, NamedTuple
 
-from knugi.db.bulk import batched
+from django.db.models import QuerySet
+
+from knugi.db.bulk import batched, insert_values
 from knugi.db.locking import exclusive
-from knugi.extract.link_list import LINK
-from knugi.links.graph import Block, PageNode, Target
-from knugi.links.targets import Targets
-from knugi.models import Page
+from knugi.extract.link_list import LINK, digests_in
+from knugi.links.graph import PageNode, Part, Target
+from knugi.links.site import Site, UrlIndex
+from knugi.models import Page, Product
 from knugi.models.links import PagePosition
 from knugi.net.urls import is_front_page
 
 _FRONT_OF_ADDRESS = re.compile(r"^https?://(www\.)?")
 _END_OF_PATH = re.compile(r"/*(?:/index\.(?:html?|php))?(?=\?|$)")
+_UNREACHED = -1
+
+
+class Position(NamedTuple):
+    """The fields of a `PagePosition`."""
+
+    clicks: int | None = None
+    was_linked: bool = False
+    linked_from: int | None = None
+
+
+class Destinations:
+    """The page that each link reaches: also by a redirect, by another spelling, or with a query added.
+
+    Only the `pages` are reached in those ways. They may be several querysets, since one cannot hold any number of ids.
+    """
+
+    def __init__(self, site: Site, pages: Sequence[QuerySet[Page]]) -> None:
+        self._site, self._pages = site, pages
+        redirecting = (some.filter(verdict="redirect").values_list("pk", "memory__redirect") for some in pages)
+        self._redirects: dict[int | None, str] = dict(chain.from_iterable(redirecting))
+
+    def of(self, part: Part) -> dict[Target, int]:
+        reached, indirect = {}, {}
+        for target in part.targets:
+            if target.kind != LINK or target.is_outside:
+                continue
+            if target.page and target.page not in self._redirects:
+                reached[target] = target.page
+            elif not ((answer := target.known.answer) and answer.fault):
+                indirect[target] = self._redirects.get(target.page) or (answer and answer.leads_to) or target.url
+        led_to = self._site.page_ids({url for target, url in indirect.items() if url != target.url})
+        for target, url in indirect.items():
+            if page := led_to.get(url) or self._spelled_otherwise(url) or target.page:
+                reached[target] = page
+        return reached
+
+    def _spelled_otherwise(self, url: str) -> int | None:
+        bare, mark, _ = (loose := _loosely(url)).partition("?")
+        return self._alike.get(loose) or (self._alike.get(bare) if mark else None)
+
+    @cached_property
+    def _alike(self) -> UrlIndex:
+        rows = (some.exclude(verdict="redirect").values_list("pk", "url").iterator() for some in self._pages)
+        return UrlIndex((pk, _loosely(url)) for pk, url in chain.from_iterable(rows))
 
 
 class Positions:
-    def __init__(self, targets: Targets) -> None:
-        self._graph = graph = targets.graph
-        self._leads_to = _destinations(targets)
-        self.front = [
-            page
-            for page in graph.pages.values()
-            if "/" not in _loosely(page.url) or page.url == graph.product.address
-            if page.blocks is not None and is_front_page(page.url, graph.product.address)
-        ]
-        self.clicks = self._count_clicks()
-        self.linked = self._find_linked()
+    """Of all the pages `ids`, once every part has been added. Where each page leads is kept in the `spool`."""
 
-    def _count_clicks(self) -> dict[PageNode, int]:
-        clicks = dict.fromkeys(self.front, 0)
-        walked: set[Block] = set()
-        level, depth = self.front, 0
+    def __init__(self, ids: Iterable[int], product: Product, spool: IO[bytes]) -> None:
+        self._product, self._spool = product, spool
+        # A page's number is its place here.
+        self._ids = array("q", sorted(ids))
+        self._starts, self._lengths, self._linked_from, self._linking_row = (
+            array("q", [0]) * len(self._ids) for _ in range(4)
+        )
+        self._front: list[int] = []
+
+    @property
+    def has_front(self) -> bool:
+        return bool(self._front)
+
+    @property
+    def front_leads_on(self) -> bool:
+        return 1 in self._clicks
+
+    def add(self, part: Part, destinations: dict[Target, int]) -> None:
+        numbers = {target: number for target, pk in destinations.items() if (number := self._number(pk)) is not None}
+        leads_to = {}
+        for digest, block in part.blocks.items():
+            reached = {numbers[target] for target in block.targets if target in numbers} if numbers else set()
+            leads_to[digest] = array("i", reached).tobytes()
+            if reached:
+                self._note_links(block.pages, reached)
+        for page in part.pages:
+            if (number := self._number(page.id)) is not None:
+                self._starts[number] = self._spool.tell()
+                self._lengths[number] = self._spool.write(b"".join(map(leads_to.__getitem__, digests_in(page.digests))))
+                if is_front_page(page.url, self._product.address):
+                    self._front.append(number)
+
+    def _number(self, pk: int) -> int | None:
+        at = bisect_left(self._ids, pk)
+        return at if at < len(self._ids) and self._ids[at] == pk else None
+
+    def _note_links(self, pages: list[PageNode], reached: set[int]) -> None:
+        """Of the pages that link to one, it names that whose links have stood longest, as the likeliest to last.
+
+        A page's links to itself do not count, so the runner-up is needed too.
+        """
+        ids, rows, linked_from = self._ids, self._linking_row, self._linked_from
+        for row, pk in sorted((page.links or 0, page.id) for page in pages)[:2]:
+            for number in reached:
+                if (row < rows[number] or not rows[number]) and ids[number] != pk:
+                    rows[number], linked_from[number] = row, pk
+
+    @cached_property
+    def _clicks(self) -> array:
+        clicks = array("i", [_UNREACHED]) * len(self._ids)
+        level, depth = set(self._front), 0
         while level:
-            self._graph.keep_alive()
-            blocks = {block for page in level for block in page.blocks or ()} - walked
-            walked |= blocks
-            reached = {self._leads_to.get(target) for block in blocks for target in block.targets}
-            level, depth = [page for page in reached if page and page not in clicks], depth + 1
-            clicks.update(dict.fromkeys(level, depth))
+            reached: set[int] = set()
+            for number in level:
+                clicks[number] = depth
+                self._spool.seek(self._starts[number])
+                reached.update(array("i", self._spool.read(self._lengths[number])))
+            level, depth = {number for number in reached if clicks[number] == _UNREACHED}, depth + 1
         return clicks
 
-    def _find_linked(self) -> set[PageNode]:
-        """A page's links to itself do not count."""
-        uses: Counter[PageNode] = Counter()
-        for target, page in self._leads_to.items():
-            uses[page] += target.uses
-        return {
-            page
-            for page, count in uses.items()
-            if self.clicks.get(page) or count > countOf(map(self._leads_to.get, page.targets()), page)
-        }
-
-    def once_linked(self) -> set[int]:
-        """The ids of the pages that had a link at an earlier review."""
-        stored = PagePosition.objects.filter(page__product=self._graph.product, was_linked=True)
-        return set(stored.values_list("pk", flat=True))
-
-    def save(self) -> None:
-        rows = PagePosition.objects.filter(page__product=self._graph.product).values_list("pk", "clicks", "was_linked")
-        stored = {pk: (clicks, was_linked) for pk, clicks, was_linked in rows}
-        changed = {}
-        for page in self._graph.pages.values():
-            before = stored.get(page.id, (None, False))
-            if (now := (self.clicks.get(page), before[1] or page in self.linked)) != before:
-                changed[page.id] = now
-        for ids in batched(changed, 2000):
-            self._graph.keep_alive()
-            with exclusive():
-                kept = Page.objects.filter(pk__in=ids).values_list("pk", flat=True)
-                PagePosition.objects.bulk_create(
-                    [PagePosition(page_id=pk, clicks=changed[pk][0], was_linked=changed[pk][1]) for pk in kept],
-                    update_conflicts=True,
-                    unique_fields=["page"],
-                    update_fields=["clicks", "was_linked"],
-                )
-
-    def leads_to_a_page(self, target: Target) -> bool:
-        return target in self._leads_to
+    def compare(self) -> Iterator[list[tuple[int, str, Position, Position]]]:
+        """In batches, each page's id and verdict, its stored position and its present one."""
+        columns = ("pk", "verdict", *(f"position__{name}" for name in Position._fields))
+        for numbers in batched(range(len(self._ids))):
+            number_of = {self._ids[number]: number for number in numbers}
+            batch = []
+            for pk, verdict, clicks, was_linked, linked_from in Page.objects.filter(pk__in=number_of).values_list(
+                *columns
+            ):
+                depth, source = self._clicks[number_of[pk]], self._linked_from[number_of[pk]]
+                now = Position(None if depth == _UNREACHED else depth, bool(was_linked or source), source or None)
+                batch.append((pk, verdict, Position(clicks, bool(was_linked), linked_from), now))
+            yield batch
 
 
-def _destinations(targets: Targets) -> dict[Target, PageNode]:
-    """The page that each link reaches: also by a redirect, by another spelling, or with a query added."""
-    pages = targets.graph.pages
-    redirecting = targets.graph.product.pages.current().filter(verdict="redirect")
-    redirects = dict(redirecting.values_list("url", "memory__redirect"))
-    alike = {_loosely(url): page for url, page in pages.items() if url not in redirects}
-    destinations = {}
-    for target in targets.graph.targets:
-        if target.kind != LINK:
-            continue
-        page = None if target.url in redirects else pages.get(target.url)
-        if not page and not targets.is_outside(target):
-            answer = targets.known(target).answer
-            url = redirects.get(target.url) or (answer and answer.leads_to) or target.url
-            if not (answer and answer.fault):
-                loose = _loosely(url)
-                page = pages.get(url) or alike.get(loose) or alike.get(loose.partition("?")[0]) or pages.get(target.url)
-        if page:
-            destinations[target] = page
-    return destinations
+def save_positions(positions: dict[int, Position]) -> None:
+    for ids in batched(positions):
+        with exclusive():
+            kept = list(Page.objects.filter(pk__in=ids).values_list("pk", flat=True))
+            PagePosition.objects.filter(pk__in=kept).delete()
+            rows = ((pk, *positions[pk]) for pk in kept)
+            insert_values(PagePosition, ["page_id", *Position._fields], rows, ignore_conflicts=False)
+
+
+def find_links_to(site: Site, parts: Iterable[Part], wanted: Collection[int]) -> dict[int, int]:
+    """For each of the `wanted` pages that another page links to, the id of one. No more parts are read than needed."""
+    found: dict[int, int] = {}
+    destinations = Destinations(site, [Page.objects.filter(pk__in=ids) for ids in batched(wanted)])
+    for part in parts if wanted else ():
+        reached = {target: pk for target, pk in destinations.of(part).items() if pk in wanted and pk not in found}
+        for target, users in part.users(reached):
+            if others := [(page.links or 0, page.id) for page in users if page.id != reached[target]]:
+                found[reached[target]] = min(others)[1]
+        if len(found) == len(wanted):
+            break
+    return found
 
 
 def _loosely(url: str) -> str:

@@ -1,19 +1,31 @@
-"""A run's work on links: choosing its checks and, once they are done, judging what is known."""
+"""A run's work on links: choosing its checks and, once they are done, judging what is known.
+
+A large run reviews the whole site, a part at a time. A small one reviews the pages that have been crawled since the
+last review, and looks at other pages only where those show a change that concerns them.
+"""
 
 from collections.abc import Callable
+from tempfile import SpooledTemporaryFile
 
+from django.db.models import Max
+from django.utils import timezone
+
+from knugi.db.locking import exclusive
 from knugi.links.choosing import queue_checks
-from knugi.links.graph import LinkGraph
-from knugi.links.losses import raise_losses
-from knugi.links.page_findings import update_page_findings
-from knugi.links.positions import Positions
+from knugi.links.page_findings import PageFindings
+from knugi.links.positions import Destinations, Positions
+from knugi.links.recent import Recent
 from knugi.links.second_reading import queue_readings
-from knugi.links.storing import forget_blocks
-from knugi.links.summary import save_summary
+from knugi.links.site import Site
+from knugi.links.summary import Tally
 from knugi.links.target_findings import TargetFindings
-from knugi.links.targets import Targets
-from knugi.models import Run
-from knugi.models.links import RunChecks
+from knugi.links.unlinked import follow_recent_links, has_unread_pages, raise_losses, update_unlinked
+from knugi.models import Product, Run, Task
+from knugi.models.links import LinkSummary, RunChecks
+
+# The whole site is reviewed when this share of its pages has been crawled since it last was.
+WHOLE_REVIEW_SHARE = 0.25
+_SPOOL_BYTES = 4 << 20
 
 
 def review_links(run: Run, keep_alive: Callable[[], None]) -> bool:
@@ -23,28 +35,115 @@ def review_links(run: Run, keep_alive: Callable[[], None]) -> bool:
     """
     if not run.done:
         return True
-    run_checks = RunChecks.objects.filter(run=run).first() or RunChecks(run=run)
     if run.queued_checks.exists():
         return False
-    targets = Targets(LinkGraph(run.product, keep_alive))
-    if run_checks.chosen_after < run.done and queue_checks(run, targets, last=True):
+    review = _Review(run, keep_alive)
+    chosen_after = RunChecks.objects.filter(run=run).values_list("chosen_after", flat=True).first() or 0
+    if chosen_after < run.done and queue_checks(run, review.site, last=True):
         return False
-    if queue_readings(run, TargetFindings(targets).update(run)):
+    if not (review.whole_site() if review.is_whole else review.recent_pages()):
         return False
-    positions = Positions(targets)
-    update_page_findings(run, targets, positions)
-    if queue_readings(run, {url: url for url in raise_losses(run, targets, positions)}):
-        return False
-    positions.save()
-    save_summary(targets, positions)
-    targets.forget_unused()
-    forget_blocks(run.product.pk, targets.graph.unused_blocks, targets.graph.last_row)
-    return True
+    return not queue_readings(run, {url: url for url in raise_losses(run, review.site)})
 
 
 def review_links_so_far(run: Run, keep_alive: Callable[[], None]) -> None:
     """During a long run, so that a broken stylesheet or menu is told long before it ends."""
     if not run.queued_checks.exists():
-        targets = Targets(LinkGraph(run.product, keep_alive))
-        if not queue_readings(run, TargetFindings(targets).update(run)):
-            queue_checks(run, targets, last=False)
+        review = _Review(run, keep_alive)
+        if review.targets_alone():
+            queue_checks(run, review.site, last=False)
+
+
+class _Review:
+    """Each way to review returns False when it has queued pages to read first, and has stored nothing of its own."""
+
+    def __init__(self, run: Run, keep_alive: Callable[[], None]) -> None:
+        self._run, self._product = run, run.product
+        self.site = Site(run.product, keep_alive)
+        self._summary = summary = self.site.summary
+        # Noted first, so that the next review takes whatever is recorded during this one.
+        self._mark = {
+            "reviewed_at": timezone.now(),
+            "last_result": self._product.results.aggregate(last=Max("pk", default=0))["last"],
+            "last_links": self._product.page_links.aggregate(last=Max("pk", default=0))["last"],
+        }
+        is_scheduled = run.trigger in (Task.Trigger.CRON, Task.Trigger.JOB)
+        crawled = run.done + (summary.crawled_since if is_scheduled else 0)
+        self.is_whole = crawled >= summary.pages * WHOLE_REVIEW_SHARE or self._has_lost_its_basis()
+        self._page_ids = self.site.read_list() if self.is_whole else None
+
+    def _has_lost_its_basis(self) -> bool:
+        """Whether pages have left the list or come back, or a setting has changed, since the last whole review."""
+        return self._summary.basis != self._basis(
+            self._product.pages.current().filter(pk__lte=self._summary.last_page).count()
+        )
+
+    def _basis(self, pages: int) -> list[object]:
+        return [pages, self._product.address, self._product.check_links, self._product.link_hosts]
+
+    def targets_alone(self) -> bool:
+        findings, recent = TargetFindings(self.site), None if self._page_ids is not None else self._recent()
+        for part in self.site.parts(recent.ids if recent else self._page_ids or ()):
+            findings.add(part)
+        return not queue_readings(self._run, findings.update(self._run, recent))
+
+    def whole_site(self) -> bool:
+        run, site = self._run, self.site
+        ids = site.read_list() if self._page_ids is None else self._page_ids
+        awaits_pages = has_unread_pages(self._product)
+        of_targets, of_pages, tally = TargetFindings(site), PageFindings(site), Tally(site, len(ids))
+        destinations = Destinations(site, [self._product.pages.current()])
+        with SpooledTemporaryFile(_SPOOL_BYTES) as spool:
+            positions, read = Positions(ids, self._product, spool), 0
+            for part in site.parts(ids):
+                read += len(part.pages)
+                of_targets.add(part)
+                of_pages.add(part)
+                positions.add(part, reached := destinations.of(part))
+                tally.add(part, reached)
+            if queue_readings(run, of_targets.update(run)):
+                return False
+            of_pages.update()
+            update_unlinked(run, site, positions, knows_all_links=positions.has_front and not awaits_pages)
+        tally.write(self._summary, whole=True)
+        tally.forget_targets()
+        tally.forget_drops()
+        if self._summary.sites is not None:  # before the first review, few links have been replaced
+            tally.forget_blocks()
+        self._save(
+            pages=read,
+            crawled_since=0,
+            last_page=max(ids, default=0),
+            basis=self._basis(len(ids)),
+            awaits_pages=awaits_pages,
+        )
+        return True
+
+    def recent_pages(self) -> bool:
+        run, site, summary, recent = self._run, self.site, self._summary, self._recent()
+        awaits_pages = not follow_recent_links(site, recent) or summary.awaits_pages
+        if awaits_pages and not has_unread_pages(self._product):
+            return self.whole_site()
+        of_targets, of_pages, tally = TargetFindings(site), PageFindings(site), Tally(site, len(recent.ids))
+        destinations = Destinations(site, [])
+        for part in site.parts(recent.ids):
+            of_targets.add(part)
+            of_pages.add(part)
+            tally.add(part, destinations.of(part))
+        if queue_readings(run, of_targets.update(run, recent)):
+            return False
+        of_pages.update(recent)
+        tally.write(summary, whole=False)
+        self._save(crawled_since=summary.crawled_since + run.done, awaits_pages=awaits_pages)
+        return True
+
+    def _recent(self) -> Recent:
+        since = min(self._summary.reviewed_at or self._run.created_at, self._run.created_at)
+        return Recent(self._product.results.filter(pk__gt=self._summary.last_result), since)
+
+    def _save(self, **values: object) -> None:
+        shown = {name: getattr(self._summary, name) for name in ("targets", "checked", "hosts", "unlisted")}
+        values |= self._mark | shown | {"sites": sorted(self.site.own_sites)}
+        with exclusive():
+            if Product.objects.filter(pk=self._product.pk).exists():
+                LinkSummary.objects.update_or_create(product=self._product, defaults=values)

@@ -22,6 +22,7 @@ from knugi.net.fetch import Fetch
 
 # The kind of a queued check that reads a page.
 READING = "reading"
+UNLINKED = "page_unlinked"
 
 
 def queue_readings(run: Run, pages: dict[str, str]) -> bool:
@@ -48,7 +49,8 @@ def links_of(fetch: Fetch) -> list[Link]:
 
 def possible_losses(product: Product) -> QuerySet[Finding]:
     """Of the pages that had a link, and have none from a page of the product."""
-    return product.findings.filter(state=Finding.State.OPEN, code="page_unlinked").exclude(last_good_at=None)
+    findings = product.findings.filter(state=Finding.State.OPEN, severity__in=Finding.Severity.values, code=UNLINKED)
+    return findings.exclude(last_good_at=None)
 
 
 def save_reading(product: Product, url: str, links: Sequence[Link]) -> None:

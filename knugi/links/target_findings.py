@@ -1,132 +1,213 @@
 """Opening and ending the findings about targets."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from datetime import UTC, datetime
+from typing import Any
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
-from knugi.audit.codes import About, codes_about
+from knugi.audit.codes import CODES
+from knugi.audit.targets import IS_PAGE, TargetAnswer
 from knugi.db.bulk import batched
 from knugi.db.locking import exclusive
 from knugi.extract.link_list import ASSETS
-from knugi.findings.spread import raise_to_errors
+from knugi.findings.spread import raise_to_errors, spreading_since
 from knugi.findings.store import FindingBatch, Subject, close, resolve
-from knugi.links.graph import Target
+from knugi.links.doubts import find_doubts
+from knugi.links.graph import Part, Target, read_pages
+from knugi.links.recent import Recent
+from knugi.links.site import Site, answer_of_page
+from knugi.links.spread import Spread
 from knugi.links.target_faults import TargetCause, TargetFault, TargetFaults
-from knugi.links.targets import Targets
-from knugi.models import Finding, Result, Run
+from knugi.models import Finding, Product, Result, Run
+from knugi.net.urls import readable
 
-ASSET_CODES = codes_about(About.ASSET)
+
+def lasting_on_targets(product: Product) -> QuerySet[Finding]:
+    return product.findings.lasting().filter(page=None, subject_kind=Finding.Kind.TARGET)
 
 
 class TargetFindings:
-    def __init__(self, targets: Targets) -> None:
-        self._targets = targets
-        self._graph = targets.graph
-        self._rows = self._graph.product.findings.lasting().filter(page=None, subject_kind=Finding.Kind.TARGET)
-        self._lasting = {(each.subject, each.code, each.key): each for each in self._rows.defer("values")}
-        self._faults = TargetFaults(targets, self._lasting)
+    """`add` the parts of the whole site, or those of the recent pages. Then `update` once."""
 
-    def update(self, run: Run) -> dict[str, str]:
-        """Returns, by the address of a failing file, the run's page to read again before that is believed."""
-        doubts = self._faults.doubts
-        self._follow_renamed_assets()
-        self._end_findings(doubts.files)
-        self._open_findings()
+    def __init__(self, site: Site) -> None:
+        self._site = site
+        self._rows = lasting_on_targets(site.product)
+        columns = ("pk", "subject", "code", "key", "values", "state", "opened_at", "from_first_crawl", "widespread")
+        self._lasting: dict[TargetCause, Any] = {
+            TargetCause(row.subject, row.code, row.key): row for row in self._rows.values_list(*columns, named=True)
+        }
+        self._faults = TargetFaults(site, {cause.url for cause in self._lasting})
+
+    def add(self, part: Part) -> None:
+        self._faults.add(part)
+
+    def update(self, run: Run, recent: Recent | None = None, also: Iterable[str] = ()) -> dict[str, str]:
+        """Returns, by the address of a failing file, the run's page to read again before that is believed.
+
+        With `recent`, only what those pages show to have changed is judged, and `also` these addresses.
+        """
+        if recent:
+            self._narrow_to(self._suspects(recent).union(also))
+        current = {cause: fault for cause, fault in self._faults.found.items() if fault.latest}
+        doubts = find_doubts(fault for cause, fault in current.items() if fault.hit and cause not in self._lasting)
+        for fault in doubts.faults:
+            del current[fault.cause]
+        wide = {fault.cause for fault in Spread(self._site).among(filter(self._may_spread, current.values()))}
+        renamed = self._follow_renamed_assets(current.values())
+        self._end_findings(wide, [fault.target for fault in doubts.faults])
+        lasting = {
+            cause: fault for cause, fault in self._faults.found.items() if cause in self._lasting and fault.pages
+        }
+        self._open_findings((lasting | current).values(), renamed, wide)
         return {url: page.url for url, page in doubts.pages.items() if page.was_read_since(run.created_at)}
 
-    def _follow_renamed_assets(self) -> None:
-        """A deploy gives a file a new version in its address. If it fails as before, that is the same finding."""
-        old = defaultdict(list)
+    def _suspects(self, recent: Recent) -> set[str]:
+        """The addresses of which the recent pages and checks show something else than the findings say."""
+        found, read = self._faults.found, {readable(page.url) for page in recent.pages}
+        new = [fault for cause, fault in found.items() if fault.latest and cause not in self._lasting]
+        spreading = [fault for fault in found.values() if self._may_spread(fault) and not self._is_wide(fault.cause)]
+        urls = {fault.cause.url for fault in (*new, *spreading)}
+        alike = {fault.cause[1:] for fault in spreading}
+        for cause, finding in self._lasting.items():
+            if cause[1:] in alike and self._is_young(finding):
+                urls.add(cause.url)
+            elif not (cause in found and found[cause].pages):
+                is_met = cause.url in self._faults.used or finding.values.get("page") in read
+                if is_met or _has_version(cause, self._faults.assets.values()):
+                    urls.add(cause.url)
+        subjects = {cause.url for cause in self._lasting}
+        for page in recent.turned:
+            if page.url in subjects or (page.verdict in ("redirect", "noindex") and not page.is_explained):
+                urls.add(page.url)
+        return urls.union(self._answered_otherwise(recent.since, subjects))
+
+    def _answered_otherwise(self, since: datetime, subjects: Collection[str]) -> Iterator[str]:
+        """Of the targets that have been checked although no recent page uses them."""
+        met = {cause.url for cause in self._faults.found}.union(self._faults.used)
+        told = {(cause.url, cause.key) for cause in self._lasting}
+        rows = self._site.product.link_targets.filter(checked_at__gte=since).exclude(answer=None)
+        for url, answer, failing_since in rows.values_list("url", "answer", "failing_since"):
+            key = "" if (fault := TargetAnswer._make(answer or ()).fault) == IS_PAGE else fault
+            if url not in met and ((url, key) not in told if failing_since else url in subjects):
+                yield url
+
+    def _narrow_to(self, urls: set[str]) -> None:
+        """Judge these addresses alone, by all the pages that point at them."""
+        families = {cause.family for cause in self._faults.found if cause.url in urls and cause.is_of_asset}
+        urls |= {cause.url for cause in self._lasting if cause.family in families}
+        self._lasting = {cause: finding for cause, finding in self._lasting.items() if cause.url in urls}
+        assets, self._faults = self._faults.assets, TargetFaults(self._site, {cause.url for cause in self._lasting})
+        self._faults.assets = assets
+        for part in self._site.parts_pointing_at(urls):
+            self._faults.add(part)
+
+    def _is_wide(self, cause: TargetCause) -> bool:
+        return cause in self._lasting and self._lasting[cause].widespread
+
+    def _may_spread(self, fault: TargetFault) -> bool:
+        finding = self._lasting.get(fault.cause)
+        return bool(fault.hit) and CODES[fault.cause.code].spreads and (not finding or self._is_young(finding))
+
+    def _is_young(self, finding: Any) -> bool:
+        """One that was always so has no age, since pages may gain its target at any time."""
+        is_recent = finding.from_first_crawl or finding.opened_at >= spreading_since()
+        return finding.state == Finding.State.OPEN and is_recent
+
+    def _follow_renamed_assets(self, current: Iterable[TargetFault]) -> set[TargetCause]:
+        """A deploy gives a file a new version in its address. If it fails as before, that is the same finding.
+
+        Returns the causes of such versions, which are no regressions.
+        """
+        old, renamed = defaultdict(list), set()
         for cause in self._lasting:
-            if cause[1] in ASSET_CODES:
-                old[_family(*cause)].append(cause)
-        for cause, fault in self._faults.current.items():
-            if cause in self._lasting or fault.good_at or not (earlier := old.get(_family(*cause))):
+            if cause.is_of_asset:
+                old[cause.family].append(cause)
+        for fault in current:
+            cause = fault.cause
+            if cause in self._lasting or fault.good_at or not (earlier := old.get(cause.family)):
                 continue
-            fault.is_regression = False
-            replaced = next(
-                (each for each in earlier if each in self._lasting and each not in self._faults.unmended), None
-            )
-            if replaced and self._graph.is_whole:
+            renamed.add(cause)
+            if replaced := next((each for each in earlier if each in self._lasting and not self._stands(each)), None):
                 finding = self._lasting[cause] = self._lasting.pop(replaced)
                 with exclusive():
-                    if not self._rows.filter(subject=cause[0], code=cause[1], key=cause[2]).exists():
-                        self._rows.filter(pk=finding.pk).update(subject=cause[0])
+                    if not self._rows.filter(subject=cause.url, code=cause.code, key=cause.key).exists():
+                        self._rows.filter(pk=finding.pk).update(subject=cause.url)
+        return renamed
 
-    def _end_findings(self, doubted: set[Target]) -> None:
+    def _stands(self, cause: TargetCause) -> bool:
+        """Whether a page that is not gone points at the faulty target, as far as is known."""
+        return cause in self._faults.found and self._faults.found[cause].pages > 0
+
+    def _end_findings(self, wide: set[TargetCause], doubted: list[Target]) -> None:
         ended: dict[bool, list[int]] = {True: [], False: []}
-        for finding, is_mended in self._endings(doubted):
-            ended[is_mended].append(finding.pk)
+        for cause, is_mended in list(self._endings(wide, doubted)):
+            ended[is_mended].append(self._lasting.pop(cause).pk)
         for is_mended, ids in ended.items():
             for batch in batched(ids):
                 (resolve if is_mended else close)(Finding.objects.filter(pk__in=batch))
 
-    def _endings(self, doubted: set[Target]) -> Iterator[tuple[Finding, bool]]:
-        subjects = {url for url, _, _ in self._lasting}
-        used = {target.url: target for target in self._faults.judged if target.url in subjects}
-        failing = {url for url, code, _ in self._faults.unmended if code != "mixed_content"}
-        unchecked = [each for each in self._targets.asked if each.kind in ASSETS and not self._is_checked(each)]
-        awaited = {_family(each.url, code, "")[0] for each in (*unchecked, *doubted) for code in ASSET_CODES}
+    def _endings(self, wide: set[TargetCause], doubted: list[Target]) -> Iterator[tuple[TargetCause, bool]]:
+        """The causes whose findings end, each with whether it was mended."""
+        found, used = self._faults.found, self._faults.used
+        failing = {cause.url for cause in found if cause.code != "mixed_content" and self._stands(cause)}
+        unchecked = [each for each in self._faults.assets.values() if each.is_asked and not each.known.checked_at]
+        awaited = [*unchecked, *(each for each in doubted if each.kind in ASSETS)]
+        pages = {page.url: page for page in read_pages(each.page for each in used.values() if each.page)}
         for cause, finding in self._lasting.items():
-            url, code, _ = cause
-            if cause in self._faults.unmended:
-                fault = self._faults.current.get(cause)
-                if fault and fault.is_widespread and finding.from_first_crawl:
-                    yield finding, False  # it was always broken, but has now spread, which is a new finding
-            elif not self._graph.is_whole and (url not in used or code not in ASSET_CODES):
-                continue
-            elif cause in self._faults.abandoned:
-                yield finding, False
-            elif url not in used or code == "mixed_content":
-                if not (code in ASSET_CODES and _family(*cause)[0] in awaited):
-                    yield finding, True
-            elif self._targets.known(used[url]).answer:
-                yield finding, url not in failing
-            elif not self._is_awaited(used[url]):
-                yield finding, False
+            if self._stands(cause):
+                if cause in wide and finding.from_first_crawl:
+                    yield cause, False  # it was always broken, but has now spread, which is a new finding
+            elif cause in found:  # only pages that are gone point at it
+                yield cause, False
+            elif cause.url not in used or cause.code == "mixed_content":
+                if not _has_version(cause, awaited):
+                    yield cause, True
+            elif page := pages.get(cause.url):
+                if answer_of_page(page, used[cause.url].kind):
+                    yield cause, cause.url not in failing
+                elif page.is_explained or page.verdict == "http_error":
+                    yield cause, False
+            elif used[cause.url].known.answer:
+                yield cause, cause.url not in failing
+            elif not used[cause.url].is_asked:
+                yield cause, False
 
-    def _is_checked(self, target: Target) -> bool:
-        return bool(self._targets.known(target).checked_at)
-
-    def _is_awaited(self, target: Target) -> bool:
-        """Whether an answer may yet come."""
-        page = self._graph.pages.get(target.url)
-        return page.id not in self._targets.explained if page else target in self._targets.asked
-
-    def _open_findings(self) -> None:
-        product, by_url, now = self._graph.product, defaultdict(list), timezone.now()
-        for cause, fault in self._faults.current.items():
-            if cause not in self._lasting or self._graph.is_whole:  # a sample's count would be too low
-                by_url[cause[0]].append(fault)
-        for urls in batched(by_url):
-            self._graph.keep_alive()
-            since = {url: self._last_good_at(url, by_url[url]) for url in urls}
+    def _open_findings(self, faults: Iterable[TargetFault], renamed: set[TargetCause], wide: set[TargetCause]) -> None:
+        """Those that are open already get their new values."""
+        product, by_url, now = self._site.product, defaultdict(list), timezone.now()
+        for fault in faults:
+            by_url[fault.cause.url].append(fault)
+        for urls in batched(url for url, some in by_url.items() if not all(map(self._is_stored, some))):
+            self._site.keep_alive()
+            since = {url: self._last_good_at(by_url[url]) for url in urls}
             with exclusive():
                 findings = FindingBatch(self._rows.filter(subject__in=urls))
                 for url in urls:
-                    always_so = {each.problem[:2] for each in by_url[url] if not each.is_regression}
+                    always_so = {each.cause[1:] for each in by_url[url] if not each.hit or each.cause in renamed}
                     subject = Subject(product.pk, Finding.Kind.TARGET, subject=url)
                     problems = [each.problem for each in by_url[url]]
                     findings.reconcile(subject, problems, (), now, last_good_at=since[url], always_so=always_so)
                 findings.save()
-        if wide := {cause for cause, fault in self._faults.current.items() if fault.is_widespread}:
+        if wide := {cause for cause in wide if not self._is_wide(cause)}:
             unraised = self._rows.filter(widespread=False).values_list("pk", "subject", "code", "key")
             raise_to_errors(product, [pk for pk, *cause in unraised if tuple(cause) in wide])
 
-    def _last_good_at(self, url: str, faults: list[TargetFault]) -> datetime | None:
+    def _is_stored(self, fault: TargetFault) -> bool:
+        return fault.cause in self._lasting and self._lasting[fault.cause].values == fault.problem.values
+
+    def _last_good_at(self, faults: list[TargetFault]) -> datetime | None:
         """When the target last worked, or else when a page was last seen without it."""
         for fault in faults:
-            is_new = (url, *fault.problem[:2]) not in self._lasting or fault.is_widespread
-            if fault.gain and is_new:
+            if fault.gain and fault.cause not in self._lasting:
                 gained = datetime.fromtimestamp(fault.gain[0], UTC)
                 before = Result.objects.filter(page=fault.gain[1], checked_at__lt=gained).order_by("-id").first()
                 return before.checked_at if before else gained
         return next((fault.good_at for fault in faults if fault.good_at), None)
 
 
-def _family(url: str, code: str, key: str) -> TargetCause:
-    """What the versions of an asset share. A rule of robots.txt, like a wrong host, hits a whole folder."""
-    path = url.partition("?")[0]
-    return (path.rpartition("/")[0] if code in ("asset_blocked", "asset_local") else path), code, key
+def _has_version(cause: TargetCause, assets: Iterable[Target]) -> bool:
+    """Whether one of the assets may be another version of the cause's."""
+    return cause.is_of_asset and any(cause._replace(url=each.url).family == cause.family for each in assets)

@@ -35,6 +35,8 @@ class PageLinks(models.Model):
     targets = models.BinaryField()
     # The targets that the page has gained lately, each with the time.
     gained = models.BinaryField(default=b"")
+    # A `LinkList`'s odd_files.
+    odd_files = models.BigIntegerField(null=True)
 
     objects = ScopedQuerySet.as_manager()
 
@@ -47,13 +49,15 @@ class PageLinks(models.Model):
 
 
 class PagePosition(models.Model):
-    """Where a page stood among the site's links when the last run ended."""
+    """Where a page stood among the site's links at the last review."""
 
     page = models.OneToOneField(Page, models.CASCADE, primary_key=True, related_name="position")
     # From the front page. Null when no links lead from there to it.
     clicks = models.IntegerField(null=True)
     # Another page has linked to it at some time.
     was_linked = models.BooleanField()
+    # The id of one page that links to it now.
+    linked_from = models.BigIntegerField(null=True, db_index=True)
 
     class Meta:
         db_table = "page_positions"
@@ -82,6 +86,7 @@ class LinkTarget(models.Model):
         db_table = "link_targets"
         default_permissions = ()
         constraints = [models.UniqueConstraint(fields=["product", "url"], name="one_target_per_url")]
+        indexes = [models.Index(fields=["product", "checked_at"], name="targets_by_check")]
 
     def __str__(self) -> str:
         return self.url
@@ -125,7 +130,7 @@ class RunChecks(models.Model):
 
 
 class LinkSummary(models.Model):
-    """What the last review of a product's links counted, for its screen."""
+    """What the reviews of a product's links have counted for its screen, and where the next one goes on."""
 
     product = models.OneToOneField(Product, models.CASCADE, primary_key=True, related_name="+")
     # The targets that the product's setting has Knugi ask for, and those of them that have been checked.
@@ -135,6 +140,23 @@ class LinkSummary(models.Model):
     hosts = models.JSONField(default=list)
     # Linked pages that are not in the list, the most linked first.
     unlisted = models.JSONField(default=list)
+
+    # When the last review began, and the highest ids of a `Result` and of `PageLinks` then.
+    reviewed_at = models.DateTimeField(null=True)
+    last_result = models.BigIntegerField(default=0)
+    last_links = models.BigIntegerField(default=0)
+    # The hosts of the product's pages, as `site_of` names them. Null before the first review.
+    sites = models.JSONField(null=True)
+    # At the last review of the whole site: the pages with links, the highest id of a page, and the number of current
+    # pages with the settings.
+    pages = models.IntegerField(default=0)
+    last_page = models.BigIntegerField(default=0)
+    basis = models.JSONField(default=list)
+    crawled_since = models.IntegerField(default=0)
+    # Whether a page is unlinked can be told only when the pages that have never been read have been.
+    awaits_pages = models.BooleanField(default=False)
+    # By address, the timestamp at which a spot check saw pages drop a broken target. Older readings do not count.
+    dropped = models.JSONField(default=dict)
 
     class Meta:
         db_table = "link_summaries"

@@ -4,7 +4,7 @@ from knugi import api
 from knugi.crawl.runs import start_run
 from knugi.hosts.polite import PoliteFetcher
 from knugi.links.assets import check_assets
-from knugi.links.choosing import _ASSET, _KNOWN, _in_time
+from knugi.links.choosing import _ASSET, _KNOWN, _Pace
 from knugi.links.graph import Target
 from knugi.models import Pass, Run
 from knugi.models.links import QueuedCheck
@@ -97,7 +97,7 @@ def test_a_capped_pass_lasts_about_an_hour(site, make_product, pages, urgency, e
     run = api.crawl(make_product(urls=site.fill(pages)))
     run.cron_pass, run.interval_seconds = Pass.objects.create(cap=500), 30
     ranked = ((urgency, Target("link", site.url(f"/{n}"))) for n in range(200))
-    assert len(list(_in_time(run, ranked))) == expected
+    assert len(list(_Pace(run).in_time(ranked))) == expected
 
 
 def left_with_its_checks_queued(shop):
@@ -142,5 +142,5 @@ def test_the_assets_of_a_few_pages_are_checked_outside_the_queue(shop):
         shop.site.log.clear()
         with PoliteFetcher(Heartbeat(), shop.product) as fetcher:
             check_assets(run, fetcher)
-        assert sorted(shop.asked()) == ["/a/app.js", "/a/site.css"]
+        assert sorted(shop.asked()) == ["/a/app.js", "/a/site.css", "/map.pdf"]
         assert {code for code, _ in shop.found()} == codes

@@ -1,6 +1,10 @@
 import pytest
+from django.utils import timezone
 
 from knugi import api
+from knugi.audit.targets import TargetAnswer
+from knugi.links.checking import save_answer, save_rendered_assets
+from knugi.links.lookup import statuses
 from knugi.models.links import LinkBlock, PageLinks
 from knugi.products import change_product
 from tests.support.crawling import in_turn
@@ -106,11 +110,11 @@ def test_a_link_that_always_failed_is_news_once_it_is_in_the_menu(site, make_pro
 def test_a_renamed_stylesheet_is_no_break_on_pages_that_have_not_been_read_since(shop):
     shop.edit("/", "site.css", "new.css")
     shop.site.routes |= {"/a/new.css": CSS, "/a/site.css": text("No", 404)}
-    api.set_cap(2)
+    api.set_cap(3)
     shop.product.pages.update(checked_at="2020-01-01T00:00:00Z")
-    shop.product.link_targets.update(checked_at="2020-01-01T00:00:00Z")
+    save_answer(shop.product.link_targets.filter(url__endswith="site.css"), TargetAnswer("404", 404), timezone.now())
     api.run_pass()
-    assert {"/a/site.css", "/a/new.css"} <= set(shop.asked())
+    assert "/a/new.css" in shop.asked()
     assert shop.found() == {}
 
 
@@ -159,7 +163,7 @@ def test_mixed_content_needs_no_request(shop):
     shop.edit("/item/1", "/img/1.png", "http://images.test/1.png")
     shop.crawl("/item/1")
     shop.product.pages.filter(url__endswith="/item/1").update(url="https://shop.test/item/1")
-    assert shop.crawl("/")["mixed_content", "warning"] >= {"http://images.test/1.png"}
+    assert shop.crawl("/", "/about", "/shelf")["mixed_content", "warning"] >= {"http://images.test/1.png"}
 
 
 def test_no_page_is_unlinked_until_all_have_been_read(shop):
@@ -179,3 +183,41 @@ def test_an_unchanged_page_stores_nothing_and_old_links_are_cleared_away(shop):
     shop.crawl()
     assert set(LinkBlock.objects.values_list("digest")) == blocks
     assert not shop.product.changes.exists()
+
+
+@pytest.mark.parametrize(
+    ("edit", "code"),
+    [
+        (("/a/site.css", "/"), "asset_is_page"),
+        (("/a/app.js", "/about"), "asset_is_page"),
+        ((r"/img/\d.png", "/"), "image_is_page"),
+    ],
+    ids=["stylesheet", "script", "image"],
+)
+def test_a_file_whose_address_becomes_that_of_a_linked_page_is_news(shop, edit, code):
+    shop.edit("/", *edit)
+    assert shop.crawl() == {(code, "error"): {edit[1]}}
+    assert shop.news() == {code}
+
+
+@pytest.mark.parametrize("action", ["accept", "lower"])
+def test_accepting_or_lowering_a_page_s_error_brings_none_for_the_links_to_it(shop, action):
+    shop.edit("/", "/about", "/contact")
+    api.add_urls(shop.product, [shop.site.url("/contact")])
+    shop.site.routes["/contact"] = html("Contact")
+    shop.crawl()
+    shop.site.routes["/contact"] = text("No", 404)
+    before = shop.crawl()
+    error = shop.product.findings.filter(code="http_error")
+    assert error.update(**{"state": "accepted"} if action == "accept" else {"severity": "warning"}) == 1
+    assert shop.crawl() == before
+    assert not shop.findings().filter(code="link_broken")
+
+
+def test_a_file_that_failed_in_the_browser_is_a_break_of_the_page_that_it_emptied(shop):
+    page, url = shop.product.pages.get(url__endswith="/about"), shop.site.url("/a/main.2.js")
+    shop.product.pages.filter(pk=page.pk).update(verdict="wrong_page")
+    save_rendered_assets(page, {url: TargetAnswer("404", 404)}, page.checked_at)
+    assert shop.crawl("/") == {("asset_broken", "error"): {"/a/main.2.js"}}
+    assert (shop.news(), statuses(shop.product.pk, [url])) == ({"asset_broken"}, {url: 404})
+    assert shop.crawl("/about") == {}

@@ -1,0 +1,150 @@
+"""Pages that nothing links to, and whether many have lost their links or the links have only moved."""
+
+from collections import Counter
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+from heapq import nlargest
+
+from django.db.models import Q
+from django.db.models.functions import Length
+
+from knugi.audit import Problem, thresholds
+from knugi.db.bulk import batched
+from knugi.db.locking import exclusive
+from knugi.extract.link_list import LINK
+from knugi.findings.spread import raise_to_errors, widespread_groups
+from knugi.links.graph import UNSEEN, read_pages
+from knugi.links.page_findings import lasting_on_pages, reconcile_pages
+from knugi.links.positions import Position, Positions, find_links_to, save_positions
+from knugi.links.recent import Recent
+from knugi.links.second_reading import UNLINKED, possible_losses
+from knugi.links.site import Site
+from knugi.links.storing import latest_gains
+from knugi.models import Product, Run
+from knugi.models.links import PageLinks, PagePosition, RunChecks
+from knugi.net.urls import is_front_page
+
+_MOST_NEW_PAGES = 5
+_MOST_HUBS = 3
+_INCIDENT = timedelta(days=thresholds.INCIDENT_DAYS)
+
+
+def has_unread_pages(product: Product) -> bool:
+    """Whether a page may have links that Knugi has not read."""
+    pages = product.pages.current()
+    unread = pages.filter(links=None, verdict__in=("indexable", "noindex", "canonical_elsewhere"))
+    return pages.filter(checked_at=None).exists() or unread.exists()
+
+
+def update_unlinked(run: Run, site: Site, positions: Positions, *, knows_all_links: bool) -> None:
+    """Bring the findings and the stored positions of the whole site up to date.
+
+    Where the front page leads nowhere, a script draws the links, or the list is of a few chosen pages. Then only a page
+    that had a link is reported.
+    """
+    had, front_leads_on = _with_finding(site), positions.front_leads_on
+    linked_at = min(site.summary.reviewed_at or run.created_at, run.created_at)
+    for batch in positions.compare():
+        site.keep_alive()
+        problems, lost, ended = {}, {}, []
+        for pk, verdict, _, now in batch:
+            if pk in had:
+                ended += [pk] if now.linked_from or verdict != "indexable" else []
+            elif knows_all_links and verdict == "indexable" and not now.linked_from and now.clicks is None:
+                if front_leads_on or now.was_linked:
+                    problems[pk] = Problem(UNLINKED, "", {})
+                if now.was_linked:
+                    lost[pk] = linked_at
+        reconcile_pages(site, [*problems, *ended], problems, [UNLINKED], of_indexable=[UNLINKED], last_good_at=lost)
+        save_positions({pk: now for pk, _, stored, now in batch if now != stored})
+
+
+def follow_recent_links(site: Site, recent: Recent) -> bool:
+    """Do so for what the recent pages have changed. False when only the whole site can tell whether one is linked."""
+    changed = {page.id for page in recent.pages if (page.links or 0) > site.summary.last_links}
+    turned = {page.id: page for page in recent.turned}
+    if not (changed or turned):
+        return True
+    had = _with_finding(site)
+    stored = _positions("linked_from", changed) | _positions("pk", [*turned, *(had if changed else ())])
+    wanted = {pk for pk, position in stored.items() if position.linked_from in changed}
+    wanted |= {
+        pk for pk, page in turned.items() if page.verdict == "indexable" and not stored.get(pk, Position()).linked_from
+    }
+    found = find_links_to(site, site.parts(changed), wanted | had if changed else wanted)
+    # A front page needs no link, and a page that is not indexable has no finding without one.
+    missing = [page for page in read_pages(wanted - had - found.keys()) if page.verdict == "indexable"]
+    missing = [page for page in missing if not is_front_page(page.url, site.product.address)]
+    urls, ids = {page.url for page in missing}, {page.id for page in missing}
+    found |= find_links_to(site, site.parts_pointing_at(urls), ids)
+    ended = [pk for pk in had if pk in found or (pk in turned and turned[pk].verdict != "indexable")]
+    reconcile_pages(site, ended, {}, [UNLINKED], of_indexable=[UNLINKED])
+    now = {pk: stored[pk]._replace(linked_from=None) for pk in wanted - ids if pk in stored}
+    now |= {pk: Position(stored.get(pk, Position()).clicks, True, source) for pk, source in found.items()}
+    save_positions({pk: position for pk, position in now.items() if position != stored.get(pk)})
+    return ids <= found.keys()
+
+
+def _with_finding(site: Site) -> set[int]:
+    return set(lasting_on_pages(site, [UNLINKED])[0].values_list("page", flat=True))
+
+
+def _positions(field: str, page_ids: Iterable[int]) -> dict[int, Position]:
+    rows = PagePosition.objects.values_list("pk", *Position._fields)
+    return {pk: Position(*rest) for ids in batched(page_ids) for pk, *rest in rows.filter(Q((f"{field}__in", ids)))}
+
+
+def raise_losses(run: Run, site: Site) -> list[str]:
+    """Any page may hold the links now, so a loss counts once all have been crawled since.
+
+    Returns the addresses of the pages that must be read first.
+    """
+    product, losses = site.product, possible_losses(site.product)
+    if not losses.filter(widespread=False).exists():
+        return []
+    read = product.pages.current().exclude(links=None).exclude(checked_at=None).order_by("checked_at")
+    if not (oldest := read.values_list("checked_at", flat=True).first()):
+        return []
+    settled = losses.filter(last_good_at__lte=oldest)
+    if not (newest := settled.order_by("-opened_at").first()):
+        return []
+    since = newest.opened_at - _INCIDENT
+    hits = list(settled.filter(opened_at__gte=since).values_list("pk", "page__group", "widespread"))
+    unraised = [pk for pk, _, widespread in hits if not widespread]
+    if len(hits) < thresholds.GROUP_PAGES or not unraised:
+        return []
+    if not widespread_groups(Counter(group for _, group, _ in hits), site.seen):
+        return []
+    if not (unread := _unread_new_pages(site, since) + _unread_hubs(run)):
+        raise_to_errors(product, unraised)
+    return unread
+
+
+def _unread_new_pages(site: Site, since: datetime) -> list[str]:
+    gaining = PageLinks.objects.filter(product=site.product, changed_at__gte=since).exclude(gained=b"")
+    uses: Counter[str] = Counter()
+    new = {}
+    for part in site.parts(list(gaining.values_list("page", flat=True))):
+        for target, gained_at in latest_gains(part.pages, part.targets):
+            answer = target.known.answer
+            is_own_page = target.kind == LINK and target.is_asked and not target.is_outside and answer and answer.html
+            if answer and is_own_page and gained_at >= since.timestamp():
+                uses[target.url] += target.uses
+                new[target.url] = gained_at, answer.followed_up
+    most_linked = nlargest(_MOST_NEW_PAGES, new, lambda url: (uses[url], new[url][0], url))
+    return [url for url in most_linked if not new[url][1]]
+
+
+def _unread_hubs(run: Run) -> list[str]:
+    """Once in a run, the pages that a deploy in mid-crawl is likeliest to have moved the links to."""
+    with exclusive():
+        if not Run.objects.filter(pk=run.pk).exists():
+            return []
+        run_checks = RunChecks.objects.get_or_create(run=run)[0]
+        if run_checks.hubs_read:
+            return []
+        run_checks.hubs_read = True
+        run_checks.save()
+    near = run.product.pages.current().filter(position__clicks__lte=1).exclude(verdict__in=UNSEEN).exclude(links=None)
+    hubs = near.order_by("position__clicks", Length("links__targets").desc(), "pk")
+    return list(hubs.values_list("url", flat=True)[:_MOST_HUBS])

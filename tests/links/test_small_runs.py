@@ -1,0 +1,148 @@
+"""A small run reviews only what its pages have changed, and finds what a review of the whole site would."""
+
+import random
+
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
+
+from knugi import api
+from knugi.audit.codes.links import LINKS
+from knugi.crawl.runs import new_run
+from knugi.extract.link_list import LINK, pack
+from knugi.links import graph, reviewing
+from knugi.links.reviewing import review_links
+from knugi.links.storing import new_links, save_links, stored_links
+from knugi.models import Result
+from knugi.models.links import LinkSummary, PagePosition
+from knugi.products import change_product, delete_pages
+from tests.support.sites import text
+
+SITE = "https://shop.test"
+
+
+class StoredSite:
+    """Pages whose crawls are stored as a run stores them, with nothing fetched."""
+
+    def __init__(self, make_product, name, count):
+        self.paths = ["/", *(f"/p/{n}" for n in range(1, count))]
+        self.product = make_product(name, [SITE + path for path in self.paths])
+        change_product(self.product, check_links="none")
+
+    def record(self, links, verdict="indexable"):
+        run, now = new_run(self.product.schedule, done=len(links)), timezone.now()
+        pages = self.product.pages.filter(url__in=[SITE + path for path in links])
+        pages.update(checked_at=now, status=200, verdict=verdict)
+        stored = stored_links(pages)
+        state = {"run": run, "product": self.product, "checked_at": now, "verdict": verdict, "elapsed_ms": 0, "size": 0}
+        Result.objects.bulk_create(Result(page=page, **state) for page in pages)
+        packed = {SITE + path: pack([(*link, "", False) for link in of_page]) for path, of_page in links.items()}
+        changed = (new_links(page, packed[page.url], stored.get(page.pk), now, comparable=True) for page in pages)
+        save_links([each for each in changed if each])
+        return run
+
+    def crawl(self, links, verdict="indexable"):
+        run = self.record(links, verdict)
+        while not review_links(run, lambda: None):
+            run.queued_checks.all().delete()
+
+    def found(self):
+        findings = self.product.findings.lasting().filter(code__in=LINKS)
+        return {(each.code, each.url, each.from_first_crawl) for each in findings}
+
+
+def to(*paths):
+    return [(LINK, SITE + path) for path in paths]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_reviewing_the_recent_pages_finds_what_the_whole_site_shows(make_product, monkeypatch, seed):
+    monkeypatch.setattr(graph, "PART_PAGES", 4)
+    chance = random.Random(seed)
+    by_share = {1000: StoredSite(make_product, "recent", 10), 0: StoredSite(make_product, "whole", 10)}
+    paths, codes = by_share[0].paths, set()
+
+    def links():
+        others = [("image", f"http://cdn.test/{n}.png") for n in range(4)] + [("script", "https://localhost/a.js")]
+        others += [("canonical", SITE + path) for path in paths[1:4]]
+        spelled = [path + chance.choice(["", "", "", "?from=list"]) for path in chance.sample(paths, 2)]
+        return [*to(*spelled), *chance.sample(others, chance.randrange(2))]
+
+    crawls = [({path: links() for path in paths}, "indexable")]
+    crawls += [({chance.choice(paths[1:]): links()}, chance.choice(["indexable"] * 3 + ["noindex"])) for _ in range(25)]
+    for crawled, verdict in crawls:
+        for share, site in by_share.items():
+            monkeypatch.setattr(reviewing, "WHOLE_REVIEW_SHARE", share)
+            site.crawl(crawled, verdict)
+        assert by_share[1000].found() == by_share[0].found()
+        codes |= {code for code, *_ in by_share[0].found()}
+    assert {"page_unlinked", "mixed_content"} <= codes
+
+
+def test_a_small_run_does_the_same_work_on_a_site_of_any_size(make_product, monkeypatch):
+    unpacked, costs, read = [], [], graph.targets_in
+    monkeypatch.setattr(graph, "targets_in", lambda block: unpacked.append(block) or read(block))
+    for count in (20, 600):
+        site = StoredSite(make_product, f"of {count}", count)
+        lasting = [("image", "http://cdn.test/logo.png")]
+        site.crawl({path: lasting + to("/", site.paths[n - 1], f"{path}?a") for n, path in enumerate(site.paths)})
+        run = site.record({"/p/5": lasting + to("/", "/p/4", "/p/9", "/news")})
+        unpacked.clear()
+        with CaptureQueriesContext(connection) as queries:
+            assert review_links(run, lambda: None)
+        costs.append((len(queries), len(unpacked)))
+        assert [SITE + "/news", 1] in LinkSummary.objects.get(product=site.product).unlisted
+    assert costs[0] == costs[1]
+
+
+def test_clicks_are_counted_across_parts(make_product, monkeypatch):
+    monkeypatch.setattr(graph, "PART_BLOCKS", 2)
+    site = StoredSite(make_product, "chain", 12)
+    site.crawl({path: to(after) for path, after in zip(site.paths, [*site.paths[1:], "/"], strict=True)})
+    clicks = dict(PagePosition.objects.values_list("page__url", "clicks"))
+    assert [clicks[SITE + path] for path in site.paths] == list(range(12))
+
+
+def test_a_page_that_only_a_deleted_one_linked_to_is_found_by_any_run(make_product):
+    site = StoredSite(make_product, "shop", 12)
+    site.crawl({path: to("/") for path in site.paths} | {"/": to(*site.paths[2:]), "/p/2": to("/p/1")})
+    delete_pages(site.product.pages.filter(url=f"{SITE}/p/2").values_list("pk", flat=True))
+    site.crawl({"/p/5": to("/")})
+    assert site.found() == {("page_unlinked", f"{SITE}/p/1", False)}
+
+
+def test_a_cancelled_run_leaves_its_pages_to_the_next_review(make_product):
+    site = StoredSite(make_product, "shop", 12)
+    site.crawl({path: to("/") for path in site.paths} | {"/": to(*site.paths)})
+    site.record({"/": to(*site.paths[:-1])})
+    site.crawl({"/p/5": to("/")})
+    assert site.found() == {("page_unlinked", f"{SITE}/p/11", False)}
+
+
+def test_a_one_page_run_hears_a_shared_file_break_and_counts_all_its_pages(shop):
+    shop.site.routes["/a/site.css"] = text("No", 404)
+    assert shop.crawl("/about") == {("asset_broken", "error"): {"/a/site.css"}}
+    assert shop.findings().get().values["count"] == len(shop.urls)
+    shop.restore()
+    assert shop.crawl("/item/1") == {}
+
+
+def test_a_small_pass_sees_the_fix_of_a_link_on_another_page(shop):
+    del shop.site.routes["/map.pdf"]
+    assert shop.crawl("/about") == {("link_broken", "warning"): {"/map.pdf"}}
+    shop.restore()
+    shop.product.pages.filter(url__endswith="/item/1").update(checked_at="2020-01-01T00:00:00Z")
+    shop.product.link_targets.update(checked_at="2020-01-01T00:00:00Z")
+    assert api.run_pass().runs.get().done == 1
+    assert shop.found() == {}
+
+
+def test_a_language_that_stops_linking_back_is_found_from_its_own_crawl(shop):
+    for one, other in ((1, 2), (2, 1)):
+        shop.edit(f"/item/{one}", "</title>", f"</title><link rel=alternate hreflang=ja href=/item/{other}>")
+    assert shop.crawl() == {}
+    shop.edit("/item/2", "href=/item/1", "href=/item/2")
+    assert shop.crawl("/item/2") == {("hreflang_unreturned", "warning"): {"/item/1"}}
+    shop.edit("/item/2", "href=/item/2", "href=/item/1")
+    assert shop.crawl("/item/2") == {}

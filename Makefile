@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PYTEST := $(BIN)/python -m pytest -n 4
+# More workers than cores, since many tests wait for a lease or an interval. An idle worker takes over from the others.
+PYTEST := $(BIN)/python -m pytest -n 6 --dist worksteal
 # make run PORT=8080
 BIND := $(if $(PORT),--bind 127.0.0.1:$(PORT))
 CATALOGUE := knugi/locale/ja/LC_MESSAGES/django
@@ -16,9 +17,9 @@ run: .venv/installed
 test: .venv/installed-dev
 	$(PYTEST)
 
-# The same tests, on a PostgreSQL server that lasts as long as they do.
+# The tests that use the database, on a PostgreSQL server that lasts as long as they do.
 test-postgres: .venv/installed-dev
-	$(BIN)/python -m tests.support.postgres $(PYTEST)
+	$(BIN)/python -m tests.support.postgres $(PYTEST) -m database
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -12,6 +12,9 @@ from pathlib import Path
 
 from tests.support.installation import free_port
 
+# Nothing need outlast a crash, and statistics of tables that are emptied after each test would only mislead.
+_FOR_TESTS = ("full_page_writes=off", "autovacuum=off")
+
 
 def postgres_folder():
     """Where initdb and pg_ctl are, or None. Debian keeps them off the PATH."""
@@ -20,7 +23,8 @@ def postgres_folder():
 
 
 class Postgres:
-    def __init__(self):
+    def __init__(self, settings=()):
+        self._settings = ("fsync=off", "max_connections=200", *settings)
         self._folder = Path(tempfile.mkdtemp(prefix="knugi-postgres-"))
         self._user = "postgres" if os.geteuid() == 0 else None  # it refuses to run as root
         self.port = free_port()
@@ -31,7 +35,7 @@ class Postgres:
         subprocess.run(command, user=self._user, cwd=self._folder, check=True, stdout=subprocess.DEVNULL)
 
     def start(self):
-        options = f"-p {self.port} -h 127.0.0.1 -k {self._folder} -c fsync=off -c max_connections=200"
+        options = " -c ".join([f"-p {self.port} -h 127.0.0.1 -k {self._folder}", *self._settings])
         self._call("pg_ctl", "start", "--wait", "-l", self._folder / "log", "-o", options)
 
     def stop(self):
@@ -53,6 +57,6 @@ class Postgres:
 if __name__ == "__main__":
     if not postgres_folder():
         sys.exit("PostgreSQL is not installed.")
-    with Postgres() as server:
+    with Postgres(_FOR_TESTS) as server:
         status = subprocess.call(sys.argv[1:], env=os.environ | {"KNUGI_TEST_DATABASE_URL": server.url})
     sys.exit(status)

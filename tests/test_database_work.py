@@ -11,8 +11,11 @@ from django.db.backends.signals import connection_created
 
 from knugi import api
 from knugi.exports.exporting import EXPORTS
+from knugi.findings import site_checks
+from knugi.groups import repeated_text
 from knugi.models.alerts import Channel
 from knugi.products import delete_product
+from knugi.workers import reviews
 from tests.admin.walking import addresses, with_product
 from tests.support.linked import CSS, PNG
 from tests.support.sites import Answer, html, text
@@ -118,3 +121,29 @@ def test_no_statement_does_work_that_grows_with_the_square_of_the_site(counter, 
     heavy = {sent: (small[sent], steps) for sent, steps in large.items() if steps > LARGE * LARGE}
     assert heavy
     assert not {sent: steps for sent, steps in heavy.items() if steps[1] > 8 * steps[0]}
+
+
+def steps_of_small_runs(site, count, counter):
+    product = api.add_product("shop", days="none", interval_seconds=0, retries=0)
+    publish(site, count)
+    api.import_urls(product, site.url("/sitemap.xml"), keep=True)
+    product.watched_fields.create(name="price", selector=".price")
+    api.crawl(product)
+    site.routes["/items/5"] = Answer(site.routes["/items/5"].body.replace(b"Title 2", b"A title of its own"))
+    site.routes["/items/new"] = html("New")
+    api.add_urls(product, [site.url("/items/new")])
+    counter.take()
+    api.crawl(product, [site.url(path) for path in ("/items/0", "/items/5", "/items/new")])
+    steps = counter.take()
+    delete_product(product)
+    api.run_pass()
+    return steps
+
+
+def test_checking_a_site_after_a_few_pages_costs_the_same_at_any_size(counter, sites, monkeypatch):
+    monkeypatch.setattr(site_checks, "_SMALL_SITE", 10)
+    monkeypatch.setattr(repeated_text, "SAMPLE", 2)
+    monkeypatch.setattr(reviews, "review_links", lambda run, keep_alive: True)  # which has its own such test
+    small, large = (steps_of_small_runs(sites(n), count, counter) for n, count in ((1, SMALL), (2, 10 * SMALL)))
+    # Reading every page takes several steps for each.
+    assert not {sent: steps for sent, steps in large.items() if steps > small[sent] + 3 * 10 * SMALL}

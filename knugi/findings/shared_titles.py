@@ -1,6 +1,6 @@
 """Titles that indexable pages share."""
 
-from django.db.models import Count, F, Max, Q
+from django.db.models import Count, Exists, F, Max, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from knugi.audit import Problem
@@ -10,14 +10,20 @@ from knugi.findings.store import FindingBatch, Subject, close, resolve
 from knugi.models import Change, Finding, Page, Result, Run
 
 
-def check_titles(run: Run) -> None:
-    lasting = run.product.findings.lasting()
-    titled = run.product.pages.current().filter(indexable_when_read=True).exclude(title="")
+def check_titles(run: Run, among: QuerySet[Page] | None = None) -> None:
+    """Of the whole site, or only the titles that the pages `among` have, or had when they last shared one."""
+    pages, known = run.product.pages.all(), run.product.findings.lasting().filter(code="title_shared")
+    if among is not None:
+        known = Finding.objects.lasting().filter(code="title_shared")
+        had = known.filter(page__in=among).values_list("values", flat=True)
+        titles = {*among.values_list("title", flat=True), *(values["title"] for values in had)} - {""}
+        pages = Page.objects.filter(pk__in=pages.titled(*titles).values("pk"))
+        known = known.filter(page__in=pages.values("pk").union(among.values("pk")))
+    titled = pages.current().filter(indexable_when_read=True).exclude(title="")
     # These share a title for a reason that has a finding of its own.
-    placeholders = lasting.filter(code="placeholder").exclude(page=None).values("page")
-    titled = titled.exclude(text__drawn_by_script=True).exclude(pk__in=placeholders)
+    placeholders = Finding.objects.lasting().filter(code="placeholder", page=OuterRef("pk"))
+    titled = titled.exclude(text__drawn_by_script=True).exclude(Exists(placeholders))
     sharing = titled.filter(title__in=titled.values("title").annotate(n=Count("pk")).filter(n__gt=1).values("title"))
-    known = lasting.filter(code="title_shared")
     close(known.exclude(page__in=titled))
     resolve(known.exclude(page__in=sharing))
     unreviewed = sharing.filter(Q(checked_at__gte=run.created_at) | ~Q(pk__in=known.values("page")))

@@ -109,8 +109,13 @@ def raise_sampled(run: Run) -> None:
             raise_to_errors(run.product, (hit.finding for hit in hits if not hit.widespread))
 
 
+def _open_findings(product: Product) -> QuerySet[Finding]:
+    """With the severities named, the index of causes finds those of a code without the product's other findings."""
+    return product.findings.filter(state=Finding.State.OPEN, severity__in=Finding.Severity.values)
+
+
 def _recent_regressions(product: Product) -> QuerySet[Finding]:
-    recent = product.findings.filter(state=Finding.State.OPEN, opened_at__gte=spreading_since())
+    recent = _open_findings(product).filter(opened_at__gte=spreading_since())
     return recent.exclude(last_good_at=None)
 
 
@@ -134,7 +139,7 @@ def _latest(product: Product, hits: list[_Hit], group: Group) -> Iterable[bool]:
 
 def raise_launch_mistake(product: Product) -> None:
     """A site whose first crawl finds nearly all of it noindex, barred or canonical elsewhere."""
-    found = product.findings.filter(state=Finding.State.OPEN, code__in=_CLOSED_TO_SEARCH, from_first_crawl=True)
+    found = _open_findings(product).filter(code__in=_CLOSED_TO_SEARCH, from_first_crawl=True)
     fresh = found.filter(widespread=False, alerting=Alerting.UNTOLD)
     if not (codes := Counter(dict(fresh.values_list("code").annotate(Count("pk"))))):
         return

@@ -1,16 +1,9 @@
 """Learning which pieces of text a site repeats, from the latest pages of each group."""
 
-from collections import defaultdict
-from typing import Any
-
-from django.db.models import F, Window
-from django.db.models.functions import RowNumber
-
 from knugi.audit.own_text import repeated_in
-from knugi.db.bulk import batched
 from knugi.db.locking import exclusive
 from knugi.extract.reading import BodyText
-from knugi.models import PageText, Product, RepeatedText
+from knugi.models import Page, PageText, Product, RepeatedText
 
 SAMPLE = 30
 MAX_PIECES = 5000
@@ -32,14 +25,15 @@ def learn_repeated_text(product: Product) -> None:
 
 
 def _samples(product: Product) -> list[list[BodyText]]:
-    read = product.pages.current().filter(text__isnull=False)
-    latest: Any = read.alias(place=Window(RowNumber(), partition_by="group", order_by=F("checked_at").desc()))
-    groups = dict(latest.filter(place__lte=SAMPLE).values_list("pk", "group"))
-    samples = defaultdict(list)
-    for ids in batched(groups):
-        for text in PageText.objects.filter(pk__in=ids):
-            samples[groups[text.pk]].append(text.outline())
-    return list(samples.values())
+    """Each group's latest pages come from an index, so the cost does not grow with the site."""
+    checked = Page.objects.current().exclude(checked_at=None).order_by("-checked_at")
+    groups = [checked.filter(group=group) for group in product.page_groups.all()]
+    samples = []
+    for pages in (*groups, checked.filter(product=product, group=None)):
+        latest = pages.values("pk")[: 2 * SAMPLE]  # some may have no text, being files or errors
+        texts = PageText.objects.filter(page__in=latest).order_by("-page__checked_at")[:SAMPLE]
+        samples.append([text.outline() for text in texts])
+    return list(filter(None, samples))
 
 
 def _merged(latest: list[int], earlier: list[int]) -> list[int]:

@@ -68,9 +68,9 @@ class Facts(models.Model):
 
 
 class PageQuerySet(ScopedQuerySet["Page"]):
-    def titled(self, title: str) -> Self:
+    def titled(self, *titles: str) -> Self:
         """Of a very long title, only the start is compared."""
-        return self.alias(start=_TITLE_START).filter(start=title[:_INDEXED])
+        return self.alias(start=_TITLE_START).filter(start__in=[title[:_INDEXED] for title in titles])
 
     def current(self) -> Self:
         """Those that are still crawled."""

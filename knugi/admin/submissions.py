@@ -23,6 +23,7 @@ from django.utils.translation import gettext as _
 
 from knugi.admin.base import render_page
 from knugi.admin.encryption import cipher
+from knugi.models import HistoryEntry
 from knugi.models.submissions import Submission
 
 FORM_ID = "_form_id"
@@ -100,15 +101,22 @@ def _is_refusal(response: Any, said: list[Message]) -> bool:
 
 
 def _repeat(request: Any, submission: Submission, fingerprint: str) -> HttpResponse:
-    if not submission.answer or timezone.now() - submission.sent_at > ANSWER_LIFE:
+    is_recent = submission.answer and timezone.now() - submission.sent_at <= ANSWER_LIFE
+    answer = is_recent and json.loads(cipher(fingerprint).decrypt(submission.answer), cls=MessageDecoder)
+    if not answer or ("Location" not in answer["response"]["headers"] and _has_changed_since(submission)):
         messages.info(request, _("This form was already sent, so nothing was done again."))
         return redirect(submission.location)
-    answer = json.loads(cipher(fingerprint).decrypt(submission.answer), cls=MessageDecoder)
     pending = _pending_messages(request)  # the browser may have taken the first answer's cookie
     for message in answer["messages"]:
         if message not in pending:
             messages.add_message(request, message.level, message.message)
     return HttpResponse(**answer["response"])
+
+
+def _has_changed_since(submission: Submission) -> bool:
+    """A stored page may then be untrue, as when it shows a token that has been revoked."""
+    latest = HistoryEntry.objects.order_by("-pk").first()
+    return latest is not None and latest.made_at > submission.sent_at
 
 
 def _pending_messages(request: Any) -> list[Message]:

@@ -14,9 +14,10 @@ from playwright.sync_api import expect
 
 from knugi.admin import crawling, submissions
 from knugi.admin.submissions import FORM_ID
-from knugi.crawl.deploy_hook import product_for
+from knugi.crawl.deploy_hook import product_for, revoke_token
 from knugi.models import Product, Run, Task
 from knugi.models.submissions import Submission
+from knugi.web_api.tokens import revoke_tokens
 from tests.admin.tabs import Tab
 from tests.admin.walking import addresses
 
@@ -78,6 +79,19 @@ def test_a_repeated_message_keeps_its_link(boss):
     tab.send(name="<Agency>")
     del boss.cookies["messages"]
     assert "&lt;Agency&gt;</a>” was added" in boss.get(tab.send(name="<Agency>")["Location"]).text
+
+
+@pytest.mark.parametrize(
+    ("address", "button", "values"),
+    [("/admin/alerts/", "[value=issue]", {"action": "issue"}), ("/admin/api/", "[name=create]", {"create": ""})],
+)
+def test_a_reload_does_not_show_a_token_that_has_been_revoked(boss, product, admin_user, address, button, values):
+    tab = Tab(boss, address, button)
+    token = re.search(r"knugi_[\w-]{43}", tab.send(**values).text)[0]
+    assert revoke_token(product) or revoke_tokens(admin_user)
+    later = boss.get(tab.send(**values)["Location"]).text
+    assert "already sent" in later and token not in later
+    assert product_for(product.pk, token) is None
 
 
 def test_a_reload_never_replaces_a_token_and_none_is_stored(boss, product):

@@ -38,8 +38,6 @@ def is_path(cell: str) -> bool:
 
 def read_address(cell: str, site: str) -> str:
     """The normalised URL. A path is taken to be on the `site`."""
-    if not cell:
-        raise Refusal("The row needs both an old and a new address.")
     if UNREADABLE in cell:
         raise Refusal("The URL holds a damaged character or an XML entity.")
     if _PATTERN.search(cell):

@@ -7,8 +7,7 @@ from knugi.audit.codes.redirects import CONFLICT, INVALID
 from knugi.messages import Message, Refusal
 from knugi.models.redirects import RedirectRow
 from knugi.redirects.cells import is_path, read_address
-from knugi.redirects.columns import Cells, map_cells
-from knugi.redirects.text import map_table
+from knugi.redirects.columns import Cells, map_cells, map_table
 from knugi.sources.formats.archives import archive_tables
 from knugi.sources.formats.columns import Table
 from knugi.sources.formats.document import ZIP, unpack
@@ -56,12 +55,21 @@ def _row(cells: Cells, site: str) -> RedirectRow:
     reason = Message("The URL seems to go on in the next cell. Put it in double quotes.")
     try:
         if not cells.is_cut:
-            new = read_address(cells.new, site)
-            return RedirectRow(line=cells.line, old=read_address(cells.old, site), new=new)
+            return RedirectRow(line=cells.line, new=_address(cells.new, site), old=_address(cells.old, site))
     except Refusal as refusal:
         reason = refusal.message
     old, new = (rejected(cells.line, text, reason).text for text in (cells.old, cells.new))
     return RedirectRow(line=cells.line, old=old, new=new, fault=INVALID, values={"reason": reason.dump()})
+
+
+def _address(cell: str, site: str) -> str:
+    if not cell:
+        raise Refusal("The row needs both an old and a new address.")
+    try:
+        return read_address(cell, site)
+    except Refusal as refusal:
+        shown = rejected("", cell, refusal.message).text
+        raise Refusal("“%(cell)s” cannot be used. %(reason)s", cell=shown, reason=refusal.message) from None
 
 
 def _mark_contradictions(rows: list[RedirectRow]) -> None:

@@ -35,6 +35,9 @@ def pairs(data):
         "From the old site to the new\nSite:,https://shop.test/\n\nOld,New\n/a,/x\nOld,New\n/会社,/y?p=1\nTotal,2",
         "#,新URL,参考URL,旧URL\n1,/x,/n,/a\n会社情報\n2,/y?p=1,/n,/会社",
         "Address,Status,Redirect URL\nshop.test/a,301,/x#top\n／会社,301,/y?p=1\n/a,301,/x",
+        "Old path,New path,Old URL,New URL\n/a,/x,https://shop.test/a,https://shop.test/x\n/会社,/y?p=1,,",
+        "新URL,旧パス,旧URL\n/x,/a,https://shop.test/a\n/y?p=1,/会社,https://shop.test/会社",
+        "Old URL,New URL,New URL on staging\n/a,/x,/s/x\n/会社,/y?p=1,/s/y",
         "from,to\n/a,/x\n# /b,https://shop.test/z\n/会社,/y?p=1",
         "移行表\r\n転送先,転送元\r\n/x,/a\r\n/y?p=1,/会社".encode("cp932"),
         "旧URL\t新URL\n/a\t/x\n/会社\t/y?p=1".encode("utf-16"),
@@ -58,6 +61,27 @@ def test_every_sheet_is_read_with_its_links_and_notes_are_left_out():
     assert [row.line for row in read(file.getvalue())] == ["Items:4", "News:1"]
 
 
+def test_whole_urls_count_before_their_paths():
+    assert pairs("Old path,New path,Old URL,New URL\n/a,/x,http://old.test/a,https://shop.test/x") == [
+        ("http://old.test/a", "/x")
+    ]
+
+
+def test_a_column_whose_lookups_have_all_failed_is_reported_and_not_passed_over():
+    (row,) = read("Old path,Old URL,New URL\n/a,https://shop.test/a,#N/A")
+    assert "“#N/A” cannot be used" in row.detail
+    file = io.BytesIO()
+    with Workbook(file) as book:
+        for name, new in (("Items", "/x"), ("News", "#N/A")):
+            sheet = book.add_worksheet(name)
+            sheet.write_row(0, 0, ["Old URL", "New URL"])
+            sheet.write_row(1, 0, [f"/{name}", new])
+    assert [(row.line, row.fault) for row in read(file.getvalue())] == [
+        ("Items:2", ""),
+        ("News:2", "redirect_row_invalid"),
+    ]
+
+
 def test_a_path_is_on_the_site_even_beside_another_host():
     assert pairs("http://old.test/a,/x") == [("http://old.test/a", "/x")]
 
@@ -68,6 +92,9 @@ def test_a_path_is_on_the_site_even_beside_another_host():
         ("/b,", "both an old and a new"),
         ("b.html,c.html", "must start with /"),
         ("/b,gone", "must start with /"),
+        ("/b,#N/A", "“#N/A” cannot be used"),
+        ("#N/A,/x", "“#N/A” cannot be used"),
+        ("/b,同上", "“同上” cannot be used"),
         ("/blog/*,/news/:splat", "pattern"),
         ("/b,/map/35,139", "next cell"),
         ("https://me:s3cret@old.test/,/x", "password"),
@@ -77,7 +104,7 @@ def test_a_bad_row_is_reported_with_its_line(line, reason):
     good, bad = read(f"old,new\n/a,/x\n{line}")
     assert (good.fault, bad.fault, bad.line, bad.ok) == ("", "redirect_row_invalid", "3", False)
     assert reason in bad.detail
-    assert "s3cret" not in bad.old
+    assert "s3cret" not in bad.old + bad.detail
 
 
 def test_rows_that_contradict_each_other_name_their_lines():

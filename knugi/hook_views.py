@@ -86,17 +86,18 @@ def verdict(request: HttpRequest, product: Product, task_id: str) -> HttpRespons
     """Only of what the product's own hook started."""
     if (level := request.GET.get("fail_on", "error")) not in Finding.Severity.values:
         raise Refusal("fail_on must be error, warning or notice.")
-    if not (task := product.tasks.filter(pk=int(task_id), trigger=Task.Trigger.HOOK).first()):
+    started = product.tasks.filter(trigger=Task.Trigger.HOOK, kind__in=(Task.Kind.CRAWL, Task.Kind.COMPARE))
+    if not (task := started.filter(pk=int(task_id)).first()):
         return _error(404, "This product's hook has started no such task.")
     answer: dict[str, Any] = {"task": task.pk, "state": task.state, "done": task.done, "total": task.total}
-    if task.is_live:
+    gate = CrawlGate(Run.objects.get(pk=task.pk), level) if task.kind == Task.Kind.CRAWL else None
+    if task.is_live or (gate and gate.is_pending):
         return JsonResponse(answer | {"verdict": "pending", "text": ""})
-    if task.kind == Task.Kind.COMPARE:
+    if not gate:
         outcome = ComparisonOutcome(task)
         return JsonResponse(answer | outcome.as_json(level) | {"text": summary(outcome)})
-    gate = CrawlGate(Run.objects.get(pk=task.pk), level)
     reason = gate.why_failing()
-    text = "\n".join([*gate.lines(), say(reason)]) if reason else ""
+    text = "\n".join([*gate.lines(), say(reason)]).strip()
     return JsonResponse(answer | {"verdict": "failed" if reason else "passed", "text": text})
 
 

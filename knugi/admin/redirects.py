@@ -20,6 +20,7 @@ from knugi.models.fields import say
 from knugi.models.redirects import EXPORTED, RedirectMap
 from knugi.redirects.maps import add_map, drop_map, keep_map, start_check
 from knugi.redirects.outcome import MapOutcome
+from knugi.redirects.scheduling import why_unwatched
 from knugi.sources.formats import MAX_BYTES
 
 _SHOWN_ROWS = 50
@@ -62,6 +63,8 @@ def redirects(request: Any) -> HttpResponse:
         form=form,
         maps=maps,
         map=shown,
+        kept=next((each for each in maps if each.is_kept), None),
+        unwatched=product and why_unwatched(product),
         task=shown and shown.tasks.order_by("pk").last(),
         outcome=outcome,
         faults=[(fault, fault.rows[:_SHOWN_ROWS]) for fault in outcome.faults] if outcome else [],

@@ -7,7 +7,7 @@ from functools import partial
 from knugi.audit import Problem
 from knugi.comparisons.fetching import SiteFetcher
 from knugi.comparisons.mirror import Mirror
-from knugi.hosts.polite import unfetched
+from knugi.hosts.polite import is_in_trouble, unfetched
 from knugi.messages import Message, Refusal
 from knugi.net.fetch import Fetch
 from knugi.net.urls import normalise, origin_of, readable, target_of
@@ -62,7 +62,7 @@ class Sitemaps:
                 self.left_out = True
                 return set()
             fetch = fetcher.retried(partial(fetcher.get, mirror.to_staging(url), MAX_BYTES))
-            if fetch.is_inconclusive or fetch.transient:
+            if is_in_trouble(fetch):
                 return fetch
             if not fetch.ok:
                 return set()

@@ -16,7 +16,7 @@ from knugi.comparisons.sampling import SampledPage
 from knugi.comparisons.staging_only import StagingOnly
 from knugi.extract.link_list import ASSETS, FILES, Link
 from knugi.findings.confirm import SecondLook
-from knugi.hosts.polite import unfetched
+from knugi.hosts.polite import is_in_trouble, unfetched
 from knugi.links.checking import answer_of, target_problem
 from knugi.messages import Message, Refusal
 from knugi.models import Product
@@ -42,11 +42,6 @@ class _Reply(NamedTuple):
     fetch: Fetch
     answer: TargetAnswer | None
     causes: list[tuple[str, str]]
-
-    @property
-    def is_in_trouble(self) -> bool:
-        """Whether the server kept Knugi out or failed just now, so that the target may well be sound."""
-        return self.fetch.is_inconclusive or self.fetch.transient
 
 
 class StagingTargets:
@@ -149,13 +144,13 @@ class StagingTargets:
         """The faults of one of the site's own targets that the release would bring."""
         # Staging sites often have no uploads, and show production's files.
         is_borrowed = target.kind in FILES and seen.fetch.url != target.written
-        is_unread = seen.is_in_trouble and not seen.causes
+        is_unread = is_in_trouble(seen.fetch) and not seen.causes
         if not is_unread and not (seen.causes and (is_borrowed or not self._is_new(target))):
             return seen.causes
         live = self._ask(self._production, target, target.url)
-        if is_unread or live.is_in_trouble:
+        if is_unread or is_in_trouble(live.fetch):
             # A link that fails alike on both sides, as to a login behind a firewall, must not shut the gate for good.
-            if seen.is_in_trouble and live.is_in_trouble and target.kind not in ASSETS:
+            if is_in_trouble(seen.fetch) and is_in_trouble(live.fetch) and target.kind not in ASSETS:
                 self.left_out += 1
             else:
                 self.unread[target.url] = unfetched((seen if is_unread else live).fetch).message

@@ -20,6 +20,7 @@ from knugi.models import AppSettings, Product, Run, Task
 from knugi.models.hooks import DeployHook
 from knugi.models.tokens import hash_of, new_secret
 from knugi.net.urls import normalise
+from knugi.redirects.maps import check_after_deploy
 
 MAX_URLS = 10_000
 
@@ -68,7 +69,7 @@ def note_use(product: Product) -> None:
 
 
 def call_hook(product: Product, urls: Sequence[str] = ()) -> Call:
-    """Queue the named pages, or else the longest unchecked up to the cap.
+    """Queue the named pages, or else the longest unchecked up to the cap, and a check of the kept redirect map.
 
     A run that has started may have read a page before this deploy, so only one that has not is joined.
     """
@@ -79,11 +80,15 @@ def call_hook(product: Product, urls: Sequence[str] = ()) -> Call:
     with exclusive():
         note_use(product)
         run = Run.objects.filter(product=product, trigger=Task.Trigger.HOOK, state=Task.State.QUEUED).first()
+        joined = run is not None
         if run is None:
-            return Call(start_run(product, pages, limit=limit, trigger=Task.Trigger.HOOK), False, ignored)
-        for some in chosen_pages(product, pages):
-            enqueue(run, some.filter(pk__in=longest_unchecked(some)[:limit]).exclude(queued__run=run))
-    return Call(run, True, ignored)
+            run = start_run(product, pages, limit=limit, trigger=Task.Trigger.HOOK)
+        else:
+            for some in chosen_pages(product, pages):
+                enqueue(run, some.filter(pk__in=longest_unchecked(some)[:limit]).exclude(queued__run=run))
+        if product.redirect_maps.filter(is_kept=True).exists():
+            check_after_deploy(product, names_pages=bool(urls), trigger=Task.Trigger.HOOK)
+    return Call(run, joined, ignored)
 
 
 def _look_up(product: Product, urls: Sequence[str]) -> tuple[list[int], list[str]]:

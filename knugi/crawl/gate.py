@@ -1,28 +1,54 @@
-"""Whether a crawl lets a pipeline go on."""
+"""Whether the crawl after a deploy, with its check of the kept redirect map, lets a pipeline go on."""
 
-from django.db.models import Case, When
+from django.db.models import Case, Q, When
 
+from knugi.audit.codes import codes_where
 from knugi.messages import Message
 from knugi.models import Finding, Run, Task
+from knugi.models.fields import say
+from knugi.models.pages import Outcome
+from knugi.redirects.maps import deploy_checks
 
 _LISTED = 50
+_UNSEEN = codes_where(lambda code: code.unseen)
 
 
 class CrawlGate:
-    """It fails on a page that was not tried, and on the product's open findings of this `level` or a worse one."""
+    """It fails on the product's open findings of this `level` or a worse one, and on whatever could not be seen."""
 
     def __init__(self, run: Run, level: str) -> None:
         self._run = run
-        grave = Finding.Severity.at_least(level)
-        self._findings = Finding.objects.filter(product=run.product, state=Finding.State.OPEN, severity__in=grave)
+        # A later deploy's check takes the place of this one's.
+        self._map_check = deploy_checks(run.product).filter(pk__gt=run.pk).order_by("pk").last()
+        self._tasks = [run, *filter(None, [self._map_check])]
+        failing = Q(severity__in=Finding.Severity.at_least(level)) | Q(code__in=_UNSEEN)
+        self._findings = Finding.objects.filter(failing, product=run.product, state=Finding.State.OPEN)
+
+    @property
+    def is_pending(self) -> bool:
+        return any(task.is_live for task in self._tasks)
 
     def lines(self) -> list[str]:
+        """The findings, and what the crawl and the check left out."""
         gravity = Case(*(When(severity=name, then=rank) for rank, name in enumerate(Finding.Severity.values)))
         first = self._findings.select_related("page").order_by("from_first_crawl", gravity, "id")[:_LISTED]
-        return [f"{finding.severity} {finding.code} {finding.url} {finding.detail}" for finding in first]
+        found = [f"{finding.severity} {finding.code} {finding.url} {finding.detail}" for finding in first]
+        return found + [say(note) for task in self._tasks for note in task.notes]
 
     def why_failing(self) -> Message | None:
         count, untried = self._findings.count(), self._run.postponed
         if count or untried:
             return Message("Open findings: %(count)s. Pages not tried: %(untried)s.", count=count, untried=untried)
-        return None if self._run.state == Task.State.SUCCEEDED else Message("It was cancelled.")
+        # To accept a firewall's finding quiets the inbox, and shows no page.
+        if challenged := self._run.results.filter(outcome=Outcome.CHALLENGED).count():
+            return Message("Pages behind a firewall’s challenge: %(count)s.", count=challenged)
+        if self._run.state != Task.State.SUCCEEDED:
+            return self._run.why_unsuccessful
+        return self._why_map_is_unseen(self._map_check) if self._map_check else None
+
+    def _why_map_is_unseen(self, check: Task) -> Message | None:
+        if check.state != Task.State.SUCCEEDED:
+            return Message("The redirect map was not checked. %(reason)s", reason=check.why_unsuccessful)
+        if count := check.output.get("unseen"):
+            return Message("Rows of the redirect map that could not be checked: %(count)s.", count=count)
+        return None

@@ -130,6 +130,11 @@ class PoliteFetcher:
             return host
 
 
+def is_in_trouble(fetch: Fetch) -> bool:
+    """Whether the server failed just now or kept Knugi out, so that what was asked for may well be sound."""
+    return fetch.is_inconclusive or fetch.transient
+
+
 def unfetched(fetch: Fetch) -> Refusal:
     """Why a fetch that is not `ok` gave nothing to read."""
     if fetch.challenge:

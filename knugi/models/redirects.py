@@ -8,7 +8,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from knugi.audit.codes import sentence
-from knugi.audit.codes.redirects import CONFLICT, INVALID, UNREACHABLE
+from knugi.audit.codes.redirects import CONFLICT, INVALID
 from knugi.models.fields import say
 from knugi.models.products import Product, ScopedQuerySet
 from knugi.models.tasks import Task, TaskQuerySet
@@ -17,7 +17,7 @@ from knugi.models.tasks import Task, TaskQuerySet
 class RedirectMap(models.Model):
     product = models.ForeignKey(Product, models.CASCADE, related_name="redirect_maps")
     name = models.CharField(max_length=255)
-    # It is checked on run days, and its faults are findings.
+    # It is checked on run days and after deploys, and its faults are findings.
     is_kept = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)
 
@@ -44,8 +44,11 @@ class RowQuerySet(models.QuerySet["RedirectRow"]):
         return self.exclude(fault=INVALID)
 
     def due(self, since: datetime) -> Self:
-        """Those that have not been checked since then, or whose host was down."""
-        return self.readable().filter(Q(checked_at=None) | Q(checked_at__lt=since) | Q(fault=UNREACHABLE))
+        """Those that have not been checked since then, or whose host has never been seen."""
+        return self.readable().filter(Q(checked_at=None) | Q(checked_at__lt=since) | ~Q(key=""))
+
+    def at(self, origin: str) -> Self:
+        return self.filter(Q(old__startswith=f"{origin}/") | Q(new__startswith=f"{origin}/"))
 
 
 class RedirectRow(models.Model):
@@ -57,7 +60,7 @@ class RedirectRow(models.Model):
     new = models.CharField(max_length=2048)
     # The lines, its own among them, that cannot all be right.
     contradicts = models.TextField(blank=True)
-    # A finding's code, key and values.
+    # A finding's code, key and values. Only the fault of a whole host has a key, which is its origin.
     fault = models.CharField(max_length=50, blank=True)
     key = models.CharField(max_length=300, blank=True)
     values = models.JSONField(default=dict)

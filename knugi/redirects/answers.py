@@ -1,5 +1,7 @@
 """Asking for the addresses of a map, each once, and one hop at a time so that every host's own pace is kept."""
 
+from collections.abc import Callable
+
 from knugi.audit import Observation, Problem
 from knugi.audit.answer import verdict_of
 from knugi.audit.codes import cause_words, title, verdict_words
@@ -10,7 +12,7 @@ from knugi.child_process import LONGEST_READ_SECONDS, ChildPool, ProcessDied
 from knugi.crawl.page_fetcher import observation_of
 from knugi.extract import read_page
 from knugi.hosts.pacing import Pace
-from knugi.hosts.polite import PoliteFetcher, unfetched
+from knugi.hosts.polite import PoliteFetcher, is_in_trouble, unfetched
 from knugi.messages import Message, Refusal
 from knugi.net.fetch import Fetch
 from knugi.net.robots import GOOGLEBOT, Robots
@@ -19,9 +21,15 @@ from knugi.redirects.judging import Answer
 
 
 class Answers:
-    """One check's requests. A host that is down, or asks for a long pause, is left alone from then on."""
+    """One check's requests. A host that is down, or asks for a long pause, is left alone from then on.
 
-    def __init__(self, fetcher: PoliteFetcher, pace: Pace) -> None:
+    The problem of such a host has its origin as the key. When an address fails, `others_than` names more of its origin
+    that ought to answer.
+    """
+
+    def __init__(self, fetcher: PoliteFetcher, pace: Pace, others_than: Callable[[str], list[str]]) -> None:
+        self.answering: set[str] = set()  # origins
+        self._others_than = others_than
         self._fetcher = fetcher
         self._pace = pace
         self._reader = ChildPool(LONGEST_READ_SECONDS)
@@ -49,18 +57,34 @@ class Answers:
             robots = self._fetcher.retried(lambda: self._fetcher.try_robots(url))
             if isinstance(robots, Robots):
                 fetch = self._fetcher.retried(lambda: self._get(url))
-                if fetch.may_be_outage:
-                    robots = self._fetcher.try_robots(url, afresh=True)
+                if is_in_trouble(fetch):
+                    robots = self._ask_host(fetch)
+                else:
+                    self.answering.add(origin_of(url))
         except Refusal as pause:
-            return self._leave_alone(url, UNCHECKED, "", pause.message)
+            return self._leave_alone(url, UNCHECKED, pause.message)
         if isinstance(robots, Robots):
             return self._read(fetch, barred=not robots.allows(url, GOOGLEBOT))
-        if robots.is_inconclusive or robots.cause == "address_blocked":
-            return self._leave_alone(url, UNCHECKED, "", unfetched(robots).message)
-        return self._leave_alone(url, UNREACHABLE, readable(origin_of(url)), unfetched(robots).message)
+        is_kept_out = robots.is_inconclusive or robots.cause == "address_blocked"
+        return self._leave_alone(url, UNCHECKED if is_kept_out else UNREACHABLE, unfetched(robots).message)
 
-    def _leave_alone(self, url: str, code: str, key: str, reason: Message) -> Answer:
-        return self._left_alone.setdefault(origin_of(url), Answer(unseen=Problem(code, key, {"reason": reason.dump()})))
+    def _ask_host(self, failed: Fetch) -> Robots | Fetch:
+        """The host's rules if only that address fails, or else a fetch that shows the whole host to fail."""
+        robots = self._fetcher.try_robots(failed.url, afresh=True)
+        if isinstance(robots, Fetch):
+            return robots
+        # A cache in front of a dead server may still have robots.txt.
+        others = self._others_than(failed.url)
+        if others and all(is_in_trouble(self._get(other)) for other in others):
+            return failed
+        self.answering.add(origin_of(failed.url))
+        return robots
+
+    def _leave_alone(self, url: str, code: str, reason: Message) -> Answer:
+        origin = origin_of(url)
+        self.answering.discard(origin)
+        problem = Problem(code, readable(origin), {"reason": reason.dump()})
+        return self._left_alone.setdefault(origin, Answer(unseen=problem))
 
     def _get(self, url: str) -> Fetch:
         if self._fetcher.allows(url):

@@ -9,14 +9,18 @@ from knugi.db.locking import exclusive
 from knugi.findings.store import close
 from knugi.history import record
 from knugi.messages import Message, Refusal
-from knugi.models import Finding, Product, Task
+from knugi.models import AppSettings, Finding, Product, Task
 from knugi.models.redirects import RedirectMap, RedirectRow
+from knugi.models.tasks import TaskQuerySet
+from knugi.net.urls import origin_of
+from knugi.redirects.map_findings import findings_of
 from knugi.redirects.reading import read_map
-from knugi.redirects.row_findings import findings_of
 from knugi.tasks.ending import cancel
 
 # Besides the kept one, a product's latest maps stay with their results.
 RECENT_MAPS = 5
+# A pipeline that names its pages expects a quick verdict, and redirects are mostly lost together.
+ROWS_BESIDE_NAMED_PAGES = 25
 
 
 def add_map(product: Product, name: str, data: bytes, encoding: str = "") -> RedirectMap:
@@ -45,21 +49,39 @@ def start_check(redirect_map: RedirectMap, owner: Any = None) -> Task:
         return queue_check(redirect_map, {}, owner=owner)
 
 
+def check_after_deploy(product: Product, *, names_pages: bool, trigger: str = Task.Trigger.MANUAL) -> Task:
+    """Queue a check of the kept map, in place of any that an earlier deploy began."""
+    limit = ROWS_BESIDE_NAMED_PAGES if names_pages else AppSettings.load().cap
+    with exclusive():
+        if not (kept := product.redirect_maps.filter(is_kept=True).first()):
+            raise Refusal("%(product)s keeps no redirect map.", product=product.name)
+        for task in deploy_checks(product).live():
+            if task.options["limit"] is None or (limit and task.options["limit"] > limit):
+                limit = task.options["limit"]  # the earlier deploy's verdict rests on the new check too
+            cancel(task, Message("Another check of the map took its place."))
+        return queue_check(kept, {"deploy": True, "limit": limit}, trigger=trigger)
+
+
+def deploy_checks(product: Product) -> TaskQuerySet[Task]:
+    return Task.objects.filter(product=product, kind=Task.Kind.REDIRECTS, options__deploy=True)
+
+
 def queue_check(redirect_map: RedirectMap, options: dict[str, Any], **fields: Any) -> Task:
-    """`options` may narrow it to the rows that are due `since` a time, and limit its `seconds`."""
+    """`options` may narrow it to the rows that are due `since` a time, or to a `limit`, and bound its `seconds`."""
     options = options | {"map": redirect_map.pk}
     return Task.objects.create(kind=Task.Kind.REDIRECTS, product=redirect_map.product, options=options, **fields)
 
 
 def keep_map(redirect_map: RedirectMap) -> None:
-    """It takes the place of the product's kept map. The findings of old addresses that both list go on."""
+    """It takes the place of the product's kept map. The findings of old addresses and hosts that both list go on."""
     product = redirect_map.product
     with exclusive():
         _release(product)
         product.redirect_maps.filter(pk=redirect_map.pk).update(is_kept=True)
         record(product, Message("Kept a redirect map"), after={gettext_noop("File"): redirect_map.name})
     redirect_map.is_kept = True
-    listed = set(redirect_map.rows.values_list("old", flat=True))
+    pairs = list(redirect_map.rows.readable().values_list("old", "new"))
+    listed = {old for old, _ in pairs} | {origin_of(url) for pair in pairs for url in pair}
     unlisted = [pk for pk, old in findings_of(product).values_list("pk", "subject") if old not in listed]
     for ids in batched(unlisted):
         close(Finding.objects.filter(pk__in=ids))

@@ -2,11 +2,14 @@
 
 from typing import NamedTuple
 
-from django.db.models import Count, QuerySet
+from django.db.models import Count, Max, Min, QuerySet
 
-from knugi.audit.codes import CODES, title
+from knugi.audit import Problem
+from knugi.audit.codes import title
 from knugi.audit.codes.redirects import INVALID, NOT_SEEN
-from knugi.models import CodeSeverity, Finding
+from knugi.findings.causes import by_harm
+from knugi.findings.severity import Severities
+from knugi.models import Finding
 from knugi.models.fields import say
 from knugi.models.redirects import RedirectMap, RedirectRow
 
@@ -28,20 +31,22 @@ class MapFault(NamedTuple):
 
 
 class MapOutcome:
-    """`faults` has errors first, and then the commonest. `waiting` rows have not been checked yet."""
+    """`faults` are in the inbox's order. `waiting` rows have not been checked yet."""
 
     def __init__(self, redirect_map: RedirectMap) -> None:
         self.rows = rows = redirect_map.rows.order_by("pk")
-        chosen = dict(CodeSeverity.objects.filter(product=redirect_map.product_id).values_list("code", "severity"))
+        severities = Severities(redirect_map.product_id)
         counts = rows.exclude(fault="").values_list("fault", "key").annotate(size=Count("*"))
         self.faults = [
-            MapFault(code, key, chosen.get(code, CODES[code].severity), size, rows.filter(fault=code, key=key))
-            for code, key, size in counts.order_by("-size", "fault", "key")
+            MapFault(code, key, severities.of(Problem(code, key, {})), size, rows.filter(fault=code, key=key))
+            for code, key, size in counts.order_by()
         ]
-        self.faults.sort(key=lambda fault: Finding.Severity.values.index(fault.severity))
+        self.faults.sort(key=lambda fault: by_harm(fault.code, fault.key, fault.severity, fault.size))
         self.faulty = sum(fault.size for fault in self.faults)
         self.waiting = rows.filter(fault="", checked_at=None).count()
         self.ok = rows.count() - self.faulty - self.waiting
+        # A pass or a spot check may have taken only some of the rows.
+        self.checked_from, self.checked_until = rows.aggregate(Min("checked_at"), Max("checked_at")).values()
 
     def failing(self, level: str) -> int:
         """How many rows have a fault of this severity or a worse one. One that was not seen counts at any level."""

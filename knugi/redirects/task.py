@@ -8,6 +8,8 @@ from datetime import datetime
 
 from django.db.models import F
 
+from knugi.audit import Problem
+from knugi.audit.codes import sentence
 from knugi.db.bulk import batched
 from knugi.hosts.pacing import OutOfTime, Pace
 from knugi.hosts.polite import PoliteFetcher
@@ -26,22 +28,28 @@ def perform(work: Work) -> None:
     if not (redirect_map := RedirectMap.objects.filter(pk=task.options["map"]).first()):
         raise Refusal("The map is no longer kept.")
     product, ids = redirect_map.product, _due_rows(redirect_map, task)
+    if (limit := task.options.get("limit")) and task.done + len(ids) > limit:
+        counts = {"limit": f"{limit:,}", "count": f"{task.done + len(ids):,}"}
+        task.note("limited", Message("After a deploy, %(limit)s of the map’s %(count)s rows are checked.", **counts))
+        ids = ids[: limit - task.done]
     work.progress(total=task.done + len(ids))
     pace = Pace(product.schedule.interval_seconds, task.options.get("seconds", math.inf), work.sleep)
     with (
         PoliteFetcher(work.heartbeat, product, pace.sleep) as fetcher,
         closing(RowChecker(redirect_map, fetcher, pace)) as checker,
     ):
-        saved_at = time.monotonic()
+        saved_at, tried = time.monotonic(), 0
         with suppress(OutOfTime):
             for row in _loaded(ids):
                 work.progress()
-                checker.check(row)
-                if len(checker.unsaved) >= _BATCH or time.monotonic() - saved_at > _SAVE_SECONDS:
-                    _save(work, checker)
-                    saved_at = time.monotonic()
+                if of_host := checker.check(row):
+                    _note_unseen(task, of_host)
+                tried += 1
+                if tried >= _BATCH or time.monotonic() - saved_at > _SAVE_SECONDS:
+                    _save(work, checker, tried)
+                    saved_at, tried = time.monotonic(), 0
                 pace.row_done()
-        _save(work, checker)
+        _save(work, checker, tried)
     if left := (task.total or 0) - task.done:
         task.note("left", Message("Rows left for a later pass: %(count)s.", count=left))
 
@@ -59,7 +67,15 @@ def _loaded(ids: list[int]) -> Iterator[RedirectRow]:
         yield from (rows[pk] for pk in batch if pk in rows)
 
 
-def _save(work: Work, checker: RowChecker) -> None:
+def _note_unseen(task: Task, of_host: Problem) -> None:
+    count = task.output["unseen"] = task.output.get("unseen", 0) + 1
+    task.note(
+        "unseen",
+        Message("Rows that could not be checked: %(count)s. %(reason)s", count=f"{count:,}", reason=sentence(*of_host)),
+    )
+
+
+def _save(work: Work, checker: RowChecker, tried: int) -> None:
     with work.transaction():
-        work.task.done += len(checker.unsaved)
+        work.task.done += tried
         checker.save()

@@ -6,8 +6,9 @@ from django.utils import timezone
 
 from knugi import api
 from knugi.alerts.channels import add_channel
-from knugi.models import Finding, Task
+from knugi.models import Finding, Host, Notice, Task
 from knugi.models.redirects import RedirectRow
+from knugi.redirects import scheduling
 from tests.support.crawling import in_turn
 from tests.support.sites import Answer, redirect, text
 
@@ -51,11 +52,13 @@ def test_a_row_that_never_worked_is_no_new_break(site, check, heard):
     assert heard() == [("first", "redirect_temporary", "", 1)]
 
 
-def test_a_glitch_is_not_believed(site, check):
+@pytest.mark.parametrize(("retries", "found"), [(1, []), (0, [("redirect_not_found", "open")])])
+def test_a_glitch_is_believed_only_without_retries(site, shop, check, retries, found):
     check(keep=True)
+    api.set_schedule(shop, retries=retries)
     site.routes["/old/0"] = in_turn(text("", 404), redirect("/p/0", 301))
     pass_in(1)
-    assert states() == []
+    assert states() == found
 
 
 def test_an_old_host_that_goes_down_is_an_error_and_is_tried_by_each_pass(site, sites, check, heard):
@@ -68,6 +71,87 @@ def test_an_old_host_that_goes_down_is_an_error_and_is_tried_by_each_pass(site, 
     del old.routes["/robots.txt"]
     pass_in(1)
     assert heard() == [("fixed", "redirect_host_down", old.origin, 1)]
+
+
+@pytest.fixture
+def old(site, sites):
+    """A former host, with ten addresses that redirect."""
+    made = sites(2)
+    made.routes |= {f"/a/{n}": redirect(site.url("/p/0"), 301) for n in range(10)}
+    made.lines = [f"{made.url(path)},/p/0" for path in made.routes]
+    return made
+
+
+@pytest.mark.parametrize(
+    ("failure", "has_robots_txt", "code"),
+    [
+        (text("", 503), False, "redirect_host_down"),
+        (text("", 502), True, "redirect_host_down"),
+        (Answer(status=503, headers={"Retry-After": "600"}), False, "redirect_host_down"),
+        (Answer(status=403, headers={"cf-mitigated": "challenge"}), True, "redirect_unchecked"),
+    ],
+)
+def test_a_host_that_fails_is_one_finding_and_its_rows_stay_as_they_were(
+    shop, old, check, failure, has_robots_txt, code
+):
+    del old.routes["/a/9"]
+    check(*old.lines, keep=True)
+    before, sound = list(RedirectRow.objects.order_by("pk").values()), dict(old.routes)
+    old.routes |= dict.fromkeys([*sound, *([] if has_robots_txt else ["/robots.txt"])], failure)
+    old.log.clear()
+    pass_in(1)
+    assert states() == [("redirect_not_found", "open"), (code, "open")]
+    assert list(RedirectRow.objects.order_by("pk").values()) == before
+    assert len(old.log) <= 6
+    assert "could not be checked: 10." in str(Task.objects.filter(kind="redirects").latest("pk").notes[0])
+    assert not scheduling.has_rows_waiting(shop, timezone.now() + timedelta(days=1))
+
+    old.routes = sound
+    Host.objects.update(paused_until=0)
+    pass_in(1)
+    assert states() == [("redirect_not_found", "open"), (code, "resolved")]
+
+
+def test_a_host_that_fails_amid_a_check_costs_no_row(old, check):
+    check(*old.lines, keep=True)
+
+    def fall(request):
+        old.routes |= dict.fromkeys([*old.routes, "/robots.txt"], text("", 502))
+        return text("", 502)
+
+    old.routes["/a/4"] = fall
+    pass_in(1)
+    assert states() == [("redirect_host_down", "open")]
+    assert all(row.ok for row in RedirectRow.objects.all())
+
+
+def test_addresses_that_fail_while_their_host_works_are_their_rows_faults(site, old, check):
+    check(*old.lines, *(f"/old/{n},/p/{n}" for n in range(3)), keep=True)
+    old.routes["/a/0"] = text("", 503)
+    site.routes |= {f"/old/{n}": text("", 500) for n in range(3)}
+    pass_in(1)
+    assert states() == [("redirect_error", "open")] * 4
+
+
+def test_a_new_map_of_a_host_that_is_down_has_one_finding_and_no_row_that_is_right(old, check):
+    old.routes["/robots.txt"] = text("", 503)
+    for _ in range(2):
+        assert {row.fault for row in check(*old.lines, keep=True)} == {"redirect_host_down"}
+        assert states() == [("redirect_host_down", "open")]
+    del old.routes["/robots.txt"]
+    api.run_pass()
+    assert states() == [("redirect_host_down", "resolved")]
+    assert all(row.ok for row in RedirectRow.objects.filter(map__is_kept=True))
+
+
+def test_a_spot_check_hears_that_a_host_is_back(site, old, make_product, map_file):
+    product = make_product(urls=site.fill(2), address=site.origin, days="none", spot_checks=True)
+    api.crawl(product)
+    old.routes["/robots.txt"] = text("", 503)
+    api.redirects(product, map_file(*old.lines), keep=True)
+    del old.routes["/robots.txt"]
+    pass_in(1)
+    assert states() == [("redirect_host_down", "resolved")]
 
 
 def test_an_outage_of_the_crawled_host_is_one_cause(site, shop, check):
@@ -109,6 +193,19 @@ def test_maps_take_turns_within_a_pass(site, shop, make_product, map_file, monke
     first, second = Task.objects.filter(trigger="cron").order_by("pk")
     assert (first.product, second.product, second.done) == (other, shop, 3)
     assert first.finished_at <= second.created_at
+
+
+def test_one_products_map_stops_no_other(site, shop, make_product, map_file, monkeypatch):
+    other = make_product("other", address=site.origin)
+    for product in (shop, other):
+        api.redirects(product, map_file(), keep=True)
+    queue = scheduling.queue_check
+    monkeypatch.setattr(
+        scheduling, "queue_check", lambda kept, *a, **k: queue(kept, *a, **k) if kept.product == other else 1 / 0
+    )
+    pass_in(1)
+    assert [(task.product, task.done) for task in Task.objects.filter(trigger="cron", kind="redirects")] == [(other, 3)]
+    assert [notice.product for notice in Notice.objects.all()] == [shop]
 
 
 def test_the_crawl_goes_before_the_map(site, shop, check):

@@ -1,5 +1,6 @@
 import csv
 
+from knugi import api
 from knugi.models import Task
 from knugi.models.redirects import RedirectMap
 from knugi.workers.foreground import run_now
@@ -20,7 +21,7 @@ def test_from_an_upload_to_the_faults_and_their_export(console, admin_user, site
     page.get_by_role("button", name="Cancel").wait_for()
     run_now(Task.objects.get)
     page.get_by_role("heading", name="A redirect is temporary").wait_for()
-    assert page.get_by_text("=<b>1").is_visible()
+    assert page.get_by_text("“=<b>1” cannot be used.").is_visible()
 
     page.locator("summary", has_text="Export").click()
     with page.expect_download() as download:
@@ -30,9 +31,26 @@ def test_from_an_upload_to_the_faults_and_their_export(console, admin_user, site
     assert rows[3]["from"] == "'=<b>1"
 
     assert "A redirect is temporary" in console.open("/admin/inbox/").inner_text("main")
-    console.open(f"/admin/redirects/?product_id={shop.pk}").get_by_role("button", name="Stop keeping it").click()
+    stop = console.open(f"/admin/redirects/?product_id={shop.pk}").get_by_role("button", name="Stop keeping it")
+    stop.click()  # and say no
+    assert RedirectMap.objects.get().is_kept and stop.is_visible()
+    page.once("dialog", lambda question: question.accept())
+    stop.click()
     page.get_by_text("The map is no longer kept.").wait_for()
     assert not RedirectMap.objects.get().is_kept
+
+
+def test_a_kept_map_says_when_it_was_checked_and_when_nothing_will(shop, check, member):
+    check(keep=True)
+    viewer, address = member("Viewer", shop), f"/admin/redirects/?product_id={shop.pk}"
+    shown = viewer.get(address).text
+    assert "last checked" in shown.lower() and "Nothing checks" not in shown
+    api.set_days(shop, "none")
+    assert "has no run days or spot checks" in viewer.get(address).text
+    api.set_schedule(shop, spot_checks=True)
+    assert "Nothing checks" not in viewer.get(address).text
+    api.set_schedule(shop, enabled=False)
+    assert "automatic runs are off" in viewer.get(address).text
 
 
 def test_a_viewer_only_looks_and_an_outsider_sees_nothing(shop, check, member, make_product):

@@ -6,6 +6,8 @@ from knugi.crawl.gate import CrawlGate
 from knugi.management.base import KnugiCommand
 from knugi.messages import Refusal
 from knugi.models import Finding, SystemStatus
+from knugi.redirects.maps import check_after_deploy
+from knugi.workers.foreground import run_now
 
 
 class Command(KnugiCommand):
@@ -18,7 +20,7 @@ class Command(KnugiCommand):
         parser.add_argument(
             "--fail-on",
             choices=Finding.Severity.values,
-            help="exit non-zero on an untried page, or on an open finding of this severity or a worse one",
+            help="exit non-zero on what could not be seen, or on an open finding of this severity or a worse one",
         )
 
     def handle(self, **options: Any) -> None:
@@ -29,6 +31,8 @@ class Command(KnugiCommand):
                 self.tell(line)
         self.stdout.write(f"{run.product}: crawled {run.done} ({run.broken} failed), {run.postponed} not tried")
         if options["fail_on"]:
+            if run.product.redirect_maps.filter(is_kept=True).exists():
+                run_now(lambda: check_after_deploy(run.product, names_pages=bool(options["urls"])))
             gate = CrawlGate(run, options["fail_on"])
             for text in gate.lines():
                 self.stdout.write(text)

@@ -6,9 +6,10 @@ from typing import Any
 from knugi import api
 from knugi.management.base import KnugiCommand
 from knugi.messages import Refusal
-from knugi.models import Finding
+from knugi.models import Finding, Product
 from knugi.net.urls import readable
 from knugi.redirects.outcome import MapOutcome
+from knugi.redirects.scheduling import why_unwatched
 
 _SHOWN_ROWS = 50
 
@@ -42,6 +43,8 @@ class Command(KnugiCommand):
             self.stdout.write(json.dumps(rows, ensure_ascii=False, default=datetime.isoformat))
         else:
             self._show(outcome)
+        if options["keep"] and (warning := why_unwatched(Product.objects.find(options["product"]))):
+            self.tell(warning)
         if options["fail_on"] and (count := outcome.failing(options["fail_on"])):
             raise Refusal("Rows that are wrong or could not be checked: %(count)s.", count=count)
 

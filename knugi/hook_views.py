@@ -11,9 +11,8 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
 
-from knugi.comparisons.outcome import ComparisonOutcome
+from knugi.comparisons.outcome import ComparisonOutcome, summary
 from knugi.comparisons.starting import Busy, start_comparison
-from knugi.comparisons.summary import summary
 from knugi.crawl.deploy_hook import call_hook, note_use, product_for
 from knugi.crawl.gate import CrawlGate
 from knugi.failures import describe

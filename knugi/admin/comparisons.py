@@ -15,9 +15,8 @@ from knugi.admin.base import TO_FETCH_ANY_ADDRESS, chosen_product, exclusive_pos
 from knugi.admin.fields import WholeNumber
 from knugi.admin.screens import screen
 from knugi.admin.staging_form import StagingForm
-from knugi.comparisons.outcome import ComparisonOutcome
+from knugi.comparisons.outcome import ComparisonOutcome, summary
 from knugi.comparisons.starting import change_staging, start_comparison
-from knugi.comparisons.summary import summary
 from knugi.console_links import admin_url
 from knugi.messages import Refusal
 from knugi.models import Task

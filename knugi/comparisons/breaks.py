@@ -14,7 +14,7 @@ from knugi.findings.causes import by_harm
 from knugi.findings.severity import Severities
 from knugi.findings.spread import break_of, spreads, widespread_groups
 from knugi.findings.wording.headlines import headline
-from knugi.findings.wording.reach import Reach, telling_groups
+from knugi.findings.wording.reach import Groups, Reach, reach_of
 from knugi.models import AcceptedCode, Product
 
 MOST_EXAMPLES = 20
@@ -90,10 +90,10 @@ class Breaks:
         )
 
     def _reach(self, cause: _Cause) -> Reach:
-        hits, sizes = Counter(page.group for page in cause.pages), self._sample.sizes
-        groups = telling_groups(hits) if hits else ()
-        among = groups or (sizes if hits else ())
-        hit = sum(hits[group] for group in among)
-        seen, size = sum(self.judged[group] for group in among), sum(sizes[group] for group in among)
-        names = tuple(self._sample.names[group] for group in groups)
-        return Reach(hit, seen, size, names, others=hits.total() - hit, sampled=True)
+        hits = Counter(page.group for page in cause.pages)
+        return reach_of(hits, self._count, self._sample.names, sampled=True) if hits else Reach(0, 0, 0)
+
+    def _count(self, groups: Groups) -> tuple[int, int]:
+        """How many pages of these groups, or else of the site, were judged, and how many there are."""
+        among = groups or self._sample.sizes
+        return sum(self.judged[group] for group in among), sum(self._sample.sizes[group] for group in among)

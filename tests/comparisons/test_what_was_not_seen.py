@@ -3,8 +3,8 @@
 import pytest
 
 from knugi import api
+from knugi.comparisons.outcome import summary
 from knugi.comparisons.starting import start_comparison
-from knugi.comparisons.summary import summary
 from knugi.messages import Refusal
 from knugi.models import Finding
 from knugi.models.comparisons import Comparison

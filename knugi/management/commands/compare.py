@@ -3,7 +3,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 from knugi import api
-from knugi.comparisons.summary import summary
+from knugi.comparisons.outcome import summary
 from knugi.management.base import KnugiCommand
 from knugi.messages import Refusal
 from knugi.models import Finding

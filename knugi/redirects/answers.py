@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+from django.utils import timezone
+
 from knugi.audit import Observation, Problem
 from knugi.audit.answer import verdict_of
 from knugi.audit.codes import cause_words, title, verdict_words
@@ -9,7 +11,6 @@ from knugi.audit.codes.redirects import UNCHECKED, UNREACHABLE
 from knugi.audit.records import Past, Site
 from knugi.audit.wrong_page import wrong_page
 from knugi.child_process import LONGEST_READ_SECONDS, ChildPool, ProcessDied
-from knugi.crawl.page_fetcher import observation_of
 from knugi.extract import read_page
 from knugi.hosts.pacing import Pace
 from knugi.hosts.polite import PoliteFetcher, is_in_trouble, unfetched
@@ -106,8 +107,7 @@ class Answers:
             return cause_words(fetch.cause, fetch.detail)
         if not fetch.ok or fetch.status == 204:
             return Message("The server answered %(status)s.", status=fetch.status)
-        seen = observation_of(fetch)
-        seen.googlebot_blocked = barred
+        seen = Observation(**vars(fetch), checked_at=timezone.now(), googlebot_blocked=barred)
         reading = self._reader.call(read_page, fetch.url, fetch.headers, fetch.body)
         seen.facts, seen.text, seen.wording = reading.facts, reading.text, reading.wording
         return _why_not_indexable(seen)

@@ -83,6 +83,7 @@ class PageFacts(TypedDict):
     jsonld_errors: list[JsonError]
     jsonld_ignored: NotRequired[list[IgnoredBlock]]
     too_long: NotRequired[bool]  # the HTML goes on past what Googlebot reads, and only that much was read
+    preloads_modules: NotRequired[bool]
     tags: NotRequired[list[str]]  # the ids of analytics snippets
     watched: list[Watched]
     cut: list[str]  # which of "h1s", "canonicals", "hreflang", "items" and "watched" reached their bound
@@ -107,6 +108,13 @@ READ_SINCE = (
     ReadSince(3, ("jsonld_invalid", "jsonld_errors"), lambda before, after: before["jsonld_invalid"]),
     # More services are known, and more ways to write their snippets.
     ReadSince(4, ("tags",), lambda before, after: {*after.get("tags", ())} > {*before.get("tags", ())}),
+    ReadSince(4, ("links",), lambda before, after: after.get("preloads_modules")),
+    # Such a base is ignored, so relative addresses lead somewhere.
+    ReadSince(
+        4,
+        (*_ITEMS, "base", "canonical", "canonicals", "canonical_invalid", "hreflang", "refresh", "links"),
+        lambda before, after: before["base"].startswith(("javascript:", "data:")),
+    ),
 )
 
 

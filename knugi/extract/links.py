@@ -72,7 +72,10 @@ class Links:
 def declared_base(dom: Dom, url: str) -> str:
     """The address against which <base> has the page's links resolved, or "" without that element."""
     bases = dom.select_html("base[href]")
-    return (resolve(url, bases[0].attr("href") or "")[:MAX_URL] or url) if bases else ""
+    if not bases:
+        return ""
+    base = resolve(url, bases[0].attr("href") or "")[:MAX_URL]
+    return url if not base or base.startswith(("javascript:", "data:")) else base
 
 
 def links_to_follow(url: str, headers: Headers, body: bytes) -> list[str]:

@@ -24,7 +24,8 @@ _Found = tuple[str, str, bool]
 _SOURCES = ("src", "data-src", "data-lazy-src", "data-original", "data-lazy")
 _SOURCE_SETS = ("srcset", "data-srcset", "data-lazy-srcset")
 # An address may hold commas, as in /w_640,q_80/a.png. Only those at its end, or after its width, part candidates.
-_CANDIDATE = re.compile(r"[\s,]*+(\S++)(?:(?<=,)|[^,]*+)")
+# Only ASCII white space ends one: a Japanese file's name may hold a full-width space.
+_CANDIDATE = re.compile(r"[ \t\n\r\f,]*+([^ \t\n\r\f]++)(?:(?<=,)|[^,]*+)")
 # Any other type is data, or a script that waits for consent.
 _RUNNING_TYPE = re.compile(r"\s*(module|(text|application)/(x-)?(java|ecma)script)?\s*(;|$)", re.I)
 # A script fills these in: a template's placeholder, and the mail address that Cloudflare hides.
@@ -41,7 +42,14 @@ def read_links(dom: Dom | None, base: str, encoding: str, facts: PageFacts) -> L
     """What pages share comes first, so that their blocks are alike. `dom` is None for an answer that is not HTML."""
     found: dict[str, Iterable[_Found]] = {}
     if dom:
-        found = {STYLESHEET: _stylesheets(dom), SCRIPT: _scripts(dom), LINK: _anchors(dom), IMAGE: _images(dom)}
+        if modules := dom.select_html("link[rel~=modulepreload i][href]"):
+            facts["preloads_modules"] = True
+        found = {
+            STYLESHEET: _stylesheets(dom),
+            SCRIPT: _scripts(dom, modules),
+            LINK: _anchors(dom),
+            IMAGE: _images(dom),
+        }
     found[HREFLANG] = ((url, name, False) for name, urls in facts["hreflang"].items() for url in urls)
     found[CANONICAL] = ((url, "", False) for url in facts["canonicals"])
     origin = origin_of(_address(base, "/", encoding))
@@ -81,10 +89,14 @@ def _stylesheets(dom: Dom) -> Iterator[_Found]:
         yield sheet.attr("href") or "", "", False
 
 
-def _scripts(dom: Dom) -> Iterator[_Found]:
+def _scripts(dom: Dom, modules: Iterable[Element]) -> Iterator[_Found]:
     for script in dom.select_html("script[src]"):
-        if _RUNNING_TYPE.match(script.attr("type") or ""):
+        running = _RUNNING_TYPE.match(script.attr("type") or "")
+        # No browser of today asks for a classic script that says nomodule.
+        if running and (script.attr("nomodule") is None or (running[1] or "").lower() == "module"):
             yield script.attr("src") or "", "", False
+    for module in modules:
+        yield module.attr("href") or "", "", False
 
 
 def _anchors(dom: Dom) -> Iterator[_Found]:

@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 from knugi.audit.targets import TargetAnswer
 from knugi.db.bulk import batched
 from knugi.extract.link_list import KINDS, digests_in, targets_in
+from knugi.links.lookup import stored_blocks
 from knugi.models import Finding, Page
-from knugi.models.links import LinkBlock
 
 # The bounds of a part. A block has about 16 links.
 PART_PAGES = 500
@@ -98,10 +98,8 @@ class Part:
             for digest in digests_in(page.digests):
                 self.blocks[digest].pages.append(page)
         found: dict[str, dict[str, Target]] = {kind: {} for kind in KINDS}
-        for digests in batched(self.blocks):
-            stored = LinkBlock.objects.filter(product=product_id, digest__in=digests)
-            for digest, data in stored.values_list("digest", "data"):
-                _fill(self.blocks[digest], data, found, only)
+        for digest, data in stored_blocks(product_id, self.blocks):
+            _fill(self.blocks[digest], data, found, only)
         self.targets = [target for of_kind in found.values() for target in of_kind.values()]
 
     def targets_of(self, page: PageNode) -> Iterator[Target]:
@@ -116,7 +114,7 @@ class Part:
         return ((target, set(chain.from_iterable(pages))) for target, pages in blocks.items())
 
 
-def _fill(block: Block, data: Any, found: dict[str, dict[str, Target]], only: Container[str] | None) -> None:
+def _fill(block: Block, data: bytes, found: dict[str, dict[str, Target]], only: Container[str] | None) -> None:
     uses, group = len(block.pages), block.pages[0].group
     for kind, url, nofollow in targets_in(data):
         if only is None or url in only:

@@ -11,7 +11,7 @@ from knugi.audit.targets import TargetAnswer
 from knugi.db.bulk import batched
 from knugi.extract.link_list import Link, digests_in, links_in, url_hash
 from knugi.models import Page
-from knugi.models.links import LinkBlock, LinkTarget, PageLinks
+from knugi.models.links import LinkTarget, PageLinks
 
 
 class Referrers(NamedTuple):
@@ -21,13 +21,23 @@ class Referrers(NamedTuple):
     is_cut: bool
 
 
+def stored_blocks(product_id: int, digests: Iterable[int]) -> Iterator[tuple[int, bytes]]:
+    return _rows_among("SELECT digest, data FROM link_blocks WHERE product_id = %s AND digest", product_id, digests)
+
+
+def _rows_among(query: str, product_id: int, values: Iterable[int | str]) -> Iterator[Any]:
+    """The ORM takes several times as long to write such a list of values as the database to look them up."""
+    for some in batched(values):
+        with connection.cursor() as cursor:
+            cursor.execute(f"{query} IN ({', '.join(['%s'] * len(some))})", [product_id, *some])
+            rows = cursor.fetchall()
+        yield from rows
+
+
 def read_links(product_id: int, rows: Sequence[PageLinks]) -> list[list[Link]]:
     """For each of one product's rows."""
     digests = [digests_in(bytes(row.blocks)) for row in rows]
-    blocks: dict[int, list[Link]] = {}
-    for some in batched(set().union(*digests)):
-        stored = LinkBlock.objects.filter(product=product_id, digest__in=some).values_list("digest", "data")
-        blocks |= {digest: links_in(bytes(data)) for digest, data in stored}
+    blocks = {digest: links_in(bytes(data)) for digest, data in stored_blocks(product_id, set().union(*digests))}
     return [[link for digest in of_row for link in blocks.get(digest, ())] for of_row in digests]
 
 
@@ -76,5 +86,5 @@ def statuses(product_id: int, urls: Iterable[str]) -> dict[str, int | str]:
 
 
 def page_ids(product_id: int, urls: Collection[str], *, current: bool = False) -> dict[str, int]:
-    pages = (Page.objects.current() if current else Page.objects).filter(product=product_id)
-    return {url: pk for some in batched(urls) for url, pk in pages.filter(url__in=some).values_list("url", "pk")}
+    rows = _rows_among("SELECT url, id, retired FROM pages WHERE product_id = %s AND url", product_id, urls)
+    return {url: pk for url, pk, retired in rows if not (current and retired)}

@@ -4,6 +4,7 @@ from html import escape
 import pytest
 
 from knugi.extract import read_page
+from knugi.extract.facts import read_anew
 from knugi.extract.link_list import Link
 from knugi.extract.page_links import MAX_LINKS
 from knugi.messages import Refusal
@@ -54,6 +55,11 @@ def test_every_kind_is_read_with_its_text():
         ("<a href=/cdn-cgi/l/email-protection data-cfemail=5a3b>[email protected]</a>", []),
         ("<a href=/cdn-cgi/l/email-protection#5a3b></a><a href=//shop.test/cdn-cgi/l/email-protection></a>", []),
         ("<img src=/cdn-cgi/image/width=80/a.png><map><area href=/b></map>", ["/b", "/cdn-cgi/image/width=80/a.png"]),
+        ('<img srcset="/赤\u3000靴.png 2x,\t/b\xa0c.png">', ["/%E8%B5%A4%E3%80%80%E9%9D%B4.png", "/b%C2%A0c.png"]),
+        ("<base href='javascript:void(0)'><a href=ink>x</a><img src=/a.png>", ["/shelf/ink", "/a.png"]),
+        ("<base href='data:,x'><a href=ink>x</a>", ["/shelf/ink"]),
+        ("<script nomodule src=/old.js></script><script type=module nomodule src=/new.js></script>", ["/new.js"]),
+        ("<link rel=ModulePreload href=/chunk.js>", ["/chunk.js"]),
         ("<a href=https://user:secret@shop.test/a>x</a>", []),
     ],
 )
@@ -101,6 +107,15 @@ def test_every_link_is_stored_in_the_form_that_a_page_of_that_address_has():
 
 def test_a_query_is_written_in_the_encoding_of_its_page():
     assert read("<a href=/?q=棚>x</a>", encoding="shift_jis").links.unpack()[0].url == f"{SITE}/?q=%92I"
+
+
+@pytest.mark.parametrize(
+    ("html", "base", "is_new"),
+    [("<link rel=modulepreload href=/a.js>", "", True), ("", "javascript:void(0)", True), ("<a href=/>", "", False)],
+)
+def test_links_that_an_earlier_reader_missed_are_not_gained(html, base, is_new):
+    facts = read(f"<title>Pens</title>{html}").facts
+    assert ("links" in read_anew(facts | {"version": 3, "base": base}, facts)) is is_new
 
 
 def test_links_are_no_facts():

@@ -28,8 +28,8 @@ from knugi.passes.summary import Line, preview
 from knugi.products import add_product
 from knugi.redirects.maps import add_map, drop_map, keep_map, start_check
 from knugi.redirects.outcome import MapOutcome
+from knugi.sources import syncing
 from knugi.sources.formats import MAX_BYTES
-from knugi.sources.held_pages import retire_held
 from knugi.sources.import_request import ImportRequest
 from knugi.sources.pages import add_pages
 from knugi.sources.summary import ImportSummary
@@ -100,7 +100,7 @@ def import_urls(product: ProductRef, source: str | Path, **how: Any) -> ImportSu
 def retire_missing(product: ProductRef) -> int:
     """Confirm that the pages which left the source may be retired, and read it again. Returns how many were retired."""
     found = Product.objects.find(product)
-    count = retire_held(found)
+    count = syncing.retire_missing(found)
     require_success(run_now(lambda: start_sync(found)))
     return count
 

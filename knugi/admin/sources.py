@@ -24,8 +24,8 @@ from knugi.net.patterns import read_patterns
 from knugi.products import change_product
 from knugi.sources.addresses import check_source, shown
 from knugi.sources.formats.encodings import check_encoding
-from knugi.sources.held_pages import held_pages, retire_held
-from knugi.sources.syncing import keep_source, set_patterns, start_sync
+from knugi.sources.retirement import missing_pages
+from knugi.sources.syncing import keep_source, retire_missing, set_patterns, start_sync
 
 ADDRESS_HELP = _(
     "A sitemap, a feed or a list of URLs. Given just a site, Knugi finds its sitemaps or follows its links."
@@ -133,14 +133,14 @@ def source_page(request: Any) -> HttpResponse:
         return redirect(here)
     task = _last_sync(source)
     lines = list(task.lines.reverse()[:_LOG_LINES])[::-1] if task else []
-    held = held_pages(source).order_by("url").values_list("url", flat=True)
+    held = missing_pages(product.pk).order_by("url").values_list("url", flat=True)
     context = {"form": form, "task": task, "lines": lines, "held_count": held.count(), "held_urls": held[:_HELD_SHOWN]}
     return render_page(request, template, title, product=product, source=source, **context)
 
 
 def _retire(request: Any, product: Product) -> None:
     try:
-        count = retire_held(product, at_most=parse_id(request.POST.get("count", "")))
+        count = retire_missing(product, at_most=parse_id(request.POST.get("count", "")))
     except Refusal as refusal:
         messages.error(request, say(refusal.message))
     else:

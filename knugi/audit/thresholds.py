@@ -75,5 +75,5 @@ MANY_PAGES = 3
 MANY_PAGES_POWER = 0.5
 # A sync fetches this many of them, to see whether they still answer.
 MISSING_SAMPLE = 10
-# A failing page that no link was seen to lead to may leave after this many days, if not all links were followed.
-UNLINKED_DAYS = 30
+# Of the pages that linked to one that is gone, a run reads this many again.
+LINKING_PAGES_REREAD = 5

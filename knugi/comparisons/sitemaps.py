@@ -12,7 +12,7 @@ from knugi.messages import Message, Refusal
 from knugi.net.fetch import Fetch
 from knugi.net.urls import normalise, origin_of, readable, target_of
 from knugi.sources.formats import MAX_BYTES, Child, Listed, read_document
-from knugi.sources.listed_pages import are_many
+from knugi.sources.retirement import are_many
 
 MOST_SITEMAPS = 10
 

@@ -28,7 +28,7 @@ def may_have_changed(stale: datetime) -> Q:
     edited = Q(good_at=None) | Q(lastmod=None) | Q(lastmod__gt=F("good_at"))
     # Only a crawl can see that an error has been mended, which seldom moves a `lastmod`.
     broken = Q(pk__in=Finding.objects.open_errors().exclude(page=None).values("page"))
-    return edited | broken | Q(checked_at__lt=stale) | Q(leaving=True)
+    return edited | broken | Q(checked_at__lt=stale)
 
 
 def wanted_pages(schedule: Schedule, now: datetime) -> QuerySet[Page]:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from django.db import InterfaceError, OperationalError, ProgrammingError, transaction
 from django.db.models import F
 
-from knugi.audit import Difference
+from knugi.crawl.deletions import perhaps_deleted
 from knugi.crawl.host_findings import record_outage, review_hosts
 from knugi.crawl.page_state import STATE_FIELDS, Judgement, judge
 from knugi.crawl.queue import drop_rest, postpone, skip_recorded
@@ -18,7 +18,7 @@ from knugi.links.storing import save_links
 from knugi.messages import Message
 from knugi.models import Change, Facts, Finding, Page, PageText, QueuedPage, Result, Run, Schedule, Task
 from knugi.rendering.recording import record_renderings
-from knugi.sources.retirement import last_crawls, retire
+from knugi.sources.retirement import last_crawls, retire_with
 
 logger = logging.getLogger(__name__)
 
@@ -65,37 +65,21 @@ def _record_whatever_happens(judgements: list[Judgement]) -> None:
 
 def _record(judgements: list[Judgement]) -> None:
     pages = [each.page for each in judgements]
-    leaving = last_crawls({each.page.pk: each.seen for each in judgements})
-    findings = FindingBatch(Finding.objects.filter(page__in=pages))
-    results, changes = [], []
-    for each in judgements:
-        page, seen, review = each.page, each.seen, each.review
-        results.append(result := _result(each))
-        left = [Difference("source", "listed", str(seen.status or seen.outcome))] if page.pk in leaving else []
-        changes += [
-            Change(product_id=page.product_id, page=page, result=result, seen_at=seen.checked_at, **change._asdict())
-            for change in (*review.changes, *left)
-        ]
-        if page.pk in leaving:
-            findings.reconcile(Subject.page(page), leaving[page.pk], (), seen.checked_at)
-        else:
-            findings.reconcile(
-                Subject.page(page),
-                review.problems,
-                review.judged,
-                seen.checked_at,
-                superseded=review.superseded,
-                outgrown=review.outgrown,
-                first=not each.last_good_at,
-                last_good_at=each.last_good_at,
-                always_so=review.always_so,
-            )
+    leaving = last_crawls({each.page.pk: (each.seen, each.review) for each in judgements})
+    results = [_result(each) for each in judgements]
+    changes = [
+        Change(product_id=result.product_id, page=each.page, result=result, seen_at=result.checked_at, **one._asdict())
+        for each, result in zip(judgements, results, strict=True)
+        for one in each.review.changes
+    ]
     fresh = {each.facts_id: each.seen.facts for each in judgements if each.facts_id and each.has_new_facts}
     insert_without_ids([Facts(id=id, data=data) for id, data in fresh.items()], ignore_conflicts=True)
     insert_rows(Result, results)
     Change.objects.bulk_create(changes)
-    findings.save()
     update_rows(pages, STATE_FIELDS)
+    if leaving:
+        retire_with([result for result in results if result.page_id in leaving])
+    _record_findings(judgements)
     if texts := {each.page.pk: each.text for each in judgements if each.text}:
         PageText.objects.filter(page__in=texts).delete()
         insert_without_ids(list(texts.values()))
@@ -105,11 +89,32 @@ def _record(judgements: list[Judgement]) -> None:
     runs = Run.objects.filter(pk__in={each.queued.run_id for each in judgements})
     crawls = set(runs.without_spot_checks().values_list("pk", flat=True))
     skip_recorded([each.page for each in judgements if each.queued.run_id in crawls])
-    if leaving:
-        retire(Page.objects.filter(pk__in=leaving))
     review_hosts(judgements)
     record_renderings([(each.queued.run_id, each.page, each.seen) for each in judgements])
     _count(judgements)
+
+
+def _record_findings(judgements: list[Judgement]) -> None:
+    """A retired page gets none. It may have been waiting in this run's queue when another run retired it."""
+    ids = [each.page.pk for each in judgements]
+    retired = set(Page.objects.filter(pk__in=ids, retired=True).values_list("pk", flat=True))
+    undecided = perhaps_deleted([each.page.pk for each in judgements if each.page.is_gone])
+    findings = FindingBatch(Finding.objects.filter(page__in=ids))
+    for each in judgements:
+        page, review = each.page, each.review
+        if page.pk not in retired:
+            findings.reconcile(
+                Subject.page(page),
+                [one for one in review.problems if not (page.pk in undecided and one.code == "http_error")],
+                review.judged,
+                each.seen.checked_at,
+                superseded=review.superseded,
+                outgrown=review.outgrown,
+                first=not each.last_good_at,
+                last_good_at=each.last_good_at,
+                always_so=review.always_so,
+            )
+    findings.save()
 
 
 def _result(judgement: Judgement) -> Result:

@@ -60,7 +60,7 @@ class PageFindings:
         )
         if (source := Source.of(site.product)).filled_sitemaps:
             for some in pages:
-                listed = source.pages.filter(pk__in=some, verdict__in=_LISTED_AS, held=False)
+                listed = source.pages.filter(pk__in=some, verdict__in=_LISTED_AS, unlisted_at=None)
                 for page in read_pages(list(listed.values_list("pk", flat=True))):
                     if page.verdict in _LISTED_AS and not page.is_explained:
                         self._problems[page.id] = Problem(_LISTED_AS[page.verdict], "", {})

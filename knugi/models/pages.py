@@ -35,6 +35,10 @@ class Outcome(models.TextChoices):
 
 # The results with a final 2xx answer.
 GOOD_ANSWER = models.Q(outcome=Outcome.FETCHED, final_status__range=(200, 299))
+# The pages of which the site said, at their last crawl, that they are no more.
+GONE = (models.Q(status=404) | models.Q(status=410)) & models.Q(outcome=Outcome.FETCHED.value)
+# As a page's `listed_in`: a file, or a sitemap whose address was not noted.
+SOME_DOCUMENT = 1
 
 
 class CompactJSON(json.JSONEncoder):
@@ -99,10 +103,10 @@ class Page(ExclusiveDelete):
     # Not added by hand, so a sync may retire it.
     from_source = models.BooleanField(default=False)
     lastmod = models.DateTimeField(_("last modified"), null=True)
-    # It left the product's source: its next result is its last, and then it is retired.
-    leaving = models.BooleanField(default=False)
-    # The source no longer names it, but that is not evidence enough: it is retired only once it is seen to be gone.
-    held = models.BooleanField(default=False, db_default=False)
+    # The `document_number` of the sitemap or list of the kept source that named it last, or 0.
+    listed_in = models.IntegerField(default=0, db_default=0)
+    # When a whole reading of the kept source first lacked it. See `sources/retirement.py` for what follows.
+    unlisted_at = models.DateTimeField(null=True)
     retired = models.BooleanField(_("retired"), default=False)
 
     # Its latest result.
@@ -147,15 +151,23 @@ class Page(ExclusiveDelete):
             ),
             # The forecast counts pages from this index alone.
             models.Index(
-                fields=["product", "host", "checked_at", "lastmod", "good_at", "leaving"],
+                fields=["product", "host", "checked_at", "lastmod", "good_at"],
                 condition=models.Q(retired=False),
                 name="pages_by_host",
             ),
+            # Every run's review looks for these two.
+            models.Index(fields=["product"], condition=GONE, name="gone_pages"),
+            models.Index(fields=["product"], condition=models.Q(unlisted_at__isnull=False), name="missing_pages"),
             models.Index(_TITLE_START, "product", name="pages_by_title"),
         ]
 
     def __str__(self) -> str:
         return readable(self.url)
+
+    @property
+    def is_gone(self) -> bool:
+        """As `GONE`."""
+        return self.status in (404, 410) and self.outcome == Outcome.FETCHED
 
     @property
     def is_front_page(self) -> bool:

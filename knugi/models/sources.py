@@ -20,11 +20,8 @@ class Source(Validated):
     include = models.TextField(_("include only"), blank=True)
     exclude = models.TextField(_("exclude"), blank=True)
 
-    # What its sitemaps or lists held when they were last read. Only these pages can leave it.
-    pages = models.ManyToManyField(Page, related_name="+", db_table="source_pages", editable=False)
-    # What the next reading is compared with: the sitemaps that had entries, and whether robots.txt led to them.
+    # The sitemaps that had entries when it was last read.
     filled_sitemaps = models.JSONField(default=list, blank=True, editable=False)
-    robots_named_sitemaps = models.BooleanField(default=False, editable=False)
     # The last run day for which a pass had it read.
     synced_on = models.DateField(null=True, blank=True, editable=False)
 
@@ -37,6 +34,11 @@ class Source(Validated):
 
     def __str__(self) -> str:
         return self.address or str(self.product)
+
+    @property
+    def pages(self) -> models.QuerySet[Page]:
+        """The current pages that its sitemaps or lists have named, with those that are missing from them now."""
+        return Page.objects.filter(product=self.product_id).exclude(listed_in=0)
 
     def reads(self, address: str, column: str) -> bool:
         """Whether that is this source, and no other."""

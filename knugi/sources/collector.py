@@ -7,7 +7,7 @@ from knugi.models import TaskLine
 from knugi.net.patterns import Patterns, not_matching
 from knugi.net.urls import readable, target_of
 from knugi.sources.formats import MAX_URLS, Child, Listed, Rejected, Retired, read_document
-from knugi.sources.found_urls import Found, FoundUrls
+from knugi.sources.found_urls import Found, FoundUrls, document_number
 from knugi.sources.summary import ImportSummary
 from knugi.tasks.work import Work
 
@@ -34,9 +34,7 @@ class UrlCollector:
         self.encoding = ""  # of every document, if the user has named one
         self.partial_reason: Message | None = None  # the first of them
         self.filled_sitemaps: list[str] = []
-        self.empty_sitemaps: list[str] = []
-        self.robots_named_sitemaps = False  # and they gave pages
-        self.followed_all_links = False
+        self.has_read_a_sitemap = False  # though perhaps an empty one
         self._deadline = None if hurry is None else time.monotonic() + hurry
         self._notes: list[Message] = []
         self._noted = 0
@@ -73,12 +71,13 @@ class UrlCollector:
             data, column=column or None, base=url, content_type=content_type, encoding=self.encoding
         )
         self.outcome.encoding = self.outcome.encoding or document.encoding
-        exhaustive, count, refused = document.root not in ("rss", "rdf", "feed"), 0, 0
+        listed_in = 0 if document.root in ("rss", "rdf", "feed") else document_number(url)
+        count = refused = 0
         try:
             for entry in document:
                 count += 1
                 if isinstance(entry, Listed):
-                    self.take(Found(entry.url, entry.lastmod, exhaustive))
+                    self.take(Found(entry.url, entry.lastmod, listed_in))
                 elif isinstance(entry, Child):
                     children.append(entry.url)
                 elif isinstance(entry, Retired):
@@ -94,7 +93,8 @@ class UrlCollector:
         if count == refused and (count or not document.root):
             raise Refusal("There is no URL in it. Each must start with http:// or https://.")
         if url and document.root:
-            (self.filled_sitemaps if count else self.empty_sitemaps).append(url)
+            self.has_read_a_sitemap = True
+            self.filled_sitemaps += [url] if count else []
 
     def fail(self, reason: Message) -> None:
         """A sitemap was not read to its end."""

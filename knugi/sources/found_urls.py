@@ -4,25 +4,37 @@ import gzip
 import io
 import json
 import sqlite3
+import zlib
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
+
+from knugi.models.pages import SOME_DOCUMENT
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _TICK = timedelta(microseconds=1)
 _ADD = "INSERT OR IGNORE INTO found VALUES (?1, ?2, ?3)"
 _MERGE = """
-    UPDATE found SET lastmod = max(coalesce(lastmod, ?2), coalesce(?2, lastmod)), exhaustive = exhaustive OR ?3
+    UPDATE found
+    SET lastmod = max(coalesce(lastmod, ?2), coalesce(?2, lastmod)), listed_in = coalesce(nullif(listed_in, 0), ?3)
     WHERE url = ?1
 """
 
 
 class Found(NamedTuple):
-    """A sitemap or a list is `exhaustive`. A feed drops its older items, and links come and go."""
+    """`listed_in` is the `document_number` of a sitemap or a list.
+
+    It is 0 for a feed, which drops its older items, and for links, which come and go.
+    """
 
     url: str
     lastmod: datetime | None = None
-    exhaustive: bool = False
+    listed_in: int = 0
+
+
+def document_number(url: str | None) -> int:
+    """Stands for the address of a sitemap or a list, in each of its pages. A file has no address."""
+    return zlib.crc32(url.encode()) >> 1 or SOME_DOCUMENT if url else SOME_DOCUMENT
 
 
 class FoundUrls:
@@ -34,7 +46,7 @@ class FoundUrls:
             """
             PRAGMA journal_mode = OFF;
             PRAGMA cache_size = -32000;
-            CREATE TABLE found (url TEXT PRIMARY KEY, lastmod INTEGER, exhaustive INTEGER);
+            CREATE TABLE found (url TEXT PRIMARY KEY, lastmod INTEGER, listed_in INTEGER);
             """
         )
         self._count = 0
@@ -43,15 +55,20 @@ class FoundUrls:
         return self._count
 
     def __contains__(self, url: str) -> bool:
-        return bool(self._database.execute("SELECT 1 FROM found WHERE url = ?", [url]).fetchone())
+        return self.listed_in(url) is not None
 
     def __iter__(self) -> Iterator[Found]:
-        for url, ticks, exhaustive in self._rows():
-            yield Found(url, None if ticks is None else _EPOCH + ticks * _TICK, bool(exhaustive))
+        for url, ticks, listed_in in self._rows():
+            yield Found(url, None if ticks is None else _EPOCH + ticks * _TICK, listed_in)
+
+    def listed_in(self, url: str) -> int | None:
+        """None for a URL that was not found."""
+        row = self._database.execute("SELECT listed_in FROM found WHERE url = ?", [url]).fetchone()
+        return row[0] if row else None
 
     def add(self, found: Found) -> None:
-        """A URL that comes twice keeps its later date."""
-        row = (found.url, found.lastmod and (found.lastmod - _EPOCH) // _TICK, found.exhaustive)
+        """A URL that comes twice keeps its later date, and the first sitemap or list that named it."""
+        row = (found.url, found.lastmod and (found.lastmod - _EPOCH) // _TICK, found.listed_in)
         if self._database.execute(_ADD, row).rowcount:
             self._count += 1
         else:

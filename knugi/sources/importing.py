@@ -4,7 +4,7 @@ A task's options say what to read: a `source` address, the `file` that is its up
 """
 
 import zlib
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import replace
 from datetime import date
 
@@ -46,7 +46,8 @@ class _Import:
         self.dry_run = bool(self.options.get("dry_run"))
         self.upload = Upload.objects.filter(task=self.task)
         hurry = HURRY_SECONDS if self.options.get("first_crawl") else None
-        routine = "day" in self.options and self.product.pages.filter(from_source=True).exists()
+        is_repeat = "day" in self.options or "routine" in self.options
+        routine = is_repeat and self.product.pages.filter(from_source=True).exists()
         self.collector = UrlCollector(
             work, found_urls, Patterns(self.source.include, self.source.exclude), hurry, routine
         )
@@ -100,7 +101,7 @@ class _Import:
     def _review_failure(self, refusal: Refusal) -> None:
         """A source that gives no sitemap at all is told as a task that failed: its whole host may be down."""
         collector = self.collector
-        if self.options.get("sync") and (collector.filled_sitemaps or collector.empty_sitemaps):
+        if self.options.get("sync") and collector.has_read_a_sitemap:
             SourceReview(collector, ListedPages(self.source, collector)).conclude_failure(refusal.message)
             with self.work.transaction():
                 self.task.output = collector.outcome.dump()
@@ -140,20 +141,26 @@ class _Import:
             how["encoding"] = self.collector.encoding
             with self.work.transaction():
                 self.source = keep_source(self.product, self.options["source"], **how)
-            imported_before = self.product.tasks.filter(options__file=self.source.address).exists()
-            return ListedPages(self.source, self.collector, takes_over=imported_before)
+            if self.product.tasks.filter(options__file=self.source.address).exists():
+                self._take_over()
+            return ListedPages(self.source, self.collector)
         return ListedPages(self.source, self.collector) if self.options.get("sync") else None
+
+    def _take_over(self) -> None:
+        """The pages of a file that was imported by hand become the source's when that file is kept."""
+        for found in batched(self.collector.found_urls, BATCH):
+            with self.work.transaction():
+                self.product.pages.filter(url__in=[each.url for each in found]).update(from_source=True)
 
     def _store(self, listed: ListedPages | None) -> None:
         found_urls, outcome = self.collector.found_urls, self.collector.outcome
         self.work.progress(0, len(found_urls))
         for found in batched(found_urls, BATCH):
-            batch = Batch(self.product, found, by_hand="file" in self.options)
-            if not self.dry_run:
-                with self.work.transaction():
+            # Compared under the lock, since a crawl may retire one of the pages at any moment.
+            with nullcontext() if self.dry_run else self.work.transaction():
+                batch = Batch(self.product, found, by_hand="file" in self.options, kept=bool(listed))
+                if not self.dry_run:
                     batch.save()
-                    if listed:
-                        listed.enrol(found)
             outcome.count("added", [each.url for each in batch.new])
             outcome.count("known", batch.known)
             outcome.count("returned", batch.returned)

@@ -2,23 +2,15 @@
 
 import time
 from collections import deque
-from datetime import timedelta
 
-from django.db.models import Q
-from django.utils import timezone
-
-from knugi.audit.thresholds import UNLINKED_DAYS
 from knugi.extract.headers import is_html
 from knugi.extract.links import links_to_follow
 from knugi.hosts.polite import PoliteFetcher
 from knugi.messages import Message, Refusal
-from knugi.models.sources import Source
 from knugi.net.fetch import Fetch
 from knugi.net.urls import names_a_file, normalise, origin_of
 from knugi.sources.collector import UrlCollector
 from knugi.sources.found_urls import Found
-from knugi.sources.listed_pages import MissingPage
-from knugi.sources.retirement import is_gone
 
 MAX_READ = 1000
 MAX_FOUND = 10_000
@@ -39,7 +31,6 @@ class LinkWalk:
         self._site = _host_and_port(start.final_url)
         self._seen = {start.url}
         self._waiting: deque[str] = deque()
-        self._missed_a_page = False
 
     def run(self) -> None:
         pages, minutes = (ROUTINE_READ, ROUTINE_MINUTES) if self._collector.routine else (MAX_READ, MAX_MINUTES)
@@ -57,9 +48,7 @@ class LinkWalk:
             self._collector.work.progress(len(self._collector.found_urls))
         for url in self._waiting:
             self._collector.take(Found(url))
-        is_cut_short = bool(self._waiting) or len(self._seen) >= MAX_FOUND
-        self._collector.followed_all_links = not (is_cut_short or self._missed_a_page)
-        if is_cut_short:
+        if self._waiting or len(self._seen) >= MAX_FOUND:
             self._collector.note(
                 Message(
                     "Links were followed on %(read)s pages, and the site may have more. "
@@ -75,7 +64,6 @@ class LinkWalk:
         if fetch.outcome == "robots_blocked" or (fetch.ok and not is_html(fetch.headers, fetch.body)):
             return
         if not fetch.ok:
-            self._missed_a_page |= not is_gone(fetch)
             self._collector.take(Found(fetch.url))
         elif self._is_own(fetch.final_url):
             self._seen.add(fetch.final_url)
@@ -106,16 +94,3 @@ class LinkWalk:
 
 def _host_and_port(url: str) -> str:
     return origin_of(url).partition("://")[2]
-
-
-def unlinked_failures(source: Source, collector: UrlCollector) -> list[MissingPage]:
-    """Those that answered with an error when they were last crawled, and that the reading did not come across."""
-    if all(found.exhaustive for found in collector.found_urls):
-        return []
-    failing = source.product.pages.current().filter(from_source=True, leaving=False, verdict="http_error")
-    if not collector.followed_all_links:
-        # If such a page came back it might not be found again, so it is given time.
-        long_ago = timezone.now() - timedelta(days=UNLINKED_DAYS)
-        failing = failing.filter(Q(good_at__lt=long_ago) | Q(good_at=None, added_at__lt=long_ago))
-    pages = map(MissingPage._make, failing.exclude(pk__in=source.pages.all()).values_list("pk", "url", "held"))
-    return [page for page in pages if page.url not in collector.found_urls]

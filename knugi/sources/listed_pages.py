@@ -1,96 +1,93 @@
 """The pages that a product's source listed before, compared with a new reading."""
 
-from collections.abc import Callable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from datetime import datetime
 from typing import NamedTuple
 
-from django.db import connection
-from django.db.models import QuerySet
-
-from knugi.audit.thresholds import MANY_PAGES, MANY_PAGES_POWER
 from knugi.db.bulk import batched
 from knugi.models import Page
+from knugi.models.pages import GONE, SOME_DOCUMENT
 from knugi.models.sources import Source
 from knugi.net.urls import origin_of
 from knugi.sources.collector import UrlCollector
-from knugi.sources.found_urls import Found
 from knugi.sources.pages import BATCH
-from knugi.sources.retirement import retire
-
-# A page that was deleted a moment ago selects nothing, where a plain insert would fail.
-_ENROL = "INSERT INTO source_pages (source_id, page_id) SELECT %s, id FROM pages WHERE id = %s ON CONFLICT DO NOTHING"
+from knugi.sources.retirement import is_emptied, missing_pages, retire
 
 
 class MissingPage(NamedTuple):
     id: int
     url: str
-    held: bool  # since an earlier reading
-
-
-def are_many(count: float, listed: int) -> bool:
-    """Of the pages that leave a source at once."""
-    return count >= max(MANY_PAGES, listed**MANY_PAGES_POWER)
+    listed_in: int
+    is_new: bool  # no earlier reading lacked it
 
 
 class ListedPages:
-    """Make it before the reading is stored. A file that was imported by hand and is now kept `takes_over` its pages."""
+    """Make it before the reading is stored. A page that was added by hand is never missing."""
 
-    def __init__(self, source: Source, collector: UrlCollector, *, takes_over: bool = False) -> None:
+    def __init__(self, source: Source, collector: UrlCollector) -> None:
         self.source = source
         self.missing: list[MissingPage] = []
         self.origins: set[str] = set()  # of all the pages that were listed
-        self.held_are_back = False  # some of them, at least
-        self._work = collector.work
-        self._takes_over = takes_over
-        self._ids: set[int] = set()
-        self._unwanted: list[int] = []
-        for pk, url, held, retired in source.pages.values_list("pk", "url", "held", "retired").iterator():
-            self._ids.add(pk)
+        self.some_are_back = False  # of those that an earlier reading lacked
+        self._collector, self._work = collector, collector.work
+        self._excluded: list[int] = []
+        self._by_hand: list[int] = []
+        # By the document that listed them before, the documents that list its pages now.
+        self._now_in: defaultdict[int, Counter[int]] = defaultdict(Counter)
+        rows = source.pages.values_list("pk", "url", "listed_in", "unlisted_at", "from_source")
+        for pk, url, listed_in, unlisted_at, from_source in rows.iterator():
             self.origins.add(origin_of(url))
-            if url in collector.found_urls:
-                self.held_are_back |= held
-            elif retired or not collector.patterns.allows(url):
-                self._unwanted.append(pk)
+            if (now_in := collector.found_urls.listed_in(url)) is not None:
+                self._now_in[listed_in][now_in or listed_in] += 1
+                self.some_are_back |= bool(unlisted_at)
+            elif not from_source:
+                self._by_hand.append(pk)
+            elif not collector.patterns.allows(url):
+                self._excluded.append(pk)
             else:
-                self.missing.append(MissingPage(pk, url, held))
+                self.missing.append(MissingPage(pk, url, listed_in, is_new=not unlisted_at))
 
-    def are_many(self, count: float) -> bool:
-        return are_many(count, len(self._ids) - len(self._unwanted))
+    def mark(self, missing: Sequence[MissingPage], now: datetime) -> None:
+        """Note that they have left. Without a `lastmod`, incremental crawling takes them too."""
+        by_document = defaultdict(list)
+        for page in missing:
+            by_document[page.listed_in].append(page.id)
+        for document, of_document in by_document.items():
+            successor = self._successor(document, len(of_document))
+            for ids in batched(of_document, BATCH):
+                with self._work.transaction():
+                    pages = Page.objects.current().filter(pk__in=ids, from_source=True)
+                    pages.filter(unlisted_at=None).update(unlisted_at=now, lastmod=None)
+                    pages.exclude(listed_in=successor).update(listed_in=successor)
 
-    def enrol(self, found: Sequence[Found]) -> None:
-        """Call this inside `exclusive()`, once these URLs have their pages."""
-        pages = Page.objects.filter(product=self.source.product_id, url__in=[each.url for each in found])
-        ids = dict(pages.values_list("url", "pk"))
-        listed = {ids[each.url] for each in found if each.exhaustive and each.url in ids}
-        if self._takes_over:
-            pages.update(from_source=True)
-        with connection.cursor() as cursor:
-            cursor.executemany(_ENROL, [(self.source.pk, pk) for pk in sorted(listed - self._ids)])
+    def _successor(self, document: int, missing: int) -> int:
+        """Where its other pages are now, so that a sitemap that was only renamed does not seem to be emptied."""
+        now_in = self._now_in[document]
+        if not now_in or is_emptied(missing, now_in.total()):
+            return document
+        if document == SOME_DOCUMENT and set(self.source.filled_sitemaps) - set(self._collector.filled_sitemaps):
+            return document
+        return now_in.most_common(1)[0][0]
 
-    def hold(self, missing: Sequence[MissingPage]) -> None:
-        """They stay watched. Without a `lastmod`, incremental crawling takes them too."""
-        for ids in batched([page.id for page in missing if not page.held], BATCH):
+    def mark_unnamed(self, now: datetime) -> None:
+        """Feeds and links name only some pages, so one that they gave has left only while it is also gone."""
+        found_urls, product = self._collector.found_urls, self.source.product
+        of_links = product.pages.current().filter(from_source=True, listed_in=0)
+        if (live := missing_pages(product.pk).filter(listed_in=0).exclude(GONE)).exists():
             with self._work.transaction():
-                Page.objects.filter(pk__in=ids).update(held=True, lastmod=None)
+                live.update(unlisted_at=None)
+        if not all(found.listed_in for found in found_urls):
+            gone = of_links.filter(GONE, unlisted_at=None).values_list("pk", "url")
+            self.mark([MissingPage(pk, url, 0, is_new=True) for pk, url in gone if url not in found_urls], now)
 
-    def let_go(self, missing: Sequence[MissingPage]) -> int:
-        """Each is crawled once more, and then retired. Returns how many."""
-        return self._strike_off([page.id for page in missing], lambda pages: pages.update(leaving=True))
-
-    def retire_excluded(self) -> int:
-        """Such a page has not left the site, and its owner does not want it fetched again. Returns how many."""
-        return self._strike_off(self._unwanted, retire)
-
-    def _strike_off(self, page_ids: list[int], then: Callable[[QuerySet[Page]], int]) -> int:
+    def let_go(self) -> int:
+        """Retire the pages that the patterns leave out, and disown those added by hand. Returns how many it retired."""
+        for ids in batched(self._by_hand, BATCH):
+            with self._work.transaction():
+                Page.objects.filter(pk__in=ids).update(listed_in=0)
         count = 0
-        for ids in batched(page_ids, BATCH):
+        for ids in batched(self._excluded, BATCH):
             with self._work.transaction():
-                count += then(strike_off(self.source, ids))
+                count += retire(ids)
         return count
-
-
-def strike_off(source: Source, page_ids: list[int]) -> QuerySet[Page]:
-    """The source no longer counts these pages as its own. Returns those that may now be retired."""
-    Source.pages.through.objects.filter(source=source, page__in=page_ids).delete()
-    pages = Page.objects.filter(pk__in=page_ids)
-    pages.filter(held=True).update(held=False)
-    return pages.filter(from_source=True).current()

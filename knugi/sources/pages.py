@@ -24,18 +24,21 @@ class _State(NamedTuple):
 
     lastmod: datetime | None
     from_source: bool
-    leaving: bool
-    held: bool
+    listed_in: int
+    unlisted_at: datetime | None
     retired: bool
+    status: int | None
 
 
 class Batch:
     """Some distinct URLs, compared with a product's pages. Only `save` needs the write lock.
 
-    A page that was ever added `by_hand` stays, whatever the product's source says of it later.
+    A page that was ever added `by_hand` stays, whatever the product's source says of it later. Only the `kept` source
+    says where a page is listed, and that one which was missing is back.
     """
 
-    def __init__(self, product: Product, found: Sequence[Found], *, by_hand: bool) -> None:
+    def __init__(self, product: Product, found: Sequence[Found], *, by_hand: bool, kept: bool = False) -> None:
+        self._kept = kept
         self._product = product
         self._by_hand = by_hand
         self._changed: list[Page] = []
@@ -60,16 +63,23 @@ class Batch:
         (self.returned if state.retired else self.known).append(found.url)
         lastmod = found.lastmod
         # A feed's date or an old spreadsheet's must not hide an edit that the sitemap has announced.
-        if state.lastmod and (self._by_hand or not found.exhaustive):
+        if state.lastmod and (self._by_hand or not found.listed_in):
             lastmod = max(state.lastmod, lastmod or state.lastmod)
-        wanted = _State(lastmod, state.from_source and not self._by_hand, leaving=False, held=False, retired=False)
+        wanted = state._replace(lastmod=lastmod)
+        if state.retired:  # what it answered last is no longer known to be so
+            wanted = wanted._replace(retired=False, status=None)
+        if self._kept:
+            wanted = wanted._replace(listed_in=found.listed_in or state.listed_in, unlisted_at=None)
+        elif self._by_hand:
+            listed_in = 0 if state.unlisted_at else state.listed_in
+            wanted = wanted._replace(from_source=False, listed_in=listed_in, unlisted_at=None)
         if wanted != state:
             self._changed.append(Page(pk=pk, **wanted._asdict()))
 
     def _insert(self) -> None:
-        """In SQL, since the ORM would take five times as long. All but four columns are alike in every new page."""
+        """In SQL, since the ORM would take five times as long. All but five columns are alike in every new page."""
         connection = connections[DEFAULT_DB_ALIAS]
-        own, blank = ["url", "decoded_url", "host_id", "lastmod"], Page(product=self._product)
+        own, blank = ["url", "decoded_url", "host_id", "lastmod", "listed_in"], Page(product=self._product)
         blank.from_source = not self._by_hand
         alike = {
             str(field.column): field.get_db_prep_save(getattr(blank, field.attname), connection)
@@ -78,7 +88,10 @@ class Batch:
         }
         hosts = host_ids(host_of(found.url) for found in self.new)
         time, shared = connection.ops.adapt_datetimefield_value, tuple(alike.values())
-        rows = [(url, _decoded(url), hosts[host_of(url)], time(lastmod), *shared) for url, lastmod, _ in self.new]
+        rows = [
+            (url, _decoded(url), hosts[host_of(url)], time(lastmod), listed_in if self._kept else 0, *shared)
+            for url, lastmod, listed_in in self.new
+        ]
         columns = [connection.ops.quote_name(column) for column in (*own, *alike)]
         places = ", ".join(["%s"] * len(columns))
         with connection.cursor() as cursor:

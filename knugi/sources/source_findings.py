@@ -16,9 +16,9 @@ HOLDING_CODES = ("source_other_host", "source_lost_pages")
 PARTIAL_CODES = ("source_unreadable", "source_partial")
 
 
-def findings_of(source: Source) -> QuerySet[Finding]:
+def findings_of(product_id: int) -> QuerySet[Finding]:
     """Those that last."""
-    return Finding.objects.lasting().filter(product=source.product_id, page=None, subject_kind=Finding.Kind.SOURCE)
+    return Finding.objects.lasting().filter(product=product_id, page=None, subject_kind=Finding.Kind.SOURCE)
 
 
 class SourceFindings:
@@ -26,7 +26,7 @@ class SourceFindings:
 
     def __init__(self, source: Source) -> None:
         self._source = source
-        self._before = dict(findings_of(source).values_list("code", "values"))
+        self._before = dict(findings_of(source.product_id).values_list("code", "values"))
         self._problems: list[Problem] = []
         self._renewed: list[str] = []
         self._fixed: set[str] = set()
@@ -48,8 +48,8 @@ class SourceFindings:
 
     def save(self, *, first: bool) -> None:
         """Call this inside `exclusive()`. `first` says that the source had never listed a page."""
-        close(findings_of(self._source).filter(code__in=self._renewed))
+        close(findings_of(self._source.product_id).filter(code__in=self._renewed))
         subject = Subject(self._source.product_id, Finding.Kind.SOURCE, subject=self._source.address)
-        batch = FindingBatch(findings_of(self._source))
+        batch = FindingBatch(findings_of(self._source.product_id))
         batch.reconcile(subject, self._problems, self._fixed, timezone.now(), superseded=self._closed, first=first)
         batch.save()

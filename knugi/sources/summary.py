@@ -22,8 +22,8 @@ class ImportSummary:
     marked_retired: int = 0  # rows of an export that were left out
     failed: int = 0  # sitemaps that could not be read, or only in part
     missing: int = 0  # pages that the kept source no longer lists, when it is only previewed
-    held: int = 0
-    leaving: int = 0
+    held: int = 0  # missing in bulk, so watched until a person says otherwise
+    leaving: int = 0  # the other pages that this reading is the first to lack
     retired: int = 0
     # Something was not read, so a page that is missing may not have left.
     partial: bool = False
@@ -68,7 +68,7 @@ class ImportSummary:
             Message("Sitemaps that could not be read: %(count)s.", count=self.failed),
             Message("No longer in the source, and left for the next sync: %(count)s.", count=self.missing),
             Message("No longer in the source, and watched until they are gone: %(count)s.", count=self.held),
-            Message("No longer in the source, to be crawled once more and retired: %(count)s.", count=self.leaving),
+            Message("No longer in the source, to be crawled once more: %(count)s.", count=self.leaving),
             Message("Retired by the patterns: %(count)s.", count=self.retired),
         ]
         return lines + [line for line in others if line.values["count"]]

@@ -3,6 +3,7 @@
 from datetime import datetime, timedelta
 from typing import Any
 
+from knugi.db.bulk import batched
 from knugi.db.locking import exclusive
 from knugi.findings.store import close
 from knugi.history import record, values_of
@@ -13,8 +14,11 @@ from knugi.models.tasks import TaskQuerySet
 from knugi.net.patterns import read_patterns
 from knugi.net.urls import origin_of, target_of
 from knugi.sources.addresses import is_web, shown
-from knugi.sources.source_findings import findings_of
+from knugi.sources.pages import BATCH
+from knugi.sources.retirement import missing_pages, retire
+from knugi.sources.source_findings import HOLDING_CODES, findings_of
 from knugi.tasks.ending import cancel
+from knugi.tasks.faults import contained
 
 PREVIEW_LIFE = timedelta(hours=6)
 
@@ -29,10 +33,9 @@ def keep_source(
         if source.pk and not source.reads(address, column):
             for task in syncs_of(product).live():
                 cancel(task, Message("The product's source was changed."))
-            product.pages.filter(held=True).update(held=False)
-            source.pages.clear()
-            close(findings_of(source))
-            source.synced_on, source.filled_sitemaps, source.robots_named_sitemaps = None, [], False
+            (source.pages | missing_pages(product.pk)).update(listed_in=0, unlisted_at=None)
+            close(findings_of(product.pk))
+            source.synced_on, source.filled_sitemaps = None, []
         source.address, source.column, source.follow_links = address, column, follow_links
         source.encoding = encoding
         source.save()
@@ -71,6 +74,25 @@ def set_patterns(product: Product, *, include: str | None = None, exclude: str |
     return source
 
 
+def retire_missing(product: Product, *, at_most: int | None = None) -> int:
+    """Confirm that the source is right. Returns how many pages were retired.
+
+    `at_most` is the number that the user was shown. The next sync imports any addresses that took the pages' place.
+    """
+    with exclusive():
+        ids = list(missing_pages(product.pk).values_list("pk", flat=True))
+        if not ids:
+            raise Refusal("No page of %(product)s is waiting to be retired.", product=product.name)
+        if syncs_of(product).live().exclude(started_at=None).exists():
+            raise Refusal("The source is being read. Look again when that has ended.")
+        if at_most is not None and len(ids) > at_most:
+            raise Refusal("More pages have left the source since this screen was opened. Look at them first.")
+        count = sum(map(retire, batched(ids, BATCH)))
+        close(findings_of(product.pk).filter(code__in=HOLDING_CODES))
+        record(product, Message("Retired pages that had left the source: %(count)s", count=count))
+    return count
+
+
 def syncs_of(product: Product) -> TaskQuerySet[Task]:
     return Task.objects.filter(product=product, kind=Task.Kind.IMPORT, options__sync=True)
 
@@ -90,17 +112,19 @@ def start_sync(product: Product, *, options: dict[str, Any] | None = None, **fie
 
 def start_due_syncs(now: datetime) -> list[Task]:
     """The syncs that a pass should wait for. One that fails leaves its day unsynced, so the next pass tries again."""
-    clear_uploads(now)
+    with contained(None, Message("Clearing old previews")):
+        clear_uploads(now)
     tasks = []
     sources = Source.objects.kept().exclude(address="")
     for source in sources.select_related("product__schedule").order_by("product_id"):
-        schedule = source.product.schedule
-        today = schedule.today(now)
-        if source.synced_on != today and not schedule.why_not_due(now):
-            with exclusive():
-                if sources.filter(pk=source.pk).exclude(synced_on=today).exists():
-                    day = {"day": today.isoformat()}
-                    tasks.append(start_sync(source.product, options=day, trigger=Task.Trigger.CRON))
+        with contained(source.product, Message("Starting the sync")):
+            schedule = source.product.schedule
+            today = schedule.today(now)
+            if source.synced_on != today and not schedule.why_not_due(now):
+                with exclusive():
+                    if sources.filter(pk=source.pk).exclude(synced_on=today).exists():
+                        day = {"day": today.isoformat()}
+                        tasks.append(start_sync(source.product, options=day, trigger=Task.Trigger.CRON))
     return tasks
 
 

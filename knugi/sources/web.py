@@ -87,9 +87,7 @@ class WebSource:
                     named.append(normalise(line, f"{origin}/"))
         except Refusal as refusal:
             self._collector.fail(refusal.message)
-        mentions = self._collector.mentions
         self.sitemaps.read(named)
-        self._collector.robots_named_sitemaps |= self._collector.mentions > mentions
         for folder in dict.fromkeys([self._collector.folder, "/"]):
             if not self._collector.found_urls and (url := f"{origin}{folder}sitemap.xml") not in self.sitemaps.seen:
                 self._guess(url)

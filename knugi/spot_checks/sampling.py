@@ -38,8 +38,7 @@ class _Candidate(NamedTuple):
 
 
 def watched_pages() -> QuerySet[Page]:
-    """One that has left its source is left to the run day, whose result is its last."""
-    return Page.objects.current().filter(leaving=False)
+    return Page.objects.current()
 
 
 def open_breaks() -> QuerySet[Finding]:
@@ -62,7 +61,7 @@ def _rechecks(products: list[int]) -> dict[int, dict[int, int | None]]:
 
     By product and page, it gives that group, or None if the break is not widespread.
     """
-    breaks: Any = open_breaks().filter(product__in=products, page__retired=False, page__leaving=False)
+    breaks: Any = open_breaks().filter(product__in=products, page__retired=False)
     breaks = breaks.annotate(broken_group=Case(When(widespread=True, then=Coalesce("page__group", 0))))
     place = Window(RowNumber(), partition_by=["product", "code", "key", "broken_group"], order_by="page__checked_at")
     firsts = breaks.alias(place=place).filter(place=1).order_by("page__checked_at")

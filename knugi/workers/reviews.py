@@ -2,6 +2,7 @@
 
 from django.db.models import Q
 
+from knugi.crawl.deletions import runs_awaiting_syncs, settle_gone_pages
 from knugi.db.locking import exclusive, fenced_by
 from knugi.findings.site_checks import check_site
 from knugi.links.reviewing import review_links, review_links_so_far
@@ -16,7 +17,7 @@ from knugi.tasks.work import Work
 def queue_reviews(heartbeat: Heartbeat, *, also_unheld: bool) -> None:
     """For the worker's runs that have nothing else left. Reviews that a dead process left of them are taken on too."""
     holders = Q(worker=heartbeat.id) | Q(worker=None) if also_unheld else Q(worker=heartbeat.id)
-    _queue(drained_runs().filter(holders), heartbeat)
+    _queue(drained_runs().filter(holders).exclude(pk__in=runs_awaiting_syncs()), heartbeat)
 
 
 def queue_interim_reviews(heartbeat: Heartbeat) -> None:
@@ -56,10 +57,12 @@ def perform(work: Work) -> None:
     # A run that has recorded further pages since this moment needs another review.
     drained = drained_runs().filter(pk=run.pk, done=run.done)
     with fenced_by(work.check_held):
+        is_last = drained.exists()
+        if not settle_gone_pages(run) and is_last:
+            return
         if run.trigger == Task.Trigger.SPOT:
             move_on(run)
             return
-        is_last = drained.exists()
         check_site(run)
         if not is_last:
             review_links_so_far(run, work.progress)

@@ -47,7 +47,7 @@ def test_a_cause_leads_to_exactly_its_pages(boss, broken_shop):
 
 def test_a_retired_page_is_not_fixed(boss, broken_shop):
     broken_shop.deploy(["/items/1"])
-    Page.objects.filter(pk=broken_shop.page(2).pk).update(leaving=True)
+    Page.objects.filter(pk=broken_shop.page(2).pk).update(listed_in=1, unlisted_at=timezone.now())
     broken_shop.crawl()
     assert sorted(Finding.objects.filter(severity="error").values_list("state", flat=True)) == [
         "closed",

@@ -18,7 +18,7 @@ from knugi.models.alerts import Delivery, ToldCause
 from knugi.products import change_settings, delete_product
 from knugi.tasks.ending import finish
 from knugi.workers.cron_pass import make_pass
-from tests.support.sites import redirect, text
+from tests.support.sites import text
 
 pytestmark = pytest.mark.usefixtures("clock")
 
@@ -94,15 +94,6 @@ def test_accepted_errors_are_neither_new_nor_fixed(shop, channel, receiver, depl
     deploy(shop, text("Forbidden", 403), 1)
     deploy(shop, MENDED, 1)
     assert receiver.news() == []
-
-
-def test_a_page_that_left_the_source_is_told_if_it_fails_and_never_as_fixed(shop, channel, receiver, deploy, site):
-    deploy(shop, GONE, 0)
-    receiver.take()
-    site.routes["/p/2"] = redirect("/p/4", 301)
-    shop.pages.exclude(url=site.url("/p/4")).update(leaving=True)
-    deploy(shop, GONE, 1)
-    assert receiver.news() == [[("left", "removed_failing", "", 2), ("closed", "http_error", "404", 1)]]
 
 
 def test_an_outage_is_told_and_so_is_its_end_unless_the_host_was_dropped(shop, channel, receiver, site, sites, clock):

@@ -13,7 +13,6 @@ from knugi.alerts import errors
 from knugi.alerts.channels import add_channel
 from knugi.alerts.dispatch import send_alerts
 from knugi.findings.accepting import accept, reopen
-from knugi.findings.causes import in_tray
 from knugi.findings.store import resolve
 from knugi.messages import Message
 from knugi.models import Finding, Run, Task
@@ -105,19 +104,6 @@ def test_pages_that_swap_their_failures_are_told_as_fixed_in_the_end(shop, site,
         assert heard() == ["New errors: 2"]
     deploy(shop, MENDED, 0, 1)
     assert heard() == ["Fixed: 2"]
-
-
-def test_a_page_that_was_told_as_removed_is_told_when_it_comes_back(shop, site, deploy, heard):
-    page = shop.pages.filter(url=site.url("/p/0"))
-    page.update(leaving=True)
-    deploy(shop, GONE, 0)
-    assert heard(48) == ["Removed pages that fail: 1"]
-    page.update(retired=False)
-    assert heard() == []
-    deploy(shop, MENDED, 0)
-    assert heard() == ["Fixed: 1"]
-    assert not in_tray(Finding.objects.filter(severity="error"), "new").exists()
-    assert heard(24) == []
 
 
 def test_a_count_in_mid_crawl_says_so_and_the_whole_count_follows(shop, heard):

@@ -89,14 +89,6 @@ def test_a_watched_field_is_tracked_from_its_second_reading(shop, site):
     assert list(shop.changes.values_list("before", "after")) == [("1,200", "12")]
 
 
-def test_a_leaving_page_is_reported_once_and_retired(shop, site):
-    Page.objects.filter(url=site.url("/p/0")).update(leaving=True)
-    site.routes["/p/0"] = text("Gone", 404)
-    assert [api.crawl(shop).done for _ in range(2)] == [2, 1]
-    assert list(shop.changes.filter(field="source").values_list("before", "after")) == [("listed", "404")]
-    assert Page.objects.get(retired=True).results.count() == 2
-
-
 def test_a_page_that_cannot_be_checked_costs_only_its_own_result(shop, site):
     Page.objects.filter(url=site.url("/p/0")).update(memory={"was": 5})
     assert api.crawl(shop).done == 2

@@ -94,10 +94,10 @@ def test_an_incremental_product_counts_only_the_pages_that_will_be_due(make_prod
 
 def test_the_page_counts_agree_with_the_planner_on_pages_in_every_state(make_product):
     days = [None, *(NOW + timedelta(days=count) for count in (-40, -3, 0, 2))]
-    states = list(itertools.product(days, days, days, (False, True), (False, True)))
+    states = list(itertools.product(days, days, days, (False, True)))
     product = make_product(urls=[url for host in (1, 2, 3) for url in urls(len(states), host)], days=[14])
     change_product(product, incremental=True, recheck_days=10)
-    fields = ("lastmod", "good_at", "checked_at", "leaving", "retired")
+    fields = ("lastmod", "good_at", "checked_at", "retired")
     pages = list(product.pages.order_by("id"))
     for page, state in zip(pages, itertools.cycle(states)):
         vars(page).update(zip(fields, state, strict=True))

@@ -5,7 +5,10 @@ import time_machine
 from django.core.management import call_command
 from django.utils import timezone
 
+from knugi.models import Task
+from knugi.net.urls import target_of
 from knugi.workers.cron_pass import make_pass
+from knugi.workers.foreground import run_now
 from tests.support.sites import Answer, html
 
 
@@ -48,3 +51,18 @@ def paths(product, **conditions):
     """Those of the current pages, in the order in which they were added."""
     urls = product.pages.filter(**{"retired": False} | conditions).order_by("id").values_list("url", flat=True)
     return ["/" + url.split("/", 3)[3] for url in urls]
+
+
+def missing(product):
+    """The paths of the pages that have left the source and are still watched."""
+    return paths(product, unlisted_at__isnull=False)
+
+
+def work():
+    return run_now(Task.objects.live().get)
+
+
+def errors(product):
+    """Every error that it ever had, as its path or code and its state."""
+    found = product.findings.filter(severity="error").order_by("id")
+    return [(target_of(each.url) if each.page else each.code, each.state) for each in found]

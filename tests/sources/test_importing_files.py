@@ -139,7 +139,7 @@ def test_adding_a_retired_page_by_hand_brings_it_back(shop):
 def test_a_load_adds_and_dates_pages_and_retires_none(shop, file):
     load(shop, file("url,lastmod\nhttps://a.test/1,2026-01-01T00:00:00Z\nhttps://a.test/2,\n"), confined=False)
     load(shop, file("url,lastmod\nhttps://a.test/1,2026-02-01T00:00:00Z\n"), confined=False)
-    assert paths(shop, leaving=False) == ["/1", "/2"]
+    assert paths(shop, unlisted_at=None) == ["/1", "/2"]
     assert shop.pages.get(url="https://a.test/1").lastmod.month == 2
 
 

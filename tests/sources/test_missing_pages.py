@@ -10,7 +10,7 @@ from knugi.alerts.channels import add_channel
 from knugi.findings.accepting import accept
 from knugi.models import Notice
 from knugi.products import change_product
-from tests.sources.helpers import import_urls, index, pass_in, paths, sitemap, xml
+from tests.sources.helpers import import_urls, index, missing, pass_in, paths, sitemap, xml
 from tests.support.sites import Answer, html, redirect, text
 
 PAGES = ["/p/0", "/p/1"]
@@ -54,22 +54,24 @@ def findings(product):
 
 
 def staying(product):
-    return paths(product, leaving=False)
+    """After a crawl, which retires any page that is free to leave."""
+    api.crawl(product)
+    return paths(product)
 
 
 def hosts(product):
     return set(product.pages.current().values_list("host__name", flat=True))
 
 
-@pytest.mark.parametrize("robots", [text("", 404), text("", 403), html(), text("User-agent: *\nDisallow: /")])
-def test_a_robots_txt_that_stops_naming_sitemaps_makes_the_reading_partial(shop, site, robots):
+@pytest.mark.parametrize("robots", [text("", 404), text("", 403), html(), text("User-agent: *\nDisallow: /cart")])
+def test_the_pages_of_a_sitemap_that_robots_txt_stops_naming_stay(shop, site, robots):
     sound, site.routes["/robots.txt"] = site.routes["/robots.txt"], robots
     for _ in range(2):
-        assert "robots.txt no longer names a sitemap" in sync()
-    assert (paths(shop, leaving=False, held=False), findings(shop)) == (PAGES + ITEMS, [("source_unreadable", "open")])
+        sync()
+    assert (staying(shop), findings(shop)) == (PAGES + ITEMS, [("source_lost_pages", "open")])
     site.routes["/robots.txt"] = sound
     sync()
-    assert findings(shop) == [("source_unreadable", "resolved")]
+    assert findings(shop) == [("source_lost_pages", "resolved")]
 
 
 def test_robots_txt_is_not_missed_when_the_usual_sitemap_has_every_page(shop, site):
@@ -77,7 +79,7 @@ def test_robots_txt_is_not_missed_when_the_usual_sitemap_has_every_page(shop, si
     for listed in (PAGES + ITEMS, PAGES + ITEMS[1:]):
         site.routes["/sitemap.xml"] = sitemap(site, *listed)
         sync()
-    assert (paths(shop, leaving=True), findings(shop)) == (["/i/0"], [])
+    assert (missing(shop), findings(shop)) == (["/i/0"], [])
 
 
 @pytest.mark.parametrize("loc", ["{}&nbsp;", "", PHP_WARNING + "{}", "{}" + PHP_WARNING])
@@ -85,7 +87,7 @@ def test_a_refused_entry_retires_nothing_and_says_so_until_it_is_mended(shop, si
     site.routes["/items.xml"] = urlset(loc.format(site.url("/i/0")), *map(site.url, ITEMS[1:]))
     sync()
     assert (staying(shop), findings(shop)) == (PAGES + ITEMS, [("source_partial", "open")])
-    assert "was refused" in shop.findings.get().detail
+    assert "was refused" in shop.findings.get(subject_kind="source").detail
     site.routes["/items.xml"] = sitemap(site, *ITEMS)
     sync()
     assert findings(shop) == [("source_partial", "resolved")]
@@ -134,7 +136,7 @@ def test_a_sitemap_that_was_always_empty_keeps_no_page_from_leaving(shop, site):
     site.routes |= {"/robots.txt": text("Sitemap: /sitemap.xml\nSitemap: /items.xml\nSitemap: /e.xml")}
     site.routes |= {"/e.xml": sitemap(site), "/items.xml": sitemap(site, *ITEMS[1:])}
     sync()
-    assert (paths(shop, leaving=True), findings(shop)) == (["/i/0"], [])
+    assert (missing(shop), findings(shop)) == (["/i/0"], [])
 
 
 def test_many_live_pages_stay_watched_under_one_error_until_they_are_listed_again(shop, site):
@@ -144,13 +146,12 @@ def test_many_live_pages_stay_watched_under_one_error_until_they_are_listed_agai
     site.routes["/items.xml"] = sitemap(site, "/i/0")
     pass_in(1)
     pass_in(2)
-    assert (staying(shop), findings(shop)) == (PAGES + ITEMS, [("source_lost_pages", "open")])
+    assert (paths(shop), findings(shop)) == (PAGES + ITEMS, [("source_lost_pages", "open")])
     assert shop.results.filter(page__url=site.url("/i/1")).count() == 3
     assert shop.findings.get(code="http_error").state == "open"
     site.routes["/items.xml"] = sitemap(site, *ITEMS[:7])
     sync()
-    assert (findings(shop), paths(shop, held=True)) == ([("source_lost_pages", "resolved")], [])
-    assert paths(shop, leaving=True) == ["/i/7"]
+    assert (findings(shop), missing(shop)) == ([("source_lost_pages", "resolved")], ["/i/7"])
 
 
 def test_the_first_pass_alerts_even_if_the_cap_reaches_none_of_the_pages(shop, site, sites):
@@ -182,14 +183,14 @@ def test_a_small_site_that_loses_three_pages_is_asked(make_product, site):
 @pytest.mark.parametrize(
     ("answer", "retired", "errors"),
     [
-        (text("Gone", 410), ITEMS[1:], {"removed_failing"}),
+        (text("Gone", 410), [], {"http_error"}),
         (redirect("/p/0", 301), ITEMS[1:], set()),
         (redirect("/p/0", 302), [], {"source_lost_pages"}),
         (text("Oops", 500), [], {"http_error"}),
     ],
     ids=["gone", "moved", "diverted", "failing"],
 )
-def test_many_pages_retire_unasked_only_if_they_are_gone(shop, site, answer, retired, errors):
+def test_many_pages_retire_unasked_only_if_they_have_moved(shop, site, answer, retired, errors):
     site.routes |= dict.fromkeys(ITEMS[1:], answer) | {"/items.xml": sitemap(site, "/i/0")}
     pass_in(0)
     assert paths(shop, retired=True) == retired
@@ -199,8 +200,7 @@ def test_many_pages_retire_unasked_only_if_they_are_gone(shop, site, answer, ret
 def test_the_few_live_pages_among_many_that_are_gone_leave_as_any_few_do(shop, site):
     site.routes |= dict.fromkeys(ITEMS[2:], redirect("/p/0", 301)) | {"/items.xml": sitemap(site, "/i/0")}
     pass_in(0)
-    sync()
-    assert (paths(shop), paths(shop, leaving=True), findings(shop)) == ([*PAGES, "/i/0", "/i/1"], ["/i/1"], [])
+    assert (staying(shop), findings(shop)) == ([*PAGES, "/i/0"], [])
 
 
 def test_an_error_whose_pages_have_all_gone_is_closed_and_not_fixed(shop, site):
@@ -215,7 +215,7 @@ def test_an_error_whose_pages_have_all_gone_is_closed_and_not_fixed(shop, site):
 def test_a_firewalls_challenge_is_no_last_crawl(shop, site):
     site.routes |= {"/i/0": CHALLENGE, "/items.xml": sitemap(site, *ITEMS[1:])}
     pass_in(0)
-    assert paths(shop, leaving=True) == ["/i/0"]
+    assert missing(shop) == ["/i/0"]
 
 
 @pytest.mark.parametrize(
@@ -225,7 +225,7 @@ def test_confirming_retires_the_pages_but_not_those_added_by_hand(shop, site, co
     api.add_urls(shop, [site.url("/i/7")])
     site.routes["/items.xml"] = sitemap(site, "/i/0")
     sync()
-    assert import_urls("shop", "--show").count("missing: ") == 7
+    assert import_urls("shop", "--show").count("missing: ") == 6
     confirm()
     assert (staying(shop), findings(shop)) == ([*PAGES, "/i/0", "/i/7"], [("source_lost_pages", "closed")])
     with pytest.raises(CommandError, match="No page of shop is waiting"):
@@ -247,7 +247,7 @@ def test_dropping_the_source_closes_its_error_and_keeps_the_pages(shop, site):
     site.routes["/items.xml"] = sitemap(site, "/i/0")
     sync()
     import_urls("shop", "--drop-source")
-    assert (paths(shop, held=False), findings(shop)) == (PAGES + ITEMS, [("source_lost_pages", "closed")])
+    assert (paths(shop, unlisted_at=None), findings(shop)) == (PAGES + ITEMS, [("source_lost_pages", "closed")])
 
 
 @pytest.mark.parametrize("trouble", ["all", "child", "one", "folder", "scheme", "partial"])
@@ -268,7 +268,7 @@ def test_another_hosts_addresses_in_place_of_the_sites_are_not_imported(shop, si
     assert shop.findings.get(severity="error").code == "source_other_host"
     site.routes = sound
     sync()
-    assert (shop.findings.get(severity="error").state, paths(shop, held=True)) == ("resolved", [])
+    assert (shop.findings.get(severity="error").state, missing(shop)) == ("resolved", [])
 
 
 def test_confirming_a_move_without_redirects_imports_the_new_addresses(shop, site, other):
@@ -292,7 +292,7 @@ def test_a_source_may_add_a_host_and_lose_a_page_on_any_of_them(shop, site, othe
     for own in (ITEMS, ITEMS[1:]):
         site.routes["/items.xml"] = urlset(*map(site.url, own), *map(other.url, ITEMS))
         sync()
-    assert (len(paths(shop)), paths(shop, leaving=True), findings(shop)) == (18, ["/i/0"], [])
+    assert (len(paths(shop)), missing(shop), findings(shop)) == (18, ["/i/0"], [])
 
 
 def test_a_source_that_was_wrong_from_the_start_may_be_mended(make_product, site, sites):

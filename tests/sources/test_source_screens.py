@@ -9,18 +9,13 @@ from knugi.models import Task
 from knugi.models.sources import Source, Upload
 from knugi.onboarding import add_site
 from knugi.sources.syncing import keep_source, start_due_syncs
-from knugi.workers.foreground import run_now
-from tests.sources.helpers import import_urls, paths, sitemap
+from tests.sources.helpers import import_urls, paths, sitemap, work
 from tests.support.browser import console  # noqa: F401
 
 
 @pytest.fixture
 def shop(make_product):
     return make_product(urls=["https://a.test/known"], days="none")
-
-
-def work():
-    return run_now(Task.objects.live().get)
 
 
 def preview(client, way, **data):
@@ -122,7 +117,7 @@ def test_confirming_a_preview_of_the_kept_source_takes_no_page_out_of_the_crawl(
     import_urls("shop", "--sync")
     admin_client.post(page)
     assert work().state == "succeeded"
-    assert paths(shop, leaving=False, held=False) == ["/known", "/a", "/b", "/c"]
+    assert paths(shop, unlisted_at=None) == ["/known", "/a", "/b", "/c"]
 
 
 def test_the_error_leads_to_a_button_that_retires_no_more_pages_than_were_shown(console, admin_user, shop, site):  # noqa: F811

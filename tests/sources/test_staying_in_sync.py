@@ -8,7 +8,7 @@ from knugi import api
 from knugi.models.sources import Source
 from knugi.products import change_product
 from knugi.sources.syncing import keep_source, start_due_syncs
-from tests.sources.helpers import feed, import_urls, index, links, pass_in, paths, sitemap, xml
+from tests.sources.helpers import feed, import_urls, index, links, missing, pass_in, paths, sitemap, xml
 from tests.support.sites import html, text
 
 
@@ -71,7 +71,7 @@ def test_a_page_that_is_back_before_its_last_crawl_stays(shop, site):
     for listed, leaving in ((["/a"], ["/b"]), (["/a", "/b"], [])):
         site.routes["/sitemap.xml"] = sitemap(site, *listed)
         import_urls("shop", "--sync")
-        assert paths(shop, leaving=True) == leaving
+        assert missing(shop) == leaving
 
 
 def test_pages_added_by_hand_stay_even_if_the_source_once_listed_them(shop, site):
@@ -79,7 +79,7 @@ def test_pages_added_by_hand_stay_even_if_the_source_once_listed_them(shop, site
     for listed in (["/a", "/b", "/c"], ["/a"]):
         site.routes["/sitemap.xml"] = sitemap(site, *listed)
         import_urls("shop", "--sync")
-    assert paths(shop, leaving=False) == ["/a", "/b", "/c", "/d"]
+    assert paths(shop, unlisted_at=None) == ["/a", "/b", "/c", "/d"]
 
 
 def test_a_sitemap_that_was_imported_once_takes_its_pages_over_when_it_is_kept(make_product, site):
@@ -90,7 +90,7 @@ def test_a_sitemap_that_was_imported_once_takes_its_pages_over_when_it_is_kept(m
     import_urls("shop", site.origin, "--keep")
     site.routes["/sitemap.xml"] = sitemap(site, "/a")
     import_urls("shop", "--sync")
-    assert paths(shop, leaving=True) == ["/b"]
+    assert missing(shop) == ["/b"]
 
 
 def test_so_does_a_file(make_product, tmp_path):
@@ -100,7 +100,7 @@ def test_so_does_a_file(make_product, tmp_path):
     import_urls("shop", file, "--keep")
     file.write_text("https://a.test/a\n")
     import_urls("shop", "--sync")
-    assert paths(shop, leaving=True) == ["/b"]
+    assert missing(shop) == ["/b"]
 
 
 @pytest.mark.parametrize("trouble", ["missing", "empty", "page", "cut", "child", "feed"])
@@ -115,7 +115,7 @@ def test_a_failed_partial_or_empty_reading_retires_nothing(shop, site, trouble):
         "feed": feed(site, "/a"),
     }[trouble]
     pass_in(0)
-    assert paths(shop, leaving=False) == ["/a", "/b"]
+    assert paths(shop, unlisted_at=None) == ["/a", "/b"]
 
 
 def test_an_item_that_drops_out_of_a_feed_stays(shop, site):
@@ -123,7 +123,7 @@ def test_an_item_that_drops_out_of_a_feed_stays(shop, site):
     for item in ("/old", "/new"):
         site.routes["/feed"] = feed(site, item)
         import_urls("shop", "--sync")
-    assert paths(shop, leaving=False) == ["/a", "/b", "/old", "/new"]
+    assert paths(shop, unlisted_at=None) == ["/a", "/b", "/old", "/new"]
 
 
 def test_a_site_whose_sitemap_has_vanished_is_not_walked_instead(shop, site):
@@ -131,7 +131,7 @@ def test_a_site_whose_sitemap_has_vanished_is_not_walked_instead(shop, site):
     site.routes = {"/": links("/junk")}
     with pytest.raises(CommandError, match="No sitemap"):
         import_urls("shop", "--sync")
-    assert paths(shop, leaving=False) == ["/a", "/b"]
+    assert paths(shop, unlisted_at=None) == ["/a", "/b"]
 
 
 def test_a_new_pattern_retires_pages_without_fetching_them_again(shop, site):
@@ -150,7 +150,7 @@ def test_another_source_retires_nothing_and_a_mistyped_one_replaces_nothing(shop
     assert Source.of(shop).address == site.url("/sitemap.xml")
     site.routes["/other.xml"] = sitemap(site, "/c")
     import_urls("shop", site.url("/other.xml"), "--keep")
-    assert paths(shop, leaving=False) == ["/a", "/b", "/c"]
+    assert paths(shop, unlisted_at=None) == ["/a", "/b", "/c"]
 
 
 def test_dropping_the_source_ends_the_syncing(shop):
@@ -206,19 +206,22 @@ def test_a_broken_links_target_leaves_once_the_link_is_mended(make_product, site
         assert (paths(product, retired=True), list(errors)) == (["/typo"], [("http_error", "closed")])
 
 
-def test_a_failing_page_is_given_time_where_not_all_links_were_followed(make_product, site, monkeypatch):
+def test_a_page_that_links_found_stays_while_it_is_linked_though_not_all_links_were_followed(
+    make_product, site, monkeypatch
+):
     monkeypatch.setattr("knugi.sources.links.ROUTINE_READ", 1)
     product = make_product()
-    site.routes = {"/": links("/a"), "/a": links("/deep", "/back"), "/deep": html(), "/back": html()}
+    site.routes = {"/": links("/a"), "/a": links("/deleted", "/back"), "/deleted": html(), "/back": html()}
     import_urls("shop", site.url("/"), "--keep")
     pass_in(0)
-    del site.routes["/deep"], site.routes["/back"]
+    site.routes = {"/": links("/a"), "/a": links("/back")}
     pass_in(1)
     pass_in(2)
-    assert paths(product, retired=True) == []
+    assert paths(product, retired=True) == ["/deleted"]
     site.routes["/back"] = html()
-    pass_in(31)
-    assert paths(product, retired=True) == ["/deep"]
+    pass_in(3)
+    pass_in(4)
+    assert (paths(product), missing(product)) == (["/", "/a", "/back"], [])
 
 
 def test_incremental_crawling_takes_a_page_for_as_long_as_it_has_an_open_error(shop, site):

@@ -24,11 +24,14 @@ from tests.upgrades.listings import exported, listings, printed
 LATER_CHECKS = {"0.1.0": {"sitemap_to_noindex", "listing_incomplete"}, "0.2.0": set()}
 # A finding's sentence is put together when it is shown, so it may be reworded.
 REWORDED = {"detail"}
+# The codes that are no more, and what the recorded findings that had them have become.
+REPLACED = {"removed_failing": {"code": "http_error", "key": "404"}}
 
 
 def assert_kept(old_rows, new_rows):
     """There may be new columns."""
     names = [name for name in old_rows[0] if name not in REWORDED]
+    old_rows = [row | REPLACED.get(row.get("code"), {}) for row in old_rows]
     assert [{name: row.get(name) for name in names} for row in new_rows] == [
         {name: row[name] for name in names} for row in old_rows
     ]

@@ -6,9 +6,9 @@ from knugi.management.base import KnugiCommand
 from knugi.messages import Message, Refusal
 from knugi.models import Product, Task
 from knugi.models.sources import Source
-from knugi.sources.held_pages import held_pages, retire_held
 from knugi.sources.import_request import ImportRequest
-from knugi.sources.syncing import drop_source, set_patterns, start_sync
+from knugi.sources.retirement import missing_pages
+from knugi.sources.syncing import drop_source, retire_missing, set_patterns, start_sync
 from knugi.workers.foreground import require_success, run_now
 
 
@@ -64,7 +64,7 @@ class Command(KnugiCommand):
         if request:
             self._report(run_now(request.start))
         elif options["retire_missing"]:
-            self.tell(Message("Pages retired: %(count)s.", count=retire_held(product)))
+            self.tell(Message("Pages retired: %(count)s.", count=retire_missing(product)))
             self._report(run_now(lambda: start_sync(product)))
         elif options["sync"]:
             self._report(run_now(lambda: start_sync(product)))
@@ -85,5 +85,5 @@ class Command(KnugiCommand):
         for name in ("include", "exclude"):
             for pattern in getattr(source, name).splitlines():
                 self.stdout.write(f"{name}: {pattern}")
-        for url in held_pages(source).order_by("url").values_list("url", flat=True):
+        for url in missing_pages(source.product_id).order_by("url").values_list("url", flat=True):
             self.stdout.write(f"missing: {url}")

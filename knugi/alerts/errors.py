@@ -6,7 +6,7 @@ from django.db.models import Exists, Q, QuerySet
 
 from knugi.alerts.causes import CauseState, read_causes
 from knugi.alerts.content import EXAMPLES, Example, Item, Section, section_of
-from knugi.alerts.progress import is_checking_redirects, is_crawling
+from knugi.alerts.progress import is_crawling
 from knugi.alerts.rules import CauseUpdate, update_for
 from knugi.audit.codes import advice, sentence, title
 from knugi.audit.codes.redirects import REDIRECTS
@@ -15,6 +15,7 @@ from knugi.findings.wording import Incident, describe
 from knugi.models import Finding, Page, Product
 from knugi.models.alerts import ToldCause, same_cause, told_as_ended
 from knugi.models.findings import RECENT, REMOVED, STILL_REMOVED, UNALERTED_ERRORS, UNALERTED_FIXES, Alerting
+from knugi.redirects.scheduling import has_rows_waiting
 
 _BREAKS = ("new", "left")
 _ENDINGS = ("fixed", "closed")
@@ -57,7 +58,7 @@ class ErrorNews:
             cause = causes.get((code, key)) or CauseState(code, key)
             told = records.get((code, key)) or ToldCause(product=product, code=code, key=key)
             counts = {}
-            counting = is_checking_redirects(product, now) if code in REDIRECTS else crawling
+            counting = has_rows_waiting(product, now) if code in REDIRECTS else crawling
             if update := update_for(cause, told, now, counting):
                 updates.append(update)
                 counts = update.counts

@@ -6,12 +6,10 @@ from datetime import datetime, timedelta
 from django.db.models import Max, Min, Q
 
 from knugi.audit.codes import About, codes_about
-from knugi.audit.codes.redirects import UNREACHABLE
 from knugi.crawl.due import due_pages
 from knugi.models import Finding, Product, Run, Task
 from knugi.models.findings import UNALERTED_ERRORS
 from knugi.models.redirects import RedirectRow
-from knugi.models.tasks import LIVE
 from knugi.net.urls import host_of
 
 # A slow site's spot check keeps its alerts waiting no longer than this.
@@ -46,15 +44,6 @@ def is_crawling(product: Product, now: datetime) -> bool:
         return False
     down = _hosts_down(product)
     return any(set(due.values_list("host__name", flat=True).distinct()) - down for due in due_pages(schedule, now))
-
-
-def is_checking_redirects(product: Product, now: datetime) -> bool:
-    """The same for its kept redirect map."""
-    if product.tasks.filter(kind=Task.Kind.REDIRECTS, state__in=LIVE).exists():
-        return True
-    schedule = product.schedule
-    due = RedirectRow.objects.of_kept_map(product).due(schedule.start_of_today(now))
-    return not schedule.why_not_due(now) and due.exclude(fault=UNREACHABLE).exists()
 
 
 def fully_crawled(product: Product) -> Q:

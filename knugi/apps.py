@@ -1,5 +1,6 @@
 from django.apps import AppConfig
 from django.contrib.admin.apps import SimpleAdminConfig
+from django.db import connection
 from django.db.models.signals import post_migrate
 
 
@@ -14,6 +15,18 @@ class KnugiConfig(AppConfig):
         from knugi.teams.groups import provide_groups
 
         post_migrate.connect(provide_groups, sender=self)
+        post_migrate.connect(_fill_in_incidents, sender=self)
+
+
+def _fill_in_incidents(plan: object = None, **_: object) -> None:
+    """For the months before an upgrade. It uses today's models, so it waits until every migration is applied."""
+    from django.db.migrations.executor import MigrationExecutor
+
+    from knugi.findings.incidents.recording import record_all_incidents
+
+    executor = MigrationExecutor(connection)
+    if plan and not executor.migration_plan(executor.loader.graph.leaf_nodes()):
+        record_all_incidents()
 
 
 class ConsoleConfig(SimpleAdminConfig):

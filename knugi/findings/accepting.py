@@ -6,6 +6,7 @@ from django.utils.translation import gettext_noop
 
 from knugi.audit.codes import title
 from knugi.db.locking import exclusive
+from knugi.findings.incidents.recording import recording_incidents
 from knugi.history import NAMED, first_few, record
 from knugi.messages import Message
 from knugi.models import AcceptedCode, Finding, Product
@@ -18,19 +19,19 @@ _PERMISSION = "knugi.view_finding"
 
 def accept(findings: QuerySet[Finding]) -> int:
     """Each open one stays accepted for as long as its problem stays the same."""
-    with exclusive():
+    with recording_incidents(findings), exclusive():
         return _accept(findings, None)
 
 
 def reopen(findings: QuerySet[Finding]) -> int:
     """Undo the accept of each accepted one."""
-    with exclusive():
+    with recording_incidents(findings), exclusive():
         return _reopen(findings)
 
 
 def accept_code(product_id: int, code: str, key: str = "") -> int:
     """Accept a cause, or without a key a whole code, on every page of a product, now and in future."""
-    with exclusive():
+    with recording_incidents(Finding.objects.filter(product=product_id, code=code)), exclusive():
         standing, is_new = AcceptedCode.objects.get_or_create(product_id=product_id, code=code, key=key)
         if is_new:
             record_standing_accept(standing)
@@ -40,7 +41,7 @@ def accept_code(product_id: int, code: str, key: str = "") -> int:
 
 def reopen_code(product_id: int, code: str, key: str = "") -> int:
     """Undo one standing accept. What was accepted by itself stays so, as does what another standing accept covers."""
-    with exclusive():
+    with recording_incidents(Finding.objects.filter(product=product_id, code=code)), exclusive():
         accepts = AcceptedCode.objects.filter(product=product_id, code=code)
         if not (undone := accepts.filter(key=key).first()):
             return 0

@@ -9,6 +9,7 @@ from knugi.audit import Problem
 from knugi.audit.codes import CODES
 from knugi.db.bulk import batched, update_rows
 from knugi.db.locking import exclusive
+from knugi.findings.incidents.recording import recording_incidents
 from knugi.models import CodeSeverity, Finding, Page, Product
 from knugi.models.findings import Alerting
 
@@ -46,15 +47,17 @@ def assign_severity(findings: Sequence[Finding]) -> None:
 
 def reassess(findings: QuerySet[Finding]) -> None:
     """After a user has changed what decides it. They have the findings before them, so none becomes news."""
-    for ids in batched(list(findings.filter(resolved_at=None).values_list("pk", flat=True))):
-        with exclusive():
-            batch = list(Finding.objects.filter(pk__in=ids))
-            were_errors = {finding.pk for finding in batch if finding.severity == ERROR}
-            assign_severity(batch)
-            for finding in batch:
-                if finding.severity == ERROR and finding.pk not in were_errors and finding.alerting == Alerting.UNTOLD:
-                    finding.alerting = Alerting.KNOWN
-            update_rows(batch, ["severity", "alerting"])
+    with recording_incidents(findings):
+        for ids in batched(list(findings.filter(resolved_at=None).values_list("pk", flat=True))):
+            with exclusive():
+                batch = list(Finding.objects.filter(pk__in=ids))
+                were_errors = {finding.pk for finding in batch if finding.severity == ERROR}
+                assign_severity(batch)
+                for finding in batch:
+                    is_raised = finding.severity == ERROR and finding.pk not in were_errors
+                    if is_raised and finding.alerting == Alerting.UNTOLD:
+                        finding.alerting = Alerting.KNOWN
+                update_rows(batch, ["severity", "alerting"])
 
 
 def _may_be_raised(problem: Problem) -> bool:

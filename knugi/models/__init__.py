@@ -4,6 +4,7 @@ from knugi.models import alerts, api_access, comparisons, hooks, jobs, links, re
 from knugi.models.findings import AcceptedCode, Change, CodeSeverity, Finding
 from knugi.models.groups import PageGroup
 from knugi.models.history import HistoryEntry
+from knugi.models.incidents import Incident, IncidentState
 from knugi.models.installation import AppSettings, Pass, SystemStatus
 from knugi.models.notices import Notice
 from knugi.models.pages import Facts, Page, Result
@@ -26,6 +27,8 @@ __all__ = [
     "Finding",
     "HistoryEntry",
     "Host",
+    "Incident",
+    "IncidentState",
     "Notice",
     "Page",
     "PageGroup",

@@ -116,6 +116,10 @@ class Finding(models.Model):
     # It has hit much of a page group or of the site, which makes it an error.
     widespread = models.BooleanField(default=False, db_default=False)
     alerting = models.SmallIntegerField(default=Alerting.UNTOLD.value, db_default=Alerting.UNTOLD.value, editable=False)
+    # Set soon after it is opened, unless it is a notice: see `findings/incidents/`.
+    incident = models.ForeignKey(
+        "Incident", models.DO_NOTHING, null=True, related_name="findings", db_index=False, editable=False
+    )
     # Set by a trigger when its state or severity changes: see `revisions`.
     revision = models.BigIntegerField(null=True, editable=False)
 
@@ -152,6 +156,7 @@ class Finding(models.Model):
                 condition=Q(page=None, resolved_at=None),
                 name="findings_by_kind",
             ),
+            models.Index(fields=["incident"], condition=Q(incident__isnull=False), name="findings_by_incident"),
             models.Index(LAST_CHANGE, name="findings_by_last_change"),
         ]
 

@@ -3,15 +3,15 @@
 from knugi.audit import codes
 from knugi.findings.wording import headlines
 from knugi.messages import Message
-from knugi.models import Finding
+from knugi.models import Incident
 
 _PASSWORD = Message("The page asks for a password. If search engines should find it, make it public.")
 
 
-def title(finding: Finding) -> Message:
-    if words := codes.CODES[finding.code].client_title:
-        return words.filled(key=finding.key)
-    return headlines.title(finding.code, finding.key, regression=bool(finding.last_good_at))
+def title(incident: Incident) -> Message:
+    if words := codes.CODES[incident.code].client_title:
+        return words.filled(key=incident.key)
+    return headlines.title(incident.code, incident.key, regression=bool(incident.last_good_at))
 
 
 def advice(code: str, key: str) -> Message:

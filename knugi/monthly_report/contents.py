@@ -1,32 +1,35 @@
 """What a month's report says, in no language yet."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from django.db.models import Count, Min
+from django.db.models import Q
 
+from knugi.audit.codes import codes_where
+from knugi.findings.causes import by_harm
+from knugi.findings.incidents.recording import record_incidents
 from knugi.messages import Refusal
-from knugi.models import DailyTotal, Finding, Product
-from knugi.monthly_report.breaks import Break, breaks_between
-from knugi.monthly_report.months import days_of
-from knugi.timing.days import day_span
-from knugi.totals.days import daily_totals
-from knugi.totals.today import site_findings
+from knugi.models import DailyTotal, Finding, IncidentState, Product
+from knugi.monthly_report.months import days_of, month_before
+from knugi.totals.days import daily_totals, finish_days
+from knugi.totals.today import ABOUT_MONITORING
 
 MOST_INCIDENTS = 40
 MOST_CAUSES = 15
 
 
 class OpenCause(NamedTuple):
-    example: int
+    """`example` is the most harmful of its incidents."""
+
+    example: IncidentState
     findings: int
-    since: datetime
+    since: datetime | None
 
 
 class Listing(NamedTuple):
-    """The causes with the most findings, and how many there are in all."""
+    """The most harmful causes, and how many there are in all."""
 
     shown: list[OpenCause]
     causes: int
@@ -42,9 +45,9 @@ class Contents:
     made_at: datetime
     totals: list[DailyTotal]
     before: DailyTotal | None
-    incidents: list[Break]
+    incidents: list[IncidentState]
     # Errors that were there at a page's first check, and that were fixed in this month.
-    repairs: list[Break]
+    repairs: list[IncidentState]
     errors: Listing
     warnings: Listing
 
@@ -63,35 +66,82 @@ class Contents:
 
 
 def gather(product: Product, month: date, now: datetime) -> Contents:
-    """Everything is as it stood when the month ended in the product's time zone."""
+    """Everything is as it stood when the month ended in the product's time zone, and is stored so from then on."""
     schedule, last = product.schedule, days_of(month)[-1]
     if month > schedule.today(now):
         raise Refusal("%(month)s has not begun yet.", month=f"{month:%Y-%m}")
-    start, end = day_span(month, schedule.zone)[0], day_span(last, schedule.zone)[1]
+    record_incidents(product, recount=True)
+    finish_days(product)
     totals = daily_totals(product, month - timedelta(days=1), last, now)
     before = totals.pop(0) if totals and totals[0].day < month else None
-    breaks = breaks_between(product, start, end)
+    states = IncidentState.objects.filter(incident__product=product).exclude(incident__code__in=ABOUT_MONITORING)
+    standing = states.as_of(month).filter(Q(month=month) | Q(open__gt=0) | Q(open_warnings__gt=0))
+    rows = list(standing.select_related("incident").order_by("incident__found_at", "incident"))
+    changed = states.filter(month=month).values("incident")
+    earlier = {each.incident_id: each for each in states.filter(incident__in=changed).as_of(month_before(month))}
+    news = [each for each in rows if each.month == month and _is_news(each, earlier.get(each.incident_id))]
+    errors = _open_causes(rows, Finding.Severity.ERROR)
+    if totals and totals[-1].is_final:  # the day was counted after it had ended, perhaps after findings were deleted
+        totals[-1].errors = errors.findings
     return Contents(
         product,
         month,
         now,
         totals,
         before,
-        incidents=[each for each in breaks if not each.from_first_crawl],
-        repairs=[each for each in breaks if each.from_first_crawl and each.is_fixed],
-        errors=_open_causes(product, Finding.Severity.ERROR, end),
-        warnings=_open_causes(product, Finding.Severity.WARNING, end),
+        incidents=_without_parts([each for each in news if not each.incident.from_first_crawl]),
+        repairs=[each for each in news if each.incident.from_first_crawl and each.is_fixed],
+        errors=errors,
+        warnings=_open_causes(rows, Finding.Severity.WARNING),
     )
 
 
-def widest(breaks: list[Break]) -> list[Break]:
+def _is_news(state: IncidentState, before: IncidentState | None) -> bool:
+    """Whether its errors began or ended since the month before."""
+    return state.is_error and not (before and before.is_error and state.ended_at in (None, before.ended_at))
+
+
+def _without_parts(states: list[IncidentState]) -> list[IncidentState]:
+    """A lost head is one incident, with the structured data in it and the pages that had fewer tags to lose."""
+    heads = [each for each in states if each.incident.code == "head_lost"]
+    parts = codes_where(lambda code: bool(code.head_tag)) | {"rich_result_lost"}
+    return [
+        each
+        for each in states
+        if each.incident.code not in parts or not any(_go_together(each, head) for head in heads)
+    ]
+
+
+def _go_together(*states: IncidentState) -> bool:
+    """Whether they can have happened at one moment, and have fared alike."""
+    starts = [each.incident.last_good_at for each in states]
+    is_one_moment = all(start and start <= each.incident.broken_by for start in starts for each in states)
+    return is_one_moment and len({(bool(each.open), each.is_fixed) for each in states}) == 1
+
+
+def worst(states: list[IncidentState]) -> list[IncidentState]:
     """As many as a report lists, in the order in which they were found."""
-    shown = sorted(breaks, key=lambda each: -len(each.subjects))[:MOST_INCIDENTS]
-    return sorted(shown, key=lambda each: each.found)
+    shown = sorted(states, key=lambda each: _harm(each, Finding.Severity.ERROR, each.subjects))[:MOST_INCIDENTS]
+    return sorted(shown, key=lambda each: each.incident.found_at)
 
 
-def _open_causes(product: Product, severity: str, end: datetime) -> Listing:
-    findings = site_findings(product, severity).filter(opened_at__lt=end).open_since(end)
-    causes = findings.values_list("code", "key").annotate(example=Min("pk"), n=Count("pk"), since=Min("opened_at"))
-    shown = [OpenCause(*row[2:]) for row in causes.order_by("-n", "code", "key")[:MOST_CAUSES]]
-    return Listing(shown, causes.count(), findings.count())
+def _harm(state: IncidentState, severity: str, count: int) -> tuple[Any, ...]:
+    incident, pages = state.incident, max(count, state.pointing_pages)
+    return by_harm(incident.code, incident.key, severity, pages, from_first_crawl=incident.from_first_crawl)
+
+
+def _open_causes(states: list[IncidentState], severity: str) -> Listing:
+    parts = defaultdict(list)
+    for state in states:
+        if count := state.open_warnings if severity == Finding.Severity.WARNING else state.is_error * state.open:
+            parts[state.incident.code, state.incident.key].append(OpenCause(state, count, state.open_since))
+    causes = [
+        OpenCause(
+            min(own, key=lambda each: _harm(each.example, severity, each.findings)).example,
+            sum(each.findings for each in own),
+            min(filter(None, (each.since for each in own)), default=None),
+        )
+        for own in parts.values()
+    ]
+    causes.sort(key=lambda each: _harm(each.example, severity, each.findings))
+    return Listing(causes[:MOST_CAUSES], len(causes), sum(each.findings for each in causes))

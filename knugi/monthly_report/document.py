@@ -9,25 +9,19 @@ from django.utils import timezone, translation
 from django.utils.formats import date_format
 from django.utils.text import slugify
 from django.utils.translation import gettext as _
-from django.utils.translation import ngettext, pgettext_lazy
+from django.utils.translation import pgettext_lazy
 
+from knugi.findings.incidents.wording import incident_row, reach_words
 from knugi.messages import Refusal
-from knugi.models import Finding, Product
+from knugi.models import IncidentState, Product
 from knugi.models.fields import say
 from knugi.monthly_report import client_words
-from knugi.monthly_report.breaks import ACCEPTED, CLOSED, FIXED, OPEN, Break
 from knugi.monthly_report.charts import chart
-from knugi.monthly_report.contents import Contents, Listing, OpenCause, gather, widest
+from knugi.monthly_report.contents import Contents, Listing, gather, worst
 from knugi.monthly_report.months import days_of
-from knugi.monthly_report.summary import duration, three_sentences
+from knugi.monthly_report.summary import three_sentences
 from knugi.net.urls import readable
 
-_STATES = {
-    FIXED: pgettext_lazy("monthly report", "Fixed"),
-    OPEN: pgettext_lazy("monthly report", "Not yet fixed"),
-    ACCEPTED: pgettext_lazy("monthly report", "Left as intended"),
-    CLOSED: pgettext_lazy("monthly report", "No longer tracked"),
-}
 _RICH_RESULTS = {
     "Product": pgettext_lazy("rich result", "Product"),
     "Review": pgettext_lazy("rich result", "Review"),
@@ -69,9 +63,7 @@ def make_report(product: Product, month: date, language: str) -> ReportDocument:
 
 
 def _context(contents: Contents) -> dict[str, Any]:
-    incidents, repairs, totals = widest(contents.incidents), widest(contents.repairs), contents.totals
-    listed: tuple[Break | OpenCause, ...] = (*incidents, *repairs, *contents.errors.shown, *contents.warnings.shown)
-    examples = Finding.objects.select_related("page").in_bulk([each.example for each in listed])
+    totals = contents.totals
     today = contents.product.schedule.today(contents.made_at)
     return {
         "contents": contents,
@@ -83,51 +75,33 @@ def _context(contents: Contents) -> dict[str, Any]:
         "indexable_chart": chart(contents.month, totals, "indexable"),
         "errors_chart": chart(contents.month, totals, "errors"),
         "has_carried_days": any(day.checks == 0 for day in totals),
-        "incidents": _breaks(incidents, len(contents.incidents), examples),
-        "repairs": _breaks(repairs, len(contents.repairs), examples),
-        "errors": _causes(contents.errors, examples),
-        "warnings": _causes(contents.warnings, examples),
+        "incidents": _incidents(contents.incidents),
+        "repairs": _incidents(contents.repairs),
+        "errors": _causes(contents.errors),
+        "warnings": _causes(contents.warnings),
         "rich_results": _rich_results(contents),
     }
 
 
-def _subject(example: Finding, count: int) -> dict[str, Any]:
-    if example.page_id:
-        reach = ngettext("%(n)s page", "%(n)s pages", count)
-    elif example.subject and example.subject_kind != Finding.Kind.HOST:
-        reach = ngettext("%(n)s address", "%(n)s addresses", count)
-    elif example.subject:
-        reach = ngettext("%(n)s whole host", "%(n)s whole hosts", count)
-    else:
-        reach = _("The site")
+def _subject(state: IncidentState, count: int) -> dict[str, Any]:
     return {
-        "title": say(client_words.title(example)),
-        "reach": reach % {"n": f"{count:,}"},
-        "url": readable(example.url) if example.url else "",
+        "title": say(client_words.title(state.incident)),
+        "reach": reach_words(state, count),
+        "url": readable(state.example) if state.example else "",
         "is_one_of_many": count > 1,
     }
 
 
-def _breaks(shown: list[Break], count: int, examples: dict[int, Finding]) -> dict[str, Any]:
-    rows = [
-        _subject(examples[each.example], len(each.subjects))
-        | {
-            "found": each.found,
-            "ended": each.ended,
-            "took": duration(each.ended - each.found) if each.ended and each.is_fixed else "",
-            "states": [(state, label, each.states[state]) for state, label in _STATES.items() if each.states[state]],
-        }
-        for each in shown
-    ]
-    return {"rows": rows, "more": count - len(rows)}
+def _incidents(states: list[IncidentState]) -> dict[str, Any]:
+    rows = [_subject(each, each.subjects) | incident_row(each) for each in worst(states)]
+    return {"rows": rows, "more": len(states) - len(rows)}
 
 
-def _causes(listing: Listing, examples: dict[int, Finding]) -> dict[str, Any]:
+def _causes(listing: Listing) -> dict[str, Any]:
     rows = []
-    for cause in listing.shown:
-        example = examples[cause.example]
-        advice = say(client_words.advice(example.code, example.key))
-        rows.append(_subject(example, cause.findings) | {"since": cause.since, "advice": advice})
+    for state, count, since in listing.shown:
+        advice = say(client_words.advice(state.incident.code, state.incident.key))
+        rows.append(_subject(state, count) | {"since": since, "advice": advice})
     return {"rows": rows, "more": listing.causes - len(rows)}
 
 

@@ -1,11 +1,10 @@
 """The state of a site in three sentences, in the active language."""
 
-from datetime import timedelta
-
 from django.utils.formats import date_format
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
+from knugi.findings.incidents.wording import duration
 from knugi.monthly_report.contents import Contents
 
 
@@ -13,16 +12,6 @@ def three_sentences(contents: Contents) -> list[str]:
     if not contents.totals:
         return [_("The site was not yet being checked in this month.")]
     return [_pages(contents), _incidents(contents), _open(contents)]
-
-
-def duration(span: timedelta) -> str:
-    minutes = max(1, round(span / timedelta(minutes=1)))
-    hours, days = round(minutes / 60), round(minutes / 1440)
-    if minutes < 90:
-        return ngettext("%(n)s minute", "%(n)s minutes", minutes) % {"n": minutes}
-    if hours < 48:
-        return ngettext("%(n)s hour", "%(n)s hours", hours) % {"n": hours}
-    return ngettext("%(n)s day", "%(n)s days", days) % {"n": days}
 
 
 def _pages(contents: Contents) -> str:
@@ -52,7 +41,7 @@ def _incidents(contents: Contents) -> str:
         return _("Whether anything broke in this time is not known.")
     values = {"count": f"{count:,}", "fixed": f"{len(fixed):,}"}
     if len(fixed) == count:
-        longest = max(each.ended - each.found for each in fixed if each.ended)
+        longest = max(each.ended_at - each.incident.found_at for each in fixed if each.ended_at)
         return ngettext(
             "There was %(count)s incident, and it was fixed about %(time)s after it was found.",
             "There were %(count)s incidents, and all were fixed, the slowest in about %(time)s.",

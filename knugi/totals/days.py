@@ -7,10 +7,12 @@ from django.db.models import Count, Exists, Min, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from knugi.db.locking import exclusive
+from knugi.messages import Message
 from knugi.models import DailyTotal, Product, Result, Run, Task
+from knugi.tasks.faults import contained
 from knugi.timing.days import day_span
 from knugi.totals.replay import deleted_until, replay
-from knugi.totals.today import count_now, site_findings
+from knugi.totals.today import count_now, site_errors
 
 _DAY = timedelta(days=1)
 _VALUES = ["is_final", "pages", "indexable", "rich_results", "errors", "checks", "spot_checks"]
@@ -27,22 +29,34 @@ def daily_totals(product: Product, first: date, last: date, now: datetime) -> li
 def update_totals(products: QuerySet[Product]) -> None:
     """Store every day up to today. Do so before deleting results."""
     for product in products.select_related("schedule"):
-        rows = _uncounted(product, timezone.now())
-        with exclusive():
-            if Product.objects.filter(pk=product.pk).exists():
-                DailyTotal.objects.bulk_create(
-                    rows, update_conflicts=True, unique_fields=["product", "day"], update_fields=_VALUES
-                )
+        _store_days(product)
+
+
+def finish_days(product: Product) -> None:
+    """Store the days that are over, unless they are stored already, so that no later change reaches back into them."""
+    if not product.daily_totals.filter(is_final=True, day__gte=product.schedule.today(timezone.now()) - _DAY).exists():
+        _store_days(product)
 
 
 def update_totals_daily() -> None:
-    """For a pass: each product is counted once in each of its days."""
+    """For a pass: each product is counted once in each of its days, whatever becomes of the others."""
     now = timezone.now()
     recent = DailyTotal.objects.filter(day__gte=now.date() - _DAY).exclude(checks=None)
     counted = set(recent.values_list("product", "day"))
     crawled = Product.objects.kept().filter(Exists(Run.objects.filter(product=OuterRef("pk"))))
-    due = [p.pk for p in crawled.select_related("schedule") if (p.pk, p.schedule.today(now)) not in counted]
-    update_totals(Product.objects.filter(pk__in=due))
+    for product in crawled.select_related("schedule"):
+        with contained(product, Message("Counting the day’s totals")):
+            if (product.pk, product.schedule.today(now)) not in counted:
+                _store_days(product)
+
+
+def _store_days(product: Product) -> None:
+    rows = _uncounted(product, timezone.now())
+    with exclusive():
+        if Product.objects.filter(pk=product.pk).exists():
+            DailyTotal.objects.bulk_create(
+                rows, update_conflicts=True, unique_fields=["product", "day"], update_fields=_VALUES
+            )
 
 
 def _uncounted(product: Product, now: datetime) -> list[DailyTotal]:
@@ -89,7 +103,7 @@ def _first_day(product: Product) -> date | None:
 def _open_errors(product: Product, days: list[date]) -> list[int]:
     """At the end of each day."""
     ends = [day_span(day, product.schedule.zone)[1] for day in days]
-    errors = site_findings(product).open_since(ends[0])
+    errors = site_errors(product).open_since(ends[0])
     spans = list(errors.values_list("opened_at", "open_until"))
     opened, ended = sorted(start for start, _ in spans), sorted(end for _, end in spans if end)
     return [bisect_left(opened, end) - bisect_left(ended, end) for end in ends]

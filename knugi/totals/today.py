@@ -21,9 +21,9 @@ _BARS_A_RICH_RESULT = codes_where(lambda code: code.bars_rich_result)
 _RICH_TYPES = [name for name in RULES if name != "ItemList"]
 
 
-def site_findings(product: Product, severity: str = Finding.Severity.ERROR) -> FindingQuerySet:
+def site_errors(product: Product) -> FindingQuerySet:
     """With every state named, the index of causes finds them without the product's other findings."""
-    findings = Finding.objects.filter(state__in=Finding.State.values, severity=severity, product=product)
+    findings = Finding.objects.filter(state__in=Finding.State.values, severity=Finding.Severity.ERROR, product=product)
     return findings.exclude(code__in=ABOUT_MONITORING)
 
 
@@ -40,7 +40,7 @@ def count_now(product: Product) -> dict[str, Any]:
     """The fields of a `DailyTotal` that describe a moment."""
     checked = product.pages.current().exclude(checked_at=None)
     rows = list(checked.values_list("schema_types").annotate(Count("pk"), indexable=Count("pk", filter=_INDEXABLE)))
-    errors = site_findings(product).open_errors().count()
+    errors = site_errors(product).open_errors().count()
     if not rows:
         return {"pages": None, "indexable": None, "rich_results": None, "errors": errors}
     marked_up: Counter[str | None] = Counter()

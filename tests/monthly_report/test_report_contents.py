@@ -9,8 +9,9 @@ from django.utils import timezone
 from knugi import api
 from knugi.audit.codes import CODES
 from knugi.findings.accepting import accept
+from knugi.findings.incidents.recording import record_incidents
 from knugi.findings.store import close
-from knugi.models import Finding, Product
+from knugi.models import Finding, Incident, Product
 from knugi.monthly_report import client_words
 from knugi.monthly_report.document import make_report
 from knugi.totals.today import ABOUT_MONITORING
@@ -83,7 +84,8 @@ def test_thousands_of_causes_stay_short_and_crawled_text_stays_text(story, djang
         )
         for n in range(2000)
     )
-    with django_assert_max_num_queries(30):
+    record_incidents(story.product)
+    with django_assert_max_num_queries(40):
         _, soup = read(story, 6, "ja")
     assert (len(rows(soup, "障害")), len(rows(soup, "未解決の問題"))) == (40, 15)
     assert all(text in soup.text for text in ("<img src=0>", "このほかに 1,960 件", "このほかに 1,985 件"))
@@ -94,7 +96,7 @@ def test_no_advice_speaks_of_the_console():
     codes = [code for code, words in CODES.items() if words.severity != "notice"]
     jargon = re.compile(r"(?i)knugi|finding|accept this|URL source|(from the|to the) product\b|product’s|Edit page")
     told = [code for code in codes if code not in ABOUT_MONITORING]
-    words = {code: f"{client_words.title(Finding(code=code))} {client_words.advice(code, '')}" for code in told}
+    words = {code: f"{client_words.title(Incident(code=code))} {client_words.advice(code, '')}" for code in told}
     assert {code: text for code, text in words.items() if jargon.search(text)} == {}
 
 

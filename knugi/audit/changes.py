@@ -1,5 +1,7 @@
 """How two crawls of a page differ in meaning."""
 
+import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 
 from knugi.audit.memory import ANSWER_FIELDS, Memory
@@ -11,6 +13,7 @@ from knugi.extract import PageFacts
 WATCH = "watch:"
 HREFLANG = "hreflang:"
 MAX_HREFLANG_CHANGES = 50
+_ORIGIN = re.compile(r"(https?://[^\s/?#,|)]+)")
 
 
 def answer_changes(before: Memory, after: Memory) -> Iterator[Difference]:
@@ -44,6 +47,25 @@ def fact_changes(before: PageFacts, after: PageFacts, url: str) -> Iterator[Diff
         value = earlier.get((watch["selector"], watch["attribute"]), watch["value"])
         if text_meaning(value) != text_meaning(watch["value"]):
             yield Difference((WATCH + watch["name"])[:MAX_KEY], value, watch["value"])
+
+
+def with_one_host_change(changes: list[Difference]) -> list[Difference]:
+    """Several that differ only in the same host name, scheme or port are one change."""
+    moves = [_move(change) for change in changes]
+    for move, count in Counter(filter(None, moves)).most_common(1):
+        if count > 1:
+            others = (change for change, its_move in zip(changes, moves, strict=True) if its_move != move)
+            return [Difference("host", *move), *others]
+    return changes
+
+
+def _move(change: Difference) -> tuple[str, str] | None:
+    """The origin that has given way to another, if nothing else differs."""
+    old, new = _ORIGIN.split(change.before), _ORIGIN.split(change.after)
+    if old[::2] != new[::2]:
+        return None
+    moves = {(one, other) for one, other in zip(old[1::2], new[1::2], strict=True) if one != other}
+    return moves.pop() if len(moves) == 1 else None
 
 
 def _hreflang_changes(before: dict[str, list[str]], after: dict[str, list[str]]) -> list[Difference]:

@@ -2,7 +2,7 @@
 
 from knugi.audit import thresholds
 from knugi.audit.answer import canonical_elsewhere
-from knugi.audit.changes import fact_changes
+from knugi.audit.changes import fact_changes, with_one_host_change
 from knugi.audit.codes import CODES, About, codes_about, codes_where
 from knugi.audit.content import content_problems
 from knugi.audit.dates import unavailable_since
@@ -35,7 +35,7 @@ def review_content(seen: Observation, facts: PageFacts, past: Past, result: Revi
     _review_indexing(seen, facts, last, result)
     offers_seen = _review_structured_data(facts, data, result)
     if last:
-        result.changes += fact_changes(last, facts, seen.final_url)
+        result.changes += with_one_host_change(list(fact_changes(last, facts, seen.final_url)))
         before = aspects_of(last, old_data, past.text.script if past.text else "")
         after = aspects_of(facts, data, seen.text.script if seen.text else "")
         lost = _review_aspects(before, after, seen.final_url, past, result, offers_seen=offers_seen)

@@ -48,6 +48,8 @@ class Memory:
     unreadable: bool = False
     # The last sound value of each aspect that is broken or out of sight now.
     was: Aspects = field(default_factory=dict)
+    # Of a listing that has lost its excerpts: the amount of text with which it has them again.
+    full_text: int = 0
     # How its baseline was seen: `view` as in `Observation`, or "other" when that was on another device.
     device: str = "desktop"
     view: str = "sent"
@@ -76,6 +78,7 @@ class Memory:
             unreadable=False,
             was={},
             seconds=None,
+            full_text=0,
             set_aside=None,
         )
 

@@ -18,11 +18,14 @@ class Repeated(NamedTuple):
     in_a_group: frozenset[int] = frozenset()
     across_groups: frozenset[int] = frozenset()  # these are in `in_a_group` too
     menus: int = 0
+    everywhere: frozenset[int] = frozenset()  # on nearly all of the pages that were read last
 
     def including(self, latest: Iterable[BodyText]) -> "Repeated":
         """With what the pages that were read last share, such as a footer that came with today's deploy."""
-        shared = {piece for piece, pages in _pages_with(latest).items() if pages >= thresholds.LATEST_PAGES}
-        return self._replace(in_a_group=self.in_a_group | shared)
+        texts = list(latest)
+        shared = {piece: pages for piece, pages in _pages_with(texts).items() if pages >= thresholds.LATEST_PAGES}
+        everywhere = (piece for piece, pages in shared.items() if pages >= len(texts) * thresholds.EVERYWHERE_SHARE)
+        return self._replace(in_a_group=self.in_a_group.union(shared), everywhere=frozenset(everywhere))
 
 
 class OwnText(NamedTuple):
@@ -73,6 +76,7 @@ class TextChange:
     """How a page's text differs from what it was.
 
     What only its group repeats, such as a notice on every item, counts as having been the page's own once it is gone.
+    A page that has gained as much as it lost has lost nothing, even if other pages show the same, as tag pages do.
     """
 
     def __init__(self, before: BodyText, after: BodyText, repeated: Repeated) -> None:
@@ -81,10 +85,14 @@ class TextChange:
         had = {piece: amount for piece, amount in old.items() if piece not in shared}
         self.before = before.prose - sum(old[piece] for piece in shared)
         self.after = after.prose - sum(new[piece] for piece in repeated.in_a_group.intersection(new))
+        self.paragraphs_gone = sum(size > thresholds.STRAY_TEXT for piece, size in had.items() if piece not in new)
         self.added = [piece for piece in new if piece not in old]
+        self._shrunk_by = before.prose - after.prose + sum(new[each] for each in repeated.everywhere & {*self.added})
         self.kept_share = sum(amount for piece, amount in had.items() if piece in new) / (sum(had.values()) or 1)
         frame = repeated.in_a_group.intersection(old)
-        self.frame_changed = any(old[piece] for piece in frame.difference(new))
+        self.frame_changed = any(old[piece] for piece in frame.difference(new)) or bool(
+            repeated.across_groups & {*self.added}
+        )
         self.frame_gone = len(frame) >= 3 and len(frame.intersection(new)) <= len(frame) * thresholds.LOST_SHARE
         self._unshared = sum(own_pieces(before, repeated).values())
         self._links = before.linked - repeated.menus, after.linked - repeated.menus
@@ -97,7 +105,10 @@ class TextChange:
             # A list of links has no other text to lose.
             is_emptied = abs(links_after) <= links_before * thresholds.EMPTIED_SHARE
             is_list = links_before >= thresholds.LOST_TEXT
-            return is_list and is_emptied and self.after < thresholds.LEAST_TEXT and not self.frame_gone
+            has_grown = max(self.after, -self._shrunk_by) >= thresholds.LEAST_TEXT
+            return is_list and is_emptied and not (has_grown or self.frame_gone)
+        if self._shrunk_by < self.before / 2:
+            return False
         if self._unshared >= thresholds.LEAST_TEXT // 3 and self.after > self._unshared / 2:
             return False
         if not self.kept_share and left <= min(thresholds.STRAY_TEXT, self.before / 2):

@@ -104,6 +104,7 @@ def _review_arrival(seen: Observation, facts: PageFacts, past: Past, site: Site,
     if home != "":
         result.memory.home = target
     past, wrong = _compare_with_baselines(seen, facts, past, site, result)
+    lost, wrong = (None, wrong) if wrong and wrong.code in _WRONG_PAGE else (wrong, None)
     if wrong and (wrong.code not in past.accepted or wrong.code in result.outgrown):
         _report_wrong_page(wrong, facts, past, result)
         return
@@ -113,6 +114,7 @@ def _review_arrival(seen: Observation, facts: PageFacts, past: Past, site: Site,
     result.judged |= _WRONG_PAGE | codes_about(About.SPEED)
     result.problems += _slowness(seen, result.memory)
     review_content(seen, facts, past, result)
+    _review_excerpts(lost, seen, past, result)
     if is_afresh and result.memory.set_aside:  # all that the accepted answer lacks was accepted with it
         result.always_so |= {(code, key) for code, key, _ in result.problems if code in PAGE_CODES}
 
@@ -178,6 +180,17 @@ def _report_wrong_page(problem: Problem, facts: PageFacts, past: Past, result: R
         result.verdict = "wrong_page"
     if past.facts and not past.text and past.facts["title"] == facts["title"]:
         result.always_so |= {(problem.code, problem.key)}  # its text has no baseline
+
+
+def _review_excerpts(lost: Problem | None, seen: Observation, past: Past, result: Review) -> None:
+    """A listing without them is still the page, and becomes the baseline. The finding lasts until text is back."""
+    if lost and seen.text and past.text:
+        result.problems.append(lost)
+        result.memory.full_text = (seen.text.prose + past.text.prose) // 2
+    elif seen.text and seen.text.prose < result.memory.full_text:
+        result.judged -= {"excerpts_lost"}
+    else:
+        result.memory.full_text = 0
 
 
 def _slowness(seen: Observation, memory: Memory) -> list[Problem]:

@@ -7,6 +7,8 @@ Text is measured in bytes of UTF-8 without white space, so a Japanese character 
 REPEATED_SHARE = 0.3
 # Until that has been learnt, a piece is repeated when this many of the latest pages of other groups have it.
 LATEST_PAGES = 3
+# A new piece is part of every page, and makes up for no text that one has lost, when this share of those has it.
+EVERYWHERE_SHARE = 0.75
 # A page with less text of its own has too little to lose. If its h1 goes too, the second amount is enough.
 LEAST_TEXT = 120
 LEAST_TEXT_WITH_H1 = 20
@@ -15,6 +17,8 @@ LOST_SHARE = 0.2
 LOST_TEXT = 200
 # Or when none of it is left, and what is new is no longer than a banner that came with the same deploy.
 STRAY_TEXT = 60
+# A listing links to this many pages, from its headings or below its own address.
+LISTED_PAGES = 5
 # A list of links is emptied when no more than this share of its linked text is left.
 EMPTIED_SHARE = 0.05
 # A page with no h1 is empty when no more text than this amount and this share is left, of at least the last amount.

@@ -9,6 +9,7 @@ from knugi.audit.own_text import TextChange, own_pieces
 from knugi.audit.records import Neighbour, Observation, Past, Problem, Site
 from knugi.audit.spelling import same_page, text_meaning
 from knugi.extract import PageFacts
+from knugi.extract.link_list import LINK
 from knugi.extract.reading import BodyText
 from knugi.extract.text import tidy
 
@@ -27,7 +28,7 @@ def wrong_page(seen: Observation, facts: PageFacts, past: Past, site: Site) -> P
     if not code:
         return None
     title = "" if past.facts and past.facts["title"] == facts["title"] else facts["title"]
-    heading = "" if code in ("text_lost", "page_empty") or facts["h1"] in title else facts["h1"]
+    heading = "" if code in ("text_lost", "excerpts_lost", "page_empty") or facts["h1"] in title else facts["h1"]
     wording = " ".join([title, heading, *(seen.wording[piece] for piece in _own(seen, site))])
     return Problem(code, "", values | {"before": past.excerpt, "after": tidy(" ".join(wording.split())[:160])})
 
@@ -111,7 +112,22 @@ class _Comparison:
             # What stands in the place of its text may be on every page, and too new to have been learnt.
             repeated = self._site.repeated.including(self._site.latest())
             is_lost = TextChange(old_text, text, repeated).is_lost(h1_gone=h1_gone)
+        if is_lost and not h1_gone and self._is_still_a_listing(change):
+            return "excerpts_lost", {}
         return "text_lost" if is_lost else "", {}
+
+    def _is_still_a_listing(self, change: TextChange) -> bool:
+        """An article may link to others from its headings too, but it has more paragraphs than such links."""
+        if not self._seen.links or self._text.linked < self._old_text.linked / 2:
+            return False
+        links = [link for link in self._seen.links.unpack() if link.kind == LINK]
+        address = self._seen.final_url.removesuffix("index.html").rstrip("/")
+        below = {link.url for link in links if link.url.startswith(f"{address}/") and link.url != self._seen.final_url}
+        if address.count("/") > 2 and len(below) >= thresholds.LISTED_PAGES:  # all is below the front page
+            return True
+        headings = {heading.partition(" ")[2] for heading in self._facts["headings"]}
+        entries = {link.url for link in links if link.text and link.text in headings}
+        return len(entries) >= max(thresholds.LISTED_PAGES, change.paragraphs_gone)
 
     def _is_garbled(self, change: TextChange) -> bool:
         """What has only been added to an intact page, such as a visitor's comment, does not garble it."""
@@ -171,7 +187,9 @@ class _Comparison:
         if change.kept_share > thresholds.LOST_SHARE:
             return None
         if _name(self._facts) != _name(self._old_facts):
-            return found
+            # Under a title of its own, a page with any text of its own may merely quote the other.
+            is_all_theirs = own_pieces(self._text, self._site.repeated).keys() <= found.text.amounts().keys()
+            return found if has_its_title or is_all_theirs else None
         # Where all pages have one title, only a canonical tells a list's second page from a copy of the front page.
         is_itself = same_page(self._facts["canonical"] or found.url, self._seen.final_url)
         return found if found.is_front_page and has_its_title and not is_itself else None

@@ -1,7 +1,7 @@
 import pytest
 
 from knugi.extract import Watch
-from tests.audit.reviewed import URL, Page, causes, facts_of
+from tests.audit.reviewed import URL, Page, causes, facts_of, jsonld
 from tests.support.inn import framed, prose, room_markup
 
 ALTERNATES = "".join(f'<link rel="alternate" hreflang="{code}" href="/{code}">' for code in ("ja", "en"))
@@ -237,3 +237,18 @@ def test_what_newer_rules_find_in_unchanged_facts_was_always_so(page):
 )
 def test_analytics_ids_are_read_from_scripts(snippet, tag):
     assert facts_of(snippet)["tags"] == ([tag] if tag else [])
+
+
+def test_a_changed_host_name_is_one_change():
+    crumbs = [{"@type": "ListItem", "position": n, "name": f"Step {n}", "item": f"{URL}/{n}"} for n in (1, 2)]
+    items = jsonld(
+        {"@type": "BreadcrumbList", "@id": f"{URL}#trail", "itemListElement": crumbs},
+        {"@type": "Organization", "@id": "https://shop.test/#inn", "name": "Inn", "url": "https://shop.test/"},
+    )
+    page, sound = Page(), edited("</head>", f"{items}</head>")
+    page.serves(sound)
+    result = page.serves(sound.replace("https://shop.test", "http://localhost:1313").replace("20000", "21000"))
+    assert result.changes == [
+        ("host", "https://shop.test", "http://localhost:1313"),
+        ("Product.offers.price", "20000", "21000"),
+    ]

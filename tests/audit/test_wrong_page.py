@@ -171,3 +171,52 @@ def test_a_notice_that_gives_way_to_a_404_is_not_fixed(page):
 )
 def test_a_first_look_goes_only_by_what_speaks_for_itself(served, expected):
     assert wrong(Page().serves(served)) == expected
+
+
+def site_that_repeats(*bodies, everywhere=False):
+    pieces = FRAME.union(*(reading_of(framed("", body)).text.amounts() for body in bodies))
+    return Site(Repeated(pieces, pieces if everywhere else FRAME, menus=reading_of(ROOM).text.linked))
+
+
+@pytest.mark.parametrize("everywhere", [False, True])
+@pytest.mark.parametrize("now", [prose("shared"), prose("shared", 6)], ids=["as long", "longer"])
+def test_a_tag_page_whose_excerpts_also_stand_on_others_has_lost_no_text(now, everywhere):
+    page = Page(site_that_repeats(prose("shared", 6), everywhere=everywhere))
+    page.serves(framed("温泉の記事", prose("its own")))
+    assert not causes(page.serves(framed("温泉の記事", now)))
+
+
+@pytest.mark.parametrize(
+    ("served", "expected"),
+    [
+        (framed("引用する場合", "<p>次のように引用してください。</p>" + prose("front")), set()),
+        (framed("引用する場合", prose("front")), {"other_page"}),
+        (framed("山の温泉旅館", "<p>六月十五日</p>" + prose("front")), {"other_page"}),
+    ],
+    ids=["a quotation", "nothing but the other's text", "the other's title"],
+)
+def test_a_page_may_quote_another_at_length(page, served, expected):
+    assert wrong(page.serves(served)) == expected
+
+
+def listing(*, excerpts, entry='<h2><a href="/posts/{n}">宿の記事 その{n}</a></h2>', count=6):
+    return "".join(entry.format(n=n) + prose(n, 1) * excerpts for n in range(count))
+
+
+@pytest.mark.parametrize(
+    "entry", ['<h2><a href="/posts/{n}">宿の記事 その{n}</a></h2>', '<a href="/p/~oak/{n}">記事{n}</a>']
+)
+def test_a_listing_without_its_excerpts_is_a_warning_and_stays_watched(page, entry):
+    full, bare = (framed("記事の一覧", listing(excerpts=each, entry=entry)) for each in (True, False))
+    page.serves(full)
+    result = page.serves(bare)
+    assert (causes(result, "warning"), causes(result, "error")) == ({("excerpts_lost", "")}, set())
+    page.serves(bare, [("X-Robots-Tag", "noindex")])
+    assert page.lasting == {("excerpts_lost", ""), ("became_noindex", "")}
+    page.serves(full)
+    assert not page.lasting
+
+
+def test_an_article_with_links_to_related_ones_can_lose_its_text(page):
+    page.serves(framed("離れの和室", prose("room", 8) + listing(excerpts=False)))
+    assert wrong(page.serves(framed("離れの和室", listing(excerpts=False)))) == {"text_lost"}

@@ -71,7 +71,7 @@ INDEXING = {
         spreads=True,
         hides=("canonical_foreign", "canonical_lost"),
         headline=Message("%(pages)s now have a canonical that points elsewhere"),
-        fields=("canonical",),
+        fields=("canonical", "host"),
     ),
     "canonical_elsewhere": Code(
         About.INDEXING,

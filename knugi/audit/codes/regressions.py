@@ -89,6 +89,18 @@ REGRESSIONS = {
         headline=Message("%(pages)s lost several tags of the head"),
         fields=("title", "description", "canonical", "hreflang"),
     ),
+    "excerpts_lost": Code(
+        About.LOSS,
+        WARNING,
+        Message("A listing has lost its excerpts"),
+        Message("The page still has its links, but the text beside them is gone."),
+        Message("Check the listing’s template, and the summaries that fill it."),
+        spreads=True,
+        may_be_intended=True,
+        headline=Message("%(pages)s lost their excerpts"),
+        compares=Message("Page text"),
+        client_advice=RESTORE_IN_TEMPLATE,
+    ),
     "watch_lost": Code(
         About.LOSS,
         WARNING,

@@ -84,6 +84,7 @@ FIELDS = {
     "canonical": Message("Canonical"),
     "robots": Message("Robots rules"),
     "refresh": Message("Refresh target"),
+    "host": Message("Host name in its addresses"),
     "tags": Message("Analytics tags"),
     "source": Message("Listing in the source"),
 }

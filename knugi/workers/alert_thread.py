@@ -1,4 +1,4 @@
-"""Sending alerts beside a worker's loop, so that a slow mail server holds up no crawl and no heartbeat."""
+"""Sending alerts and recording incidents beside a worker's loop, so that they hold up no crawl and no heartbeat."""
 
 import logging
 import threading
@@ -7,6 +7,7 @@ import time
 from django.db import connection
 
 from knugi.alerts.dispatch import send_alerts
+from knugi.findings.incidents.recording import record_all_incidents
 
 logger = logging.getLogger(__name__)
 
@@ -28,11 +29,13 @@ class AlertThread:
         if self._thread:
             self._thread.join()
         send_alerts()
+        record_all_incidents()
 
     def _round_in_thread(self) -> None:
         try:
             send_alerts(may_wait=True)
+            record_all_incidents()
         except Exception:
-            logger.exception("Alerts could not be sent. They wait for the next round.")
+            logger.exception("Alerts could not be sent, or incidents recorded. They wait for the next round.")
         finally:
             connection.close()

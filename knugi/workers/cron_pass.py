@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from knugi.alerts.dispatch import send_alerts
 from knugi.alerts.requesting import ping_monitor
+from knugi.findings.incidents.recording import record_all_incidents
 from knugi.hosts.leases import LONGEST_WAIT
 from knugi.jobs.firing import due_jobs
 from knugi.messages import Message
@@ -74,6 +75,8 @@ def make_pass(log: TextIO, *, by_serve: bool = False) -> Pass:
     alerted_at = timezone.now()
     with contained(None, Message("Counting the day’s totals")):
         update_totals_daily()
+    with contained(None, Message("Recording incidents")):
+        record_all_incidents(recount=True)
     prune_daily(cron_pass)
     cron_pass.finished_at = timezone.now()
     cron_pass.save()

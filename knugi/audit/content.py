@@ -1,7 +1,6 @@
 """Checks of a page's title, description, headings and links."""
 
 from collections.abc import Iterator
-from unicodedata import combining, east_asian_width
 
 from knugi.audit.hreflang import is_hreflang
 from knugi.audit.records import Problem
@@ -52,7 +51,9 @@ def _text_problems(name: str, texts: list[str], max_width: int | None = None) ->
 def display_width(text: str) -> int:
     if text.isascii():
         return len(text)
-    return sum(2 if east_asian_width(character) in "WF" else 1 for character in text if not combining(character))
+    from wcwidth import wcswidth  # its tables are slow to load
+
+    return wcswidth(text)
 
 
 def rival_canonical(facts: PageFacts) -> str:

@@ -16,6 +16,7 @@ from knugi.crawl.page_fetcher import PageFetcher
 from knugi.extract.link_list import Link
 from knugi.findings.confirm import SecondLook
 from knugi.links.checking import answer_of, has_pages_on, problems_of, save_answer
+from knugi.links.search import SEARCH, save_searched
 from knugi.links.second_reading import READING, links_of, save_reading
 from knugi.models import Host
 from knugi.models.links import LinkTarget, QueuedCheck, RunChecks
@@ -26,6 +27,8 @@ from knugi.tasks.heartbeat import Heartbeat
 logger = logging.getLogger(__name__)
 
 _CHECKS_PER_TURN = 50
+# These checks read a page's links.
+_OF_PAGES = (READING, SEARCH)
 
 
 class _Checked(NamedTuple):
@@ -35,8 +38,8 @@ class _Checked(NamedTuple):
     is_transient: bool = False
     # The origin is down or has asked for a pause, so this is the answer for its other targets too.
     for_origin: bool = False
-    # Of a page that was read.
-    links: Sequence[Link] = ()
+    # Of a page that was read, or has answered that it is none.
+    links: Sequence[Link] | None = None
 
 
 def waiting_checks(host: Host, before: float) -> list[QueuedCheck]:
@@ -87,9 +90,10 @@ class CheckTurn(HostTurn):
         self.host.crawl_delay = robots.crawl_delay
         fetch = Fetch(url, "robots_blocked")
         if client.ignores_robots or robots.allows(url):
-            fetch = (client.get_page if check.kind == READING else client.get_target)(self.host, url)
-        if check.kind == READING:
-            return _Checked(check, None, fetch.transient, for_origin=fetch.final_status == 429, links=links_of(fetch))
+            fetch = (client.get_page if check.kind in _OF_PAGES else client.get_target)(self.host, url)
+        if check.kind in _OF_PAGES:
+            links = None if fetch.transient or fetch.challenge else links_of(fetch)
+            return _Checked(check, None, fetch.transient, for_origin=fetch.final_status == 429, links=links)
         answer = answer_of(check.kind, fetch, robots, own=self._own)
         is_transient = bool(answer and answer.fault) and fetch.transient
         return _Checked(check, answer, is_transient, for_origin=not answer and fetch.final_status == 429)
@@ -107,8 +111,11 @@ class CheckTurn(HostTurn):
             others = run.queued_checks.filter(target__url__startswith=f"{origin_of(check.target.url)}/")
             answered = others if for_origin and answer else waiting
             if check.kind == READING:
-                save_reading(run.product, check.target.url, links)
+                save_reading(run.product, check.target.url, links or ())
                 waiting.delete()
+            elif check.kind == SEARCH:
+                if waiting.delete()[0]:
+                    save_searched(run, check.target.url, links)
             else:
                 save_answer(LinkTarget.objects.filter(pk__in=answered.values("target")), answer, run.created_at)
                 RunChecks.objects.filter(run=run).update(done=F("done") + answered.delete()[0])

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 from functools import cached_property
-from itertools import islice
+from itertools import islice, repeat
 
 from django.db.models import Count
 from django.utils import timezone
@@ -38,12 +38,16 @@ _KINDS = {"asset": STYLESHEET, "image": IMAGE, "canonical": CANONICAL, "hreflang
 _ASSET, _GAINED, _NEW_OR_FAILING, _KNOWN = range(4)
 
 
+def most_checks(run: Run) -> int:
+    return BASE_CHECKS + run.done // PAGES_PER_CHECK
+
+
 def queue_checks(run: Run, site: Site, *, last: bool) -> bool:
     """False when none is due. Before the `last` choice it takes only assets, and what pages have just gained."""
     if run.product.check_links == Product.CheckLinks.NONE:
         return False
     queued = RunChecks.objects.filter(run=run).values_list("queued", flat=True).first() or 0
-    most = BASE_CHECKS + run.done // PAGES_PER_CHECK - queued
+    most = most_checks(run) - queued
     if most <= 0 or not (chosen := _Choice(run, site, most, _KNOWN if last else _GAINED).make()):
         return False
     with exclusive():
@@ -82,7 +86,7 @@ class _Choice:
         self._is_pass = run.trigger == Task.Trigger.CRON
         self._since = run.product.schedule.start_of_today(run.created_at) if self._is_pass else run.created_at
         self._now = timezone.now()
-        self._pace = _Pace(run)
+        self._pace = Pace(run)
         self._due: dict[str, Target] = {}
         self._gained: set[str] = set()
 
@@ -161,7 +165,9 @@ def _checked(target: Target) -> float:
     return at.timestamp() if (at := target.known.checked_at) else 0
 
 
-class _Pace:
+class Pace:
+    """How many checks the hosts have time for in a run."""
+
     def __init__(self, run: Run) -> None:
         self._run = run
 
@@ -172,6 +178,10 @@ class _Pace:
     @cached_property
     def _crawled(self) -> Counter[str]:
         return Counter(dict(self._run.results.values_list("page__host__name").annotate(Count("pk"))))
+
+    def most_on_host(self, url: str, wanted: int) -> int:
+        """How many of so many urgent requests to its host are in time."""
+        return sum(1 for _ in self.in_time(repeat((_GAINED, Target(LINK, url)), wanted)))
 
     def in_time(self, ranked: Iterator[tuple[int, Target]]) -> Iterator[Target]:
         """Those that their host's pace lets through in an hour, or under a cap in what the pages have left of it."""

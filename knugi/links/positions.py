@@ -7,13 +7,14 @@ import re
 from array import array
 from bisect import bisect_left
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from datetime import datetime
 from functools import cached_property
 from itertools import chain
 from typing import IO, NamedTuple
 
 from django.db.models import QuerySet
 
-from knugi.db.bulk import batched, insert_values
+from knugi.db.bulk import batched, insert_without_ids
 from knugi.db.locking import exclusive
 from knugi.extract.link_list import LINK, digests_in
 from knugi.links.graph import PageNode, Part, Target
@@ -25,6 +26,8 @@ from knugi.net.urls import is_front_page
 _FRONT_OF_ADDRESS = re.compile(r"^https?://(www\.)?")
 _END_OF_PATH = re.compile(r"/*(?:/index\.(?:html?|php))?(?=\?|$)")
 _UNREACHED = -1
+# In place of the id of a page that links to another. Knugi does not watch that page, so its link stands.
+UNLISTED = -1
 
 
 class Position(NamedTuple):
@@ -33,6 +36,7 @@ class Position(NamedTuple):
     clicks: int | None = None
     was_linked: bool = False
     linked_from: int | None = None
+    sought_since: datetime | None = None
 
 
 class Destinations:
@@ -46,9 +50,9 @@ class Destinations:
         redirecting = (some.filter(verdict="redirect").values_list("pk", "memory__redirect") for some in pages)
         self._redirects: dict[int | None, str] = dict(chain.from_iterable(redirecting))
 
-    def of(self, part: Part) -> dict[Target, int]:
+    def of(self, targets: Iterable[Target]) -> dict[Target, int]:
         reached, indirect = {}, {}
-        for target in part.targets:
+        for target in targets:
             if target.kind != LINK or target.is_outside:
                 continue
             if target.page and target.page not in self._redirects:
@@ -140,12 +144,13 @@ class Positions:
         for numbers in batched(range(len(self._ids))):
             number_of = {self._ids[number]: number for number in numbers}
             batch = []
-            for pk, verdict, clicks, was_linked, linked_from in Page.objects.filter(pk__in=number_of).values_list(
-                *columns
-            ):
-                depth, source = self._clicks[number_of[pk]], self._linked_from[number_of[pk]]
-                now = Position(None if depth == _UNREACHED else depth, bool(was_linked or source), source or None)
-                batch.append((pk, verdict, Position(clicks, bool(was_linked), linked_from), now))
+            for pk, verdict, clicks, was_linked, *rest in Page.objects.filter(pk__in=number_of).values_list(*columns):
+                stored = Position(clicks, bool(was_linked), *rest)
+                depth, source = self._clicks[number_of[pk]], self._linked_from[number_of[pk]] or None
+                if not source and stored.linked_from == UNLISTED:
+                    source = UNLISTED
+                now = Position(None if depth == _UNREACHED else depth, bool(was_linked or source), source)
+                batch.append((pk, verdict, stored, now))
             yield batch
 
 
@@ -154,8 +159,7 @@ def save_positions(positions: dict[int, Position]) -> None:
         with exclusive():
             kept = list(Page.objects.filter(pk__in=ids).values_list("pk", flat=True))
             PagePosition.objects.filter(pk__in=kept).delete()
-            rows = ((pk, *positions[pk]) for pk in kept)
-            insert_values(PagePosition, ["page_id", *Position._fields], rows, ignore_conflicts=False)
+            insert_without_ids([PagePosition(page_id=pk, **positions[pk]._asdict()) for pk in kept])
 
 
 def find_links_to(site: Site, parts: Iterable[Part], wanted: Collection[int]) -> dict[int, int]:
@@ -163,7 +167,9 @@ def find_links_to(site: Site, parts: Iterable[Part], wanted: Collection[int]) ->
     found: dict[int, int] = {}
     destinations = Destinations(site, [Page.objects.filter(pk__in=ids) for ids in batched(wanted)])
     for part in parts if wanted else ():
-        reached = {target: pk for target, pk in destinations.of(part).items() if pk in wanted and pk not in found}
+        reached = {
+            target: pk for target, pk in destinations.of(part.targets).items() if pk in wanted and pk not in found
+        }
         for target, users in part.users(reached):
             if others := [(page.links or 0, page.id) for page in users if page.id != reached[target]]:
                 found[reached[target]] = min(others)[1]

@@ -19,8 +19,8 @@ from knugi.links.second_reading import queue_readings
 from knugi.links.site import Site
 from knugi.links.summary import Tally
 from knugi.links.target_findings import TargetFindings
-from knugi.links.unlinked import follow_recent_links, has_unread_pages, raise_losses, update_unlinked
-from knugi.models import Product, Run, Task
+from knugi.links.unlinked import follow_recent_links, has_unread_pages, raise_losses, report_unlinked, update_positions
+from knugi.models import Run, Task
 from knugi.models.links import LinkSummary, RunChecks
 
 # The whole site is reviewed when this share of its pages has been crawled since it last was.
@@ -37,30 +37,31 @@ def review_links(run: Run, keep_alive: Callable[[], None]) -> bool:
         return True
     if run.queued_checks.exists():
         return False
-    review = _Review(run, keep_alive)
-    chosen_after = RunChecks.objects.filter(run=run).values_list("chosen_after", flat=True).first() or 0
-    if chosen_after < run.done and queue_checks(run, review.site, last=True):
-        return False
-    if not (review.whole_site() if review.is_whole else review.recent_pages()):
-        return False
-    return not queue_readings(run, {url: url for url in raise_losses(run, review.site)})
+    run_checks = RunChecks.objects.filter(run=run).first() or RunChecks()
+    site = Site(run.product, keep_alive)
+    if run_checks.reviewed_after < run.done:
+        review = _Review(run, site)
+        if run_checks.chosen_after < run.done and queue_checks(run, site, last=True):
+            return False
+        if not (review.whole_site() if review.is_whole else review.recent_pages()):
+            return False
+    return report_unlinked(run, site) and not queue_readings(run, {url: url for url in raise_losses(run, site)})
 
 
 def review_links_so_far(run: Run, keep_alive: Callable[[], None]) -> None:
     """During a long run, so that a broken stylesheet or menu is told long before it ends."""
     if not run.queued_checks.exists():
-        review = _Review(run, keep_alive)
-        if review.targets_alone():
-            queue_checks(run, review.site, last=False)
+        site = Site(run.product, keep_alive)
+        if _Review(run, site).targets_alone():
+            queue_checks(run, site, last=False)
 
 
 class _Review:
     """Each way to review returns False when it has queued pages to read first, and has stored nothing of its own."""
 
-    def __init__(self, run: Run, keep_alive: Callable[[], None]) -> None:
-        self._run, self._product = run, run.product
-        self.site = Site(run.product, keep_alive)
-        self._summary = summary = self.site.summary
+    def __init__(self, run: Run, site: Site) -> None:
+        self._run, self._product, self._site = run, run.product, site
+        self._summary = summary = self._site.summary
         # Noted first, so that the next review takes whatever is recorded during this one.
         self._mark = {
             "reviewed_at": timezone.now(),
@@ -70,7 +71,7 @@ class _Review:
         is_scheduled = run.trigger in (Task.Trigger.CRON, Task.Trigger.JOB)
         crawled = run.done + (summary.crawled_since if is_scheduled else 0)
         self.is_whole = crawled >= summary.pages * WHOLE_REVIEW_SHARE or self._has_lost_its_basis()
-        self._page_ids = self.site.read_list() if self.is_whole else None
+        self._page_ids = self._site.read_list() if self.is_whole else None
 
     def _has_lost_its_basis(self) -> bool:
         """Whether pages have left the list or come back, or a setting has changed, since the last whole review."""
@@ -82,13 +83,13 @@ class _Review:
         return [pages, self._product.address, self._product.check_links, self._product.link_hosts]
 
     def targets_alone(self) -> bool:
-        findings, recent = TargetFindings(self.site), None if self._page_ids is not None else self._recent()
-        for part in self.site.parts(recent.ids if recent else self._page_ids or ()):
+        findings, recent = TargetFindings(self._site), None if self._page_ids is not None else self._recent()
+        for part in self._site.parts(recent.ids if recent else self._page_ids or ()):
             findings.add(part)
         return not queue_readings(self._run, findings.update(self._run, recent))
 
     def whole_site(self) -> bool:
-        run, site = self._run, self.site
+        run, site = self._run, self._site
         ids = site.read_list() if self._page_ids is None else self._page_ids
         awaits_pages = has_unread_pages(self._product)
         of_targets, of_pages, tally = TargetFindings(site), PageFindings(site), Tally(site, len(ids))
@@ -99,12 +100,12 @@ class _Review:
                 read += len(part.pages)
                 of_targets.add(part)
                 of_pages.add(part)
-                positions.add(part, reached := destinations.of(part))
+                positions.add(part, reached := destinations.of(part.targets))
                 tally.add(part, reached)
             if queue_readings(run, of_targets.update(run)):
                 return False
             of_pages.update()
-            update_unlinked(run, site, positions, knows_all_links=positions.has_front and not awaits_pages)
+            update_positions(run, site, positions, knows_all_links=positions.has_front and not awaits_pages)
         tally.write(self._summary, whole=True)
         tally.forget_targets()
         tally.forget_drops()
@@ -120,7 +121,7 @@ class _Review:
         return True
 
     def recent_pages(self) -> bool:
-        run, site, summary, recent = self._run, self.site, self._summary, self._recent()
+        run, site, summary, recent = self._run, self._site, self._summary, self._recent()
         awaits_pages = not follow_recent_links(site, recent) or summary.awaits_pages
         if awaits_pages and not has_unread_pages(self._product):
             return self.whole_site()
@@ -129,7 +130,7 @@ class _Review:
         for part in site.parts(recent.ids):
             of_targets.add(part)
             of_pages.add(part)
-            tally.add(part, destinations.of(part))
+            tally.add(part, destinations.of(part.targets))
         if queue_readings(run, of_targets.update(run, recent)):
             return False
         of_pages.update(recent)
@@ -142,8 +143,9 @@ class _Review:
         return Recent(self._product.results.filter(pk__gt=self._summary.last_result), since)
 
     def _save(self, **values: object) -> None:
-        shown = {name: getattr(self._summary, name) for name in ("targets", "checked", "hosts", "unlisted")}
-        values |= self._mark | shown | {"sites": sorted(self.site.own_sites)}
+        shown = {name: getattr(self._summary, name) for name in ("targets", "checked", "hosts", "unlisted", "hubs")}
+        values |= self._mark | shown | {"sites": sorted(self._site.own_sites)}
         with exclusive():
-            if Product.objects.filter(pk=self._product.pk).exists():
+            if Run.objects.filter(pk=self._run.pk).exists():
                 LinkSummary.objects.update_or_create(product=self._product, defaults=values)
+                RunChecks.objects.update_or_create(run=self._run, defaults={"reviewed_after": self._run.done})

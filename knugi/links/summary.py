@@ -1,5 +1,6 @@
 """What a product's links screen shows without reading every link, and clearing away what no page uses."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Container
 from heapq import nlargest
@@ -21,6 +22,8 @@ from knugi.net.urls import names_a_file
 
 MOST_HOSTS = 100
 MOST_UNLISTED = 1000
+
+_NUMBERED_PAGE = re.compile(r"[/_-]page[/_-]?\d+(?:[/.?]|$)|[?&](?:p|[^=&]*(?:page|pg|start|offset)[^=&]*)=\d", re.I)
 
 
 class _Marks:
@@ -50,6 +53,7 @@ class Tally:
         self._targets = self._checked = 0
         self._hosts: defaultdict[str, Counter[bool]] = defaultdict(Counter)
         self._unlisted: Counter[str] = Counter()
+        self._hubs: Counter[str] = Counter()
 
     def add(self, part: Part, leading_to_pages: Container[Target]) -> None:
         for target in part.targets:
@@ -61,12 +65,16 @@ class Tally:
             if (site := site_of(target.url)) not in self._site.own_sites:
                 if self._met.add(crc32(target.url.encode(), target.kind in FILES)):
                     self._hosts[site][target.kind in FILES] += 1
-            elif (
-                target not in leading_to_pages and _is_followed_link(target) and may_be_a_page(target.url, target.known)
-            ):
-                self._unlisted[target.url] += target.uses
-        if len(self._unlisted) > 20 * MOST_UNLISTED:
+            elif may_hold_links(target, leading_to_pages):
+                self._hubs[target.url] += target.uses
+                if target not in leading_to_pages and may_be_a_page(target.url, target.known):
+                    self._unlisted[target.url] += target.uses
+        if len(self._hubs) > 20 * MOST_UNLISTED:
+            self._hubs = Counter({url: self._hubs[url] for url in self._first_hubs(5 * MOST_UNLISTED)})
             self._unlisted = Counter(dict(self._unlisted.most_common(5 * MOST_UNLISTED)))
+
+    def _first_hubs(self, most: int) -> list[str]:
+        return nlargest(most, self._hubs, lambda url: (is_numbered_page(url), self._hubs[url]))
 
     def write(self, summary: LinkSummary, *, whole: bool) -> None:
         """The tally of a few pages only adds what they are the first to show."""
@@ -74,6 +82,7 @@ class Tally:
         unlisted = dict(self._unlisted.most_common(5 * MOST_UNLISTED))
         if whole:
             summary.targets, summary.checked = self._targets, self._checked
+            summary.hubs = self._first_hubs(MOST_UNLISTED)
         else:
             hosts |= {site: (files, links) for site, files, links in summary.hosts}
             unlisted |= dict(summary.unlisted)
@@ -120,11 +129,24 @@ class Tally:
                 blocks.filter(digest__in=[digest for digest in digests if digest not in used]).delete()
 
 
-def _is_followed_link(target: Target) -> bool:
-    return target.kind == LINK and target.followed
+def may_hold_links(target: Target, leading_to_pages: Container[Target]) -> bool:
+    """Whether a target on the product's own site may be, or redirect to, a page that is not in the list."""
+    if target.page or target.kind != LINK or not target.followed:
+        return False
+    if target in leading_to_pages and not is_numbered_page(target.url):
+        return False
+    if answer := target.known.answer:
+        return answer.html and not answer.fault
+    return not names_a_file(target.url)
+
+
+def is_numbered_page(url: str) -> bool:
+    """Whether it looks like a further page of a listing, as /blog/page/2/ and /blog/?paged=2 do."""
+    return bool(_NUMBERED_PAGE.search(url))
 
 
 def may_be_a_page(url: str, known: Known) -> bool:
+    """Whether it may be added to the list."""
     if known.checked_at:
         return bool(known.answer and known.answer.html and not (known.answer.fault or known.answer.leads_to))
     return not names_a_file(url)

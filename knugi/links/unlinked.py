@@ -2,8 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from datetime import datetime, timedelta
-from heapq import nlargest
+from datetime import timedelta
 
 from django.db.models import Q
 from django.db.models.functions import Length
@@ -11,20 +10,18 @@ from django.db.models.functions import Length
 from knugi.audit import Problem, thresholds
 from knugi.db.bulk import batched
 from knugi.db.locking import exclusive
-from knugi.extract.link_list import LINK
 from knugi.findings.spread import raise_to_errors, widespread_groups
 from knugi.links.graph import UNSEEN, read_pages
 from knugi.links.page_findings import lasting_on_pages, reconcile_pages
 from knugi.links.positions import Position, Positions, find_links_to, save_positions
 from knugi.links.recent import Recent
+from knugi.links.search import search, sought
 from knugi.links.second_reading import UNLINKED, possible_losses
 from knugi.links.site import Site
-from knugi.links.storing import latest_gains
 from knugi.models import Product, Run
-from knugi.models.links import PageLinks, PagePosition, RunChecks
+from knugi.models.links import PagePosition, RunChecks
 from knugi.net.urls import is_front_page
 
-_MOST_NEW_PAGES = 5
 _MOST_HUBS = 3
 _INCIDENT = timedelta(days=thresholds.INCIDENT_DAYS)
 
@@ -36,27 +33,45 @@ def has_unread_pages(product: Product) -> bool:
     return pages.filter(checked_at=None).exists() or unread.exists()
 
 
-def update_unlinked(run: Run, site: Site, positions: Positions, *, knows_all_links: bool) -> None:
-    """Bring the findings and the stored positions of the whole site up to date.
+def update_positions(run: Run, site: Site, positions: Positions, *, knows_all_links: bool) -> None:
+    """Store those of the whole site. A page with a link loses its finding, and one without is sought.
 
     Where the front page leads nowhere, a script draws the links, or the list is of a few chosen pages. Then only a page
-    that had a link is reported.
+    that had a link is sought.
     """
     had, front_leads_on = _with_finding(site), positions.front_leads_on
     linked_at = min(site.summary.reviewed_at or run.created_at, run.created_at)
     for batch in positions.compare():
         site.keep_alive()
-        problems, lost, ended = {}, {}, []
-        for pk, verdict, _, now in batch:
+        changed, ended = {}, []
+        for pk, verdict, stored, now in batch:
+            is_cut_off = verdict == "indexable" and not now.linked_from and now.clicks is None
             if pk in had:
-                ended += [pk] if now.linked_from or verdict != "indexable" else []
-            elif knows_all_links and verdict == "indexable" and not now.linked_from and now.clicks is None:
-                if front_leads_on or now.was_linked:
-                    problems[pk] = Problem(UNLINKED, "", {})
-                if now.was_linked:
-                    lost[pk] = linked_at
-        reconcile_pages(site, [*problems, *ended], problems, [UNLINKED], of_indexable=[UNLINKED], last_good_at=lost)
-        save_positions({pk: now for pk, _, stored, now in batch if now != stored})
+                ended += [] if is_cut_off else [pk]
+            elif is_cut_off and knows_all_links and (front_leads_on or now.was_linked):
+                now = now._replace(sought_since=stored.sought_since or linked_at)
+            if now != stored:
+                changed[pk] = now
+        reconcile_pages(site, ended, {}, [UNLINKED], of_indexable=[UNLINKED])
+        save_positions(changed)
+
+
+def report_unlinked(run: Run, site: Site) -> bool:
+    """Open the findings of the sought pages. False when the run has pages to read first."""
+    while unlinked := search(run):
+        _open_findings(site, unlinked)
+    return unlinked is not None
+
+
+def _open_findings(site: Site, unlinked: list[int]) -> None:
+    for ids in batched(unlinked):
+        rows = PagePosition.objects.filter(pk__in=ids)
+        linked_at = {pk: at for pk, at in rows.filter(was_linked=True).values_list("pk", "sought_since") if at}
+        indexable = rows.filter(page__verdict="indexable").values_list("pk", flat=True)
+        problems = dict.fromkeys(indexable, Problem(UNLINKED, "", {}))
+        reconcile_pages(site, problems, problems, [UNLINKED], of_indexable=[UNLINKED], last_good_at=linked_at)
+        with exclusive():
+            rows.update(sought_since=None)
 
 
 def follow_recent_links(site: Site, recent: Recent) -> bool:
@@ -65,7 +80,7 @@ def follow_recent_links(site: Site, recent: Recent) -> bool:
     turned = {page.id: page for page in recent.turned}
     if not (changed or turned):
         return True
-    had = _with_finding(site)
+    had = _with_finding(site).union(sought(site.product).values_list("pk", flat=True))
     stored = _positions("linked_from", changed) | _positions("pk", [*turned, *(had if changed else ())])
     wanted = {pk for pk, position in stored.items() if position.linked_from in changed}
     wanted |= {
@@ -115,24 +130,9 @@ def raise_losses(run: Run, site: Site) -> list[str]:
         return []
     if not widespread_groups(Counter(group for _, group, _ in hits), site.seen):
         return []
-    if not (unread := _unread_new_pages(site, since) + _unread_hubs(run)):
+    if not (unread := _unread_hubs(run)):
         raise_to_errors(product, unraised)
     return unread
-
-
-def _unread_new_pages(site: Site, since: datetime) -> list[str]:
-    gaining = PageLinks.objects.filter(product=site.product, changed_at__gte=since).exclude(gained=b"")
-    uses: Counter[str] = Counter()
-    new = {}
-    for part in site.parts(list(gaining.values_list("page", flat=True))):
-        for target, gained_at in latest_gains(part.pages, part.targets):
-            answer = target.known.answer
-            is_own_page = target.kind == LINK and target.is_asked and not target.is_outside and answer and answer.html
-            if answer and is_own_page and gained_at >= since.timestamp():
-                uses[target.url] += target.uses
-                new[target.url] = gained_at, answer.followed_up
-    most_linked = nlargest(_MOST_NEW_PAGES, new, lambda url: (uses[url], new[url][0], url))
-    return [url for url in most_linked if not new[url][1]]
 
 
 def _unread_hubs(run: Run) -> list[str]:

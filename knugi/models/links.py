@@ -56,12 +56,17 @@ class PagePosition(models.Model):
     clicks = models.IntegerField(null=True)
     # Another page has linked to it at some time.
     was_linked = models.BooleanField()
-    # The id of one page that links to it now.
+    # The id of one page that links to it now, or -1 for a page that is not in the list.
     linked_from = models.BigIntegerField(null=True, db_index=True)
+    # No listed page links to it, and the others have yet to be searched. It is the time of the review before.
+    sought_since = models.DateTimeField(null=True)
 
     class Meta:
         db_table = "page_positions"
         default_permissions = ()
+        indexes = [
+            models.Index(fields=["sought_since"], condition=models.Q(sought_since__isnull=False), name="sought_pages")
+        ]
 
     def __str__(self) -> str:
         return f"position of page {self.pk}"
@@ -120,6 +125,10 @@ class RunChecks(models.Model):
     chosen_after = models.IntegerField(default=0)
     # It has looked again for lost links, on the front page and the largest pages one click from it.
     hubs_read = models.BooleanField(default=False)
+    # How many pages it had crawled when its links were last reviewed.
+    reviewed_after = models.IntegerField(default=0)
+    # How many more unlisted pages it may read, once it has begun to.
+    searches_left = models.IntegerField(null=True)
 
     class Meta:
         db_table = "run_checks"
@@ -157,6 +166,9 @@ class LinkSummary(models.Model):
     awaits_pages = models.BooleanField(default=False)
     # By address, the timestamp at which a spot check saw pages drop a broken target. Older readings do not count.
     dropped = models.JSONField(default=dict)
+    # The unlisted pages at which a search for links to a page begins, and the state of the one that is under way.
+    hubs = models.JSONField(default=list)
+    search = models.JSONField(null=True)
 
     class Meta:
         db_table = "link_summaries"

@@ -108,11 +108,13 @@ def test_lost_links_are_no_error_until_every_page_has_been_read_since(shop, has_
     assert shop.news() == {code for code, _ in found}
 
 
-@pytest.mark.parametrize(("body", "severity"), [(SHELF, "warning"), ("News", "error")], ids=["hub", "article"])
-def test_a_new_page_outside_the_list_is_read_before_links_count_as_lost(shop, body, severity):
+@pytest.mark.parametrize(
+    ("body", "found"), [(SHELF, {}), ("News", {("page_unlinked", "error"): ITEMS})], ids=["hub", "article"]
+)
+def test_a_new_page_outside_the_list_is_read_before_links_count_as_lost(shop, body, found):
     shop.edit("/shelf", r'href="/item/\d', 'href="/new')
     shop.site.routes["/new"] = html("New", body=body)
-    assert shop.crawl() == shop.crawl() == {("page_unlinked", severity): ITEMS}
+    assert shop.crawl() == shop.crawl() == found
 
 
 @pytest.mark.parametrize("hub", ["/", "/about"])

@@ -4,7 +4,7 @@ from knugi import api
 from knugi.crawl.runs import start_run
 from knugi.hosts.polite import PoliteFetcher
 from knugi.links.assets import check_assets
-from knugi.links.choosing import _ASSET, _KNOWN, _Pace
+from knugi.links.choosing import _ASSET, _KNOWN, Pace
 from knugi.links.graph import Target
 from knugi.models import Pass, Run
 from knugi.models.links import QueuedCheck
@@ -97,7 +97,7 @@ def test_a_capped_pass_lasts_about_an_hour(site, make_product, pages, urgency, e
     run = api.crawl(make_product(urls=site.fill(pages)))
     run.cron_pass, run.interval_seconds = Pass.objects.create(cap=500), 30
     ranked = ((urgency, Target("link", site.url(f"/{n}"))) for n in range(200))
-    assert len(list(_Pace(run).in_time(ranked))) == expected
+    assert len(list(Pace(run).in_time(ranked))) == expected
 
 
 def left_with_its_checks_queued(shop):

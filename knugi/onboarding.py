@@ -56,7 +56,7 @@ def import_then_crawl(work: Work) -> None:
 def _start_first_crawl(work: Work) -> None:
     """A reading that was cut short for it is repeated in full when it is over."""
     task, outcome = work.task, ImportSummary.of(work.task)
-    if not task.options.get("first_crawl") or outcome.run or not (outcome.added or outcome.known):
+    if not task.options.get("first_crawl") or outcome.run or not (outcome.added or outcome.known or outcome.returned):
         return
     with work.transaction():
         run = start_run(Product.objects.find(task.product_id or 0), limit=AppSettings.load().cap, owner=task.owner)

@@ -57,6 +57,9 @@ class ProductForm(SecretForm):
         if advice := what_to_install():
             self.fields["render"].help_text = say(advice)
 
+    # Set on saving, when the source has followed a new site address.
+    changes_source = False
+
     @property
     def changes_access(self) -> bool:
         return bool({"ignore_robots", "secret_kind", "secret_name", "secret_value"} & set(self.changed_data))

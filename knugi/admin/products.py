@@ -128,6 +128,7 @@ class ProductAdmin(ListAdmin):
 
     def save_model(self, request: Any, obj: Product, form: Any, change: bool) -> None:
         if note := change_product(obj):
+            form.changes_source = True
             messages.info(request, say(note))
         if obj.render != Product.Render.OFF and (advice := what_to_install()):
             messages.warning(request, say(advice))
@@ -142,7 +143,8 @@ class ProductAdmin(ListAdmin):
 
     def save_related(self, request: Any, form: Any, formsets: Any, change: bool) -> None:
         super().save_related(request, form, formsets, change)
-        if form.changes_access and try_again(form.instance, request.user):
+        afresh = form.changes_source or ("ignore_robots" in form.changed_data and form.instance.ignore_robots)
+        if (afresh or form.changes_access) and try_again(form.instance, request.user, afresh=afresh):
             messages.info(request, _("Knugi is trying the site again."))
 
     def response_post_save_change(self, request: Any, obj: Any) -> Any:

@@ -39,6 +39,8 @@ GOOD_ANSWER = models.Q(outcome=Outcome.FETCHED, final_status__range=(200, 299))
 GONE = (models.Q(status=404) | models.Q(status=410)) & models.Q(outcome=Outcome.FETCHED.value)
 # As a page's `listed_in`: a file, or a sitemap whose address was not noted.
 SOME_DOCUMENT = 1
+# As a page's `listed_in`: the source at the product's former site address.
+FORMER_SITE = -1
 
 
 class CompactJSON(json.JSONEncoder):

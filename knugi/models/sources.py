@@ -38,7 +38,7 @@ class Source(Validated):
     @property
     def pages(self) -> models.QuerySet[Page]:
         """The current pages that its sitemaps or lists have named, with those that are missing from them now."""
-        return Page.objects.filter(product=self.product_id).exclude(listed_in=0)
+        return Page.objects.filter(product=self.product_id).filter(listed_in__gt=0)
 
     def reads(self, address: str, column: str) -> bool:
         """Whether that is this source, and no other."""

@@ -61,6 +61,9 @@ class _Import:
         except Refusal as refusal:
             self._review_failure(refusal)
             raise
+        if broken and self.dry_run and self.task.owner_id:  # whoever sees the preview may settle for its first part
+            self.work.log(broken.message)
+            broken = None
         listed = self._listed_pages()
         try:
             self._apply(listed)

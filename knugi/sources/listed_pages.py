@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from knugi.db.bulk import batched
 from knugi.models import Page
-from knugi.models.pages import GONE, SOME_DOCUMENT
+from knugi.models.pages import FORMER_SITE, GONE, SOME_DOCUMENT
 from knugi.models.sources import Source
 from knugi.net.urls import origin_of
 from knugi.sources.collector import UrlCollector
@@ -80,6 +80,19 @@ class ListedPages:
         if not all(found.listed_in for found in found_urls):
             gone = of_links.filter(GONE, unlisted_at=None).values_list("pk", "url")
             self.mark([MissingPage(pk, url, 0, is_new=True) for pk, url in gone if url not in found_urls], now)
+
+    def leave_former_site(self) -> int:
+        """Retire the pages at a former site address, unless the source still names its host. Returns how many."""
+        former = self.source.product.pages.filter(listed_in=FORMER_SITE)
+        if not (urls := dict(former.values_list("pk", "url"))):
+            return 0
+        origins, count = {origin_of(found.url) for found in self._collector.found_urls}, 0
+        for ids in batched(urls, BATCH):
+            with self._work.transaction():
+                own = former.filter(pk__in=ids, from_source=True).values_list("pk", flat=True)
+                count += retire([pk for pk in own if origins and origin_of(urls[pk]) not in origins])
+                former.filter(pk__in=ids).update(listed_in=0)
+        return count
 
     def let_go(self) -> int:
         """Retire the pages that the patterns leave out, and disown those added by hand. Returns how many it retired."""

@@ -34,7 +34,6 @@ def read_source(collector: UrlCollector, product: Product, origin: SourceSpec) -
         web = WebSource(
             collector,
             fetcher,
-            retries=product.schedule.retries,
             ignore_robots=product.ignore_robots,
             follow_links=origin.follow_links,
         )
@@ -47,6 +46,8 @@ def read_source(collector: UrlCollector, product: Product, origin: SourceSpec) -
                 collector.document(_content(origin), children, column=origin.column, content_type=media_type)
         except Refusal as refusal:
             if isinstance(refusal, TooMany) or not (collector.found_urls or children):
+                if collector.mentions:
+                    _check_patterns(collector)
                 raise
             broken = refusal
             collector.mark_partial(refusal.message)

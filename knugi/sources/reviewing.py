@@ -44,6 +44,7 @@ class SourceReview:
             )
 
     def conclude(self) -> None:
+        self._outcome.of_former_site = self._listed.leave_former_site()
         if self._outcome.hurried:  # the full reading follows
             return
         listed, is_whole = self._listed, not self._outcome.partial

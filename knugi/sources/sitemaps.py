@@ -17,19 +17,15 @@ MAX_DEPTH = 5
 class Sitemaps:
     """Each is fetched once, however often it is named."""
 
-    def __init__(self, collector: UrlCollector, fetcher: PoliteFetcher, retries: int) -> None:
+    def __init__(self, collector: UrlCollector, fetcher: PoliteFetcher) -> None:
         self.seen: set[str] = set()
         self._collector = collector
         self._fetcher = fetcher
-        self._retries = retries
 
     def fetch(self, url: str) -> Fetch:
         self.seen.add(url)
-        for _ in range(1 + self._retries):
-            self._collector.work.progress()
-            if not (fetch := self._fetcher.get(url, MAX_BYTES)).transient:
-                break
-        return fetch
+        self._collector.work.progress()
+        return self._fetcher.retried(lambda: self._fetcher.get(url, MAX_BYTES))
 
     def take(self, fetch: Fetch, children: list[str], column: str = "") -> None:
         if fetch.outcome == "too_large":

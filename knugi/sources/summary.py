@@ -25,6 +25,7 @@ class ImportSummary:
     held: int = 0  # missing in bulk, so watched until a person says otherwise
     leaving: int = 0  # the other pages that this reading is the first to lack
     retired: int = 0
+    of_former_site: int = 0  # retired because the product has another site address now
     # Something was not read, so a page that is missing may not have left.
     partial: bool = False
     reported: bool = False  # an error about the source tells of its trouble
@@ -70,5 +71,6 @@ class ImportSummary:
             Message("No longer in the source, and watched until they are gone: %(count)s.", count=self.held),
             Message("No longer in the source, to be crawled once more: %(count)s.", count=self.leaving),
             Message("Retired by the patterns: %(count)s.", count=self.retired),
+            Message("Retired with the former site address: %(count)s.", count=self.of_former_site),
         ]
         return lines + [line for line in others if line.values["count"]]

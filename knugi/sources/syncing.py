@@ -3,12 +3,15 @@
 from datetime import datetime, timedelta
 from typing import Any
 
+from django.db.models import Q
+
 from knugi.db.bulk import batched
 from knugi.db.locking import exclusive
 from knugi.findings.store import close
 from knugi.history import record, values_of
 from knugi.messages import Message, Refusal
 from knugi.models import Product, Task
+from knugi.models.pages import FORMER_SITE
 from knugi.models.sources import Source, Upload
 from knugi.models.tasks import TaskQuerySet
 from knugi.net.patterns import read_patterns
@@ -33,7 +36,7 @@ def keep_source(
         if source.pk and not source.reads(address, column):
             for task in syncs_of(product).live():
                 cancel(task, Message("The product's source was changed."))
-            (source.pages | missing_pages(product.pk)).update(listed_in=0, unlisted_at=None)
+            product.pages.exclude(listed_in=0, unlisted_at=None).update(listed_in=0, unlisted_at=None)
             close(findings_of(product.pk))
             source.synced_on, source.filled_sitemaps = None, []
         source.address, source.column, source.follow_links = address, column, follow_links
@@ -44,14 +47,21 @@ def keep_source(
 
 
 def follow_site_address(product: Product, before: str) -> Message | None:
-    """The site address was `before`. A source on that site changes with it, and the message says so."""
+    """The site address was `before`. A source on that site changes with it, and the message says so.
+
+    The former site's pages are retired once the new one has been read, so that a mistyped address loses nothing.
+    """
     source = Source.of(product)
     if not (before and product.address and is_web(source.address)) or origin_of(source.address) != origin_of(before):
         return None
     address = product.address if source.address == before else origin_of(product.address) + target_of(source.address)
     if address == source.address:
         return None
+    of_site = Q(url__startswith=f"{origin_of(before)}/") | Q(listed_in=FORMER_SITE)
+    former = list(product.pages.current().filter(of_site, from_source=True).values_list("pk", flat=True))
     keep_source(product, address, column=source.column, encoding=source.encoding, follow_links=source.follow_links)
+    for ids in batched(former, BATCH):
+        product.pages.filter(pk__in=ids).update(listed_in=FORMER_SITE)
     return Message("The URL source is now %(source)s too. The next sync reads it.", source=shown(address))
 
 

@@ -10,7 +10,7 @@ from knugi.net.urls import bare_host_of, normalise, origin_of, readable, target_
 from knugi.sources.addresses import names_document
 from knugi.sources.collector import TooMany, UrlCollector
 from knugi.sources.formats import WebPage
-from knugi.sources.links import LinkWalk
+from knugi.sources.link_walk import LinkWalk
 from knugi.sources.sitemaps import Sitemaps
 
 
@@ -22,11 +22,10 @@ class WebSource:
         collector: UrlCollector,
         fetcher: PoliteFetcher,
         *,
-        retries: int,
         ignore_robots: bool,
         follow_links: bool | None,
     ) -> None:
-        self.sitemaps = Sitemaps(collector, fetcher, retries)
+        self.sitemaps = Sitemaps(collector, fetcher)
         self._collector = collector
         self._fetcher = fetcher
         self._ignore_robots = ignore_robots

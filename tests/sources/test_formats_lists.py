@@ -109,7 +109,6 @@ def test_lists_as_people_keep_them_give_their_pages_and_no_bad_rows(text):
         "www.example.com",
         "/x",
         "https://",
-        f"{A}/New York",
     ],
 )
 def test_a_mistyped_url_is_reported_even_on_the_first_line(bad):
@@ -126,6 +125,25 @@ def test_a_label_after_a_url_is_left_out(url):
 @pytest.mark.parametrize("path", ["annual report.pdf", "資料 最新版.pdf", "my files/a", "Our Team/", "?q=red shoes"])
 def test_a_space_within_a_url_is_kept(path):
     assert read(f"{A}/{path}") == ([f"{A}/{quote(path, safe='/?=')}"], [])
+
+
+SPACED = ["red shoes", "商品/赤い 靴", "商品/赤い　靴", "wiki/New York", "iPhone ケース", "sale 2024"]
+
+
+@pytest.mark.parametrize("path", SPACED)
+def test_a_cell_is_the_whole_address_and_a_line_in_doubt_is_refused(path):
+    whole = f"{A}/{quote(path)}"
+    assert read(f"Name,URL\nx,{A}/{path}\ny,{B}") == read(f"URL\n{A}/{path}\n{B}") == ([whole, B], [])
+    assert read(f"{A}/{path}\n{B}", content_type="text/csv") == ([whole, B], [])
+    assert read(f"{A}/{path}\n{B}") == ([B], ["1"])
+
+
+def test_a_cell_may_still_have_a_remark_that_is_clearly_one():
+    assert read(f"Name,URL\nx,{A} (old)\ny,{B} 会社概要") == ([A, B], [])
+
+
+def test_a_formula_in_a_text_file_is_worked_out():
+    assert read('Slug,URL\na,"=HYPERLINK(""https://example.com/""&A2,""x"")"') == ([A], [])
 
 
 def test_rows_without_a_url_are_reported_by_their_first_line():

@@ -161,20 +161,25 @@ def test_other_xml_is_refused(text, cause):
 
 
 @pytest.mark.parametrize("flaw", ["<t>1 < 2</t>", "<t>棚<br>板</t>", "<t a=b/>", "</t>"])
-def test_a_broken_entry_loses_no_other_and_leaves_the_reading_partial(flaw):
+def test_a_broken_entry_loses_no_other_and_is_refused(flaw):
     bad = f"<item>{flaw}<link>{SITE}/lost</link></item>"
     items = [f"<item><link>{A}</link></item>", bad, "<item><link>b.html</link></item>", bad]
-    found = []
-    with pytest.raises(Refusal, match="broken: 2"):
-        found.extend(
-            read_document("\n".join([f"<rss xml:base='{SITE}'><channel>", *items, "</channel></rss>"]).encode())
-        )
+    found = read_document("\n".join([f"<rss xml:base='{SITE}'><channel>", *items, "</channel></rss>"]).encode())
     assert [(e.line, getattr(e, "url", None)) for e in found] == [
         ("2", A),
         ("3", None),
         ("4", f"{B}.html"),
         ("5", None),
     ]
+
+
+def test_an_entry_that_is_left_open_loses_no_other():
+    assert urls(f"<urlset><url><loc>{A}</loc><url><loc>{B}</loc></urlset>") == [A, B]
+
+
+def test_entries_that_an_unclosed_section_takes_in_make_the_reading_partial():
+    with pytest.raises(Refusal, match="Others were lost"):
+        read(f"<urlset><url><loc>{A}</loc><t><![CDATA[</url><url><loc>{B}</loc></url><url><t>]]></x></url></urlset>")
 
 
 def test_an_index_that_calls_its_children_urls_still_yields_children():
@@ -189,7 +194,5 @@ def test_the_servers_charset_counts_where_the_file_declares_none(declaration, sa
 
 
 def test_an_entry_that_breaks_after_its_address_keeps_it():
-    found = []
-    with pytest.raises(Refusal, match="broken: 1"):
-        found.extend(read_document(urlset(f"<loc>{A}</loc><image:title><新作</image:title>", B).encode()))
+    found = read_document(urlset(f"<loc>{A}</loc><image:title><新作</image:title>", B).encode())
     assert [entry.url for entry in found] == [A, B]

@@ -60,6 +60,36 @@ def test_linked_cells_and_formulas_give_their_targets():
     assert [url for _, url in read(file.getvalue())] == [A, B, C, B, C]
 
 
+@pytest.mark.parametrize(
+    "formula",
+    [
+        '=HYPERLINK("https://example.com/"&A3)',
+        '=HYPERLINK($B$1 & "/" & A3, "Open, " & A3)',
+        '=HYPERLINK(CONCATENATE("https://example.com","/",A3),"Open")',
+        "=HYPERLINK(C3,A3)",
+    ],
+)
+def test_a_link_that_a_formula_puts_together_is_worked_out(formula):
+    data = workbook(S=[["Site:", "https://example.com"], ["Slug", "URL", "Note"], ["a", formula, A]])
+    assert read(data) == [("S:3", A)]
+
+
+def test_a_formula_that_was_filled_down_leads_elsewhere_in_each_row():
+    data = workbook(S=[["a", '=HYPERLINK("https://example.com/"&A1,"A1")'], ["b", "=1"]])
+    data = patched(data, SHEET, b"<f>HYPERLINK", b'<f t="shared" ref="B1:B2" si="0">HYPERLINK')
+    assert read(patched(data, SHEET, b"<f>1</f>", b'<f t="shared" si="0"/>')) == [("S:1", A), ("S:2", B)]
+
+
+@pytest.mark.parametrize("part", ["LOWER(A1)", "Other!A1", "C1"])
+def test_a_formula_that_cannot_be_worked_out_is_named_as_the_cause(part):
+    [row] = read_document(workbook(S=[["a", f'=HYPERLINK("https://example.com/"&{part},"Open")']]))
+    assert "formula" in str(row.reason)
+
+
+def test_a_cell_with_a_space_is_the_whole_address():
+    assert read(workbook(S=[[f"{A}/red shoes"]])) == [("S:1", f"{A}/red%20shoes")]
+
+
 def test_a_file_from_another_program_reads_too():
     book = openpyxl.Workbook()
     book.active["C7"] = "Home"

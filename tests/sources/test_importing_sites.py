@@ -1,8 +1,9 @@
 import pytest
 from django.core.management import CommandError
 
+from knugi import api
 from knugi.sources import collector
-from knugi.sources import links as link_limits
+from knugi.sources import link_walk as link_limits
 from tests.sources.helpers import feed, import_urls, index, links, paths, sitemap, xml
 from tests.support.sites import html, redirect, text
 
@@ -23,6 +24,38 @@ def test_a_child_that_fails_is_reported_and_loses_no_other(shop, site, trouble):
     assert paths(shop) == ["/a"]
     assert site.url("/bad.xml") in told
     assert "could not be read: 1." in told
+
+
+@pytest.mark.parametrize("most_read", [3, 100])
+def test_following_links_adds_no_file_that_a_script_sends(shop, site, monkeypatch, most_read):
+    monkeypatch.setattr(link_limits, "MAX_READ", most_read)
+    pages = ["/doku.php?id=a", "/doku.php?id=b", "/about"]
+    files = ["/get.php?id=1", "/get.php?id=2", "/get.php?id=3"]
+    site.routes = dict.fromkeys(pages, html()) | dict.fromkeys(files[:2], text("a file"))
+    site.routes["/"] = links("/lib/exe/fetch.php?media=wiki:gone.png", *pages, *files)
+    import_urls("shop", site.origin)
+    assert sorted(paths(shop)) == sorted(["/", *pages])
+
+
+def test_an_include_pattern_that_leaves_nothing_of_a_sites_sitemap_is_named(shop, site):
+    site.routes = {"/": html(), "/sitemap.xml": sitemap(site, "/products/1")}
+    import_urls("shop", site.origin, "--keep")
+    with pytest.raises(CommandError, match=r"matches an include pattern \(/prodcuts/\)"):
+        import_urls("shop", "--include", "/prodcuts/", "--sync")
+
+
+def test_a_sitemap_with_a_broken_entry_is_loaded_and_the_chain_goes_on(shop, site):
+    site.routes = {
+        "/a": html(),
+        "/s.xml": xml(f"<urlset><url><a b></url><url><loc>{site.url('/a')}</loc></url></urlset>"),
+    }
+    load = api.create_job("load", "", "load", product=shop, source=site.url("/s.xml"))
+    api.create_job("crawl", "", "crawl", product=shop, after=load)
+    api.run_job(load)
+    assert list(shop.tasks.exclude(job_name="").values_list("job_name", "state").order_by("id")) == [
+        ("load", "succeeded"),
+        ("crawl", "succeeded"),
+    ]
 
 
 def test_a_passing_error_is_retried(make_product, site):

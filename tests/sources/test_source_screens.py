@@ -5,12 +5,16 @@ from django.contrib.auth.models import Permission
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
+from knugi.crawl.runs import start_run
 from knugi.models import Task
 from knugi.models.sources import Source, Upload
 from knugi.onboarding import add_site
 from knugi.sources.syncing import keep_source, start_due_syncs
-from tests.sources.helpers import import_urls, paths, sitemap, work
+from knugi.workers.foreground import run_now
+from tests.admin.tabs import Tab
+from tests.sources.helpers import import_urls, links, paths, sitemap, work, xml
 from tests.support.browser import console  # noqa: F401
+from tests.support.sites import html, text
 
 
 @pytest.fixture
@@ -54,6 +58,57 @@ def test_confirming_adds_what_was_previewed_without_asking_the_site_again(admin_
     assert work().output["added"] == 1
     assert (len(site.log), paths(shop, lastmod__day=2), Upload.objects.count()) == (1, ["/a"], 0)
     assert (Source.of(shop).address, Source.of(shop).pages.count()) == (site.url("/s.xml"), 1)
+
+
+@pytest.mark.parametrize("end", ["<url><a b></url></urlset>", "<url><lo"], ids=["broken entry", "cut short"])
+def test_the_preview_of_a_damaged_sitemap_can_be_confirmed(admin_client, shop, site, end):
+    site.routes["/s.xml"] = xml(f"<urlset><url><loc>{site.url('/a')}</loc></url>{end}")
+    page = preview(admin_client, "address", source=site.url("/s.xml"))
+    assert "broken" in admin_client.get(page).text
+    admin_client.post(page)
+    assert (work().state, paths(shop)) == ("succeeded", ["/known", "/a"])
+
+
+def work_through():
+    while Task.objects.live().exists():
+        run_now(lambda: Task.objects.live().earliest("id"))
+
+
+def edit(client, product, **values):
+    Tab(client, f"/admin/knugi/product/{product.pk}/change/", "[name=name]").send(**values)
+    work_through()
+
+
+def test_a_corrected_site_address_is_imported_and_crawled_in_place_of_the_old(admin_client, transactional_db, sites):
+    wrong, dead, right = sites(1), sites(2), sites(3)
+    wrong.routes, right.routes = {"/": links("/old"), "/old": html()}, {"/": links("/new"), "/new": html()}
+    product, _ = add_site("shop", wrong.origin, "none", interval_seconds=0, retries=0)
+    work_through()
+    edit(admin_client, product, address=dead.origin)
+    assert paths(product) == ["/", "/old"]
+    edit(admin_client, product, address=right.origin)
+    assert paths(product, checked_at__isnull=False, host__name="127.0.0.3") == paths(product) == ["/", "/new"]
+
+
+def test_a_new_site_address_whose_source_lists_the_same_pages_retires_none(admin_client, transactional_db, sites):
+    site, alias = sites(1), sites(2)
+    site.routes = alias.routes = {"/a": html(), "/sitemap.xml": sitemap(site, "/a")}
+    product, _ = add_site("shop", site.origin, "none", interval_seconds=0)
+    work_through()
+    edit(admin_client, product, address=alias.origin)
+    assert (paths(product), product.changes.count(), Source.of(product).pages.count()) == (["/a"], 0, 1)
+
+
+@pytest.mark.parametrize("kept", [True, False])
+def test_ticking_ignore_robots_crawls_what_was_barred(admin_client, make_product, site, kept):
+    site.routes = {"/robots.txt": text("User-agent: *\nDisallow: /a"), "/": links("/a"), "/a": html()}
+    if kept:
+        product, _ = add_site("shop", site.origin, "none", interval_seconds=0)
+    else:
+        start_run(product := make_product(urls=[site.url("/"), site.url("/a")]))
+    work_through()
+    edit(admin_client, product, ignore_robots="on")
+    assert paths(product, status=200) == ["/", "/a"]
 
 
 def test_a_preview_that_nobody_confirms_is_cleared_away(admin_client, shop):
@@ -156,6 +211,6 @@ def test_a_failed_import_stands_out_on_the_dashboard_until_one_succeeds(console,
     console.open(f"/admin/knugi/product/{product.pk}/change/").get_by_label("Site address").fill(right.origin)
     page.get_by_role("button", name="Save", exact=True).click()
     page.get_by_text(f"The URL source is now {right.origin}/").wait_for()
-    import_urls("typo", "--sync")
+    work_through()
     assert paths(product) == ["/a"]
     assert console.open("/admin/").get_by_text("failed.").count() == 0

@@ -172,7 +172,7 @@ def test_lastmod_follows_the_sitemap_and_a_feed_cannot_turn_it_back(shop, site):
 
 
 def test_a_run_day_follows_links_only_near_the_front_page(make_product, site, monkeypatch):
-    monkeypatch.setattr("knugi.sources.links.ROUTINE_READ", 2)
+    monkeypatch.setattr("knugi.sources.link_walk.ROUTINE_READ", 2)
     product = make_product()
     site.routes = {"/": links("/a"), "/a": links("/b"), "/b": links("/c"), "/c": html()}
     import_urls("shop", site.url("/"), "--keep")
@@ -209,7 +209,7 @@ def test_a_broken_links_target_leaves_once_the_link_is_mended(make_product, site
 def test_a_page_that_links_found_stays_while_it_is_linked_though_not_all_links_were_followed(
     make_product, site, monkeypatch
 ):
-    monkeypatch.setattr("knugi.sources.links.ROUTINE_READ", 1)
+    monkeypatch.setattr("knugi.sources.link_walk.ROUTINE_READ", 1)
     product = make_product()
     site.routes = {"/": links("/a"), "/a": links("/deleted", "/back"), "/deleted": html(), "/back": html()}
     import_urls("shop", site.url("/"), "--keep")

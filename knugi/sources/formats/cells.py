@@ -14,7 +14,7 @@ WRAPPED = re.compile(
     re.I | re.S | re.X,
 )
 ATTEMPT = re.compile(
-    r"(?:[a-z]+[:;]?//|h?t+ps?[:;/]|www\.|[a-z\d.-]+\.[a-z]{2,}[/:]|/\w|(?:mailto|javascript|tel):)", re.I
+    r"[a-z]+[:;]?//|h?t+ps?[:;/]|www\.|[a-z\d.-]+\.[a-z]{2,}[/:]|/\w|(?:mailto|javascript|tel):|=HYPERLINK\(", re.I
 )
 WIDE_URL = re.compile("[hｈ][tｔ]{2}[pｐ][sｓ]?[:：][/／]{2}", re.I)
 NARROW = {code: code - ord("！") + ord("!") for code in range(ord("！"), ord("～") + 1)}

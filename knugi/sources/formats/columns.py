@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import dropwhile, islice
 from typing import NamedTuple
 
@@ -37,6 +38,7 @@ class Table:
     name: str
     rows: Callable[[], Iterator[Row]]
     delimited: bool = False
+    is_plain_list: bool = False  # lines of text, and not the cells of a spreadsheet
 
     def line(self, row: Row) -> str:
         return f"{self.name}:{row.number}" if self.name else str(row.number)
@@ -44,6 +46,12 @@ class Table:
 
 def letters(index: int) -> str:
     return (letters(index // 26 - 1) if index >= 26 else "") + chr(ord("A") + index % 26)
+
+
+@lru_cache(maxsize=1024)
+def column_index(name: str) -> int:
+    """The reverse of `letters`."""
+    return sum((ord(letter) - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(name[:3]))) - 1
 
 
 class Survey:

@@ -97,6 +97,10 @@ def _is_character(reference: str) -> bool:
     return code in (9, 10, 13) or 0x20 <= code < 0xD800 or 0xE000 <= code < 0xFFFE or 0x10000 <= code <= 0x10FFFF
 
 
+class _LeftOpen(Exception):
+    """A record starts within another. The argument is where, in the data."""
+
+
 class _Reader:
     """Collects the direct children of each record.
 
@@ -111,6 +115,7 @@ class _Reader:
         self.root = ""
         self.around: list[str] = []  # The elements that are open, outside any record.
         self.first_line, self.chunk_at = 1, 0
+        self.offset = self.record_at = 0  # in the data: of what the parser is given, and of the latest record
         self.record_depth = 0
         self.fields: dict[str, tuple[str, str | None]] = {}
         self.text: list[str] = []
@@ -118,22 +123,29 @@ class _Reader:
     def read(self, data: bytes, first_line: int) -> Iterator[Entry]:
         """A record that is not well formed counts as far as it was read, and the reading goes on at the next."""
         # A wrapper of our own lets several documents follow one another, as joined files do.
-        opening, position, breaks = b"<file>", 0, 0
+        opening, position, breaks, lost_others = b"<file>", 0, 0, False
         self.first_line = first_line
         while True:
             try:
                 yield from self.parse(opening, data, position)
                 break
-            except expat.ExpatError as error:
+            except (expat.ExpatError, _LeftOpen) as error:
                 yield from self.found
-                line = self.first_line + error.lineno - 1
-                broken_at = position + self.parser.ErrorByteIndex - len(opening)
+                line = self.first_line + self.parser.CurrentLineNumber - 1
+                # Of an end tag that does not match, the parser points at the name.
+                broken_at = (
+                    error.args[0] if isinstance(error, _LeftOpen) else self.offset + self.parser.ErrorByteIndex - 2
+                )
                 # An unclosed construct fails only at the end of the file, which must not be gone over again.
-                resumed = self.next_record(data, max(broken_at, self.chunk_at + 1))
+                resumed = self.next_record(
+                    data, broken_at if isinstance(error, _LeftOpen) else max(broken_at, self.chunk_at + 1)
+                )
                 if resumed is None or (breaks := breaks + 1) > MAX_BREAKS:
                     raise Refusal(
                         "The XML is cut short or broken at line %(line)s, so nothing after that was read.", line=line
                     ) from error
+            # An unclosed comment or CDATA section takes in the records that follow it.
+            lost_others |= self.next_record(data, self.record_at + 1 if self.record_depth else broken_at) != resumed
             if self.record_depth and self.fields.keys() & {"loc", "link"}:
                 yield self.finish()
             else:
@@ -142,13 +154,14 @@ class _Reader:
             opening, position = "".join(f"<{name}>" for name in self.around).encode(), resumed
             self.bases = [self.bases[len(self.around)]]
             self.around, self.found, self.record_depth, self.field = [], [], 0, ""
-        if breaks:
-            raise Refusal("Entries whose XML is broken: %(count)s. The others were read.", count=breaks)
+        if lost_others:
+            raise Refusal("Entries whose XML is broken: %(count)s. Others were lost with them.", count=breaks)
 
     def parse(self, opening: bytes, data: bytes, position: int) -> Iterator[Entry]:
         self.parser = expat.ParserCreate("utf-8")
         self.parser.StartElementHandler = self.start
         self.parser.EndElementHandler = self.end
+        self.offset = position - len(opening)
         self.parser.Parse(opening)
         for start in range(position, len(data), HEAD):
             self.chunk_at = start
@@ -179,11 +192,14 @@ class _Reader:
             prefix, colon, local = name.lower().rpartition(":")
             if local in RECORDS.get(self.root, ()):
                 self.record, self.record_depth, self.prefix, self.fields = local, depth, prefix + colon, {}
+                self.record_at = self.offset + self.parser.CurrentByteIndex
                 self.line = str(self.first_line + self.parser.CurrentLineNumber - 1)
             else:
                 self.around.append(name)
                 self.root = local if local in RECORDS else self.root
         elif depth == self.record_depth + 1:
+            if self.fields and name.lower() == self.prefix + self.record:
+                raise _LeftOpen(self.offset + self.parser.CurrentByteIndex)
             self.start_field(name.lower().removeprefix(self.prefix), attributes)
 
     def start_field(self, name: str, attributes: dict[str, str]) -> None:

@@ -1,13 +1,14 @@
 """Read the pages from the rows of text files and sheets."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from knugi.messages import Message, Refusal
 from knugi.sources.formats.cells import URL, Rank, is_attempt, is_url, plain_name, rank, unwrap
 from knugi.sources.formats.columns import Survey, Table
 from knugi.sources.formats.entries import Entry, Retired, entry, is_marked, rejected
-from knugi.sources.formats.labels import without_label
+from knugi.sources.formats.formulas import HYPERLINK
+from knugi.sources.formats.labels import are_labelled, readings, without_label
 
 GAP = re.compile(r"[\s、]")
 BETWEEN_URLS = re.compile(r"[\r\n]+|(?<=\S)(?:[,;]?\s+|、\s*)(?=https?://)", re.I)
@@ -46,6 +47,7 @@ def _pages(survey: Survey, index: int, base: str | None) -> Iterator[Entry]:
     lastmod_index, retired_index = survey.named("lastmod"), survey.named("retired")
     # Under a header that is surely one, every row counts. Otherwise titles may go on until the first URL.
     begun = rank(survey.name(index)) <= (Rank.PAGE if len(survey.header.cells) > 1 else Rank.URL)
+    address_in = _address_reader(survey, index)
     for row in survey.table.rows():
         if row.number < survey.start or row.is_comment():
             continue
@@ -54,10 +56,13 @@ def _pages(survey: Survey, index: int, base: str | None) -> Iterator[Entry]:
             yield Retired()
         elif survey.overflows(row) and SEVERED.fullmatch(f"{cell[-1:]} {row.cells.get(index + 1, '')}"):
             yield rejected(line, cell, Message("The URL seems to go on in the next cell. Put it in double quotes."))
+        elif HYPERLINK.match(cell):
+            reason = Message("The formula's address could not be worked out. Put the address in a column of its own.")
+            yield rejected(line, cell, reason)
         elif URL.match(cell) or is_attempt(cell):
             begun = True
             lastmod = "" if lastmod_index is None else row.cells.get(lastmod_index, "")
-            yield from _cell_entries(line, cell, lastmod, base)
+            yield from _cell_entries(line, cell, lastmod, base, address_in)
         elif TOTAL.fullmatch(plain_name(next(iter(row.cells.values())))) and not row.has_url():
             continue
         elif not cell:
@@ -67,7 +72,20 @@ def _pages(survey: Survey, index: int, base: str | None) -> Iterator[Entry]:
             yield entry(line, cell)
 
 
-def _cell_entries(line: str, cell: str, lastmod: str, base: str | None) -> Iterator[Entry]:
+def _address_reader(survey: Survey, index: int) -> Callable[[str], str | None]:
+    """Words after a URL may be its end or a label. A cell holds one value, but a line of a plain list may hold both."""
+    if not survey.table.is_plain_list:
+        return without_label
+    if are_labelled([unwrap(cell) for row in survey.body if is_url(cell := row.cells.get(index, ""))]):
+        return lambda text: next(iter(readings(text)), None)
+    if rank(survey.name(index)) <= Rank.PAGE:  # a column that was copied with its header
+        return without_label
+    return lambda text: found[0] if len(found := readings(text)) == 1 else None
+
+
+def _cell_entries(
+    line: str, cell: str, lastmod: str, base: str | None, address_in: Callable[[str], str | None]
+) -> Iterator[Entry]:
     """A cell may hold several URLs, or a remark after one."""
     if cell[0] != "/" and not GAP.search(cell):
         yield entry(line, cell, lastmod)
@@ -75,7 +93,7 @@ def _cell_entries(line: str, cell: str, lastmod: str, base: str | None) -> Itera
     for part in BETWEEN_URLS.split(cell):
         text = unwrap(END_COMMENT.split(part)[0])
         if is_url(text):
-            address = without_label(text)
+            address = address_in(text)
             doubt = Message("It is unclear where the URL ends. Put other text in a column of its own.")
             yield entry(line, address, lastmod) if address else rejected(line, text, doubt)
         elif text:

@@ -3,12 +3,14 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import islice
 
 from knugi.messages import Refusal
 from knugi.sources.formats.cells import COMMENT, PADDING, Rank, is_url, rank
 from knugi.sources.formats.columns import Row, Table
 from knugi.sources.formats.entries import MAX_URLS, check_count
+from knugi.sources.formats.formulas import with_links
 
 DELIMITERS = "\t;,|"
 SAMPLE_LINES = 200
@@ -56,7 +58,8 @@ def text_table(name: str, text: str, column: str | None, *, is_csv: bool) -> Tab
     sample = list(islice((line[:SAMPLE_WIDTH] for line in lines(text) if line.strip()), SAMPLE_LINES))
     evidence = {delimiter: _evidence(sample, delimiter, bool(column), is_csv) for delimiter in DELIMITERS}
     delimiter = max(evidence, key=evidence.__getitem__)
-    return delimited_table(name, text, delimiter if evidence[delimiter] else "")
+    table = delimited_table(name, text, delimiter if evidence[delimiter] else "")
+    return replace(table, is_plain_list=not (table.delimited or is_csv))
 
 
 def delimited_table(name: str, text: str, delimiter: str) -> Table:
@@ -68,7 +71,7 @@ def delimited_table(name: str, text: str, delimiter: str) -> Table:
             if filled := {index: value for index, cell in enumerate(cells) if (value := cell.strip(PADDING))}:
                 yield Row(number, filled)
 
-    return Table(name, rows, delimited=bool(delimiter))
+    return Table(name, lambda: with_links(rows()), delimited=bool(delimiter))
 
 
 def _unsplit(source: Iterable[str]) -> Iterator[tuple[int, list[str]]]:

@@ -13,13 +13,15 @@ from xml.parsers import expat
 from zipfile import BadZipFile, ZipFile, ZipInfo
 
 from knugi.messages import Refusal
-from knugi.sources.formats.cells import PADDING, is_url, unwrap
-from knugi.sources.formats.columns import Row, Table
+from knugi.sources.formats.cells import PADDING, is_url
+from knugi.sources.formats.columns import Row, Table, column_index
 from knugi.sources.formats.entries import check_count, check_size
+from knugi.sources.formats.formulas import HYPERLINK, moved, with_links
 
 MAX_SHEETS = 200
 MAX_COLUMNS = 16_384
 ESCAPE = re.compile(r"_x(00[0-9A-Fa-f]{2})_")
+NOT_TO_THE_WEB = re.compile(r'[^(]*\(\s*"(?!http)', re.I)
 DIGITS = "0123456789"
 
 Links = dict[tuple[int, int], str]
@@ -106,14 +108,9 @@ def _relations(archive: ZipFile, part: str) -> dict[str, Relation]:
     return relations
 
 
-@lru_cache(maxsize=1024)
-def _column(letters: str) -> int:
-    return sum((ord(letter) - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters[:3]))) - 1
-
-
 def _position(reference: str) -> tuple[int, int]:
     letters = reference.rstrip(DIGITS)
-    return int(reference[len(letters) :]), _column(letters)
+    return int(reference[len(letters) :]), column_index(letters)
 
 
 def _links(archive: ZipFile, path: str) -> Links:
@@ -133,9 +130,13 @@ def _links(archive: ZipFile, path: str) -> Links:
 
 def _rows(archive: ZipFile, path: str, strings: list[str], links: Links) -> Iterator[Row]:
     cells = _Cells(strings, links)
-    for _ in _parse(archive, path, cells.parser):
-        yield from cells.rows
-        cells.rows.clear()
+
+    def parsed() -> Iterator[Row]:
+        for _ in _parse(archive, path, cells.parser):
+            yield from cells.rows
+            cells.rows.clear()
+
+    return with_links(parsed())
 
 
 class _Cells:
@@ -151,11 +152,14 @@ class _Cells:
         self.shared = self.phonetic = False
         self.value: list[str] = []
         self.formula: list[str] = []
+        # A formula that was filled down is stored once, with the row and the column of its first cell.
+        self.filled: dict[str, tuple[str, int, int]] = {}
+        self.filled_id = ""
 
     def start(self, name: str, attributes: dict[str, str]) -> None:
         match _local(name):
             case "c":
-                self.column = _column(attributes["r"].rstrip(DIGITS)) if "r" in attributes else self.column + 1
+                self.column = column_index(attributes["r"].rstrip(DIGITS)) if "r" in attributes else self.column + 1
                 self.shared = attributes.get("t") == "s"
             case "v" | "t" if not self.phonetic:
                 self.parser.CharacterDataHandler = self.value.append
@@ -163,6 +167,7 @@ class _Cells:
                 self.row, self.column = Row(int(attributes.get("r", self.row.number + 1)), {}), -1
             case "f":
                 self.parser.CharacterDataHandler = self.formula.append
+                self.filled_id = attributes.get("si", "")
             case "rPh":  # The reading that Japanese Excel stores beside whatever was typed.
                 self.phonetic = True
 
@@ -192,9 +197,23 @@ class _Cells:
         text = self.take_text()
         if self.shared and text:
             text = self.strings[int(text)]
-        if not self.links and not self.formula:
+        if not (self.links or self.formula or self.filled_id):
             return text
-        link = self.links.get((self.row.number, self.column)) or unwrap("".join(self.formula))
+        formula = self.take_link_formula()
+        if is_url(text) and not text.endswith(("…", "...")):
+            return text
+        return self.links.get((self.row.number, self.column)) or formula or text
+
+    def take_link_formula(self) -> str:
+        """The cell's HYPERLINK formula, unless that leads to a place in the workbook or to a mail address."""
+        formula, filled_id = f"={''.join(self.formula)}", self.filled_id
         self.formula.clear()
-        in_full_view = is_url(text) and not text.endswith(("…", "..."))
-        return link if is_url(link) and not in_full_view else text
+        self.filled_id = ""
+        if filled_id in self.filled and formula == "=":
+            formula, row, column = self.filled[filled_id]
+            return moved(formula, self.row.number - row, self.column - column)
+        if not HYPERLINK.match(formula) or NOT_TO_THE_WEB.match(formula):
+            return ""
+        if filled_id:
+            self.filled[filled_id] = (formula, self.row.number, self.column)
+        return formula

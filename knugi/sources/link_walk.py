@@ -1,7 +1,8 @@
 """Finding a site's pages by following its own links, nearest first."""
 
 import time
-from collections import deque
+from collections import Counter, deque
+from urllib.parse import parse_qsl
 
 from knugi.extract.headers import is_html
 from knugi.extract.links import links_to_follow
@@ -31,6 +32,9 @@ class LinkWalk:
         self._site = _host_and_port(start.final_url)
         self._seen = {start.url}
         self._waiting: deque[str] = deque()
+        # Of the addresses with a query, by what comes before it: how many were found, and those that gave a file.
+        self._scripts: Counter[str] = Counter()
+        self._file_scripts: set[str] = set()
 
     def run(self) -> None:
         pages, minutes = (ROUTINE_READ, ROUTINE_MINUTES) if self._collector.routine else (MAX_READ, MAX_MINUTES)
@@ -47,7 +51,7 @@ class LinkWalk:
             read += 1
             self._collector.work.progress(len(self._collector.found_urls))
         for url in self._waiting:
-            self._collector.take(Found(url))
+            self._take_unseen(url)
         if self._waiting or len(self._seen) >= MAX_FOUND:
             self._collector.note(
                 Message(
@@ -61,15 +65,24 @@ class LinkWalk:
             )
 
     def _visit(self, fetch: Fetch) -> None:
-        if fetch.outcome == "robots_blocked" or (fetch.ok and not is_html(fetch.headers, fetch.body)):
+        if fetch.outcome == "robots_blocked":
             return
         if not fetch.ok:
-            self._collector.take(Found(fetch.url))
+            self._take_unseen(fetch.url)
+        elif not is_html(fetch.headers, fetch.body):
+            self._file_scripts.add(fetch.url.partition("?")[0])
         elif self._is_own(fetch.final_url):
             self._seen.add(fetch.final_url)
             self._collector.take(Found(fetch.final_url))
             for link in links_to_follow(fetch.final_url, fetch.headers, fetch.body):
                 self._offer(link)
+
+    def _take_unseen(self, url: str) -> None:
+        """One that was not read, or that failed, counts as a page unless it looks like `fetch.php?media=logo.png`."""
+        script, _, query = url.partition("?")
+        names_one = any(names_a_file(f"{origin_of(url)}/{value}") for _, value in parse_qsl(query))
+        if not (names_one or (query and script in self._file_scripts)):
+            self._collector.take(Found(url))
 
     def _offer(self, link: str) -> None:
         try:
@@ -83,7 +96,11 @@ class LinkWalk:
         if self._collector.patterns.excludes(url):
             self._collector.take(Found(url))
         elif self._robots_allow(url):
-            self._waiting.append(url)
+            script, _, query = url.partition("?")
+            self._scripts[script] += bool(query)
+            # One answer of a script that has several addresses shows whether it sends pages, so that is read at once.
+            is_probe = query and self._scripts[script] == 2
+            (self._waiting.appendleft if is_probe else self._waiting.append)(url)
 
     def _is_own(self, url: str) -> bool:
         return _host_and_port(url) == self._site and self._collector.in_folder(url)

@@ -17,6 +17,7 @@ from knugi.extract.facts import PageFacts, read_anew
 
 _WRONG_PAGE = codes_about(About.WRONG_PAGE)
 _OF_A_READING = {*PageFacts.__annotations__, "text", "links"} - {"version"}
+_OF_THE_HEAD = {"noindex", "robots", "canonical", "canonicals", "refresh"}
 
 
 class Baseline:
@@ -66,10 +67,11 @@ class Baseline:
             return _OF_A_READING
         if self.seen.view != "rendered" or not rendering:
             return self.past.memory.scripted
-        if before == "sent" or (before == "plain" and not rendering.speaks_for_group):
-            was_shell = self.past.text and self.past.text.drawn_by_script
-            return ["links", *_scripted(self.seen), *(["text"] if was_shell else [])]
-        return ()
+        was_shell = self.past.text and self.past.text.drawn_by_script
+        parts = {"links", *_scripted(self.seen), *(["text"] if was_shell else [])}
+        if before == "outdated":  # an earlier release saw less of the body, and the same head unless it drew nothing
+            return parts if was_shell else parts - _OF_THE_HEAD
+        return parts if before == "sent" or (before == "plain" and not rendering.speaks_for_group) else ()
 
     def _take_as_always_so(self, facts: PageFacts, last: PageFacts, parts: Collection[str]) -> None:
         memory = replace(self.past.memory)
@@ -120,12 +122,16 @@ class Baseline:
             return
         result.judged |= codes_about(About.RENDERING)
         if rendering.failure:
+            result.judged -= {"script_too_long"}
             result.problems.append(Problem("render_failed", "", {"failure": rendering.failure}))
             if self.past.memory.view not in ("rendered", "sampled"):  # it may never have rendered
                 result.always_so |= {("render_failed", "")}
             if rendering.sent["noindex"] and not self.seen.redirects:
                 result.problems.append(Problem("became_noindex" if result.memory.indexable else "noindex", "", {}))
                 result.verdict = "noindex" if result.verdict == "unknown" else result.verdict
+        if rendering.long_script:
+            result.problems.append(Problem("script_too_long", "", {"url": rendering.long_script}))
+            result.always_so |= {("script_too_long", "")}  # the sizes of earlier scripts are not kept
         if rendering.errors or rendering.failed_requests:
             diagnosis = [next(iter(rendering.errors), ""), list(next(iter(rendering.failed_requests), []))]
             for problem in result.problems:

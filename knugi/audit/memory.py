@@ -50,7 +50,8 @@ class Memory:
     was: Aspects = field(default_factory=dict)
     # Of a listing that has lost its excerpts: the amount of text with which it has them again.
     full_text: int = 0
-    # How its baseline was seen: `view` as in `Observation`, or "other" when that was on another device.
+    # How its baseline was seen: `view` as in `Observation`, "other" when that was on another device, or "outdated"
+    # when a release that drew less of pages rendered it.
     device: str = "desktop"
     view: str = "sent"
     # Which of the baseline's facts, "text" and "links" came from scripts.

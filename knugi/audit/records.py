@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from knugi.audit.memory import Memory
 from knugi.audit.own_text import Repeated
+from knugi.audit.targets import TargetAnswer
 from knugi.extract import PageFacts
 from knugi.extract.link_list import LinkList
 from knugi.extract.reading import BodyText
@@ -17,16 +18,19 @@ MAX_KEY = 200
 
 
 class Rendering(NamedTuple):
-    """What happened in the browser. The values after `failure` are there only without one."""
+    """What happened in the browser. The values after `assets` are there only without one."""
 
     sent: PageFacts
     errors: list[str]
     failed_requests: list[tuple[str, str]]  # each address, with its status or cause
-    failure: str  # timeout, crashed, too_much or refused
+    failure: str  # one of `codes.rendering.FAILURES`, or ""
+    assets: Mapping[str, TargetAnswer] = {}  # the scripts and stylesheets that were fetched for it, by address
     differences: Sequence[str] = ()  # the parts that matter, and that scripts changed
     scripted: Sequence[str] = ()  # all the facts that scripts changed
     sides: Mapping[str, list[Any]] = {}  # each part in short, as sent and as rendered
     screenshot: bytes = b""
+    with_images: bool = False  # of the screenshot
+    long_script: str = ""  # the address of one that Googlebot would cut
     # Scripts have changed another page of its group, and left none alone in this run. So a difference is the group's.
     speaks_for_group: bool = False
 

@@ -58,7 +58,7 @@ class PageObserver:
                 amend(fetch)
             if fetch.ok:
                 reading = self._reader.call(read_page, fetch.final_url, fetch.headers, fetch.body, self._watched)
-                if judged := self.renderer.read(host, twin_of or url, fetch, reading, seen):
+                if judged := self.renderer.read(host, twin_of or url, fetch, reading, seen, is_retry=is_retry):
                     seen.facts, seen.text, seen.wording, seen.links = judged
         seen.googlebot_blocked = not robots.allows(url, GOOGLEBOT)
         if not seen.googlebot_blocked:

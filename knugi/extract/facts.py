@@ -84,6 +84,7 @@ class PageFacts(TypedDict):
     jsonld_ignored: NotRequired[list[IgnoredBlock]]
     too_long: NotRequired[bool]  # the HTML goes on past what Googlebot reads, and only that much was read
     preloads_modules: NotRequired[bool]
+    shadow_trees: NotRequired[bool]  # it has some, which were read as part of it
     tags: NotRequired[list[str]]  # the ids of analytics snippets
     watched: list[Watched]
     cut: list[str]  # which of "h1s", "canonicals", "hreflang", "items" and "watched" reached their bound
@@ -106,6 +107,7 @@ READ_SINCE = (
     ReadSince(3, _BODY, lambda before, after: after.get("too_long")),
     # An empty block of JSON-LD is no error.
     ReadSince(3, ("jsonld_invalid", "jsonld_errors"), lambda before, after: before["jsonld_invalid"]),
+    ReadSince(4, (*_BODY, "watched", "shadow_trees"), lambda before, after: after.get("shadow_trees")),
     # More services are known, and more ways to write their snippets.
     ReadSince(4, ("tags",), lambda before, after: {*after.get("tags", ())} > {*before.get("tags", ())}),
     ReadSince(4, ("links",), lambda before, after: after.get("preloads_modules")),

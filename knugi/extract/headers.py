@@ -8,6 +8,7 @@ from w3lib.encoding import html_to_unicode
 from knugi.extract.facts import Headers
 
 XHTML = "application/xhtml+xml"
+GOOGLEBOT_BYTES = 2 * 2**20  # it fetches this much of each file, uncompressed
 
 _LINK = re.compile(r'<([^<>]*)>((?:"(?:[^"\\]|\\.)*+"?|[^,"])*+)')
 _PARAMETER = re.compile(r';\s*+([^\s=;]++)\s*+(?:=\s*+(?:"((?:[^"\\]|\\.)*+)"?|([^;\s]*)))?')

@@ -8,40 +8,49 @@ from turbohtml import Element
 from knugi.extract.analytics import analytics_tags
 from knugi.extract.body_text import read_text
 from knugi.extract.dom import Dom, visible_text
+from knugi.extract.drafts import Budget
 from knugi.extract.facts import VERSION, Headers, PageFacts, Watch
-from knugi.extract.headers import decode, is_html, values_of
+from knugi.extract.headers import GOOGLEBOT_BYTES, decode, is_html, values_of
+from knugi.extract.jsonld import MAX_ERRORS, JsonLd
 from knugi.extract.links import Links, declared_base, refresh_target
+from knugi.extract.microdata import Microdata
 from knugi.extract.page_links import read_links
+from knugi.extract.rdfa import Rdfa
 from knugi.extract.reading import Reading
 from knugi.extract.robots import AGENTS, robots_rules
-from knugi.extract.structured import read_structured_data
 from knugi.extract.text import MAX_NAME, MAX_URL, tidy
+from knugi.extract.vocabulary import short_name
 
-GOOGLEBOT_BYTES = 2 * 2**20  # it reads this much of a page, uncompressed
 MAX_REPEATS = 10  # titles, descriptions and h1s
 MAX_HEADINGS = 30
 MAX_HEADING_TEXT = 200
 MAX_OPEN_GRAPH = 20
+MAX_SCHEMA_TYPES = 100
 
 _SCRIPT_TAG = re.compile(r"<(/?)script\b", re.I)
 _ROBOTS_METAS = ",".join(f"meta[name~={agent} i]" for agent in AGENTS)
 
 
-def read_page(url: str, headers: Headers, body: bytes, watched: Sequence[Watch]) -> Reading:
+def read_page(
+    url: str, headers: Headers, body: bytes, watched: Sequence[Watch], *, is_rendered: bool = False
+) -> Reading:
+    """Googlebot's limit is on what it fetches, so a rendered page is read whole."""
     facts, links = _no_facts(), Links()
     base, robots_metas, refreshes = url, [], values_of(headers, "refresh")
     text, encoding, dom = "", "utf-8", None
     if is_html(headers, body):
         encoding, text = decode(headers, body, url)
-        if len(body) > GOOGLEBOT_BYTES:
+        if len(body) > GOOGLEBOT_BYTES and not is_rendered:
             facts["too_long"] = True
         dom = Dom(_first_part(headers, body, url) if "too_long" in facts else text)
         if declared := declared_base(dom, url):
             base, facts["base"] = declared, tidy(declared, MAX_URL)
         facts["html"] = True
+        if dom.has_shadow_trees:
+            facts["shadow_trees"] = True
         _read_head(dom, facts)
         _read_headings(dom, facts)
-        read_structured_data(dom, base, facts)
+        _read_structured_data(dom, base, facts)
         links.read_page(dom, base, encoding)
         robots_metas = _robots_metas(dom)
         refreshes += _contents(dom, "meta[http-equiv=refresh i]")
@@ -107,6 +116,30 @@ def _read_headings(dom: Dom, facts: PageFacts) -> None:
 
 def _alt_text(heading: Element) -> str:
     return tidy(" ".join(image.attr("alt") or "" for image in heading.select("img")))
+
+
+def _read_structured_data(dom: Dom, base: str, facts: PageFacts) -> None:
+    jsonld, budget = JsonLd(dom, base), Budget()
+    readers: dict[str, JsonLd | Microdata | Rdfa] = {
+        "JSON-LD": jsonld,
+        "Microdata": Microdata(dom, base),
+        "RDFa": Rdfa(dom, base),
+    }
+    types = set()
+    for syntax, reader in readers.items():
+        for draft in reader.drafts:
+            types.update(draft.types)
+            if budget.allows_more():
+                item = budget.item(draft)
+                item["syntax"] = syntax
+                facts["items"].append(item)
+    facts["schema_types"] = sorted({tidy(short_name(name), MAX_NAME) for name in types} - {""})[:MAX_SCHEMA_TYPES]
+    facts["jsonld_errors"] = jsonld.errors
+    facts["jsonld_invalid"] = bool(jsonld.errors)
+    if jsonld.ignored:
+        facts["jsonld_ignored"] = jsonld.ignored[:MAX_ERRORS]
+    if budget.exceeded or any(reader.cut for reader in readers.values()):
+        facts["cut"].append("items")
 
 
 def _no_facts() -> PageFacts:

@@ -6,8 +6,9 @@ from bs4 import BeautifulSoup
 from bs4 import Comment as SoupComment
 from bs4 import Doctype as SoupDoctype
 from bs4.builder import HTMLTreeBuilder
-from turbohtml import Comment, Doctype, Element, Node, Text, parse
+from turbohtml import Comment, Doctype, Element, Node, Text
 
+from knugi.extract.dom import Dom
 from knugi.messages import Refusal
 
 MAX_NODES = 200_000
@@ -15,7 +16,7 @@ MAX_NODES = 200_000
 
 def build_soup(text: str) -> BeautifulSoup:
     """Refuses a page of too many nodes."""
-    return BeautifulSoup("", builder=_BrowserTree(parse(text, positions=False)))
+    return BeautifulSoup("", builder=_BrowserTree(Dom(text, scripting=False).document))
 
 
 class _BrowserTree(HTMLTreeBuilder):

@@ -34,6 +34,8 @@ class Screenshot(models.Model):
     # The page had no open regression.
     is_sound = models.BooleanField()
     image = models.BinaryField()
+    # A spot check does not fetch the page's images.
+    with_images = models.BooleanField(default=True, db_default=True)
 
     class Meta:
         db_table = "screenshots"

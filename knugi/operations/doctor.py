@@ -24,8 +24,7 @@ from knugi.models.alerts import Delivery
 from knugi.net import tunnel
 from knugi.net.fetch import Deadline, Failure
 from knugi.net.proxy import Proxy
-from knugi.rendering.installation import chromium_path
-from knugi.rendering.trial import try_browser
+from knugi.rendering.renderer import try_browser
 
 OK, WARN, FAIL = "ok", "warn", "FAIL"
 
@@ -187,8 +186,10 @@ def _last_pass(last: Pass | None) -> Verdict:
 
 
 def _rendering() -> Verdict:
-    advice = try_browser()
-    return Verdict(FAIL, "pages are read as sent", str(advice)) if advice else Verdict(OK, f"{chromium_path()} starts")
+    found = try_browser()
+    if isinstance(found, str):
+        return Verdict(OK, f"{found} starts")
+    return Verdict(FAIL, "pages are read as sent", str(found))
 
 
 def _alerts() -> Verdict:

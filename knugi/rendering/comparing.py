@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 from knugi.audit import thresholds
 from knugi.audit.changes import fact_changes
 from knugi.audit.spelling import site_of
-from knugi.extract import Headers, PageFacts, Watch, read_page
+from knugi.extract import Headers, PageFacts, Watch
 from knugi.extract.link_list import LINK
+from knugi.extract.page import read_page
 from knugi.extract.reading import BodyText, Reading
 from knugi.extract.text import web_address
 
@@ -25,7 +26,7 @@ def compare(
     url: str, headers: Headers, sent: Reading, html: str, leads_to: str, watched: Sequence[Watch]
 ) -> ScriptEffects:
     own_headers = [*headers, ("Content-Type", "text/html; charset=utf-8")]
-    rendered = read_page(url, own_headers, html.encode(errors="replace"), watched)
+    rendered = read_page(url, own_headers, html.encode(errors="replace"), watched, is_rendered=True)
     _keep_what_was_sent(sent.facts, rendered.facts)
     if leads_to and not rendered.facts["refresh"] and (target := web_address(url, leads_to)) != url:
         rendered.facts["refresh"] = target
@@ -52,9 +53,11 @@ def _keep_what_was_sent(sent: PageFacts, rendered: PageFacts) -> None:
     if sent["noindex"]:
         rendered["noindex"], rendered["robots"] = True, sorted({*rendered["robots"], "noindex"})
     rendered["tags"] = sorted({*sent.get("tags", []), *rendered.get("tags", [])})
-    rendered.pop("too_long", None)
     if "too_long" in sent:
         rendered["too_long"] = True
+        # The browser was given the first part only, while fields are watched in the whole page.
+        drawn = {each["name"]: each for each in rendered["watched"] if each["value"]}
+        rendered["watched"] = [drawn.get(each["name"], each) for each in sent["watched"] or rendered["watched"]]
 
 
 def _is_other_text(sent: BodyText, rendered: BodyText) -> bool:

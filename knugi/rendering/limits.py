@@ -5,8 +5,12 @@ IDLE_SECONDS = 60  # after which an unused browser is closed
 
 PAGE_SECONDS = 30
 # A page's timers are run for this long, on a clock that skips their waits.
-TIMER_SECONDS = 5
+TIMER_SECONDS = 4
+# The window is then made this tall, and the timers get up to so many more seconds while the page keeps growing.
+TALL_PIXELS = 12_000
+GROWING_SECONDS = 4
 SCRIPT_MEGABYTES = 512
+PROCESS_MEGABYTES = 1024  # resident, for each of the browser's processes
 REQUESTS = 500
 BYTES = 50 * 2**20
 REQUEST_SECONDS = 10

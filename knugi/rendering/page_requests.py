@@ -6,87 +6,108 @@ from collections.abc import Hashable
 from dataclasses import replace
 from typing import NamedTuple
 
-from cachetools import TTLCache
+from cachetools import TLRUCache, TTLCache
 
-from knugi.extract.headers import values_of
+from knugi.audit.targets import TargetAnswer, judge_target
+from knugi.extract.headers import GOOGLEBOT_BYTES, values_of
+from knugi.extract.link_list import ASSETS
 from knugi.hosts.client import PoliteClient
+from knugi.hosts.leases import back_off
 from knugi.messages import Refusal
 from knugi.models import Host
 from knugi.net.budget import OverBudget
-from knugi.net.client import MAX_REDIRECTS, REDIRECT_STATUSES
-from knugi.net.fetch import Failure, Fetch
-from knugi.net.headers import redirect_target
-from knugi.net.urls import host_of, normalise, origin_of
+from knugi.net.client import REDIRECT_STATUSES
+from knugi.net.fetch import Fetch
+from knugi.net.urls import host_of, normalise
 from knugi.rendering import limits
 from knugi.rendering.collectors import is_collector
 
-_CODE = ("script", "stylesheet")
-_DATA = ("xhr", "fetch")
 _MEDIA = ("image", "media", "font")
 # The client writes these itself, or they would tell of the browser in the place of the product's User-Agent.
 _NOT_PASSED_ON = ("host", "connection", "content-length", "accept-encoding", "user-agent", "sec-ch-", ":")
-_KEPT_ACROSS_ORIGINS = ("accept", "accept-language", "content-type", "origin")
 
 _cache: TTLCache[Hashable, Fetch] = TTLCache(
     limits.CACHE_BYTES, limits.CACHE_SECONDS, getsizeof=lambda fetch: fetch.size + 2000
 )
-_cache_lock = threading.Lock()
+# By task and host, the answer that asked for a pause. It is given in the host's place until that is over.
+_pauses: TLRUCache[Hashable, Fetch] = TLRUCache(1000, lambda _, fetch, now: now + (fetch.retry_after or back_off(0)))
+# By task and address, the assets whose last answer was a fault.
+_failing: TTLCache[Hashable, bool] = TTLCache(10_000, limits.CACHE_SECONDS)
+_lock = threading.Lock()
 
 
 class Request(NamedTuple):
-    kind: str  # Chromium's resource type
+    kind: str  # "script", "stylesheet", "data", one of `_MEDIA`, or any other, which is not fetched
     method: str
     url: str
     headers: dict[str, str]
-    body: bytes | None
+    body: bytes
+    first_url: str  # the address that the page asked for, before any redirect
 
 
 class PageRequests:
-    """`failed` has each address that gave the page nothing, with the status or the cause.
+    """What is noted here goes by the address that the page asked for.
 
     `failure` is set when it is Knugi that the page was denied something for, so that what it shows means nothing.
     """
 
     def __init__(self, client: PoliteClient, host: Host, page_url: str, *, with_media: bool) -> None:
-        self.failed: dict[str, str] = {}
+        self.assets: dict[str, TargetAnswer] = {}  # of the scripts and stylesheets that were not in the cache
+        self.too_long: set[str] = set()  # the scripts that Googlebot would cut
         self.failure = ""
         self.is_over_budget = False
-        self._client, self._host, self._page_url = client, host, page_url
-        self._kinds = _CODE + _DATA + (_MEDIA if with_media else ())
+        self.was_throttled = False  # some host asked for a pause
+        self.with_media = with_media
         self._count = self._bytes = 0
+        self._client, self._host, self._page_url = client, host, page_url
+        self._failed: dict[str, tuple[str, str]] = {}  # the kind of request, and the status or the cause
         self._media_until: float | None = None
         self._timed_out: set[str] = set()
         self._robots_lock = threading.Lock()
 
     def wants(self, kind: str) -> bool:
-        """Beacons, event streams, frames and prefetches are among those that are never fetched."""
-        return kind in self._kinds
+        """Beacons, event streams and prefetches are among those that are never fetched."""
+        return kind in (*ASSETS, "data") or (self.with_media and kind in _MEDIA)
 
     def answer(self, request: Request) -> Fetch | None:
-        """The final answer, or None when there is none to give. Several threads may call this at once."""
+        """One answer, which may be a redirect, or None when there is none. Several threads may call this at once."""
         try:
-            url = normalise(request.url)
+            url, first_url = normalise(request.url), normalise(request.first_url)
         except Refusal:
             return None
         if is_collector(url, self._page_url) or not self._has_room(request.kind):
             return None
         self._count += 1
         headers = {name: value for name, value in request.headers.items() if not name.startswith(_NOT_PASSED_ON)}
+        request = request._replace(url=url, first_url=first_url, headers=headers)
         try:
-            fetch = self._cached_or_fetched(request._replace(url=url, headers=headers))
+            fetch = self._asset(request) if request.kind in ASSETS else self._send(request)
         except OverBudget:
             self.is_over_budget = True
             return None
-        if fetch is None:
-            return None
         self._bytes += fetch.size
-        if not fetch.ok and request.kind not in _MEDIA:
-            self.failed[url] = str(fetch.final_status) if fetch.outcome == "fetched" else fetch.cause or fetch.outcome
-            if host_of(url) == host_of(self._page_url) and (fetch.challenge or fetch.final_status == 429):
-                self.failure = "refused"
-            elif fetch.cause == "proxy":
-                self.failure = "proxy"
+        if request.kind == "script" and fetch.ok and fetch.size > GOOGLEBOT_BYTES:
+            self.too_long.add(first_url)
+        if not (fetch.ok or _is_redirect(fetch) or request.kind in _MEDIA):
+            self._note_failure(request, fetch)
         return fetch if fetch.outcome == "fetched" else None
+
+    def failures(self) -> list[tuple[str, str]]:
+        """Each address that gave the page nothing, with the status or the cause. The likeliest to matter are first."""
+        order = sorted(self._failed, key=lambda url: (not self._is_own(url), self._failed[url][0] != "script", url))
+        return [(url, self._failed[url][1]) for url in order]
+
+    def _note_failure(self, request: Request, fetch: Fetch) -> None:
+        why = str(fetch.final_status) if fetch.outcome == "fetched" else fetch.cause or fetch.outcome
+        self._failed[request.first_url] = request.kind, why
+        self.was_throttled |= _asks_for_pause(fetch)
+        if self._is_own(request.url) and (fetch.challenge or _asks_for_pause(fetch)):
+            self.failure = "refused"
+        elif fetch.cause == "proxy":
+            self.failure = "proxy"
+
+    def _is_own(self, url: str) -> bool:
+        return host_of(url) == host_of(self._page_url)
 
     def _has_room(self, kind: str) -> bool:
         """Images get a part of the limits only, so that a screenshot never costs a page its rendering."""
@@ -98,43 +119,40 @@ class PageRequests:
             self.failure = self.failure or "too_much"
         return not self.failure
 
-    def _cached_or_fetched(self, request: Request) -> Fetch | None:
-        if request.kind not in _CODE:
-            return self._follow(request)
+    def _asset(self, request: Request) -> Fetch:
+        """No cookie is cached, since it belongs to one page. A redirect that sets one is asked for each time."""
         key = self._client.task, request.url, request.headers.get("origin")
-        with _cache_lock:
-            fetch = _cache.get(key)
-        if not fetch and (fetch := self._follow(request)) and fetch.ok:
-            headers = [(name, value) for name, value in fetch.headers if name.lower() != "set-cookie"]
-            with _cache_lock:
+        with _lock:
+            if fetch := _cache.get(key):
+                return fetch
+        fetch = self._send(request)
+        headers = [(name, value) for name, value in fetch.headers if name.lower() != "set-cookie"]
+        if fetch.ok or (_is_redirect(fetch) and headers == fetch.headers):
+            with _lock:
                 _cache[key] = replace(fetch, headers=headers)
+        whole = replace(fetch, url=request.first_url)
+        if not _is_redirect(fetch) and (answer := judge_target(request.kind, whole, own=self._is_own(request.url))):
+            self._note_asset(request.first_url, answer)
         return fetch
 
-    def _follow(self, request: Request) -> Fetch | None:
-        """The browser would follow a redirect without asking, so the redirects are followed here."""
-        origin = origin_of(request.url)
-        for _ in range(MAX_REDIRECTS + 1):
-            fetch = self._send(request)
-            locations = values_of(fetch.headers, "location")
-            if fetch.final_status not in REDIRECT_STATUSES or not locations:
-                if origin_of(request.url) != origin:  # the browser would take its cookies for the first origin's
-                    fetch.headers = [(name, value) for name, value in fetch.headers if name.lower() != "set-cookie"]
-                return fetch
-            try:
-                request = _redirected(request, fetch.final_status, redirect_target(locations[0], request.url))
-            except Failure as failure:
-                return Fetch(request.url, "error", cause=failure.cause)
-            if is_collector(request.url, self._page_url):
-                return None
-        return Fetch(request.url, "error", cause="redirect_loop")
+    def _note_asset(self, url: str, answer: TargetAnswer) -> None:
+        """A fault counts once it is seen again, in the page's second look or by another page."""
+        key = self._client.task, url
+        with _lock:
+            if _failing.pop(key, False) or not answer.fault:
+                self.assets[url] = answer
+            if answer.fault:
+                _failing[key] = True
 
     def _send(self, request: Request) -> Fetch:
         """An address that has kept the page waiting once, as a chat's long poll does, is not waited for again."""
-        address = request.url.partition("?")[0]
+        address, paused = request.url.partition("?")[0], (self._client.task, host_of(request.url))
         if address in self._timed_out:
             return Fetch(request.url, "timeout", cause="timeout")
         with self._robots_lock:  # so that a new origin's file is read once
             refusal = self._client.bars_resource(request.url)
+        with _lock:
+            refusal = refusal or _pauses.get(paused)
         if refusal:
             return refusal
         fetch = self._client.get_resource(
@@ -142,13 +160,16 @@ class PageRequests:
         )
         if fetch.cause == "timeout":
             self._timed_out.add(address)
+        if _asks_for_pause(fetch):
+            with _lock:
+                _pauses[paused] = replace(fetch, headers=[], body=b"")
         return fetch
 
 
-def _redirected(request: Request, status: int | None, target: str) -> Request:
-    if origin_of(target) != origin_of(request.url):
-        kept = {name: value for name, value in request.headers.items() if name in _KEPT_ACROSS_ORIGINS}
-        request = request._replace(headers=kept)
-    if status == 303 or (status in (301, 302) and request.method == "POST"):
-        request = request._replace(method="GET", body=None)
-    return request._replace(url=target)
+def _is_redirect(fetch: Fetch) -> bool:
+    is_answered = fetch.outcome == "fetched" and not fetch.challenge
+    return is_answered and fetch.final_status in REDIRECT_STATUSES and bool(values_of(fetch.headers, "location"))
+
+
+def _asks_for_pause(fetch: Fetch) -> bool:
+    return fetch.final_status == 429 or bool(fetch.retry_after)

@@ -9,9 +9,9 @@ from knugi.extract import Watch
 from knugi.extract.reading import Reading
 from knugi.extract.text import MAX_URL, tidy
 from knugi.hosts.client import PoliteClient
+from knugi.messages import Message
 from knugi.models import Host, Product
 from knugi.net.fetch import Fetch
-from knugi.net.urls import host_of
 from knugi.rendering.installation import CANNOT_START, what_to_install
 from knugi.rendering.page_requests import PageRequests
 from knugi.rendering.sampling import Sampler, Samples
@@ -29,7 +29,9 @@ class Renderer:
         if self._product.render != Product.Render.OFF:
             self._sampler.prepare(urls)
 
-    def read(self, host: Host, url: str, fetch: Fetch, sent: Reading, seen: Observation) -> Reading | None:
+    def read(
+        self, host: Host, url: str, fetch: Fetch, sent: Reading, seen: Observation, *, is_retry: bool
+    ) -> Reading | None:
         """The reading to judge the page by, or None when rendering failed. `seen` is told how it was come by."""
         if self._product.render == Product.Render.OFF or not sent.text or not fetch.body or fetch.final_status == 204:
             return sent
@@ -47,7 +49,7 @@ class Renderer:
             seen.view = "unrendered"  # finding out what scripts do to a plain group is left to its run days
             return sent
         samples.tried += 1
-        rendered = self._render(host, fetch, sent, seen, samples)
+        rendered = self._render(host, fetch, sent, seen, samples, is_retry)
         if not (rendered and seen.rendering):
             return sent if seen.view == "unrendered" else None
         if seen.rendering.differences:
@@ -57,7 +59,9 @@ class Renderer:
         seen.view = "rendered" if is_needed or seen.rendering.differences else "sampled"
         return rendered if seen.view == "rendered" else sent
 
-    def _render(self, host: Host, fetch: Fetch, sent: Reading, seen: Observation, samples: Samples) -> Reading | None:
+    def _render(
+        self, host: Host, fetch: Fetch, sent: Reading, seen: Observation, samples: Samples, is_retry: bool
+    ) -> Reading | None:
         if advice := what_to_install():
             seen.view, seen.what_to_install = "unrendered", advice
             return None
@@ -66,11 +70,12 @@ class Renderer:
         from knugi.rendering.comparing import compare
         from knugi.rendering.tab import draw
 
-        takes_screenshot, agent = (
-            not (samples.has_screenshot or self._client.has_budget),
-            self._product.identity().user_agent,
-        )
-        requests = PageRequests(self._client, host, fetch.final_url, with_media=takes_screenshot)
+        # A second look takes the place of the first, so it needs a screenshot of its own. A spot check renders few
+        # pages and takes one of each, but has no requests to spare for images.
+        takes_screenshot = is_retry or self._client.has_budget or not samples.has_screenshot
+        with_images = takes_screenshot and not self._client.has_budget
+        requests = PageRequests(self._client, host, fetch.final_url, with_media=with_images)
+        agent = self._product.identity().user_agent
         try:
             drawn = draw(fetch, requests, agent, self._product.device, screenshot=takes_screenshot)
         except CannotStart:
@@ -81,21 +86,39 @@ class Renderer:
         if requests.is_over_budget:
             seen.view = "unrendered"
             return None
-        samples.has_screenshot = True
-        own_first = sorted(requests.failed, key=lambda url: (host_of(url) != host_of(fetch.final_url), url))
-        failed = [(tidy(url, MAX_URL), requests.failed[url]) for url in own_first]
-        seen.rendering = Rendering(sent.facts, drawn.errors, failed[:_MOST_FAILED_REQUESTS], drawn.failure)
+        failed = [(tidy(url, MAX_URL), why) for url, why in requests.failures()[:_MOST_FAILED_REQUESTS]]
+        seen.rendering = Rendering(sent.facts, drawn.errors, failed, drawn.failure, requests.assets)
         if drawn.failure:
             seen.view = "failed"
             return None
         arguments = fetch.final_url, fetch.headers, sent, drawn.html, drawn.leads_to, self._watched
         rendered, differences, sides = self._reader.call(compare, *arguments)
+        if requests.was_throttled and rendered.text and rendered.text.drawn_by_script:
+            # Its data is on another host, which kept Knugi waiting. Visitors may well see the page.
+            seen.view, seen.rendering = "failed", seen.rendering._replace(failure="refused")
+            return None
+        samples.has_screenshot = True
         before, after = cast(dict[str, Any], sent.facts), cast(dict[str, Any], rendered.facts)
         seen.rendering = seen.rendering._replace(
             differences=differences,
             scripted=sorted(name for name in before.keys() | after.keys() if before.get(name) != after.get(name)),
             sides=sides,
             screenshot=drawn.screenshot,
+            with_images=with_images,
+            long_script=tidy(min(requests.too_long, default=""), MAX_URL),
             speaks_for_group=self._product.render == Product.Render.AUTO and samples.is_scripted and not samples.plain,
         )
         return rendered
+
+
+def try_browser() -> str | Message:
+    """The path of the browser that opens a page on this machine, or else what to do about it."""
+    if advice := what_to_install():
+        return advice
+    from knugi.rendering.browser import browser
+
+    try:
+        browser.run(lambda context: context.new_page())
+    except Exception:  # Playwright raises a bare Exception when its own process dies
+        return CANNOT_START
+    return browser.path

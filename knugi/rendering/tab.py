@@ -6,6 +6,7 @@ from base64 import b64decode
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import Any
 
 from playwright.async_api import BrowserContext, CDPSession, Error, Page
 
@@ -13,7 +14,7 @@ from knugi.extract.text import MAX_URL, tidy
 from knugi.net.client import MAX_BODY
 from knugi.net.fetch import Fetch
 from knugi.rendering import limits
-from knugi.rendering.browser import CannotStart, browser
+from knugi.rendering.browser import CannotStart, OutOfMemory, browser
 from knugi.rendering.page_requests import PageRequests
 from knugi.rendering.routing import Router
 
@@ -24,31 +25,25 @@ _SCREENSHOT_WIDTH = 400
 _MOST_ERRORS = 10
 _FRAME_SECONDS = 1
 
-# Starting to leave would stop the parser halfway, so the page is kept from it, and its destination is noted.
-_BEFORE_THE_PAGE = """
+_NO_SERVICE_WORKERS = "Knugi runs no service workers"
+
+_BEFORE_THE_PAGE = f"""
     delete window.RTCPeerConnection;
     delete window.webkitRTCPeerConnection;
-    navigation.addEventListener('navigate', event => {
+    if (window.ServiceWorkerContainer) ServiceWorkerContainer.prototype.register = async () => {{
+        throw new DOMException('{_NO_SERVICE_WORKERS}', 'NotSupportedError');
+    }};
+    // Frameworks then do not fetch the pages behind every link in view.
+    Object.defineProperty(NetworkInformation.prototype, 'saveData', {{get: () => true}});
+    // Starting to leave would stop the parser halfway, so the page is kept from it, and its destination is noted.
+    navigation.addEventListener('navigate', event => {{
         if (event.destination.sameDocument) return;
         event.preventDefault();
         if (event.downloadRequest === null && !event.formData) window.knugiLeadsTo ||= event.destination.url;
-    });
+    }});
 """
-_NEXT_FRAME = "new Promise(drawn => requestAnimationFrame(() => drawn()))"
-# Search engines index what is in shadow trees, so those are copied into their hosts.
-_HTML = """limit => {
-    const inert = document.implementation.createHTMLDocument();
-    const copyOf = node => {
-        const copy = inert.importNode(node, true);
-        if (node.nodeType !== Node.ELEMENT_NODE) return copy;
-        const copies = [copy, ...copy.querySelectorAll('*')];
-        [node, ...node.querySelectorAll('*')].forEach((each, at) => {
-            if (each.shadowRoot) copies[at].prepend(...[...each.shadowRoot.childNodes].map(copyOf));
-        });
-        return copy;
-    };
-    return document.documentElement ? copyOf(document.documentElement).outerHTML.slice(0, limit) : '';
-}"""
+# It gives the number of elements.
+_NEXT_FRAME = "new Promise(drawn => requestAnimationFrame(() => drawn(document.getElementsByTagName('*').length)))"
 
 
 @dataclass
@@ -66,7 +61,7 @@ def draw(page: Fetch, requests: PageRequests, user_agent: str, device: str, *, s
     for _ in range(2):
         # Leaving this block waits for the requests in flight, which belong to the host's turn.
         with ThreadPoolExecutor(limits.PARALLEL_REQUESTS) as threads:
-            tab = _Tab(page.final_url, Router(page, requests, threads), screenshot)
+            tab = _Tab(Router(page, requests, threads), device, screenshot)
             try:
                 browser.run(
                     tab.load,
@@ -74,18 +69,19 @@ def draw(page: Fetch, requests: PageRequests, user_agent: str, device: str, *, s
                     viewport=_SCREENS[device],
                     is_mobile=is_phone,
                     has_touch=is_phone,
-                    service_workers="block",
                     accept_downloads=False,
                 )
             except TimeoutError:
                 tab.drawn.failure = "timeout"
+            except OutOfMemory:
+                tab.drawn.failure = "memory"
             except CannotStart:
                 raise
             except Exception as error:  # Playwright raises a bare Exception when its own process dies
                 logger.info("Could not render %s: %s", page.final_url, error)
                 tab.drawn.failure = "crashed"
             threads.shutdown(cancel_futures=True)
-        if tab.drawn.failure != "crashed":
+        if tab.drawn.failure not in ("crashed", "memory"):
             break
     tab.drawn.failure = requests.failure or tab.drawn.failure
     return tab.drawn
@@ -94,17 +90,16 @@ def draw(page: Fetch, requests: PageRequests, user_agent: str, device: str, *, s
 class _Tab:
     _page: Page
 
-    def __init__(self, url: str, router: Router, screenshot: bool) -> None:
+    def __init__(self, router: Router, device: str, screenshot: bool) -> None:
         self.drawn = Drawn()
-        self._url, self._router = url, router
+        self._router, self._device = router, device
         self._wants_screenshot = screenshot
         self._timers_ran = asyncio.Event()
 
     async def load(self, context: BrowserContext) -> None:
         await context.add_init_script(_BEFORE_THE_PAGE)
-        await context.route("**/*", self._router.route)
         self._page = page = await context.new_page()
-        page.on("pageerror", self._note_error)
+        page.on("pageerror", self._note_exception)
         # Some calls to a crashed tab never return.
         reading = asyncio.create_task(self._read(await context.new_cdp_session(page)))
         page.on("crash", lambda _: _cancel(reading))
@@ -120,24 +115,54 @@ class _Tab:
     async def _read(self, session: CDPSession) -> None:
         page = self._page
         session.on("Emulation.virtualTimeBudgetExpired", lambda _: self._timers_ran.set())
-        await self._router.attach(session)
-        await page.goto(self._url, wait_until="commit", timeout=0)
-        await self._settle(session)
-        self.drawn.html = "<!doctype html>" + await page.evaluate(_HTML, MAX_BODY)
-        self.drawn.leads_to = await page.evaluate("limit => String(window.knugiLeadsTo ?? '').slice(0, limit)", MAX_URL)
+        session.on("Log.entryAdded", self._note_refusal)
+        await asyncio.gather(session.send("Log.enable"), self._router.attach(session))
+        await page.goto(self._router.start_url, wait_until="commit", timeout=0)
+        await self._run_timers(session, 1)
+        await self._run_timers(session, limits.TIMER_SECONDS - 1)
         if self._wants_screenshot:
             with suppress(Error, TimeoutError):
                 self.drawn.screenshot = await asyncio.wait_for(self._screenshot(session), limits.REQUEST_SECONDS / 2)
+        await self._bring_all_into_view(session)
+        self.drawn.html = await self._html(session)
+        self.drawn.leads_to = await page.evaluate("limit => String(window.knugiLeadsTo ?? '').slice(0, limit)", MAX_URL)
 
-    async def _settle(self, session: CDPSession) -> None:
-        """Run the page's timers on a clock that stands still during a request. Frames come in real time."""
-        for seconds in (1, limits.TIMER_SECONDS - 2, 1):
-            self._timers_ran.clear()
-            policy = {"policy": "pauseIfNetworkFetchesPending", "maxVirtualTimeTaskStarvationCount": 1000}
-            await session.send("Emulation.setVirtualTimePolicy", policy | {"budget": seconds * 1000})
-            await self._timers_ran.wait()
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._page.evaluate(_NEXT_FRAME), _FRAME_SECONDS)
+    async def _run_timers(self, session: CDPSession, seconds: int) -> int | None:
+        """Run the page's timers on a clock that stands still during a request, and then wait for a frame."""
+        self._timers_ran.clear()
+        policy = {"policy": "pauseIfNetworkFetchesPending", "maxVirtualTimeTaskStarvationCount": 1000}
+        await session.send("Emulation.setVirtualTimePolicy", policy | {"budget": seconds * 1000})
+        await self._timers_ran.wait()
+        return await self._next_frame()
+
+    async def _next_frame(self) -> int | None:
+        """The number of elements in the page, or None when it draws no frame. Frames come in real time."""
+        with suppress(TimeoutError):
+            return int(await asyncio.wait_for(self._page.evaluate(_NEXT_FRAME), _FRAME_SECONDS))
+        return None
+
+    async def _bring_all_into_view(self, session: CDPSession) -> None:
+        """Googlebot does not scroll, but makes its window tall."""
+        self._router.requests.with_media = False
+        screen = _SCREENS[self._device]
+        metrics = {"screenWidth": screen["width"], "screenHeight": screen["height"], "deviceScaleFactor": 1}
+        window = {"width": screen["width"], "height": limits.TALL_PIXELS, "mobile": self._device == "mobile"}
+        # The page is laid out for that height, and nothing more is painted.
+        await session.send("Emulation.setDeviceMetricsOverride", metrics | window | {"dontSetVisibleSize": True})
+        elements = await self._next_frame()
+        for _ in range(limits.GROWING_SECONDS):
+            before, elements = elements, await self._run_timers(session, 1)
+            if elements is not None and elements == before:
+                break
+
+    async def _html(self, session: CDPSession) -> str:
+        """Search engines index what is in shadow trees, which are written as `<template shadowrootmode>`."""
+        if await self._page.evaluate("document.documentElement?.outerHTML.length ?? 0") > MAX_BODY:
+            self.drawn.failure = "memory"
+            return ""
+        root = (await session.send("DOM.getDocument", {"depth": 0}))["root"]
+        written = await session.send("DOM.getOuterHTML", {"nodeId": root["nodeId"], "includeShadowDOM": True})
+        return str(written["outerHTML"])
 
     async def _screenshot(self, session: CDPSession) -> bytes:
         width, height = await self._page.evaluate("[innerWidth, innerHeight]")
@@ -145,8 +170,17 @@ class _Tab:
         taken = await session.send("Page.captureScreenshot", {"format": "jpeg", "quality": 60, "clip": clip})
         return b64decode(taken["data"])
 
-    def _note_error(self, error: Error) -> None:
-        text = tidy(f"{error.name}: {error.message}" if error.name else error.message, 300)
+    def _note_exception(self, error: Error) -> None:
+        if _NO_SERVICE_WORKERS not in error.message:
+            self._note_error(f"{error.name}: {error.message}" if error.name else error.message)
+
+    def _note_refusal(self, event: dict[str, Any]) -> None:
+        """A script learns only that its request failed, while the browser's log says why."""
+        if "blocked by CORS policy" in event["entry"]["text"]:
+            self._note_error(event["entry"]["text"])
+
+    def _note_error(self, text: str) -> None:
+        text = tidy(text, 300)
         if text not in self.drawn.errors and len(self.drawn.errors) < _MOST_ERRORS:
             self.drawn.errors.append(text)
 

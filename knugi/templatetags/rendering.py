@@ -38,7 +38,8 @@ def screenshots(example: Finding) -> dict[str, Any]:
     if not (after and example.last_good_at):
         return {}
     alike = Q(page__group=after.page.group_id) if after.page.group_id else Q(page=after.page)
-    before = shots.filter(alike, is_sound=True, taken_at__lt=after.taken_at).last()
+    sound = shots.filter(alike, is_sound=True, taken_at__lt=after.taken_at).order_by("taken_at")
+    before = sound.filter(with_images=after.with_images).last() or sound.last()
     return {"before": before, "after": after}
 
 

@@ -1,5 +1,6 @@
 import pytest
 
+from knugi.models import Finding
 from knugi.rendering.installation import chromium_path
 from tests.support.needs import need
 
@@ -7,3 +8,7 @@ from tests.support.needs import need
 @pytest.fixture(autouse=True)
 def chromium():
     return need(chromium_path(), "Chromium")
+
+
+def open_codes():
+    return sorted(Finding.objects.filter(state="open").values_list("code", flat=True))

@@ -3,7 +3,9 @@
 import os
 import signal
 import socket
+import tempfile
 import time
+from contextlib import suppress
 from ipaddress import ip_network
 from pathlib import Path
 
@@ -13,12 +15,20 @@ from knugi import api
 from knugi.models import Finding, Page, PageRendering
 from knugi.rendering import limits
 from knugi.rendering.collectors import is_collector
-from tests.rendering.codes import open_codes
+from tests.rendering.conftest import open_codes
 from tests.support.apps import NOINDEX, SCRIPT, asked, drawn, script, served
 from tests.support.crawling import Gate
 from tests.support.installation import eventually
 from tests.support.processes import command_of, descendants
 from tests.support.sites import Answer, html, redirect, text
+
+
+@pytest.fixture
+def temporary(installation):
+    """The installation's folder for temporary files. Chromium's socket needs a shorter path than `tmp_path`."""
+    with tempfile.TemporaryDirectory() as folder:
+        installation.env["TMPDIR"] = folder
+        yield Path(folder)
 
 
 def test_nothing_gets_out_but_through_the_guarded_client(sites, make_product, settings, tmp_path):
@@ -138,7 +148,7 @@ def test_a_slow_answer_is_waited_for_and_a_429_is_no_empty_page(site, make_produ
 
 
 @pytest.mark.skipif(not Path("/proc/self/task").exists(), reason="it finds processes through /proc")
-def test_a_crashed_browser_is_replaced_and_none_outlives_a_killed_worker(site, make_product, installation):
+def test_a_crashed_browser_is_replaced_and_none_outlives_a_killed_worker(site, make_product, installation, temporary):
     make_product(urls=drawn(site, ["/a", "/b"]), render="always")
     data, first, second = site.routes["/api/a"], Gate(), Gate()
     site.routes |= {"/api/a": first, "/api/b": second}
@@ -159,6 +169,28 @@ def test_a_crashed_browser_is_replaced_and_none_outlives_a_killed_worker(site, m
     second.open()
 
 
+@pytest.mark.skipif(not Path("/proc/self/task").exists(), reason="it finds processes through /proc")
+def test_the_files_of_a_killed_browser_are_removed_by_the_next(site, make_product, installation, temporary):
+    make_product(urls=drawn(site, ["/a"]), render="always")
+    site.routes["/api/a"] = gate = Gate()
+    worker = installation.start("crawl", "shop")
+    gate.wait()
+    in_use = set(temporary.iterdir())
+    assert " starts" in installation.run("doctor").stdout
+    assert set(temporary.iterdir()) == in_use
+
+    family = [worker.pid, *descendants(worker.pid)]
+    for sign in (signal.SIGSTOP, signal.SIGKILL):  # so that none tidies up after another
+        for pid in family:
+            with suppress(ProcessLookupError):
+                os.kill(pid, sign)
+    worker.wait()
+    gate.open()
+    assert list(temporary.iterdir())
+    installation.run("doctor")
+    assert list(temporary.iterdir()) == []
+
+
 @pytest.mark.parametrize(
     ("url", "counts_visits"),
     [
@@ -174,3 +206,12 @@ def test_a_crashed_browser_is_replaced_and_none_outlives_a_killed_worker(site, m
 )
 def test_collectors(url, counts_visits):
     assert is_collector(url, "https://shop.example/") is counts_visits
+
+
+def test_the_browsers_requests_go_through_the_proxy(site, make_product, proxy, settings):
+    proxy.use(settings)
+    urls = served(site, ["/a"])
+    site.routes["/main.js"] = script("document.title = 'Drawn'")
+    api.crawl(make_product(urls=urls, render="always"))
+    assert Page.objects.get().title == "Drawn"
+    assert sorted(proxy.requests()) == sorted(f"GET {site.url(hit.path)}" for hit in site.log)

@@ -1,14 +1,21 @@
 """Which pages are rendered, and what is concluded when the way of seeing them changes."""
 
-import pytest
+from importlib import import_module
+from pkgutil import iter_modules
 
-from knugi import api
+import pytest
+from django.apps import apps
+
+from knugi import api, migrations
+from knugi.audit import thresholds
 from knugi.models import Change, Finding, Page, PageRendering, Screenshot
+from knugi.models.links import LinkTarget
 from knugi.operations.doctor import examine
 from knugi.products import change_product
 from knugi.rendering import limits
-from tests.rendering.codes import open_codes
-from tests.support.apps import NOINDEX, adding, asked, drawn, parts, script, served
+from knugi.templatetags.rendering import screenshots
+from tests.rendering.conftest import open_codes
+from tests.support.apps import DRAW, NOINDEX, adding, asked, drawn, parts, script, served
 from tests.support.sites import html, redirect, text
 
 ITEMS = [f"/item/{number}" for number in range(5)]
@@ -41,6 +48,22 @@ def test_an_app_is_read_as_drawn_and_its_crash_is_diagnosed(site, make_product, 
     screen = admin_client.get(f"/admin/knugi/page/{after.page_id}/change/").text
     assert "As sent and as rendered" in screen
     assert "<code>TypeError: config is undefined</code>" in screen
+
+
+def test_a_second_look_takes_a_screenshot_which_lasts_as_long_as_the_break(site, make_product, monkeypatch):
+    monkeypatch.setattr(thresholds, "SECOND_LOOK_SECONDS", 0)
+    urls = drawn(site, ITEMS[:3])
+    product = make_product(urls=urls, render="auto", check_links="none", retries=1)
+    api.crawl(product)
+    site.routes["/main.js"] = script(f"if (location.pathname != '/item/1') {DRAW}")
+    api.crawl(product, urls=urls[:2])
+    api.crawl(product, urls=urls[:1])
+    shown = screenshots(Finding.objects.get(code="page_empty"))
+    assert (shown["before"].page.url, shown["after"].page.url) == (urls[0], urls[1])
+
+    site.routes["/main.js"] = script(DRAW)
+    api.crawl(product, urls=urls[1:2])
+    assert list(Screenshot.objects.values_list("page__url", "is_sound")) == [(urls[1], True)]
 
 
 def test_a_plain_group_costs_its_samples_until_they_begin_to_differ(site, make_product):
@@ -105,6 +128,38 @@ def test_changing_the_mode_invents_nothing_and_hides_no_real_change(site, make_p
     assert list(Finding.objects.values_list("code", "state")) == [("noindex", "closed")]
     assert regressions() == []
     assert list(Change.objects.values_list("field", "after")) == [("title", "All on /a")]
+
+
+def test_what_an_earlier_release_did_not_draw_is_no_change_and_a_break_is_still_heard(site, make_product):
+    product = make_product(urls=served(site, ["/a"]), render="always", check_links="none")
+    api.crawl(product)
+    name = next(each.name for each in iter_modules(migrations.__path__) if each.name.endswith("_without_images"))
+    import_module(f"knugi.migrations.{name}").mark_renderings(apps, None)
+
+    reviews = '<script type="application/ld+json">{"@context": "https://schema.org", "@type": "WebPage"}</script>'
+    site.routes["/main.js"] = adding(NOINDEX + reviews)
+    api.crawl(product)
+    assert Page.objects.get().facts.data["schema_types"] == ["WebPage"]
+    assert (regressions(), {change.field for change in Change.objects.all()}) == (["became_noindex"], {"robots"})
+
+
+def test_a_script_that_is_gone_is_the_cause(site, make_product, admin_client, monkeypatch):
+    monkeypatch.setattr(thresholds, "SECOND_LOOK_SECONDS", 0)
+    product = make_product(urls=drawn(site, ["/a"]), render="auto", retries=1)
+    api.crawl(product)
+    site.routes["/a"].body = site.routes["/a"].body.replace(b"/main.js", b"/main.2.js")
+    api.crawl(product)
+    assert LinkTarget.objects.get(url=site.url("/main.2.js")).answer[1] == 404
+    assert Finding.objects.get(code="asset_broken", state="open").subject == site.url("/main.2.js")
+    assert "/main.2.js (It answered with status 404.)" in str(Finding.objects.get(code="page_empty").detail)
+
+
+def test_a_script_that_fails_once_is_no_break(site, make_product):
+    product = make_product(urls=served(site, ["/a"]), render="always")
+    answers = [text("Busy", 500)]
+    site.routes["/main.js"] = lambda request: answers.pop() if answers else script("")
+    api.crawl(product)
+    assert not Finding.objects.exists()
 
 
 def test_a_noindex_that_was_sent_counts_though_a_script_removes_it(site, make_product):

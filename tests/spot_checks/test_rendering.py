@@ -1,4 +1,5 @@
-from knugi.models import Finding, Run
+from knugi.models import Finding, Run, Screenshot
+from knugi.templatetags.rendering import screenshots
 from tests.rendering.conftest import chromium  # noqa: F401
 from tests.support.apps import DRAW, asked, drawn, script, served
 
@@ -17,3 +18,16 @@ def test_a_rendering_that_runs_out_of_requests_is_no_break(site, watch, next_pas
     next_pass()
     assert 30 < len(site.log) <= 40
     assert (Run.objects.get(trigger="spot").done, Finding.objects.filter(from_first_crawl=False).count()) == (1, 0)
+
+
+def test_a_break_is_shown_before_and_after_without_spending_requests_on_images(site, watch, next_pass):
+    urls = drawn(site, ["/item/0"])
+    site.routes["/item/0"].body += b"<img src=/logo.png>"
+    watch(urls, render="auto", check_links="none")
+    next_pass()
+    site.routes["/main.js"] = script("throw new Error('broken')")
+    next_pass()
+    shown = screenshots(Finding.objects.get(state="open", from_first_crawl=False))
+    assert (shown["before"].with_images, shown["after"].with_images, asked(site, "/logo.png")) == (False, False, [])
+    assert len(shown["before"].image) > len(shown["after"].image)
+    assert Screenshot.objects.count() == 3

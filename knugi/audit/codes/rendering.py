@@ -15,6 +15,13 @@ RENDERING = {
         spreads=True,
         unseen=True,
     ),
+    "script_too_long": Code(
+        About.RENDERING,
+        WARNING,
+        Message("Google reads only part of a script"),
+        Message("%(url)s is larger than 2 MB uncompressed. Googlebot fetches no more than that, so it cannot run it."),
+        Message("Split the script into smaller files. Until then Google may not see what it adds to the page."),
+    ),
     "render_unavailable": Code(
         About.SITE,
         WARNING,
@@ -29,9 +36,10 @@ RENDERING = {
 FAILURES = {
     "timeout": Message("Its scripts or requests did not finish in time."),
     "crashed": Message("It crashed the browser."),
+    "memory": Message("It takes more memory than a rendering may."),
     "too_much": Message("It asks for more requests or bytes than a rendering may take."),
     "proxy": Message("Knugi’s proxy cannot be used."),
-    "refused": Message("The site answered one of its requests with status 429 or a firewall’s challenge."),
+    "refused": Message("One of its requests was answered with a request to pause or a firewall’s challenge."),
 }
 
 PARTS = {name: FIELDS[name] for name in ("title", "description", "h1", "canonical", "robots", "refresh")} | {

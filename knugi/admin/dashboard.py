@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 from knugi.admin.base import render_page
 from knugi.admin.progress import linkable
 from knugi.admin.schedule import crontab
+from knugi.alerts.undelivered import failing_channels
 from knugi.console_links import admin_url
 from knugi.dashboard.failed_imports import failed_imports
 from knugi.dashboard.standings import Standing, combined_trend, standings, trend_dates
@@ -56,6 +57,7 @@ def dashboard(request: Any) -> HttpResponse:
         steps=_first_steps(user, rows),
         totals={name: sum(getattr(row, name) for row in rows) for name in ("pages", "recent", "today", "errors")},
         failed_imports=failed,
+        failing_channels=failing_channels(user),
         without_spot_checks=sum(not row.product.schedule.spot_checks for row in rows),
         missed=[row for row in rows if row.missed_day],
         causes=causes,

@@ -3,27 +3,23 @@
 from typing import Any
 
 from django.contrib import admin
-from django.db.models import Max, Q, QuerySet
+from django.db.models import Max, Q
 from django.shortcuts import redirect
 from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
 from knugi.admin import cells
 from knugi.admin.base import ProductFilter, RecordAdmin, named_product
+from knugi.admin.cause_page import cause_context
 from knugi.admin.filters import CodeFilter, FieldFilter, GroupFilter, TrayFilter
 from knugi.admin.inbox import as_shown, report
 from knugi.admin.searching import SearchByPage
-from knugi.admin.severities import severity_choice
-from knugi.audit.codes import CODES, console_advice, field_words, title
+from knugi.audit.codes import CODES, field_words
 from knugi.audit.codes.words import FIELDS
 from knugi.console_links import admin_url
 from knugi.findings.accepting import accept, reopen
-from knugi.findings.causes import TRAYS, causes, in_tray
-from knugi.findings.wording.ticket import ticket
 from knugi.models import Change, Finding
 from knugi.models.fields import say
-
-_URLS_IN_A_TICKET = 10
 
 
 @admin.register(Finding)
@@ -32,7 +28,7 @@ class FindingAdmin(SearchByPage, RecordAdmin):
     list_display_links = None
     list_filter = [ProductFilter, GroupFilter, "severity", "state", CodeFilter, TrayFilter]
     list_prefetch = ("page", "product")
-    url_lookups = ("key", "from_first_crawl")
+    url_lookups = ("key", "from_first_crawl", "incident")
     ordering = ["-id"]
     sortable_by = ()
     actions = ["accept_chosen", "reopen_chosen"]
@@ -48,6 +44,8 @@ class FindingAdmin(SearchByPage, RecordAdmin):
         if finding.subject_kind == Finding.Kind.TARGET:
             address = admin_url("link_target", product_id=finding.product_id, url=finding.subject)
             subject = cells.link(address, cells.url_text(finding.subject))
+        elif finding.subject_kind == Finding.Kind.REDIRECT:
+            subject = cells.link(admin_url("redirects", product_id=finding.product_id), cells.url_text(finding.subject))
         return cells.captioned(subject, finding.product)
 
     @admin.display(description=_("problem"))
@@ -78,43 +76,13 @@ class FindingAdmin(SearchByPage, RecordAdmin):
         code, key = request.GET.get("code"), request.GET.get("key")
         context: dict[str, Any] = {"newest": Finding.objects.aggregate(id=Max("pk"))["id"]}
         if code in CODES and key is not None and (product := named_product(request)):
-            of_cause = product.findings.filter(code=code, key=key)
-            standing = set(product.accepted_codes.filter(code=code).values_list("key", flat=True))
-            cause = {
-                "code": code,
-                "key": key,
-                "advice": console_advice(code, key),
-                "any_open": of_cause.filter(state=Finding.State.OPEN).exists(),
-                "any_accepted": of_cause.filter(state=Finding.State.ACCEPTED).exists(),
-                "code_accepted": "" in standing,
-                "always_accepted": bool(key) and key in standing,
-            }
-            context |= {"title": say(title(code, key)), "cause": cause}
-            context |= severity_choice(product, code) | _incident(request, of_cause)
+            context |= cause_context(request, product, code, key)
         return super().changelist_view(request, context)
 
     def detail(self, request: Any, row: Finding) -> Any:
         if row.page_id:
             return redirect("admin:knugi_page_change", row.page_id)
         return redirect(admin_url("knugi_finding_changelist", product_id=row.product_id, code=row.code, key=row.key))
-
-
-def _incident(request: Any, findings: QuerySet[Finding]) -> dict[str, Any]:
-    """Of the findings of one cause that the address asks for, while they last. A search does not narrow its reach."""
-    tray, first = request.GET.get("tray"), request.GET.get("from_first_crawl")
-    state = request.GET.get("state__exact", Finding.State.OPEN)
-    if tray == "fixed" or state not in (Finding.State.OPEN, Finding.State.ACCEPTED):
-        return {}
-    findings = in_tray(findings, tray) if tray in TRAYS else findings.filter(state=state)
-    if first in ("0", "1"):
-        findings = findings.filter(from_first_crawl=first)
-    if not (found := causes(findings, most=1)):
-        return {}
-    cause = found[0]
-    named = findings.filter(from_first_crawl=cause.from_first_crawl).select_related("page").order_by("pk")
-    urls = [each.url for each in named[:_URLS_IN_A_TICKET] if each.url]
-    text = ticket(cause.description, urls, request.build_absolute_uri())
-    return {"title": cause.title, "description": cause.description, "ticket": text}
 
 
 @admin.register(Change)

@@ -12,6 +12,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from knugi.admin.base import go_back, named_product, parse_id, render_page
+from knugi.admin.cause_page import findings_to_act_on
 from knugi.admin.screens import screen
 from knugi.audit.codes import CODES
 from knugi.findings.accepting import accept, accept_code, reopen, reopen_code
@@ -55,7 +56,7 @@ def inbox(request: Any) -> HttpResponse:
 @screen("inbox/accept/", "accept", perm="knugi.change_finding")
 @require_POST
 def accept_findings(request: Any) -> HttpResponse:
-    """`do` is accept or reopen, a hyphen, and how widely: finding, cause (as it stands), always (the cause) or code."""
+    """`do` is accept or reopen, a hyphen, and how widely: finding, cause (as listed), always (the cause) or code."""
     posted = request.POST
     product = get_object_or_404(Product.objects.visible_to(request.user), pk=parse_id(posted.get("product_id", "")))
     verb, _hyphen, scope = posted.get("do", "").partition("-")
@@ -68,7 +69,8 @@ def accept_findings(request: Any) -> HttpResponse:
     if scope in ("always", "code"):
         count = (accept_code if accepting else reopen_code)(product.pk, code, key if scope == "always" else "")
     elif scope == "cause":
-        count = (accept if accepting else reopen)(findings.filter(key=key))
+        listed = findings_to_act_on(request).values("pk")
+        count = (accept if accepting else reopen)(findings.filter(key=key, pk__in=listed))
     else:
         count = (accept if accepting else reopen)(findings.filter(pk=parse_id(posted.get("finding", ""))))
     report(request, count, accepted=accepting)

@@ -14,6 +14,7 @@ from django.views.decorators.clickjacking import xframe_options_sameorigin
 
 from knugi.admin.base import chosen_product, render_page
 from knugi.admin.screens import screen
+from knugi.console_links import admin_url
 from knugi.messages import Refusal
 from knugi.middleware import POLICY
 from knugi.models import Product
@@ -32,6 +33,8 @@ def monthly_report(request: Any) -> HttpResponse:
     if product and (months := _months(product)):
         month, language = _choice(request, product)
         context = {"months": sorted({*months, month}, reverse=True), "month": month, "language": language}
+        shown = {"product_id": product.pk, "month": f"{month:%Y-%m}", "language": language}
+        context["file_url"] = admin_url("monthly_report_file", **shown)
     title, template = _("Monthly report"), "knugi/monthly_report/page.html"
     response = render_page(request, template, title, product=product, languages=settings.LANGUAGES, **context)
     response["Content-Security-Policy"] = f"{POLICY}; frame-src 'self'"
@@ -51,7 +54,7 @@ def monthly_report_file(request: Any) -> HttpResponse:
 
 def _months(product: Product) -> list[date]:
     """From this month back to the one in which it was added. There are none until a crawl has found something."""
-    if not (product.results.exists() or product.findings.exists()):
+    if not (product.daily_totals.exists() or product.results.exists() or product.findings.exists()):
         return []
     months = [product.schedule.today(timezone.now()).replace(day=1)]
     while months[-1] > product.schedule.today(product.created_at):

@@ -51,6 +51,9 @@
     for (const box of boxes) box.checked = tick;
   });
 
+  // So that what such a form's fields say is what the screen shows.
+  for (const form of all("form[data-submit-on-change]")) form.addEventListener("change", () => form.requestSubmit());
+
   // The server sends nothing until the whole file is written.
   onClick(".downloads a", (link) => {
     link.closest("details").open = false;

@@ -1,8 +1,11 @@
 import csv
+from datetime import timedelta
+
+from django.utils import timezone
 
 from knugi import api
 from knugi.models import Task
-from knugi.models.redirects import RedirectMap
+from knugi.models.redirects import RedirectMap, RedirectRow
 from knugi.workers.foreground import run_now
 from tests.support.sites import redirect
 
@@ -42,9 +45,12 @@ def test_from_an_upload_to_the_faults_and_their_export(console, admin_user, site
 
 def test_a_kept_map_says_when_it_was_checked_and_when_nothing_will(shop, check, member):
     check(keep=True)
+    RedirectRow.objects.update(checked_at=(moment := timezone.now()))
     viewer, address = member("Viewer", shop), f"/admin/redirects/?product_id={shop.pk}"
     shown = viewer.get(address).text
-    assert "last checked" in shown.lower() and "Nothing checks" not in shown
+    assert "Last checked: " in shown and "Nothing checks" not in shown
+    RedirectRow.objects.filter(line="1").update(checked_at=moment - timedelta(days=9))
+    assert "last checked between" in viewer.get(address).text
     api.set_days(shop, "none")
     assert "has no run days or spot checks" in viewer.get(address).text
     api.set_schedule(shop, spot_checks=True)

@@ -53,7 +53,8 @@ def search(run: Run) -> list[int] | None:
     with exclusive():
         if not (summary := LinkSummary.objects.filter(product=run.product).first()):
             return []
-        state = _Search(**summary.search) if summary.search else _Search(newest.isoformat(), summary.hubs)
+        is_under_way = summary.search and positions.filter(sought_since__lte=summary.search["settles"]).exists()
+        state = _Search(**summary.search or {}) if is_under_way else _Search(newest.isoformat(), summary.hubs)
         if state.unread:
             if not _queue_next(run, state):
                 return []

@@ -106,7 +106,7 @@ def test_clicks_are_counted_across_parts(make_product, monkeypatch):
 
 def test_a_page_that_only_a_deleted_one_linked_to_is_found_by_any_run(make_product):
     site = StoredSite(make_product, "shop", 12)
-    site.crawl({path: to("/") for path in site.paths} | {"/": to(*site.paths[2:]), "/p/2": to("/p/1")})
+    site.crawl({path: to("/") for path in site.paths} | {"/": to(*site.paths[3:]), "/p/2": to("/p/1")})
     delete_pages(site.product.pages.filter(url=f"{SITE}/p/2").values_list("pk", flat=True))
     site.crawl({"/p/5": to("/")})
     assert site.found() == {("page_unlinked", f"{SITE}/p/1", False)}

@@ -5,8 +5,8 @@ import pytest
 from knugi import api
 from knugi.comparisons.outcome import summary
 from knugi.comparisons.starting import start_comparison
+from knugi.findings.accepting import accept
 from knugi.messages import Refusal
-from knugi.models import Finding
 from knugi.models.comparisons import Comparison
 from tests.comparisons.shops import PATHS
 from tests.support.crawling import hang_up
@@ -48,7 +48,7 @@ def test_a_failure_that_is_accepted_in_the_inbox_lets_its_fix_be_released(shop, 
     live.files["/about"] = text("Oops", 500)
     api.crawl(shop)
     assert unread(compare()) == {"about"}
-    shop.findings.filter(code="http_error").update(state=Finding.State.ACCEPTED)
+    accept(shop.findings.filter(code="http_error"))
     assert compare().why_failing("notice") is None
 
 

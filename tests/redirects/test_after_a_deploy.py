@@ -8,7 +8,8 @@ from django.test import Client
 
 from knugi import api
 from knugi.crawl.deploy_hook import issue_token
-from knugi.models import Finding, Task
+from knugi.findings.accepting import accept
+from knugi.models import Task
 from knugi.products import change_settings
 from knugi.tasks.ending import cancel
 from tests.support.sites import Answer, redirect, text
@@ -73,7 +74,7 @@ def test_redirects_that_could_not_be_seen_fail_whatever_their_severity(site, sit
 
     site.routes["/old/1"], old.routes["/robots.txt"] = sound, text("", 503)
     assert not deploy()[0]
-    shop.findings.filter(code="redirect_host_down").update(state=Finding.State.ACCEPTED)
+    accept(shop.findings.filter(code="redirect_host_down"))
     passed, said = deploy()
     assert not passed and "could not be checked: 1" in said
 
@@ -82,14 +83,14 @@ def test_a_page_that_knugi_alone_is_barred_from_fails_until_that_is_accepted(sit
     site.routes["/robots.txt"] = text("User-agent: Knugi\nDisallow: /p/1")
     passed, said = deploy()
     assert not passed and "warning knugi_blocked" in said
-    shop.findings.filter(code="knugi_blocked").update(state=Finding.State.ACCEPTED)
+    accept(shop.findings.filter(code="knugi_blocked"))
     assert deploy()[0]
 
 
 def test_a_challenge_fails_even_when_it_is_accepted(site, shop, deploy):
     site.routes["/p/1"] = CHALLENGE
     assert not deploy()[0]
-    shop.findings.filter(code="host_challenged").update(state=Finding.State.ACCEPTED)
+    accept(shop.findings.filter(code="host_challenged"))
     passed, said = deploy()
     assert not passed and "challenge: 1" in said
 

@@ -18,7 +18,7 @@ from knugi.admin.screens import screen
 from knugi.console_links import admin_url
 from knugi.exports.links import LINKS
 from knugi.links.lookup import links_from, links_to, page_ids, statuses
-from knugi.models import Finding, Page, Product
+from knugi.models import Finding, Page, Product, Task
 from knugi.models.links import LinkSummary, PagePosition
 from knugi.products import change_product
 from knugi.sources.linked_pages import add_linked_pages, linked_pages
@@ -63,7 +63,6 @@ def links(request: Any) -> HttpResponse:
         messages.success(request, _("Saved. It applies from the next run."))
         return _back(product)
     broken = product.findings.filter(state=Finding.State.OPEN, page=None, subject_kind=Finding.Kind.TARGET)
-    unlisted = linked_pages(product)
     return render_page(
         request,
         template,
@@ -73,8 +72,8 @@ def links(request: Any) -> HttpResponse:
         form=form,
         broken=broken.order_by("severity", "-id")[:_SHOWN],
         broken_count=broken.count(),
-        unlisted=unlisted[:_SHOWN_ON_A_PAGE],
-        unlisted_count=len(unlisted),
+        unlisted=linked_pages(product),
+        adding=product.tasks.live().filter(kind=Task.Kind.LINKED).exists(),
     )
 
 
@@ -100,7 +99,9 @@ def target(request: Any) -> HttpResponse:
 def add_linked(request: Any) -> HttpResponse:
     if not (product := named_product(request)):
         return redirect("admin:links")
-    messages.success(request, _("Pages added: %(count)s.") % {"count": intcomma(add_linked_pages(product))})
+    added, task = add_linked_pages(product, request.user)
+    if added or not task:
+        messages.success(request, _("Pages added: %(count)s.") % {"count": intcomma(added)})
     return _back(product)
 
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import partial
 from itertools import islice
 
 from django.db.models import OuterRef, Subquery
@@ -15,7 +16,7 @@ from knugi.extract.link_list import ASSETS
 from knugi.findings.confirm import SecondLook
 from knugi.hosts.polite import PoliteFetcher
 from knugi.iterables import interleave
-from knugi.links.checking import answer_of, has_pages_on, problems_of, save_answer, target_ids
+from knugi.links.checking import ask_for, problems_of, save_answer_of
 from knugi.links.choosing import longest_unchecked_first, target_of_finding
 from knugi.links.graph import PageNode, Target, read_pages
 from knugi.links.lookup import links_from, page_ids
@@ -27,7 +28,7 @@ from knugi.messages import Refusal
 from knugi.models import Finding, Page, Run
 from knugi.models.links import LinkSummary, LinkTarget
 from knugi.models.renderings import PageRendering
-from knugi.net.urls import host_of, normalise, origin_of
+from knugi.net.urls import normalise, origin_of
 
 # Beyond a few assets, a spot check keeps some requests for its other work. The next check takes the next ones.
 _FEW_ASSETS = 4
@@ -106,19 +107,13 @@ class _SpotCheck:
         return self._answers.get(target.url)
 
     def _ask(self, target: Target) -> TargetAnswer | None:
-        fetcher = self._fetcher
-        robots, own = fetcher.robots_of(target.url), has_pages_on(self._product, host_of(target.url))
-
-        def ask() -> TargetAnswer | None:
-            return answer_of(target.kind, fetcher.get_target(target.url), robots, own=own)
-
+        ask = partial(ask_for, target.kind, target.url, self._product, self._fetcher)
         answer = ask()
         if not target.known.failing_since:
-            answer = self._second_look.settle(answer, ask, lambda each: problems_of(target.kind, each), fetcher.sleep)
+            answer = self._second_look.settle(answer, ask, partial(problems_of, target.kind), self._fetcher.sleep)
             self._has_failed |= bool(answer and answer.fault)
         with exclusive():
-            row = LinkTarget.objects.filter(pk__in=target_ids(self._product.pk, [target.url]).values())
-            save_answer(row, answer, self._run.created_at)
+            save_answer_of(self._product.pk, target.url, answer, self._run.created_at)
         return answer
 
     def _is_dropped(self, url: str, example: str) -> bool:

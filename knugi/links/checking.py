@@ -13,13 +13,14 @@ from knugi.audit.targets import TargetAnswer, judge_target, target_causes
 from knugi.db.bulk import batched
 from knugi.extract import read_page
 from knugi.extract.link_list import ASSETS, CANONICAL, HREFLANG, SCRIPT, Link, pack
+from knugi.hosts.polite import PoliteFetcher
 from knugi.links.lookup import read_links
 from knugi.links.storing import new_links, save_links, stored_links
 from knugi.models import Page, Product
 from knugi.models.links import LinkTarget
 from knugi.net.fetch import Fetch
 from knugi.net.robots import GOOGLEBOT, Robots
-from knugi.net.urls import readable
+from knugi.net.urls import host_of, readable
 
 
 def answer_of(kind: str, fetch: Fetch, robots: Robots | None, *, own: bool) -> TargetAnswer | None:
@@ -32,6 +33,12 @@ def answer_of(kind: str, fetch: Fetch, robots: Robots | None, *, own: bool) -> T
     if answer and answer.html and kind in (CANONICAL, HREFLANG):
         return answer._replace(noindex=read_page(fetch.final_url, fetch.headers, fetch.body).facts["noindex"])
     return answer
+
+
+def ask_for(kind: str, url: str, product: Product, fetcher: PoliteFetcher) -> TargetAnswer | None:
+    """Outside the queue. Refuses when its host is down."""
+    robots = fetcher.robots_of(url)
+    return answer_of(kind, fetcher.get_target(url), robots, own=has_pages_on(product, host_of(url)))
 
 
 def problems_of(kind: str, answer: TargetAnswer | None) -> list[Problem]:
@@ -73,6 +80,11 @@ def save_answer(targets: QuerySet[LinkTarget], answer: TargetAnswer | None, run_
         if not answer.barred:
             values["allowed_at"] = now
     targets.update(**values)
+
+
+def save_answer_of(product_id: int, url: str, answer: TargetAnswer | None, run_start: datetime) -> None:
+    """Of an address that may have no row yet. Call this inside `exclusive()`."""
+    save_answer(LinkTarget.objects.filter(pk__in=target_ids(product_id, [url]).values()), answer, run_start)
 
 
 def save_rendered_assets(page: Page, answers: Mapping[str, TargetAnswer], at: datetime) -> None:

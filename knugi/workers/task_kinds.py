@@ -29,6 +29,7 @@ FUNCTIONS: dict[str, str] = {
     Task.Kind.REDIRECTS: "knugi.redirects.task.perform",
     Task.Kind.COMPARE: "knugi.comparisons.task.perform",
     Task.Kind.PURGE: "knugi.products.purge",
+    Task.Kind.LINKED: "knugi.sources.linked_pages.check_and_add",
     Task.Kind.FILES: "knugi.spot_checks.files.check_files",
     Task.Kind.REVIEW: "knugi.workers.reviews.perform",
 }

@@ -49,6 +49,24 @@ def test_linked_pages_are_added_with_one_click(boss, linked):
     assert not boss.get(linked.screen).context["unlisted"]
 
 
+def test_all_linked_pages_are_shown_and_dead_ones_are_not_added(boss, linked):
+    linked.edit("/about", "<h1>", "".join(f'<a href="/tag/{n}">Tag</a>' for n in range(70)) + "<h1>")
+    linked.site.routes |= {f"/tag/{n}": html("Tag") for n in range(60)}
+    linked.crawl("/about")
+    shown = boss.get(linked.screen)
+    assert all(f"/tag/{n}<" in shown.text for n in range(60))
+    assert not all(page.is_live for page in shown.context["unlisted"])
+
+    for _ in range(2):
+        screen = boss.post(f"/admin/links/add/?product_id={linked.product.pk}", follow=True)
+    assert "They are being checked." in screen.text
+    api.run_pass()
+    added = linked.product.pages.filter(url__contains="/tag/").values_list("url", flat=True)
+    assert set(added) == {linked.site.url(f"/tag/{n}") for n in range(60)}
+    assert linked.product.tasks.get(kind="linked").state == "succeeded"
+    assert not boss.get(linked.screen).context["unlisted"]
+
+
 def test_a_host_that_the_pages_use_can_be_chosen(member, linked):
     editor = member("Editor", linked.product)
     assert editor.post(linked.screen, {"check_links": "own", "link_hosts": "other.test"}).status_code == 200

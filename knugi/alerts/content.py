@@ -1,6 +1,6 @@
 """An alert as it waits in the database: in no language yet. Sentences are dumped `Message`s."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from typing import Any, NotRequired, TypedDict, TypeVar
 
 from django.utils.text import Truncator
@@ -26,6 +26,8 @@ class Item(TypedDict):
     title: list[Any]
     count: int
     examples: list[Example]
+    # The count with what it counts, as in "2 files".
+    amount: NotRequired[list[Any]]
     # How many errors with this cause are open.
     open: NotRequired[int]
     mid_crawl: NotRequired[bool]
@@ -39,7 +41,7 @@ class Item(TypedDict):
 
 
 class Section(TypedDict):
-    """`kind` is one that `wording.heading` knows. `items` are the commonest of its `causes`."""
+    """`kind` is one that `wording.heading` knows. `items` are the first of its `causes`."""
 
     kind: str
     causes: int
@@ -49,10 +51,11 @@ class Section(TypedDict):
     mid_crawl: NotRequired[bool]
 
 
-def section_of(kind: str, causes: Iterable[T], count: Callable[[T], int], item: Callable[[T], Item]) -> Section:
-    ordered = sorted(causes, key=count, reverse=True)
-    items = [item(cause) for cause in ordered[:MAX_CAUSES]]
-    return Section(kind=kind, causes=len(ordered), count=sum(map(count, ordered)), items=items)
+def section_of(kind: str, causes: Sequence[T], count: Callable[[T], int], item: Callable[[T], Item]) -> Section:
+    """The first of `causes` become items, and the rest are only counted."""
+    items = [item(cause) for cause in causes[:MAX_CAUSES]]
+    total = sum(each["count"] for each in items) + sum(map(count, causes[MAX_CAUSES:]))
+    return Section(kind=kind, causes=len(causes), count=total, items=items)
 
 
 def one_line(text: str) -> str:

@@ -6,7 +6,7 @@ from datetime import datetime
 from django.db.models import Count, Exists, Max, OuterRef, Q, QuerySet
 
 from knugi.alerts.content import Example, Item, section_of
-from knugi.alerts.rules import DAY, FLAPPING, PATIENCE, note_opening
+from knugi.alerts.rules import DAY, FLAPPING, PATIENCE, note_ending, note_opening
 from knugi.messages import Message
 from knugi.models import Notice, Product, Task
 from knugi.models.alerts import ToldCause
@@ -44,7 +44,7 @@ class NoticeNews:
             told = records.get(notice.cause) or ToldCause(product=product, is_notice=True, code=notice.cause)
             self._consider(notice, untold.get(notice.cause, 0), told, successes)
         self.sections = [
-            section_of(kind, items, lambda item: item["count"], lambda item: item)
+            section_of(kind, sorted(items, key=_count, reverse=True), _count, lambda item: item)
             for kind, items in self._items.items()
             if items
         ]
@@ -72,7 +72,7 @@ class NoticeNews:
         if opens:
             note_opening(told, now)
         if told.flapping and has_recovered and now - notice.created_at >= PATIENCE:
-            told.flapping, told.openings = False, []
+            told.flapping, told.endings = False, []
         recovers = has_recovered and not told.flapping and bool(told.open or untold)
         fails = opens or (untold > 0 and not recovers and now - told.told_at >= DAY)
         if fails:
@@ -81,12 +81,17 @@ class NoticeNews:
             item["flapping"], item["notes"] = told.flapping, [FLAPPING.dump()] if opens and told.flapping else []
             self._items["notice"].append(item)
         if recovers:
+            note_ending(told, now)
             words = Message("The job %(job)s has succeeded again.", job=job)
             title = words if job else Message("The URL source has been read again.")
             self._items["recovered"].append(Item(code=notice.cause, key="", title=title.dump(), count=1, examples=[]))
         if fails or recovers:
             told.open, told.told_at = int(job is not None and not recovers), now
             self.told.append(told)
+
+
+def _count(item: Item) -> int:
+    return item["count"]
 
 
 def _job_of(notice: Notice) -> str | None:

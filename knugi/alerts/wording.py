@@ -8,15 +8,14 @@ from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
 from knugi.alerts.content import Example, Item, Section, one_line
-from knugi.console_links import absolute_admin_url
-from knugi.findings.wording.headlines import with_window
+from knugi.console_links import absolute_admin_url, cause_link
+from knugi.findings.wording.headlines import with_reach, with_window
 from knugi.messages import Message
 from knugi.models.alerts import Delivery
 from knugi.models.fields import say
-from knugi.models.findings import REMOVED
 from knugi.net.urls import readable
 
-_FINDING_STATES = {"new": "open", "first": "open", "fixed": "resolved"}
+_FINDING_STATES = dict.fromkeys(("new", "first", "grown", "still"), "open") | {"fixed": "resolved"}
 _LONGEST_LEAD = 150
 _NAMED_IN_SUBJECT = 3
 # A message for several products lists so many causes of each kind, and counts the rest.
@@ -24,8 +23,9 @@ _MOST_CAUSES_TOGETHER = 100
 # In the order in which a message has them.
 _HEADINGS = {
     "new": Message("New errors: %(count)s"),
-    "left": Message("Removed pages that fail: %(count)s"),
     "first": Message("Errors found by first crawls: %(count)s"),
+    "grown": Message("More of a known error: %(count)s"),
+    "still": Message("Still there: %(count)s"),
     "fixed": Message("Fixed: %(count)s"),
     "closed": Message("Ended without a fix: %(count)s"),
     "notice": Message("Problems with scheduled work: %(count)s"),
@@ -51,7 +51,7 @@ def summary(delivery: Delivery) -> str:
 
 
 def _topic(delivery: Delivery) -> str:
-    """The widest cause of what broke, and then the counts."""
+    """The most harmful cause of what broke, and then the counts."""
     headlines = (item["headline"] for section in delivery.content for item in section["items"] if "headline" in item)
     lead = next(headlines, None)
     return f"{Truncator(say(lead)).chars(_LONGEST_LEAD)} / {summary(delivery)}" if lead else summary(delivery)
@@ -162,7 +162,8 @@ def _cause(item: Item, kind: str, product_id: int | None) -> dict[str, Any]:
     elif kind == "notice":
         label = Message("%(title)s (%(count)s times)", title=title, count=count)
     else:
-        label = Message("%(title)s (%(count)s pages)", title=title, count=count)
+        amount = Message.load(item["amount"]) if "amount" in item else Message("%(count)s pages", count=count)
+        label = with_reach(Message.load(item["title"]), amount)
     return {
         "code": item["code"],
         "key": item["key"],
@@ -189,9 +190,9 @@ def _notes(item: Item, kind: str) -> Iterator[Message]:
     if item.get("mid_crawl"):
         yield Message("This is the count so far. The whole count follows when the crawl ends.")
     yield from map(Message.load, item.get("notes", ()))
-    if kind == "closed":
-        yield Message("It was accepted, is no longer watched or no longer an error, or gave way to another problem.")
-    elif kind == "fixed" and still_open:
+    if kind == "still":
+        yield Message("Another problem hid it for a while.")
+    if kind == "fixed" and still_open:
         yield Message("Still open: %(count)s.", count=still_open)
     elif still_open > item["count"]:
         yield Message("Open with this cause in all: %(count)s.", count=still_open)
@@ -203,17 +204,12 @@ def _page(example: Example) -> dict[str, str]:
 
 
 def _cause_link(item: Item, kind: str, product_id: int | None) -> str:
-    cause = {"product_id": product_id, "code": item["code"], "key": item["key"]}
-    if kind == "closed" or item["code"] == REMOVED:  # the state of these findings does not go with the kind
-        return absolute_admin_url("knugi_finding_changelist", **cause)
-    if kind == "first":
-        cause["from_first_crawl"] = 1
+    if kind == "closed":
+        return cause_link(product_id, item["code"], item["key"])
     if kind in _FINDING_STATES:
-        return absolute_admin_url(
-            "knugi_finding_changelist", **cause, state__exact=_FINDING_STATES[kind], severity__exact="error"
-        )
-    if kind == "left":
-        return absolute_admin_url("knugi_change_changelist", product_id=product_id)
+        first = 1 if kind == "first" else None
+        filters = {"from_first_crawl": first, "state__exact": _FINDING_STATES[kind], "severity__exact": "error"}
+        return cause_link(product_id, item["code"], item["key"], **filters)
     if kind == "test":
         return absolute_admin_url("alerts", product_id=product_id)
     if kind == "recovered":

@@ -208,8 +208,10 @@ class ToldCause(models.Model):
     reach = models.IntegerField(default=0)
     # The count was taken during a crawl, so the whole count is still to be told.
     mid_crawl = models.BooleanField(default=False)
-    # The POSIX times at which it was lately told as opening.
-    openings = models.JSONField(default=list)
+    # Slow growth has been told, so more of it is held back.
+    growing = models.BooleanField(default=False)
+    # The POSIX times at which it was last told that the site had ended it.
+    endings = models.JSONField(default=list)
     flapping = models.BooleanField(default=False)
 
     class Meta:

@@ -1,4 +1,5 @@
 import json
+from datetime import timedelta
 
 import pytest
 import time_machine
@@ -6,6 +7,7 @@ from django.utils import timezone
 
 from knugi import api
 from knugi.alerts.channels import add_channel
+from knugi.alerts.dispatch import send_alerts
 from tests.support.browser import console  # noqa: F401
 from tests.support.mail import MailServer
 from tests.support.sites import html, text
@@ -76,3 +78,17 @@ def deploy(site):
         api.crawl(product)
 
     return deploy
+
+
+@pytest.fixture
+def heard(receiver, clock):
+    """The subjects of the messages since the last call, once some hours have passed and a round has been made."""
+
+    def heard(hours=0):
+        clock.shift(timedelta(hours=hours))
+        send_alerts()
+        heard.alerts = receiver.take()
+        heard.causes = [cause for alert in heard.alerts for part in alert["sections"] for cause in part["causes"]]
+        return [alert["subject"].removeprefix("[Knugi] shop: ") for alert in heard.alerts]
+
+    return heard

@@ -61,14 +61,18 @@ def test_a_letter_names_the_cause_and_its_pages(shop, site, mail_server, setting
 
 
 def test_every_link_opens_its_screen(shop, site, channel, receiver, admin_client):
-    del site.routes["/p/0"], site.routes["/p/1"]
+    del site.routes["/p/0"]
+    site.routes["/p/1"] = text("Forbidden", 403)
+    api.crawl(shop)
+    site.fill(1)
+    site.routes["/p/1"] = text("Gone", 410)
     run = api.crawl(shop)
     Notice.objects.create(product=shop, task=run, cause="failed", message=Message("It failed.").dump())
     notify(shop)
     send_test(channel)
     alerts = receiver.take()
     causes = [cause for alert in alerts for section in alert["sections"] for cause in section["causes"]]
-    assert len(causes) == 4
+    assert len(causes) == 8
     for linked in (*alerts, *causes):
         parts = urlsplit(linked["link"])
         answer = admin_client.get(f"{parts.path}?{parts.query}", follow=True)

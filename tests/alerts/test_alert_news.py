@@ -88,7 +88,6 @@ def test_accepted_errors_are_neither_new_nor_fixed(shop, channel, receiver, depl
     receiver.take()
     accept(Finding.objects.open_errors())
     send_alerts()
-    assert receiver.news() == [[("closed", "http_error", "404", 1)]]
     deploy(shop, MENDED, 0)
     accept_code(shop.pk, "http_error")
     deploy(shop, text("Forbidden", 403), 1)

@@ -12,7 +12,6 @@ from knugi import api
 from knugi.alerts import errors
 from knugi.alerts.channels import add_channel
 from knugi.alerts.dispatch import send_alerts
-from knugi.findings.accepting import accept, reopen
 from knugi.findings.store import resolve
 from knugi.messages import Message
 from knugi.models import Finding, Run, Task
@@ -26,20 +25,6 @@ from tests.support.sites import text
 pytestmark = pytest.mark.usefixtures("clock", "channel")
 
 GONE, FORBIDDEN, MENDED = text("Gone", 404), text("Forbidden", 403), None
-
-
-@pytest.fixture
-def heard(receiver, clock):
-    """The subjects of the messages since the last call, once some hours have passed and a round has been made."""
-
-    def heard(hours=0):
-        clock.shift(timedelta(hours=hours))
-        send_alerts()
-        heard.alerts = receiver.take()
-        heard.causes = [cause for alert in heard.alerts for part in alert["sections"] for cause in part["causes"]]
-        return [alert["subject"].removeprefix("[Knugi] shop: ") for alert in heard.alerts]
-
-    return heard
 
 
 def open_errors(product, numbers, **fields):
@@ -69,7 +54,8 @@ def test_one_more_page_waits_some_hours_and_holds_no_other_cause_back(shop, site
     deploy(shop, GONE, 1)
     deploy(shop, FORBIDDEN, 2)
     assert heard(5) == ["New errors: 1"]
-    assert heard(1) == ["New errors: 2"]
+    assert heard(1) == ["More of a known error: 1"]
+    assert heard.causes[0]["open"] == 2
     assert heard.causes[0]["pages"][0]["url"] == site.url("/p/1")
     assert heard(24) == []
 
@@ -157,17 +143,6 @@ def test_a_flapping_cause_that_spreads_is_told_at_once(shop, deploy, heard):
     assert heard() == ["New errors: 5"]
 
 
-def test_a_cause_that_ends_without_a_fix_says_so_and_is_told_again_when_reopened(shop, deploy, heard):
-    deploy(shop, GONE, 0, 1)
-    heard()
-    accept(Finding.objects.open_errors())
-    assert heard() == ["Ended without a fix: 2"]
-    reopen(Finding.objects.filter(severity="error"))
-    assert heard() == ["New errors: 2"]
-    shop.pages.all().delete()
-    assert heard() == ["Ended without a fix: 2"]
-
-
 def test_warnings_are_told_when_they_are_raised_even_if_older_than_the_channel(shop, heard):
     open_errors(shop, range(3), severity="warning", opened_at=timezone.now() - timedelta(days=30))
     open_errors(shop, [3], severity="warning", from_first_crawl=True)
@@ -178,7 +153,7 @@ def test_warnings_are_told_when_they_are_raised_even_if_older_than_the_channel(s
         some.update(severity="error")
         assert heard() == ["New errors: 3 / Errors found by first crawls: 1"]
         some.update(severity="warning")
-        assert heard() == ["Ended without a fix: 4"]
+        assert heard() == []
 
 
 def test_an_error_that_opens_as_known_is_told_only_when_fixed(shop, heard):

@@ -88,3 +88,19 @@ def test_who_may_send_again(shop, channel, receiver, lose, client, django_user_m
         assert receiver.take() == []
         assert [client.post(ACTION, {"channel": pk}).status_code for pk in (channel.pk, everywhere.pk, "")] == statuses
     assert len(receiver.take()) == 1
+
+
+def test_the_dashboard_shows_a_failing_channel_and_sends_again(console, admin_user, shop, channel, receiver, lose):
+    lose(GONE, 0)
+    console.log_in(admin_user)
+    page = console.open("/admin/")
+    banner = page.locator(".banner", has_text=f"Alerts that did not reach {channel}: 1")
+    assert "It answered with status 404: no_service" in banner.inner_text()
+    banner.get_by_role("button", name="Send again").click()
+    page.get_by_text("Messages delivered: 1").wait_for()
+    assert (receiver.news(), banner.count()) == ([[("new", "http_error", "404", 1)]], 0)
+
+    lose(MENDED, 0)
+    console.open(f"/admin/alerts/?product_id={shop.pk}").get_by_role("button", name="Send again").click()
+    page.get_by_text("Messages delivered: 1").wait_for()
+    assert ("/alerts/" in page.url, receiver.news()) == (True, [[("fixed", "http_error", "404", 1)]])

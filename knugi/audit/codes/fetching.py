@@ -139,17 +139,6 @@ FETCHING = {
             ),
         },
     ),
-    "removed_failing": Code(
-        About.SOURCE,
-        ERROR,
-        Message("The page was removed from the source, and fails"),
-        Message("%(url)s is no longer listed, and fails instead of redirecting. %(cause)s"),
-        Message("If people or links still come to it, redirect it to its successor. Knugi no longer crawls it."),
-        harm=Harm.PAGE,
-        fields=("status", "final_status"),
-        client_title=Message("The page left the sitemap or list of pages, and fails"),
-        client_advice=_RESTORE_OR_REDIRECT,
-    ),
     "knugi_blocked": Code(
         About.ANSWER,
         WARNING,

@@ -210,6 +210,12 @@ def seconds(text: str) -> float:
     raise ValueError("expected a number of seconds above 0")
 
 
+def outage_seconds(text: str) -> int:
+    if not (text.isdecimal() and int(text) <= 3600):
+        raise ValueError("expected a whole number of seconds from 0 to 3600")
+    return int(text)
+
+
 def thread_count(text: str) -> int:
     if not (text.isdecimal() and 1 <= int(text) <= 512):
         raise ValueError("expected 1 to 512")

@@ -15,6 +15,7 @@ for _name in [
 os.environ |= {
     "KNUGI_DATA_DIR": _folder,
     "KNUGI_DATABASE_URL": os.environ.get("KNUGI_TEST_DATABASE_URL", ""),
+    "KNUGI_OUTAGE_SECONDS": "0",
     "KNUGI_TIME_ZONE": "Asia/Tokyo",
     "KNUGI_ALLOW_NETWORKS": "127.0.0.0/8",
 }

@@ -11,7 +11,7 @@ from django.db.models import F
 
 from knugi.audit import thresholds
 from knugi.audit.targets import TargetAnswer, judge_target
-from knugi.crawl.host_turn import LEAD_SECONDS, TURN_SECONDS, HostTurn
+from knugi.crawl.host_turn import LEAD_SECONDS, TURN_SECONDS, HostTurn, TurnOver
 from knugi.crawl.page_fetcher import PageFetcher
 from knugi.extract.link_list import Link
 from knugi.findings.confirm import SecondLook
@@ -71,6 +71,8 @@ class CheckTurn(HostTurn):
                     break
                 try:
                     self._checked.append(self._check(check))
+                except TurnOver:  # the check stays in the queue
+                    break
                 except Exception:  # whatever one target does, the run goes on
                     logger.exception("Could not check %s", check.target.url)
                     self._checked.append(_Checked(check, None))
@@ -84,6 +86,7 @@ class CheckTurn(HostTurn):
         client, url = self.fetcher.client, check.target.url
         robots = client.known_robots(url) or client.read_robots(self.host, url)
         if isinstance(robots, Fetch):
+            self._wait_out_outage(check, robots)
             # An outage of the product's own host has a finding of its own.
             answer = judge_target(check.kind, robots, own=False) if robots.cause and not self._own else None
             return _Checked(check, answer, is_transient=robots.transient and bool(answer), for_origin=True)
@@ -91,12 +94,22 @@ class CheckTurn(HostTurn):
         fetch = Fetch(url, "robots_blocked")
         if client.ignores_robots or robots.allows(url):
             fetch = (client.get_page if check.kind in _OF_PAGES else client.get_target)(self.host, url)
+            self._wait_out_outage(check, fetch)
+            if fetch.in_outage and self._own:
+                return _Checked(check, None, for_origin=True)
+            fetch.in_outage = False  # another site's outage does break what points at it
         if check.kind in _OF_PAGES:
             links = None if fetch.transient or fetch.challenge else links_of(fetch)
             return _Checked(check, None, fetch.transient, for_origin=fetch.final_status == 429, links=links)
         answer = answer_of(check.kind, fetch, robots, own=self._own)
         is_transient = bool(answer and answer.fault) and fetch.transient
         return _Checked(check, answer, is_transient, for_origin=not answer and fetch.final_status == 429)
+
+    def _wait_out_outage(self, check: QueuedCheck, fetch: Fetch) -> None:
+        """Not of another site that was never seen to work, since links to sites that are long gone are common."""
+        has_worked = self._own or (check.target.good_at and not check.target.failing_since)
+        if has_worked and self.fetcher.client.is_passing_outage(self.host, fetch, self._wait_for):
+            raise TurnOver
 
     def record(self) -> None:
         """Call this inside `Heartbeat.fenced()`."""

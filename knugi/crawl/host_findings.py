@@ -1,8 +1,10 @@
 """What a crawl shows about a host."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
+from django.db.models import Max
 from django.utils import timezone
 
 from knugi.audit import Observation, Problem
@@ -10,13 +12,17 @@ from knugi.audit.codes import About, codes_about, sentence
 from knugi.crawl.page_state import Judgement
 from knugi.crawl.queue import postpone
 from knugi.crawl.visits import Outage
-from knugi.findings.store import FindingBatch, Subject
+from knugi.db.locking import exclusive
+from knugi.findings.store import FindingBatch, Subject, resolve
 from knugi.hosts.leases import LONGEST_WAIT
-from knugi.models import Finding, QueuedPage, Run
+from knugi.hosts.outages import SHORT_OUTAGES_KEPT, describe_failure
+from knugi.models import Finding, Host, Product, QueuedPage, Run
 from knugi.net.fetch import PROXY_FAULTS, Fetch
 from knugi.net.urls import host_of, origin_of
 
 CERTIFICATE_NOTICE = timedelta(days=14)
+# So many short outages in a week are a warning.
+UNSTEADY_OUTAGES = 3
 
 _CODE_OF_CAUSE = {"certificate": "host_certificate", "tls": "host_tls"}
 _OUTAGE_CODES = codes_about(About.OUTAGE)
@@ -54,15 +60,24 @@ def _challenge(origin: str, fetch: Fetch) -> Problem:
     return Problem("host_challenged", origin, {"firewall": fetch.challenge, "url": fetch.url})
 
 
+def _outage_problem(fetch: Fetch) -> Problem:
+    """`fetch` is the failed request for an origin's robots.txt."""
+    origin, answer = origin_of(fetch.url), describe_failure(fetch)
+    if fetch.challenge:
+        return _challenge(origin, fetch)
+    if fetch.cause in PROXY_FAULTS:  # one cause, however many hosts it hides
+        return Problem("proxy_failed", "", {"origin": origin, "cause": fetch.cause, "detail": fetch.detail})
+    target, code = origin_of(fetch.final_url), _CODE_OF_CAUSE.get(fetch.cause)
+    # Where it only moves to https, the certificate is the host's own.
+    if target != origin and not (code and host_of(target) == host_of(origin)):
+        return Problem("host_redirect_failing", origin, answer | {"target": target})
+    return Problem(code or "host_down", origin, answer)
+
+
 def record_outage(outage: Outage) -> None:
     """Leave the origin alone for the rest of the run's pass. Its pages get no result, and stay due."""
-    origin, fetch = origin_of(outage.page.url), outage.fetch
-    code = _CODE_OF_CAUSE.get(fetch.cause, "host_down")
-    problem = Problem(code, origin, {"cause": fetch.cause, "detail": fetch.detail, "status": fetch.final_status})
-    if fetch.challenge:
-        problem = _challenge(origin, fetch)
-    elif fetch.cause in PROXY_FAULTS:  # one cause, however many hosts it hides
-        problem = Problem("proxy_failed", "", {"origin": origin, "cause": fetch.cause, "detail": fetch.detail})
+    origin = origin_of(outage.page.url)
+    problem = _outage_problem(outage.fetch)
     run = Run.objects.get(pk=outage.page.run_id)
     runs = Run.objects.filter(cron_pass=run.cron_pass_id) if run.cron_pass_id else Run.objects.filter(pk=run.pk)
     waiting = QueuedPage.objects.filter(
@@ -74,8 +89,47 @@ def record_outage(outage: Outage) -> None:
         open_outage(affected.product.pk, origin, problem)
 
 
+def has_outage(product_id: int, origin: str) -> bool:
+    subject = Subject.host(product_id, origin)._asdict()
+    return Finding.objects.lasting().filter(**subject, code__in=(*_OUTAGE_CODES, "host_challenged")).exists()
+
+
 def open_outage(product_id: int, origin: str, problem: Problem) -> None:
     """The next page of the origin that gets an answer resolves the finding."""
     findings = _host_findings({product_id})
     findings.reconcile(Subject.host(product_id, origin), [problem], (), timezone.now())
     findings.save()
+
+
+def review_short_outages(product: Product) -> None:
+    """Each is stored as a notice that has ended, and an origin that has had several lately gets a warning."""
+    since = (timezone.now() - SHORT_OUTAGES_KEPT).timestamp()
+    spans = defaultdict(list)
+    for host, outages in Host.objects.filter(short_outages__isnull=False).values_list("pk", "short_outages"):
+        for origin, start, end in outages or ():
+            if start > since:
+                spans[host, origin].append([datetime.fromtimestamp(each, UTC) for each in (start, end)])
+    unsteady = []
+    for (host, origin), times in spans.items():
+        if product.pages.current().filter(host=host, url__startswith=f"{origin}/").exists():
+            _store_short_outages(product, origin, times)
+            if len(times) >= UNSTEADY_OUTAGES:
+                unsteady.append(Problem("host_unsteady", origin, {"count": len(times)}))
+    warned = product.findings.lasting().filter(page=None, subject_kind=Finding.Kind.HOST, code="host_unsteady")
+    resolve(warned.exclude(key__in=[problem.key for problem in unsteady]))
+    for problem in unsteady:
+        with exclusive():
+            open_outage(product.pk, problem.key, problem)
+
+
+def _store_short_outages(product: Product, origin: str, times: list[list[datetime]]) -> None:
+    stored = product.findings.filter(state=Finding.State.RESOLVED, code="short_outage", key=origin)
+    with exclusive():
+        last = stored.filter(severity__in=Finding.Severity.values).aggregate(at=Max("opened_at"))["at"]
+        for start, end in times:
+            if last is None or start > last:
+                problem = Problem("short_outage", origin, {"seconds": round((end - start).total_seconds())})
+                for problems, at in (([problem], start), ([], end)):
+                    findings = _host_findings({product.pk})
+                    findings.reconcile(Subject.host(product.pk, origin), problems, [problem.code], at)
+                    findings.save()

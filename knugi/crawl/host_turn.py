@@ -9,6 +9,7 @@ from knugi.audit import thresholds
 from knugi.crawl.page_fetcher import PageFetcher, observation_of
 from knugi.crawl.visits import Outage, OutOfRequests, Report, Retry, Visit, Waiting
 from knugi.hosts.leases import back_off, is_paused_long
+from knugi.hosts.outages import is_maintenance, pause_for
 from knugi.models import Host
 from knugi.net.budget import OverBudget
 from knugi.net.fetch import Fetch
@@ -22,7 +23,7 @@ TURN_SECONDS = 2.0
 LEAD_SECONDS = 0.15
 
 
-class _Over(Exception):
+class TurnOver(Exception):
     """The turn ends here. The page at hand stays in the queue, and `report` says what else follows."""
 
     def __init__(self, report: Report | None = None) -> None:
@@ -48,7 +49,7 @@ class HostTurn:
                 start = self.fetcher.client.next_start(self.host)
                 if time.monotonic() > give_back or self._clock.until(start) > LEAD_SECONDS:
                     break
-        except _Over as over:
+        except TurnOver as over:
             if over.report:
                 self.reports.append(over.report)
         finally:
@@ -67,11 +68,11 @@ class HostTurn:
         self._wait_for(max(self.fetcher.client.next_start(self.host), page.not_before))
         try:
             return self._visit(page)
-        except _Over:
+        except TurnOver:
             raise
         except OverBudget:
             self.host.free_at = self._clock.now()
-            raise _Over(OutOfRequests(page)) from None
+            raise TurnOver(OutOfRequests(page)) from None
         except Exception as error:  # whatever one page does, the run goes on
             logger.exception("Could not read %s", page.url)
             self.host.free_at = self._clock.now()
@@ -79,7 +80,7 @@ class HostTurn:
 
     def _wait_for(self, moment: float) -> None:
         if self.stopping.wait(max(0.0, self._clock.until(moment))) or not self._heartbeat.is_certain:
-            raise _Over
+            raise TurnOver
 
     def _visit(self, page: Waiting) -> Report:
         robots = self.fetcher.client.known_robots(page.url) or self._ask_for_robots(page)
@@ -102,13 +103,18 @@ class HostTurn:
             if caused_last_pause:
                 return None
             self.host.paused_by = page.page_id
-            raise _Over
+            raise TurnOver
+        has_retry = fetch.stale or (fetch.transient and page.failures < self.fetcher.run.retries)
         if not fetch.stale and fetch.may_be_outage:
             self._wait_for(self.host.paused_until)
-            self._ask_for_robots(page)
-        if fetch.stale or (fetch.transient and page.failures < self.fetcher.run.retries):
-            return Retry(page, self._clock.now() + back_off(page.failures))
-        return None
+            robots, client = self._ask_for_robots(page), self.fetcher.client
+            if (
+                not has_retry
+                and isinstance(robots, Robots)
+                and client.fails_with_front_page(self.host, fetch, robots, self._wait_for)
+            ):
+                raise TurnOver
+        return Retry(page, self._clock.now() + back_off(page.failures)) if has_retry else None
 
     def _ask_for_robots(self, page: Waiting) -> Robots | Fetch:
         """The rules, or the fetch that the address guard refused. Ends the turn when the host does not answer."""
@@ -116,7 +122,11 @@ class HostTurn:
         if isinstance(answer, Robots) or answer.outcome == "address_blocked":
             return answer
         now = self._clock.now()
-        if answer.transient and page.failures < self.fetcher.run.retries and not is_paused_long(self.host, now):
+        is_paused = is_paused_long(self.host, now)
+        # The pass tells of a long maintenance, once it has lasted.
+        if is_maintenance(answer) if is_paused else pause_for(self.host, answer):
+            raise TurnOver
+        if answer.transient and page.failures < self.fetcher.run.retries and not is_paused:
             self.host.paused_until = max(self.host.paused_until, now + back_off(page.failures))
-            raise _Over(Retry(page, 0))
-        raise _Over(Outage(page, answer))
+            raise TurnOver(Retry(page, 0))
+        raise TurnOver(Outage(page, answer))

@@ -1,13 +1,16 @@
 """Every request to a site: through the address guard, as its robots.txt allows, and counted towards its pace."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from typing import Any
 
 from django.conf import settings
 
 from knugi.audit.spelling import site_of
 from knugi.db.clock import Clock
-from knugi.hosts.leases import next_start, note_answer
+from knugi.extract import read_page
+from knugi.extract.text import tidy
+from knugi.hosts.leases import LONGEST_WAIT, is_paused_long, next_start, note_answer
+from knugi.hosts.outages import has_lasted, is_maintenance, pause_for
 from knugi.hosts.robots import RobotsReader
 from knugi.models import Host, Product
 from knugi.net.challenges import MAX_PAGE_BYTES
@@ -17,6 +20,8 @@ from knugi.net.identity import Identity
 from knugi.net.proxy import Proxy
 from knugi.net.robots import GOOGLEBOT, Robots
 from knugi.net.urls import host_of, origin_of
+
+_MOST_WORDS = 120
 
 
 def make_client(timeout: float | None = None) -> Client:
@@ -58,6 +63,8 @@ class PoliteClient:
         robots, fetch = self._robots.read(origin_of(url))
         if robots:
             host.crawl_delay = robots.crawl_delay
+        elif fetch.body:
+            fetch.shown = self._words_of(fetch)
         if robots or fetch.outcome != "address_blocked":  # a refused address was sent nothing
             note_answer(host, fetch, self._clock.now())
         return robots or fetch
@@ -107,6 +114,49 @@ class PoliteClient:
         fetch = self._client.relay(method, url, self._identity, headers, body, seconds)
         asks_for_pause = fetch.final_status == 429 or fetch.retry_after
         return self._noted(host, fetch) if asks_for_pause and host_of(url) == host.name else fetch
+
+    def is_passing_outage(self, host: Host, fetch: Fetch, wait_until: Callable[[float], None]) -> bool:
+        """Whether the fetch failed with its whole host, too briefly to be believed. Then ask again after its pause.
+
+        A fetch that failed in an outage which has lasted is marked as `in_outage`.
+        """
+        if not fetch.may_be_outage:
+            return False
+        if fetch.url.endswith("/robots.txt"):
+            return pause_for(host, fetch)
+        if is_paused_long(host, self._clock.now()):
+            fetch.in_outage = is_maintenance(fetch)
+            return False
+        wait_until(host.paused_until)
+        if isinstance(robots := self.read_robots(host, fetch.url), Fetch):
+            fetch.in_outage = True
+            return pause_for(host, robots)
+        return self.fails_with_front_page(host, fetch, robots, wait_until)
+
+    def fails_with_front_page(
+        self, host: Host, fetch: Fetch, robots: Robots, wait_until: Callable[[float], None]
+    ) -> bool:
+        """The same once robots.txt has answered, as a web server often does without the site behind it."""
+        if not settings.KNUGI_OUTAGE_SECONDS or has_lasted(host, fetch):
+            return False
+        witness, front = fetch, f"{origin_of(fetch.url)}/"
+        if fetch.url != front:
+            is_allowed = self.ignores_robots or robots.allows(front)
+            if not is_allowed or self._clock.until(self.next_start(host)) > LONGEST_WAIT:
+                return False
+            wait_until(self.next_start(host))
+            witness = self.get_page(host, front)
+        return witness.may_be_outage and pause_for(host, witness, page=fetch.url)
+
+    def _words_of(self, fetch: Fetch) -> str:
+        """What an error page says: its heading, its title or its first line. Nothing if that repeats the secret."""
+        if fetch.content_type == "text/plain" or b"<" not in fetch.body:
+            words = fetch.body.decode(errors="ignore").strip().partition("\n")[0]
+        else:
+            facts = read_page(fetch.final_url, fetch.headers, fetch.body, ()).facts
+            words = next(filter(None, (*facts["h1s"], facts["title"])), "") if facts else ""
+        secret = self._identity.secret_header
+        return "" if secret and any(part in words for part in secret[1].split()[-1:]) else tidy(words, _MOST_WORDS)
 
     def end_page(self, host: Host) -> None:
         """Start the interval again, after the page's last request."""

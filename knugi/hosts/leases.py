@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from django.utils import timezone
 
 from knugi.db.bulk import batched, insert_rows, update_rows
+from knugi.hosts.outages import note_recovery
 from knugi.models import Host
 from knugi.net.fetch import Fetch
 from knugi.net.urls import bare_host_of, origin_of
@@ -39,6 +40,7 @@ def is_paused_long(host: Host, now: float) -> bool:
 def note_answer(host: Host, fetch: Fetch, now: float) -> None:
     """Start the interval, and pause if the host asked for that. `release` saves it."""
     host.free_at = now
+    note_recovery(host, fetch)
     pause, is_robots = fetch.retry_after or 0.0, fetch.url.endswith("/robots.txt")
     if fetch.final_status == 429:
         host.refusals += 1
@@ -69,5 +71,14 @@ def release(hosts: Sequence[Host]) -> None:
     for host in hosts:
         host.worker_id, host.in_hand = None, []
         host.due_at = host.free_at  # the next claim works out the real time, or that nothing waits
-    learnt = ["free_at", "crawl_delay", "paused_until", "paused_by", "refusals", "unavailable"]
+    learnt = [
+        "free_at",
+        "crawl_delay",
+        "paused_until",
+        "paused_by",
+        "refusals",
+        "unavailable",
+        "failing",
+        "short_outages",
+    ]
     update_rows(hosts, ["worker", "in_hand", "due_at", *learnt])

@@ -14,7 +14,7 @@ from knugi.net.budget import Budget, OverBudget
 from knugi.net.client import MAX_BODY
 from knugi.net.fetch import Fetch
 from knugi.net.robots import Robots
-from knugi.net.urls import host_of, readable
+from knugi.net.urls import host_of, origin_of, readable
 from knugi.tasks.heartbeat import Heartbeat
 
 _POLL_SECONDS = 0.2
@@ -25,7 +25,8 @@ _Reply = TypeVar("_Reply", bound=Fetch | Robots)
 class PoliteFetcher:
     """Use it as a context manager. A task passes `Work.sleep`, so that cancelling it ends a wait.
 
-    One that goes on `after` a run starts with the robots.txt files that the run has read.
+    One that goes on `after` a run starts with the robots.txt files that the run has read. A short outage at an
+    address that it `waits_for` is waited out, so a failure that comes back from there has lasted.
     """
 
     def __init__(
@@ -36,7 +37,9 @@ class PoliteFetcher:
         *,
         after: Run | None = None,
         budget: Budget | None = None,
+        waits_for: Callable[[str], bool] = lambda url: False,
     ) -> None:
+        self._waits_for = waits_for
         self._heartbeat = heartbeat
         self._clock = heartbeat.clock
         self.sleep = sleep
@@ -56,22 +59,19 @@ class PoliteFetcher:
 
     def get(self, url: str, max_bytes: int = MAX_BODY, **how: Any) -> Fetch:
         """A file that is meant for crawlers, so robots.txt is not asked."""
-        with self._lease(url) as host:
-            return self._polite.get_file(host, url, max_bytes=max_bytes, **how)
+        return self._ask(url, lambda host: self._polite.get_file(host, url, max_bytes=max_bytes, **how))
 
     def get_page(self, url: str, *, follow: bool = True) -> Fetch:
         """A page, if robots.txt allows it."""
         if not self.allows(url):
             return Fetch(url, "robots_blocked")
-        with self._lease(url) as host:
-            return self._polite.get_page(host, url, follow=follow)
+        return self._ask(url, lambda host: self._polite.get_page(host, url, follow=follow))
 
     def get_target(self, url: str) -> Fetch:
         """The start of what a link points at, if robots.txt allows it."""
         if not self.allows(url):
             return Fetch(url, "robots_blocked")
-        with self._lease(url) as host:
-            return self._polite.get_target(host, url)
+        return self._ask(url, lambda host: self._polite.get_target(host, url))
 
     def retried(self, attempt: Callable[[], _Reply]) -> _Reply:
         """Repeat an attempt, up to the product's retries, while it fails in a way that may pass."""
@@ -95,8 +95,19 @@ class PoliteFetcher:
         """The rules, or else the fetch that failed."""
         if not afresh and (known := self._polite.known_robots(url)):
             return known
-        with self._lease(url) as host:
-            return self._polite.read_robots(host, url)
+        return self._ask(url, lambda host: self._polite.read_robots(host, url))
+
+    def _ask(self, url: str, request: Callable[[Host], _Reply]) -> _Reply:
+        while True:
+            with self._lease(url) as host:
+                reply = request(host)
+                if not (isinstance(reply, Fetch) and self._waits_for(url)):
+                    return reply
+                if not self._polite.is_passing_outage(host, reply, self._wait_until):
+                    return reply
+
+    def _wait_until(self, moment: float) -> None:
+        self.sleep(max(0.0, self._clock.until(moment)))
 
     @contextmanager
     def _lease(self, url: str) -> Iterator[Host]:
@@ -149,4 +160,6 @@ def unfetched(fetch: Fetch) -> Refusal:
         )
     else:
         reason = Message("The server answered %(status)s.", status=fetch.final_status)
+    if (fetch.cause or fetch.may_be_outage) and origin_of(fetch.final_url) != origin_of(fetch.url):
+        reason = Message("It redirects to %(url)s. %(reason)s", url=readable(fetch.final_url), reason=reason)
     return Refusal("%(url)s could not be read. %(reason)s", url=readable(fetch.url), reason=reason)

@@ -38,6 +38,10 @@ class Host(models.Model):
     refusals = models.IntegerField(default=0)
     # While its answers only ask for long pauses: the `origin` and `status` of the last, and `since` when.
     unavailable = models.JSONField(null=True)
+    # While it fails as a whole: see `hosts/outages.py`.
+    failing = models.JSONField(null=True)
+    # The origin, start and end of each recent outage that was too short to tell.
+    short_outages = models.JSONField(null=True)
 
     class Meta:
         db_table = "hosts"

@@ -23,7 +23,7 @@ from knugi.net.urls import normalise, origin_of
 
 MAX_BODY = 15 * 1024 * 1024
 MAX_STATED_SIZE = 2**31 - 1  # what an integer column holds
-MAX_POST_ANSWER = 64 * 1024
+MAX_POST_ANSWER = MAX_ERROR_PAGE = 64 * 1024
 MAX_REDIRECTS = 10
 # Some firewalls send a newcomer round once and remember it by its address, so one return is no loop yet.
 MAX_VISITS = 2
@@ -211,3 +211,5 @@ def _keep_body(fetch: Fetch, body: bytes) -> None:
     fetch.challenge = fetch.challenge or firewall_by_page(fetch.final_status or 0, body)
     if fetch.ok:
         fetch.body = body
+    elif fetch.may_be_outage:  # enough to tell what the error page says
+        fetch.body = body[:MAX_ERROR_PAGE]

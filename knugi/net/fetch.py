@@ -43,6 +43,10 @@ class Fetch:
     needs_cookie: bool = False
     # It failed on a kept connection, which may have been the fault, and was not sent again.
     stale: bool = False
+    # It failed while its whole host was down or under maintenance.
+    in_outage: bool = False
+    # What the error page says that came in place of a robots.txt.
+    shown: str = ""
     retry_after: float | None = None
     certificate_expires: datetime | None = None
 
@@ -60,13 +64,13 @@ class Fetch:
 
     @property
     def is_inconclusive(self) -> bool:
-        """A firewall, a rate limit or the proxy kept Knugi out, which says nothing about the address."""
-        return bool(self.challenge) or self.final_status == 429 or self.cause in PROXY_FAULTS
+        """A firewall, a rate limit, an outage or the proxy kept Knugi out, which says nothing about the address."""
+        return bool(self.challenge) or self.final_status == 429 or self.in_outage or self.cause in PROXY_FAULTS
 
     @property
     def may_be_outage(self) -> bool:
         """Asking for robots.txt again tells whether it is the address that fails, or its whole host."""
-        return self.final_status == 503 or (bool(self.cause) and self.final_status is None)
+        return (self.final_status or 0) >= 500 or (bool(self.cause) and self.final_status is None)
 
 
 class Failure(Exception):

@@ -1,18 +1,16 @@
-"""Hosts that are down although no run finds them so: they ask for pause after pause, and passes leave them alone."""
+"""Hosts that are down although no run finds them so: they ask for pause after pause, or failed after their pages."""
 
 from datetime import datetime
 
 from knugi.audit import Problem
 from knugi.crawl.due import wanted_pages
-from knugi.crawl.host_findings import open_outage
+from knugi.crawl.host_findings import has_outage, open_outage
 from knugi.db.clock import Clock
 from knugi.db.locking import exclusive
+from knugi.hosts.outages import MAINTENANCE_SECONDS
 from knugi.messages import Message
 from knugi.models import Host, Pass, Schedule
 from knugi.tasks.faults import contained
-
-# Less than an hour, so that the next pass tells.
-_LASTING_SECONDS = 45 * 60
 
 
 def report_unavailable_hosts(cron_pass: Pass, now: datetime) -> None:
@@ -24,8 +22,11 @@ def report_unavailable_hosts(cron_pass: Pass, now: datetime) -> None:
     for host, paused_until, answers in hosts.values_list("pk", "paused_until", "unavailable"):
         # Once its pause is over, nobody knows whether it is still unavailable.
         until = now.timestamp() - max(0.0, moment - paused_until)
-        if answers and until - answers["since"] >= _LASTING_SECONDS:
+        if answers and until - answers["since"] >= MAINTENANCE_SECONDS:
             _report(host, Problem("host_down", answers["origin"], {"status": answers["status"], "paused": True}), now)
+    for host, outage in Host.objects.filter(failing__has_lasted=True, failing__page="").values_list("pk", "failing"):
+        if outage and outage["seen"] >= cron_pass.started_at.timestamp():
+            _report(host, Problem("host_down", outage["origin"], outage["answer"]), now)
 
 
 def _report(host: int, problem: Problem, now: datetime) -> None:
@@ -35,5 +36,6 @@ def _report(host: int, problem: Problem, now: datetime) -> None:
                 continue
             if wanted_pages(schedule, now).filter(host=host, url__startswith=f"{problem.key}/").exists():
                 with exclusive():
-                    if Host.objects.filter(pk=host, unavailable__isnull=False).exists():
+                    is_back = Host.objects.filter(pk=host, unavailable__isnull=True, failing__isnull=True).exists()
+                    if not (is_back or has_outage(schedule.product_id, problem.key)):
                         open_outage(schedule.product_id, problem.key, problem)

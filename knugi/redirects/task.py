@@ -35,7 +35,7 @@ def perform(work: Work) -> None:
     work.progress(total=task.done + len(ids))
     pace = Pace(product.schedule.interval_seconds, task.options.get("seconds", math.inf), work.sleep)
     with (
-        PoliteFetcher(work.heartbeat, product, pace.sleep) as fetcher,
+        PoliteFetcher(work.heartbeat, product, pace.sleep, waits_for=lambda url: True) as fetcher,
         closing(RowChecker(redirect_map, fetcher, pace)) as checker,
     ):
         saved_at, tried = time.monotonic(), 0

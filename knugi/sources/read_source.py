@@ -6,7 +6,7 @@ from django.conf import settings
 
 from knugi.hosts.polite import PoliteFetcher
 from knugi.messages import Message, Refusal
-from knugi.models import Product
+from knugi.models import Product, Task
 from knugi.net.urls import normalise
 from knugi.sources.addresses import is_web
 from knugi.sources.collector import TooMany, UrlCollector
@@ -30,7 +30,11 @@ class SourceSpec:
 def read_source(collector: UrlCollector, product: Product, origin: SourceSpec) -> Refusal | None:
     """Fill the collector, or refuse. Returns what broke the source off, if its first part is still worth adding."""
     broken = None
-    with PoliteFetcher(collector.work.heartbeat, product, collector.work.sleep) as fetcher:
+    work = collector.work
+    # Only a pass waits for a site that restarts. A person would rather hear at once that an address fails.
+    with PoliteFetcher(
+        work.heartbeat, product, work.sleep, waits_for=lambda url: work.task.trigger == Task.Trigger.CRON
+    ) as fetcher:
         web = WebSource(
             collector,
             fetcher,

@@ -1,6 +1,7 @@
 """The last part of a spot check: robots.txt, the sitemap, assets and redirects, with the requests that are left."""
 
 from contextlib import suppress
+from functools import partial
 
 from django.db.models import F, Q
 from django.utils import timezone
@@ -11,6 +12,7 @@ from knugi.messages import Refusal
 from knugi.models import Run, SpotState, Task
 from knugi.models.pages import GOOD_ANSWER
 from knugi.net.budget import Budget, OverBudget
+from knugi.net.urls import bare_host_of, origin_of
 from knugi.redirects.scheduling import check_sample
 from knugi.spot_checks.other_addresses import check_other_addresses
 from knugi.spot_checks.robots_history import keep_robots
@@ -28,7 +30,14 @@ def check_files(work: Work) -> None:
     if not (run := Run.objects.select_related("product").filter(pk=task.options["run"]).first()):
         return
     budget = Budget(task.options["requests"], spent=task.done)
-    with PoliteFetcher(work.heartbeat, run.product, work.sleep, after=run, budget=budget) as fetcher:
+    with PoliteFetcher(
+        work.heartbeat,
+        run.product,
+        work.sleep,
+        after=run,
+        budget=budget,
+        waits_for=partial(_is_expected_to_answer, run),
+    ) as fetcher:
         for check in _CHECKS:
             with suppress(Refusal, OverBudget):
                 check(run, fetcher)
@@ -39,6 +48,12 @@ def check_files(work: Work) -> None:
         if barred := run.options.get("newly_barred"):
             look_at_barred(run, barred, task.worker_id)
         _conclude(run, task)
+
+
+def _is_expected_to_answer(run: Run, url: str) -> bool:
+    """The site's other addresses, with or without https and www, may never have existed."""
+    own: str = run.options["origin"]
+    return origin_of(url) == own or bare_host_of(url) != bare_host_of(own)
 
 
 def _conclude(run: Run, task: Task) -> None:

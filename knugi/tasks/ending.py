@@ -1,11 +1,13 @@
 """The one way in which a task ends."""
 
-from django.db.models import Exists, OuterRef
+from urllib.parse import urlsplit
+
+from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
 from knugi.db.locking import exclusive
 from knugi.messages import Message
-from knugi.models import Host, Notice, QueuedPage, Run, Task
+from knugi.models import Host, Notice, Page, QueuedPage, Run, Task
 from knugi.models.jobs import ChainedFiring
 from knugi.models.links import QueuedCheck
 from knugi.models.tasks import TaskQuerySet
@@ -28,13 +30,25 @@ def finish(task: Task, state: str, error: Message | None = None) -> bool:
         task.refresh_from_db()
         Run.objects.filter(pk=task.pk).update(postponed=(task.total or 0) - task.done)
         # A sync may have told of its failure by a finding, and a run's review by its own notice.
-        if state == Task.State.FAILED and not task.output.get("reported"):
+        if state == Task.State.FAILED and not (task.output.get("reported") or _has_just_met_outage(task)):
             _give_notice(task, error)
         elif state == Task.State.SUCCEEDED and task.job_id:
             ChainedFiring.follow(task)
         if task.kind == Task.Kind.REVIEW:
             _after_review(task)
     return True
+
+
+def _has_just_met_outage(task: Task) -> bool:
+    """Whether it is a pass's sync that failed, unlike the last, while the site was down. The crawl tells of that."""
+    if not (task.options.get("sync") and task.trigger == Task.Trigger.CRON):
+        return False
+    syncs = Task.objects.filter(product=task.product_id, options__sync=True, pk__lt=task.pk)
+    if syncs.order_by("pk").values_list("state", flat=True).last() == Task.State.FAILED:
+        return False
+    down = Host.objects.filter(Q(failing__isnull=False) | Q(unavailable__isnull=False))
+    hosts = down.filter(name=urlsplit(task.options["source"]).hostname)
+    return Page.objects.current().filter(product=task.product_id, host__in=hosts).exists()
 
 
 def _after_review(review: Task) -> None:

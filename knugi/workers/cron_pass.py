@@ -4,6 +4,7 @@ import time
 from datetime import timedelta
 from functools import partial
 from typing import TextIO
+from urllib.parse import urlsplit
 
 from django.db.models import Q
 from django.utils import timezone
@@ -14,7 +15,7 @@ from knugi.findings.incidents.recording import record_all_incidents
 from knugi.hosts.leases import LONGEST_WAIT
 from knugi.jobs.firing import due_jobs
 from knugi.messages import Message
-from knugi.models import AppSettings, Notice, Pass, Task, Worker
+from knugi.models import AppSettings, Host, Notice, Pass, Task, Worker
 from knugi.models.tasks import LIVE
 from knugi.passes.inherited import InheritedRuns
 from knugi.passes.missed import report_missed_days
@@ -104,7 +105,7 @@ def tick_jobs(log: TextIO) -> None:
 
 
 def _sync_sources(worker: WorkLoop, job_clock: JobClock) -> None:
-    """Read the sources that are due before planning. One that takes too long goes on beside the crawl."""
+    """Read the due sources before planning. One that is slow, or whose host is down, goes on beside the crawl."""
     syncs = Task.objects.none()
     with contained(None, Message("Starting the syncs")):
         syncs = Task.objects.filter(pk__in=[task.pk for task in start_due_syncs(timezone.now())])
@@ -112,7 +113,9 @@ def _sync_sources(worker: WorkLoop, job_clock: JobClock) -> None:
 
     def done() -> bool:
         job_clock.fire(worker)
-        return time.monotonic() > give_up or not syncs.live().exists()
+        failing = set(Host.objects.filter(failing__isnull=False).values_list("name", flat=True))
+        sources = syncs.live().values_list("options__source", flat=True)
+        return time.monotonic() > give_up or all(urlsplit(source).hostname in failing for source in sources)
 
     wait(worker, done, syncs)
 

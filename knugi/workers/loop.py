@@ -103,7 +103,7 @@ class WorkLoop:
         cancel_switched_off()
         if self._adopts:
             self.heartbeat.take_on(Task.objects.all())
-        queue_reviews(self.heartbeat, also_unheld=self._is_celery)
+        queue_reviews(self.heartbeat)
         if time.monotonic() - self._sites_checked > _SITE_CHECK_SECONDS:
             self._sites_checked = time.monotonic()
             queue_interim_reviews(self.heartbeat)

@@ -3,6 +3,7 @@
 from django.db.models import Q
 
 from knugi.crawl.deletions import runs_awaiting_syncs, settle_gone_pages
+from knugi.crawl.host_findings import review_short_outages
 from knugi.db.locking import exclusive, fenced_by
 from knugi.findings.site_checks import check_site
 from knugi.links.reviewing import review_links, review_links_so_far
@@ -14,9 +15,9 @@ from knugi.tasks.heartbeat import MAX_CRASHES, Heartbeat
 from knugi.tasks.work import Work
 
 
-def queue_reviews(heartbeat: Heartbeat, *, also_unheld: bool) -> None:
-    """For the worker's runs that have nothing else left. Reviews that a dead process left of them are taken on too."""
-    holders = Q(worker=heartbeat.id) | Q(worker=None) if also_unheld else Q(worker=heartbeat.id)
+def queue_reviews(heartbeat: Heartbeat) -> None:
+    """For the runs that have nothing else left, unless another worker holds them. Unheld reviews are taken on."""
+    holders = Q(worker=heartbeat.id) | Q(worker=None)
     _queue(drained_runs().filter(holders).exclude(pk__in=runs_awaiting_syncs()), heartbeat)
 
 
@@ -57,6 +58,7 @@ def perform(work: Work) -> None:
     # A run that has recorded further pages since this moment needs another review.
     drained = drained_runs().filter(pk=run.pk, done=run.done)
     with fenced_by(work.check_held):
+        review_short_outages(run.product)
         is_last = drained.exists()
         if not settle_gone_pages(run) and is_last:
             return

@@ -91,7 +91,9 @@ def sentence(code: str, key: str, values: dict[str, Any]) -> Message:
         )
     if "form" in values:
         values["form"] = FORMS[values["form"]]
-    if "cause" in values and not values["cause"] and "status" in values:
+    if "shown" in values and not values["cause"]:
+        values["cause"] = Message("It shows “%(status)s: %(shown)s”.", status=values["status"], shown=values["shown"])
+    elif "cause" in values and not values["cause"] and "status" in values:
         values["cause"] = Message("It answered with status %(status)s.", status=values["status"])
     elif "cause" in values:
         values["cause"] = cause_words(values["cause"], values.get("detail", ""))

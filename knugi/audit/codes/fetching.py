@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from knugi.audit.codes.code import ERROR, WARNING, About, Code, Harm
+from knugi.audit.codes.code import ERROR, NOTICE, WARNING, About, Code, Harm
 from knugi.audit.codes.words import CORRECT_THE_SITEMAP
 from knugi.messages import Message
 
@@ -26,10 +26,33 @@ FETCHING = {
         About.OUTAGE,
         ERROR,
         Message("%(key)s is down"),
-        Message("%(key)s gave no robots.txt, so none of its pages was crawled. %(cause)s"),
+        Message("%(key)s is down, so its pages are not being crawled. %(cause)s"),
         Message("Check that the site is up and that no firewall blocks Knugi. Its pages stay due for the next pass."),
         harm=Harm.SITE,
         client_advice=Message("Check that the site is up, and that no firewall turns crawlers away."),
+    ),
+    "host_redirect_failing": Code(
+        About.OUTAGE,
+        ERROR,
+        Message("%(key)s redirects to a host that fails"),
+        Message("%(key)s redirects to %(target)s, which fails, so its pages are not being crawled. %(cause)s"),
+        Message("Correct or remove the redirect, or bring its target up. The pages stay due for the next pass."),
+        harm=Harm.SITE,
+        client_advice=Message("Correct or remove the redirect, or bring its target up."),
+    ),
+    "short_outage": Code(
+        About.HOST,
+        NOTICE,
+        Message("%(key)s was down for a moment"),
+        Message("%(key)s stopped answering, and answered again within %(seconds)s seconds."),
+        Message("Nothing need be done if it was restarted or deployed at that time."),
+    ),
+    "host_unsteady": Code(
+        About.HOST,
+        WARNING,
+        Message("%(key)s keeps going down"),
+        Message("Short outages of %(key)s in the last seven days: %(count)s."),
+        Message("Look in the server’s log for restarts and overload at those times."),
     ),
     "host_certificate": Code(
         About.OUTAGE,

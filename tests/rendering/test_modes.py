@@ -151,7 +151,9 @@ def test_a_script_that_is_gone_is_the_cause(site, make_product, admin_client, mo
     api.crawl(product)
     assert LinkTarget.objects.get(url=site.url("/main.2.js")).answer[1] == 404
     assert Finding.objects.get(code="asset_broken", state="open").subject == site.url("/main.2.js")
-    assert "/main.2.js (It answered with status 404.)" in str(Finding.objects.get(code="page_empty").detail)
+    screen = admin_client.get("/admin/knugi/finding/", {"product_id": product.pk, "code": "page_empty", "key": ""})
+    cause = screen.text.partition('class="example"')[2].partition('class="screenshots"')[0]
+    assert "/main.2.js (It answered with status 404.)" in cause
 
 
 def test_a_script_that_fails_once_is_no_break(site, make_product):

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from knugi.hosts.polite import PoliteFetcher
 from knugi.links.assets import check_assets
-from knugi.messages import Refusal
+from knugi.messages import Message, Refusal
 from knugi.models import Run, SpotState, Task
 from knugi.models.pages import GOOD_ANSWER
 from knugi.net.budget import Budget, OverBudget
@@ -19,6 +19,7 @@ from knugi.spot_checks.robots_history import keep_robots
 from knugi.spot_checks.sampling import open_breaks
 from knugi.spot_checks.sitemap import check_sitemap
 from knugi.spot_checks.stages import look_at_barred
+from knugi.tasks.faults import contained
 from knugi.tasks.work import Work
 
 # Each takes the run and the fetcher. It raises a `Refusal` when it cannot look, or `OverBudget`.
@@ -39,7 +40,7 @@ def check_files(work: Work) -> None:
         waits_for=partial(_is_expected_to_answer, run),
     ) as fetcher:
         for check in _CHECKS:
-            with suppress(Refusal, OverBudget):
+            with contained(run.product, Message("A spot check of the site’s files")), suppress(Refusal, OverBudget):
                 check(run, fetcher)
             work.progress(budget.spent)
     with work.transaction():

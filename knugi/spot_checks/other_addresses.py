@@ -4,8 +4,9 @@ import re
 
 from django.utils import timezone
 
-from knugi.audit import Problem, thresholds
+from knugi.audit import Problem
 from knugi.db.locking import exclusive
+from knugi.findings.confirm import SecondLook
 from knugi.findings.store import close, reconcile_product
 from knugi.hosts.polite import PoliteFetcher, unfetched
 from knugi.messages import Message
@@ -47,20 +48,20 @@ def _check(run: Run, url: str, origin: str, fetcher: PoliteFetcher) -> None:
     known = run.product.findings.lasting().filter(page=None, code=_CODE, key=url)
     before = state.redirects.get(url)
 
-    def is_lost(fetch: Fetch) -> bool:
-        return bool(before) and _destination(fetch) not in (before, origin)
+    def problems_of(fetch: Fetch) -> list[Problem]:
+        if not before or _destination(fetch) in (before, origin):
+            return []
+        return [Problem(_CODE, url, {"url": url, "before": before, "reason": _instead(fetch).dump()})]
 
     fetch = _follow(url, origin, fetcher)
-    if is_lost(fetch) and not known.exists():
-        fetcher.sleep(thresholds.SECOND_LOOK_SECONDS)
-        fetch = _follow(url, origin, fetcher)
+    if not known.exists():
+        second_look = SecondLook(run.product, run.retries)
+        fetch = second_look.settle(fetch, lambda: _follow(url, origin, fetcher), problems_of, fetcher.sleep)
     if fetch.is_inconclusive:
         return
-    problems = []
+    problems = problems_of(fetch)
     with exclusive():
-        if is_lost(fetch):
-            problems.append(Problem(_CODE, url, {"url": url, "before": before, "reason": _instead(fetch).dump()}))
-        elif destination := _destination(fetch):
+        if not problems and (destination := _destination(fetch)):
             state.redirects[url] = destination
             state.save(update_fields=["redirects"])
         reconcile_product(run.product.pk, known, problems, [_CODE], timezone.now())

@@ -4,8 +4,9 @@ from contextlib import suppress
 
 from django.utils import timezone
 
-from knugi.audit import Problem, thresholds
+from knugi.audit import Problem
 from knugi.db.locking import exclusive
+from knugi.findings.confirm import SecondLook
 from knugi.findings.store import close, reconcile_product
 from knugi.hosts.polite import PoliteFetcher, unfetched
 from knugi.messages import Message, Refusal
@@ -34,17 +35,15 @@ def check_sitemap(run: Run, fetcher: PoliteFetcher) -> None:
         return
     has_worked = source.filled_sitemaps and url in (source.address, *source.filled_sitemaps)
     has_worked = has_worked or state.filter(sitemap_read_for=source.address).exists()
-    fault = _fault(url, fetcher)
-    if fault and not known.exists():
+    problems = _problems(url, fetcher)
+    if problems and not known.exists():
         if not has_worked or lasting.filter(code="source_unreadable").exists():
             return
-        fetcher.sleep(thresholds.SECOND_LOOK_SECONDS)
-        fault = _fault(url, fetcher)
+        second_look = SecondLook(run.product, run.retries)
+        problems = second_look.settle(problems, lambda: _problems(url, fetcher), list, fetcher.sleep)
     with exclusive():
-        if not fault:
+        if not problems:
             state.update(sitemap_read_for=source.address)
-        # It stays one finding when the sitemap is mended by giving it another address.
-        problems = [Problem(_CODE, "", {"reason": fault.dump()})] if fault else []
         reconcile_product(run.product.pk, known, problems, [_CODE], timezone.now())
 
 
@@ -58,11 +57,13 @@ def _top_file(source: Source, origin: str, fetcher: PoliteFetcher) -> str:
     return next(filter(is_web, source.filled_sitemaps), "")
 
 
-def _fault(url: str, fetcher: PoliteFetcher) -> Message | None:
+def _problems(url: str, fetcher: PoliteFetcher) -> list[Problem]:
     fetch = fetcher.get(url, _START_BYTES, truncate=True)
     if fetch.is_inconclusive:
         raise unfetched(fetch)
-    return _why_unreadable(fetch) if fetch.ok else unfetched(fetch).message
+    fault = _why_unreadable(fetch) if fetch.ok else unfetched(fetch).message
+    # Without a key, it stays one finding when the sitemap is mended by giving it another address.
+    return [Problem(_CODE, "", {"reason": fault.dump()})] if fault else []
 
 
 def _why_unreadable(fetch: Fetch) -> Message | None:

@@ -1,10 +1,11 @@
 import gzip
 import socket
+from types import SimpleNamespace
 
 import pytest
 
 from knugi import api
-from knugi.models import Finding, RobotsVersion, Task
+from knugi.models import Finding, Notice, RobotsVersion, Task
 from knugi.spot_checks.other_addresses import other_addresses
 from knugi.spot_checks.robots_history import robots_changes
 from tests.support.crawling import in_turn
@@ -69,16 +70,22 @@ def test_other_addresses_are_asked_only_where_they_make_sense(origin, others):
     assert other_addresses(origin) == others
 
 
-def test_the_bare_name_is_told_when_it_stops_redirecting(site, watch, next_pass, receiver, monkeypatch):
+@pytest.fixture
+def bare_name(site, monkeypatch):
+    """The site's `front` page is at www.inn.test, and its `route` answers for inn.test."""
     resolve = socket.getaddrinfo
     names = {"inn.test": "127.0.0.1", "www.inn.test": "127.0.0.1", "127.0.0.9": "127.0.0.9"}
     monkeypatch.setattr(socket, "getaddrinfo", lambda host, *args, **how: resolve(names[host], *args, **how))
-    front = site.url("/").replace("127.0.0.1", "www.inn.test")
-    bare = [html("Parked")]
-    site.routes["/"] = lambda request: html("Inn") if request.headers["Host"].startswith("www.") else bare[0]
-    watch([front])
+    bare = SimpleNamespace(front=site.url("/").replace("127.0.0.1", "www.inn.test"), route=None)
+    site.routes["/"] = lambda request: html("Inn") if "www." in request.headers["Host"] else bare.route(request)
+    return bare
+
+
+def test_the_bare_name_is_told_when_it_stops_redirecting(site, watch, next_pass, receiver, bare_name):
+    watch([bare_name.front])
     told = []
-    for bare[0] in (html("Parked"), redirect(front, 301), html("Parked"), redirect(front, 301)):
+    for answer in [html("Parked"), redirect(bare_name.front, 301)] * 2:
+        bare_name.route = in_turn(answer)
         next_pass()
         told.append(kinds(receiver))
     assert told == [[], [], [("new", "site_redirect_lost")], [("fixed", "site_redirect_lost")]]
@@ -103,3 +110,32 @@ def test_any_of_many_stylesheets_is_missed_within_the_hour(site, watch, next_pas
     next_pass()
     assert {hit.path for hit in site.log} >= set(paths)
     assert [kind for kind, _ in kinds(receiver)] == ["new"]
+
+
+@pytest.mark.parametrize(("retries", "requests", "told"), [(0, 1, [("new", "sitemap_broken")]), (1, 2, [])])
+def test_the_sitemap_gets_a_second_look_only_with_retries(site, watch, next_pass, receiver, retries, requests, told):
+    site.routes["/sitemap.xml"] = sound = sitemap(urls := site.fill(2))
+    api.import_urls(watch(urls, retries=retries), site.url("/sitemap.xml"), keep=True)
+    site.routes["/sitemap.xml"] = in_turn(text("", 404), sound)
+    next_pass()
+    assert ([hit.path for hit in site.log].count("/sitemap.xml"), kinds(receiver)) == (requests, told)
+
+
+@pytest.mark.parametrize(("retries", "told"), [(0, [("new", "site_redirect_lost")]), (1, [])])
+def test_the_bare_name_gets_a_second_look_only_with_retries(site, watch, next_pass, receiver, bare_name, retries, told):
+    moved = redirect(bare_name.front, 301)
+    watch([bare_name.front], retries=retries)
+    bare_name.route = in_turn(moved, html("Parked"), moved)
+    next_pass()
+    next_pass()
+    assert kinds(receiver) == told
+
+
+def test_a_check_of_files_that_raises_leaves_the_others_to_be_made(site, watch, next_pass, monkeypatch):
+    site.routes["/sitemap.xml"] = sitemap(urls := site.fill(2))
+    api.import_urls(watch(urls), site.url("/sitemap.xml"), keep=True)
+    del site.routes["/sitemap.xml"]
+    monkeypatch.delattr("knugi.spot_checks.robots_history.RobotsVersion")
+    next_pass()
+    assert Finding.objects.open_errors().get().code == "sitemap_broken"
+    assert Notice.objects.get().cause.startswith("fault:")

@@ -1,7 +1,8 @@
 """Spending one pass's cap on the products that are due."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from datetime import datetime, timedelta
 from itertools import islice
 
@@ -14,8 +15,10 @@ from knugi.crawl.runs import new_run
 from knugi.db.bulk import batched
 from knugi.db.clock import Clock
 from knugi.hosts.leases import is_paused_long
+from knugi.messages import Message
 from knugi.models import AppSettings, Host, Page, Pass, QueuedPage, Result, Run, Schedule, Task
 from knugi.net.urls import origin_of
+from knugi.tasks.faults import contained
 from knugi.tasks.heartbeat import Heartbeat
 from knugi.timing.shares import HOUR, hourly_allowance, share_out
 
@@ -23,10 +26,6 @@ from knugi.timing.shares import HOUR, hourly_allowance, share_out
 _LAGGING = timedelta(hours=2)
 # Pages that are queued in one transaction.
 _BATCH = 5000
-
-
-def due_schedules(now: datetime) -> list[Schedule]:
-    return [schedule for schedule in Schedule.of_all_products() if not schedule.why_not_due(now)]
 
 
 class Planner:
@@ -40,21 +39,34 @@ class Planner:
         self._refunded = 0
         self._delays: dict[int, float] = {}
         self._paused: set[int] = set()
+        self._faulty: set[int] = set()  # products
 
-    def shares(self, now: datetime) -> dict[Schedule, int]:
-        """What each product would get of the cap that is left. It only reads."""
+    def shares(
+        self, now: datetime, guard: Callable[[Schedule], AbstractContextManager[object]] = nullcontext
+    ) -> dict[Schedule, int]:
+        """What each product would get of the cap that is left. It only reads, each product inside `guard`."""
         moment = Clock().now()
         hosts = list(Host.objects.filter(Q(crawl_delay__gt=0) | Q(paused_until__gt=moment)))
         self._delays = {host.pk: host.crawl_delay for host in hosts}
         self._paused = {host.pk for host in hosts if is_paused_long(host, moment)}
         cancelled = Task.objects.filter(pk__in=self._runs.values(), state=Task.State.CANCELLED)
-        stopped = set(cancelled.values_list("product", flat=True))
-        due = {each.product_id: each for each in due_schedules(now) if each.product_id not in stopped}
+        stopped = {*cancelled.values_list("product", flat=True), *self._faulty}
+        due = {}
+        for schedule in Schedule.of_all_products():
+            with guard(schedule):
+                if schedule.product_id not in stopped and not schedule.why_not_due(now):
+                    due[schedule.product_id] = schedule
+
+        def demand(product: int, limit: int | None) -> int:
+            with guard(due[product]):
+                return sum(1 for _ in self._pages(due[product], now, limit, self._taken[product].copy()))
+            return 0
+
         spent = sum(taken.total() for taken in self._taken.values()) - self._refunded
         shares = share_out(
             self.settings.cap and self.settings.cap - spent,
             {product: schedule.priority for product, schedule in due.items()},
-            lambda product, limit: sum(1 for _ in self._pages(due[product], now, limit, self._taken[product].copy())),
+            demand,
             fair=self.settings.share_order == AppSettings.Order.FAIR,
             turn=int(now.timestamp() // HOUR),
         )
@@ -65,8 +77,21 @@ class Planner:
         short = True
         while short:
             now, short = timezone.now(), False
-            for schedule, share in self.shares(now).items():
-                short |= self._queue(schedule, share, now, cron_pass, heartbeat) < share
+            for schedule, share in self.shares(now, self._guard).items():
+                queued = 0
+                with self._guard(schedule):
+                    queued = self._queue(schedule, share, now, cron_pass, heartbeat)
+                short |= queued < share
+
+    @contextmanager
+    def _guard(self, schedule: Schedule) -> Iterator[None]:
+        """A product that raises is left out of the rest of the pass, and its share goes to the others."""
+        product, taken = schedule.product_id, self._taken[schedule.product_id].copy()
+        with contained(schedule.product, Message("Planning the pass")):
+            yield
+            return
+        self._faulty.add(product)
+        self._taken[product] = taken
 
     def spend_refunds(self, cron_pass: Pass, heartbeat: Heartbeat) -> bool:
         """Pass on what its runs have left of the cap, untried or skipped. False when there was nothing new."""

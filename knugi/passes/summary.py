@@ -12,6 +12,7 @@ from knugi.messages import Message
 from knugi.models import AppSettings, Pass, QueuedPage, Schedule, Task
 from knugi.passes.inherited import RunShare
 from knugi.passes.planning import Planner
+from knugi.tasks.faults import contained
 
 
 class Line(NamedTuple):
@@ -46,13 +47,11 @@ def summarise(cron_pass: Pass, inherited: Sequence[RunShare] = ()) -> list[Line]
     shares = defaultdict(list)
     for share in (*inherited, *(RunShare(run, run.done, run.broken) for run in cron_pass.runs.all())):
         shares[share.run.product_id].append(share)
-    now = timezone.now()
-    lines = [
-        _crawled(schedule, shares[schedule.product_id], cron_pass, now)
-        if schedule.product_id in shares
-        else _skipped(schedule, cron_pass.started_at)
-        for schedule in Schedule.of_all_products()
-    ]
+    now, lines = timezone.now(), []
+    for schedule in Schedule.of_all_products():
+        with contained(schedule.product, Message("Summing up the pass")):
+            own = shares.get(schedule.product_id)
+            lines.append(_crawled(schedule, own, cron_pass, now) if own else _skipped(schedule, cron_pass.started_at))
     words = Message("Total: crawled %(pages)s, %(left)s left for later (cap %(cap)s)")
     return [*lines, _total(lines, words, cron_pass.cap)]
 

@@ -3,9 +3,11 @@
 import logging
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 from django.db import InterfaceError, OperationalError, ProgrammingError, transaction
 from django.db.models import F
+from django.utils import timezone
 
 from knugi.crawl.deletions import perhaps_deleted
 from knugi.crawl.host_findings import record_outage, review_hosts
@@ -84,14 +86,32 @@ def _record(judgements: list[Judgement]) -> None:
         PageText.objects.filter(page__in=texts).delete()
         insert_without_ids(list(texts.values()))
     save_links([each.links for each in judgements if each.links])
-    QueuedPage.objects.filter(pk__in=[each.queued.id for each in judgements]).delete()
-    # A spot check leaves a run day's queue as it is.
-    runs = Run.objects.filter(pk__in={each.queued.run_id for each in judgements})
-    crawls = set(runs.without_spot_checks().values_list("pk", flat=True))
-    skip_recorded([each.page for each in judgements if each.queued.run_id in crawls])
+    triggers = dict(
+        Task.objects.filter(pk__in={each.queued.run_id for each in judgements}).values_list("pk", "trigger")
+    )
+    shared = _share(judgements, triggers)
+    QueuedPage.objects.filter(pk__in=[each.queued.id for each in (*judgements, *shared)]).delete()
+    skip_recorded([each.page for each in judgements if triggers[each.queued.run_id] != Task.Trigger.SPOT])
     review_hosts(judgements)
     record_renderings([(each.queued.run_id, each.page, each.seen) for each in judgements])
-    _count(judgements)
+    _count([*judgements, *shared])
+
+
+def _share(judgements: list[Judgement], triggers: dict[int, str]) -> list[Judgement]:
+    """One fetch serves both a run day and a spot check. Give the one that still waits for the page its result too."""
+    other = {Task.Trigger.CRON.value: Task.Trigger.SPOT.value, Task.Trigger.SPOT.value: Task.Trigger.CRON.value}
+    wanted = {(each.page.pk, other.get(triggers[each.queued.run_id])): each for each in judgements}
+    waiting = QueuedPage.objects.filter(page__in=[page for page, trigger in wanted if trigger])
+    shared = [
+        replace(each, queued=each.queued._replace(id=queued, run_id=run))
+        for queued, run, page, trigger in waiting.values_list("pk", "run", "page", "run__trigger")
+        if (each := wanted.get((page, trigger)))
+    ]
+    if shared:
+        insert_rows(Result, [_result(each) for each in shared])
+        unstarted = Task.objects.filter(pk__in={each.queued.run_id for each in shared}, state=Task.State.QUEUED)
+        unstarted.update(state=Task.State.RUNNING, started_at=timezone.now())
+    return shared
 
 
 def _record_findings(judgements: list[Judgement]) -> None:

@@ -2,14 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import datetime
+from typing import Any
 
 from django.db import connection
 from django.db.models import Count, Q
 
 from knugi.crawl.due import may_have_changed, stale_before
 from knugi.forecast.simulation.workload import HostPages, ScheduledProduct
+from knugi.forecast.spot_checked import read_stretches
 from knugi.models import Host, Page, QueuedPage, Schedule, SpotState
+from knugi.spot_checks.limits import fits_beside_a_run_day, sample_size
 from knugi.timing.days import day_span
 from knugi.timing.shares import HOUR
 
@@ -27,14 +31,22 @@ _FETCH_TIMES = """
 def read_products(schedules: Sequence[Schedule], now: datetime) -> list[ScheduledProduct]:
     """The products of those of these schedules that are on and have run days."""
     schedules = [schedule for schedule in schedules if schedule.enabled and schedule.days]
+    states = SpotState.objects.in_bulk()
+    spot_checked = {
+        each.product_id: (each, states.get(each.product_id) or SpotState())
+        for each in schedules
+        if each.spot_checks and fits_beside_a_run_day(each.interval_seconds)
+    }
     hosts = defaultdict(list)
     for (begins, ends, stale), ids in _by_next_run_day(schedules, now).items():
         for product, pages in _count_pages(ids, begins, ends, stale):
             hosts[product].append(pages)
+        for product in spot_checked.keys() & ids & hosts.keys():
+            hosts[product] = _with_stretches(hosts[product], *spot_checked[product], begins, ends, stale)
     with connection.cursor() as cursor:
         cursor.execute(_FETCH_TIMES)
         fetch_ms = dict(cursor.fetchall())
-    spot_requests = dict(SpotState.objects.filter(product__schedule__spot_checks=True).values_list("pk", "requests"))
+    spot_requests = {product: state.requests for product, (_, state) in spot_checked.items()}
     return [
         ScheduledProduct(
             id=schedule.product_id,
@@ -58,9 +70,22 @@ def read_products(schedules: Sequence[Schedule], now: datetime) -> list[Schedule
 def _beside_spot_checks(fetch_seconds: float, interval: int, requests: int) -> float:
     """A page's time, with its part of the time that the hourly spot check takes. That is half the hour at most."""
     turn = fetch_seconds + interval
-    # Of a host that lets only one page an hour through, spot checks take nothing on a run day.
-    taken = min(requests * turn / HOUR, 0.5) if interval <= HOUR / 2 else 0
+    taken = min(requests * turn / HOUR, 0.5)
     return fetch_seconds + turn * taken / (1 - taken)
+
+
+def _with_stretches(
+    hosts: list[HostPages],
+    schedule: Schedule,
+    state: SpotState,
+    begins: datetime,
+    ends: datetime,
+    stale: datetime | None,
+) -> list[HostPages]:
+    size = sample_size(max(schedule.interval_seconds, *(each.crawl_delay for each in hosts)), state.most_pages)
+    done = Q(checked_at__gte=begins, checked_at__lt=ends)
+    read = read_stretches(schedule.product, size, may_have_changed(stale) if stale else None, done)
+    return [replace(each, stretches=read[each.host][0], stretches_today=read[each.host][1]) for each in hosts]
 
 
 def _by_next_run_day(
@@ -115,5 +140,6 @@ def _merge_small(hosts: list[HostPages], interval: int) -> tuple[HostPages, ...]
         (small if each.pages * max(interval, each.crawl_delay) <= HOUR else kept).append(each)
     if small:
         counts = ("pages", "done_today", "waiting", "undated", "dated")
-        kept.append(HostPages(None, **{name: sum(getattr(each, name) for each in small) for name in counts}))
+        sums: dict[str, Any] = {name: sum(getattr(each, name) for each in small) for name in counts}
+        kept.append(HostPages(None, **sums))
     return tuple(kept)

@@ -117,7 +117,7 @@ def outlook_of(schedule: Schedule, progress: Progress | None, now: datetime) -> 
         progress.passes,
         progress.finishes_at,
         progress.left,
-        empty_days=[day.date for day in progress.run_days if day.due and not day.pages],
+        empty_days=[day.date for day in progress.run_days if day.left and not day.pages],
     )
 
 

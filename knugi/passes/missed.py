@@ -1,7 +1,7 @@
-"""Reporting the products that had pages due on a run day and got none, with the reason."""
+"""Reporting the products that got no page of the cap on a run day and still had pages due, with the reason."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 
@@ -17,10 +17,12 @@ from knugi.forecast.simulation.workload import Period, full_hours
 from knugi.messages import Message
 from knugi.models import AppSettings, Notice, Page, Pass, Result, Run, Schedule, Task
 from knugi.models.installation import MAX_CAP
+from knugi.tasks.faults import contained
 from knugi.timing.days import day_span, run_days, within_hours
 
 # The cause of a notice, before its date.
 _MISSED = "missed:"
+_STEP = Message("Looking for missed run days")
 
 
 @dataclass
@@ -29,7 +31,8 @@ class _Miss:
 
     schedule: Schedule
     day: date
-    pages: int
+    pages: int  # still due when the day ended
+    spot_checked: int
     passes: int
     expected: int
     obstacle: Message | None
@@ -58,12 +61,19 @@ def _wanted_on(schedule: Schedule, day: date) -> QuerySet[Page]:
 def report_missed_days(now: datetime) -> list[Message]:
     """Review each product's last run day, once. Returns what it raised a notice about."""
     schedules = Schedule.of_all_products()
-    days = {s: day for s in schedules if (day := last_run_day(s, now)) and (s.reviewed_on or date.min) < day}
+    days: dict[Schedule, date] = {}
+    misses: list[_Miss] = []
+    for schedule in schedules:
+        with contained(schedule.product, _STEP):
+            if (day := last_run_day(schedule, now)) and (schedule.reviewed_on or date.min) < day:
+                misses += filter(None, [_review(schedule, day)])
+                days[schedule] = day
     if not days:
         return []
-    misses = [miss for schedule, day in days.items() if (miss := _review(schedule, day))]
-    caps = _caps_that_would_do([miss for miss in misses if not miss.obstacle], schedules)
-    words = {miss.schedule: _words(miss, caps.get(miss.schedule)) for miss in misses}
+    caps = {}
+    with contained(None, _STEP):
+        caps = _caps_that_would_do([miss for miss in misses if not miss.obstacle], schedules)
+    words = {miss.schedule: _words(miss, caps) for miss in misses}
     reported = []
     with exclusive():
         for schedule, day in days.items():
@@ -93,7 +103,6 @@ def _review(schedule: Schedule, day: date) -> _Miss | None:
         return None
     start, end = day_span(day, schedule.zone)
     results = Result.objects.filter(product=schedule.product_id, checked_at__gte=start, checked_at__lt=end)
-    results = results.exclude(run__trigger=Task.Trigger.SPOT)
     pages = _wanted_on(schedule, day).exclude(pk__in=results.values("page"))
     due = pages.aggregate(n=Count("*"), since=Min("added_at"))
     if not due["n"] or results.filter(run__trigger=Task.Trigger.CRON).exists():
@@ -121,7 +130,8 @@ def _review(schedule: Schedule, day: date) -> _Miss | None:
         obstacle = _why_passed_over(pages, roomy)
         if not obstacle:  # then its pages came due only after those passes, through a later import, say
             return None
-    return _Miss(schedule, day, due["n"], len(passes), expected, obstacle)
+    spot_checked = results.filter(run__trigger=Task.Trigger.SPOT).values("page").distinct().count()
+    return _Miss(schedule, day, due["n"], spot_checked, len(passes), expected, obstacle)
 
 
 def _why_fruitless(run: Run) -> Message:
@@ -149,35 +159,43 @@ def _was_at_work(run: Run, moment: datetime) -> bool:
     return run.created_at <= moment and (run.finished_at is None or moment < run.finished_at)
 
 
-def _caps_that_would_do(misses: list[_Miss], schedules: list[Schedule]) -> dict[Schedule, int]:
-    """One cap for all who missed the same day: the smallest that gives them as much as any cap could."""
+def _caps_that_would_do(misses: list[_Miss], schedules: list[Schedule]) -> dict[Schedule, int | None]:
+    """One cap for all who missed the same day: the smallest that gives them as much as any cap could, or None."""
     by_day = defaultdict(list)
     for miss in misses:
         by_day[miss.day].append(miss.schedule)
-    caps: dict[Schedule, int] = {}
+    caps: dict[Schedule, int | None] = dict.fromkeys(miss.schedule for miss in misses)
     zone = timezone.get_default_timezone()
     for day, missed in by_day.items():
         fair = AppSettings.load().share_order == AppSettings.Order.FAIR
         period = Period.whole_days(read_products(schedules, day_span(day, zone)[0]), zone, day, day)
         at_most = simulate(period, MAX_CAP, fair=fair).products
-        helped = [schedule for schedule in missed if (most := at_most[schedule.product_id]).passes or not most.left]
+        helped = [each for each in missed if (most := at_most[each.product_id]).got_a_share or not most.left]
         goals = {schedule.product_id: at_most[schedule.product_id].left for schedule in helped}
         caps |= dict.fromkeys(helped, smallest_cap(period, goals, MAX_CAP, fair=fair))
     return caps
 
 
-def _words(miss: _Miss, cap: int | None) -> Message:
-    return Message(
-        "%(product)s got no page on its run day %(day)s. Pages due: %(pages)s. %(reason)s",
+def _words(miss: _Miss, caps: Mapping[Schedule, int | None]) -> Message:
+    words = Message("%(product)s got no page on its run day %(day)s. Pages due: %(pages)s. %(reason)s")
+    if miss.spot_checked:
+        words = Message(
+            "%(product)s got no page on its run day %(day)s but the %(seen)s that spot checks saw."
+            " Pages still due: %(pages)s. %(reason)s"
+        )
+    return words.filled(
         product=miss.schedule.product.name,
         day=miss.day.isoformat(),
+        seen=miss.spot_checked,
         pages=miss.pages,
-        reason=miss.obstacle or _blame_the_cap(miss, cap),
+        reason=miss.obstacle or _blame_the_cap(miss, caps),
     )
 
 
-def _blame_the_cap(miss: _Miss, cap: int | None) -> Message:
-    if cap is None:
+def _blame_the_cap(miss: _Miss, caps: Mapping[Schedule, int | None]) -> Message:
+    if miss.schedule not in caps:
+        return Message("Other products used up the cap.")
+    if (cap := caps[miss.schedule]) is None:
         return Message("Other products used up the cap, and would use up any. Give it other days or a higher priority.")
     if miss.passes < miss.expected:
         return Message(

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from knugi.timing.shares import hourly_allowance
+from knugi.timing.shares import HOUR, hourly_allowance
 
 QUIET_REQUESTS = 40
 MOST_REQUESTS = 120
@@ -26,3 +26,13 @@ def turns_at(wait: float) -> Turns:
     hour = hourly_allowance(wait) or 2 * MOST_REQUESTS
     quiet = min(QUIET_REQUESTS, max(1, hour // 2))
     return Turns(max(1, quiet * SAMPLE_REQUESTS // QUIET_REQUESTS), quiet, min(MOST_REQUESTS, max(1, hour * 3 // 4)))
+
+
+def fits_beside_a_run_day(interval: int) -> bool:
+    """A host that lets only one page an hour through gives it to the crawl on a run day."""
+    return interval <= HOUR / 2
+
+
+def sample_size(wait: float, most_pages: int | None) -> int:
+    """The most pages in a sample. `most_pages` is that of `SpotState`, and one request goes to robots.txt."""
+    return min(turns_at(wait).sample, most_pages or SAMPLE_REQUESTS, SAMPLE_REQUESTS - 1)

@@ -7,49 +7,47 @@ from django.db.models import QuerySet
 
 from knugi.crawl.queue import enqueue
 from knugi.crawl.runs import new_run
-from knugi.db.bulk import batched
 from knugi.db.locking import exclusive
 from knugi.messages import Message
 from knugi.models import Page, Product, Run, Schedule, SpotState, Task
 from knugi.products import set_schedule
-from knugi.spot_checks.limits import FILE_REQUESTS, QUIET_REQUESTS
-from knugi.spot_checks.sampling import SpotSample, choose_samples, open_breaks
+from knugi.spot_checks.limits import FILE_REQUESTS, QUIET_REQUESTS, fits_beside_a_run_day
+from knugi.spot_checks.sampling import SpotSample, choose_sample, open_breaks
+from knugi.tasks.faults import contained
 from knugi.tasks.heartbeat import Heartbeat
-from knugi.timing.shares import HOUR
 
 # Less than an hour, since cron is not punctual to the second.
 _LEAST_GAP = timedelta(minutes=55)
-_PRODUCTS_AT_ONCE = 25
 
 
 def start_spot_checks(now: datetime, heartbeat: Heartbeat) -> list[Run]:
     """`now` is the start of the pass. The runs are no part of it: they take no cap and make no run day."""
     runs = []
-    for schedules in batched(filter(lambda each: _is_due(each, now), Schedule.of_all_products()), _PRODUCTS_AT_ONCE):
-        ids = [schedule.product_id for schedule in schedules]
-        states = SpotState.objects.in_bulk(ids)
-        for schedule in schedules:
-            schedule.product.spot_state = states.get(schedule.product_id) or SpotState(product=schedule.product)
-        taken = _had_one(ids, now)
-        samples = choose_samples([each.product for each in schedules if each.product_id not in taken], now)
-        with heartbeat.fenced():
-            taken = _had_one(ids, now)  # an overlapping pass may have been quicker
-            for schedule in Schedule.objects.kept().filter(product__in=samples.keys() - taken).order_by("product_id"):
-                runs.append(_start(schedule, samples[schedule.product_id], now, heartbeat))
+    for schedule in Schedule.of_all_products():
+        with contained(schedule.product, Message("Starting spot checks")):
+            if run := _start_if_due(schedule, now, heartbeat):
+                runs.append(run)
     return runs
 
 
+def _start_if_due(schedule: Schedule, now: datetime, heartbeat: Heartbeat) -> Run | None:
+    if not (_is_due(schedule, now) and (sample := choose_sample(schedule.product, now))):
+        return None
+    with heartbeat.fenced():
+        # An overlapping pass may have been quicker, or a user may have deleted the product.
+        if _is_due(schedule, now) and Product.objects.kept().filter(pk=schedule.product_id).exists():
+            return _start(schedule, sample, now, heartbeat)
+    return None
+
+
 def _is_due(schedule: Schedule, now: datetime) -> bool:
-    """A host that lets only one page an hour through gives it to the crawl on a run day."""
-    has_room = schedule.interval_seconds <= HOUR / 2 or schedule.why_not_due(now)
-    return schedule.is_spot_checked(now) and bool(has_room)
-
-
-def _had_one(products: list[int], now: datetime) -> set[int]:
-    """Those that have had a check within the hour, or are still having one."""
-    lately = SpotState.objects.filter(pk__in=products, started_at__range=(now - _LEAST_GAP, now + _LEAST_GAP))
-    live = Task.objects.live().filter(trigger=Task.Trigger.SPOT)
-    return {*lately.values_list("pk", flat=True), *live.values_list("product", flat=True)}
+    """Not if the product has had a check within the hour, or is still having one."""
+    has_room = fits_beside_a_run_day(schedule.interval_seconds) or schedule.why_not_due(now)
+    if not (schedule.is_spot_checked(now) and has_room):
+        return False
+    lately = SpotState.objects.filter(pk=schedule.product_id, started_at__range=(now - _LEAST_GAP, now + _LEAST_GAP))
+    live = Task.objects.live().filter(product=schedule.product_id, trigger=Task.Trigger.SPOT)
+    return not (lately.exists() or live.exists())
 
 
 def _start(schedule: Schedule, sample: SpotSample, now: datetime, heartbeat: Heartbeat) -> Run:
@@ -81,13 +79,10 @@ def switch_on_spot_checks(products: QuerySet[Product]) -> int:
 
 def spot_check_lines(runs: Sequence[Run]) -> list[Message]:
     eventful = Run.objects.filter(pk__in=[run.pk for run in runs], quiet=False).select_related("product")
-    return [
-        Message(
-            "%(product)s: spot check of %(pages)s pages (run %(id)s), %(errors)s new errors open",
-            product=run.product.name,
-            pages=run.done,
-            id=run.pk,
-            errors=open_breaks().filter(product=run.product_id).count(),
-        )
-        for run in eventful.order_by("product_id")
-    ]
+    lines = []
+    for run in eventful.order_by("product_id"):
+        with contained(run.product, Message("Summing up the pass")):
+            words = Message("%(product)s: spot check of %(pages)s pages (run %(id)s), %(errors)s new errors open")
+            errors = open_breaks().filter(product=run.product_id).count()
+            lines.append(words.filled(product=run.product.name, pages=run.done, id=run.pk, errors=errors))
+    return lines

@@ -1,4 +1,5 @@
 import io
+from contextlib import nullcontext
 from datetime import datetime, timedelta
 
 import pytest
@@ -7,6 +8,7 @@ import time_machine
 from knugi import api
 from knugi.alerts.channels import add_channel
 from knugi.audit import thresholds
+from knugi.workers import cron_pass
 from knugi.workers.cron_pass import make_pass
 from tests.alerts.conftest import receiver  # noqa: F401
 from tests.support.browser import console  # noqa: F401
@@ -55,3 +57,11 @@ def watch(make_product, site, clock, receiver):  # noqa: F811
 @pytest.fixture
 def inn(site):
     return Inn(site)
+
+
+@pytest.fixture
+def one_worker(transactional_db, monkeypatch):
+    """For all passes, which spares each the start of a parser's process. The test has to send the alerts."""
+    with cron_pass.working(adopts=True) as worker:
+        monkeypatch.setattr(cron_pass, "working", lambda adopts: nullcontext(worker))
+        yield

@@ -1,3 +1,6 @@
+import re
+from html import unescape
+
 import pytest
 
 from knugi import api
@@ -71,11 +74,36 @@ def test_one_click_crawls_the_whole_group(site, inn, watch, next_pass, receiver,
     assert Run.objects.live().get().total == 30
 
 
-def test_barring_the_whole_site_is_one_cause(site, inn, watch, next_pass, receiver):
-    watch(inn.urls)
+def press_crawl_button(client):
+    """Returns the words of the inbox's first such button, and the pages of the run that it starts."""
+    form = r'<form method="post" action="([^"]+)">\s*(?:<input[^>]*>\s*)*<button[^>]*>(Crawl the whole \w+)'
+    address, words = re.search(form, client.get("/admin/inbox/").text).groups()
+    client.post(unescape(address), {"interval_seconds": 0})
+    return words, Run.objects.live().get().total
+
+
+@pytest.mark.parametrize("archives", [0, 4])
+def test_barring_everything_is_one_cause_on_the_whole_site(
+    site, inn, watch, next_pass, receiver, admin_client, archives
+):
+    """Archives that were always noindex are in the sample, and cannot show the break."""
+    hidden = [url for name in ("tag", "author") for url in items(site, archives, NOINDEX, f"/{name}/")]
+    watch(urls := [site.url("/"), *items(site, 30), *hidden], check_links="none")
     site.routes["/robots.txt"] = text("User-agent: *\nDisallow: /")
     next_pass()
-    assert [[cause[:2] for cause in message] for message in receiver.news()] == [[("new", "became_blocked")]]
+    ((section,),) = (message["sections"] for message in receiver.take())
+    (cause,) = section["causes"]
+    assert f"sampled pages are now blocked by robots.txt; the site has {len(urls)}," in cause["label"]
+    assert press_crawl_button(admin_client) == ("Crawl the whole site", len(urls))
+
+
+def test_a_break_that_strays_beyond_its_group_offers_the_whole_site(site, inn, watch, next_pass, admin_client):
+    watch(urls := inn.urls + items(site, 30))
+    items(site, 30, NOINDEX)
+    inn.edit("/$", "</head>", f"{NOINDEX}</head>")
+    next_pass()
+    assert "like /item/* and 1 more" in admin_client.get("/admin/inbox/").text
+    assert press_crawl_button(admin_client) == ("Crawl the whole site", len(urls))
 
 
 def test_a_site_that_is_down_is_told_and_so_is_its_return(site, inn, watch, next_pass, receiver):

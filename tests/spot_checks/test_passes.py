@@ -1,4 +1,3 @@
-from contextlib import nullcontext
 from datetime import date, timedelta
 
 import pytest
@@ -14,7 +13,6 @@ from knugi.products import set_schedule
 from knugi.spot_checks import stages
 from knugi.spot_checks.starting import start_spot_checks
 from knugi.tasks.heartbeat import Heartbeat
-from knugi.workers import cron_pass
 from tests.admin.walking import tables
 from tests.support.sites import html, redirect
 
@@ -33,18 +31,38 @@ def test_a_run_day_gets_all_its_cap_and_the_check_goes_first(site, inn, watch, n
     log = next_pass(24)
     assert "Total: crawled 15," in log
     triggers = list(Result.objects.exclude(run__trigger="manual").order_by("id").values_list("run__trigger", flat=True))
-    assert triggers[-15:] == ["cron"] * 15
-    assert set(triggers[:-15]) == {"spot"}
+    assert (triggers.count("cron"), triggers[0], triggers[-5:]) == (15, "spot", ["cron"] * 5)
     assert Schedule.objects.get().last_triggered_date == date(2030, 6, 3)
 
 
-def test_a_check_hides_no_missed_run_day(site, sites, make_product, clock, next_pass):
+@pytest.mark.parametrize("cap", [0, 3])
+def test_one_fetch_serves_both_the_run_day_and_the_check(site, inn, watch, next_pass, cap):
+    product = watch(inn.urls, days="3")
+    api.set_cap(cap)
+    assert f"inn: crawled {cap or 16} " in next_pass(24)
+    pages = [hit.path for hit in site.log if hit.path in inn.html]
+    assert len(pages) == len(set(pages))
+    for run in Run.objects.exclude(trigger="manual"):
+        assert (run.state, run.done, run.results.count()) == ("succeeded", run.total, run.total)
+        assert run.results.filter(page__url=site.url("/")).exists()
+    assert Schedule.objects.get(product=product).last_triggered_date == date(2030, 6, 3)
+
+
+def test_a_run_day_whose_only_page_a_check_has_fetched_has_been_crawled(site, watch, next_pass):
+    watch(site.fill(1), days="3")
+    assert "inn: crawled 1 " in next_pass(24)
+    run = Run.objects.get(trigger="cron")
+    assert (len(site.hits()), run.state, bool(run.started_at)) == (1, "succeeded", True)
+
+
+def test_a_run_day_is_missed_only_for_the_pages_that_no_check_saw(site, sites, make_product, clock, next_pass):
     make_product("first", sites(2).fill(3), days="3")
-    make_product("late", site.fill(1), days="3", spot_checks=True)
+    make_product("late", site.fill(3), days="3", spot_checks=True)
+    make_product("whole", sites(3).fill(1), days="3", spot_checks=True)
     api.set_cap(1)
     next_pass(24)
-    assert Result.objects.filter(product__name="late").count() == 1
-    next_pass(24)
+    log = next_pass(24)
+    assert "late got no page on its run day 2030-06-03 but the 1 that spot checks saw. Pages still due: 2." in log
     assert Notice.objects.get(cause="missed:2030-06-03").product.name == "late"
 
 
@@ -58,14 +76,6 @@ def test_a_check_goes_ahead_of_a_long_run_and_stops_with_automatic_runs(site, ma
     set_schedule(product, enabled=False)
     cancel_switched_off()
     assert (Task.objects.get(pk=run.pk).state, QueuedPage.objects.count()) == ("cancelled", 50)
-
-
-@pytest.fixture
-def one_worker(transactional_db, monkeypatch):
-    """For all passes, which spares each the start of a parser's process. The test has to send the alerts."""
-    with cron_pass.working(adopts=True) as worker:
-        monkeypatch.setattr(cron_pass, "working", lambda adopts: nullcontext(worker))
-        yield
 
 
 def test_thirty_days_of_ordinary_edits_bring_no_alert_and_the_database_stops_growing(

@@ -14,7 +14,15 @@ from knugi.audit import thresholds
 from knugi.audit.codes import CODES, About
 from knugi.findings.wording import headlines
 from knugi.findings.wording.differences import BeforeAfter, differences
-from knugi.findings.wording.reach import Groups, Reach, Scope, count_pages, groups_to_count, reach_of
+from knugi.findings.wording.reach import (
+    Groups,
+    Reach,
+    Scope,
+    count_indexable_outside,
+    count_pages,
+    groups_to_count,
+    reach_of,
+)
 from knugi.findings.wording.window import window_words
 from knugi.messages import Message
 from knugi.models import Change, Finding, Page, PageGroup, Result, Task
@@ -159,7 +167,11 @@ def _reaches(
         return Scope(example.product_id, groups, None if example.from_first_crawl else example.run_start)
 
     def reach(key: _Key) -> Reach:
-        return reach_of(hits[key], lambda groups: counts[scope(key, groups)], names, sampled=key in sampled)
+        is_sampled = key in sampled
+        outside = (lambda groups: count_indexable_outside(scope(key, groups))) if is_sampled else None
+        return reach_of(
+            hits[key], lambda groups: counts[scope(key, groups)], names, sampled=is_sampled, indexable_outside=outside
+        )
 
     counts = count_pages(scope(key, groups) for key in hits for groups in groups_to_count(hits[key]))
     named = PageGroup.objects.in_bulk({pk for each in counts for pk in each.group_ids})

@@ -38,16 +38,27 @@ class Scope(NamedTuple):
 
 
 def reach_of(
-    hits: Counter[int | None], count: Callable[[Groups], tuple[int, int]], names: Mapping[Any, str], *, sampled: bool
+    hits: Counter[int | None],
+    count: Callable[[Groups], tuple[int, int]],
+    names: Mapping[Any, str],
+    *,
+    sampled: bool,
+    indexable_outside: Callable[[Groups], int] | None = None,
 ) -> Reach:
     """`hits` has a cause's pages by their group. `count` tells how many pages of some groups were seen, and exist.
 
-    A cause that is on most of what was seen outside its main groups too is told of the whole site.
+    A cause that is on most of what was seen outside its main groups too is told of the whole site. A sample has
+    a page of each group, even of those that were never indexable and so cannot show most breaks. Of a sample, only
+    the pages seen outside that are still indexable therefore speak against the whole site.
     """
     groups, total = telling_groups(hits), hits.total()
     hit = sum(hits[group] for group in groups)
-    if not groups or (len(hits) > 1 and 2 * (total - hit) >= count(())[0] - count(groups)[0]):
-        groups, hit = (), total
+    if groups and len(hits) > 1:
+        spared = count(())[0] - count(groups)[0] - (total - hit)
+        if total - hit >= spared or (indexable_outside and total - hit >= indexable_outside(groups)):
+            groups = ()
+    if not groups:
+        hit = total
     # A finding may be on a page that has been retired since.
     seen, size = (max(hit, pages) for pages in count(groups))
     return Reach(hit, seen, size, tuple(names[pk] for pk in groups if pk in names), total - hit, sampled, groups)
@@ -64,6 +75,13 @@ def telling_groups(hits: Counter[int | None]) -> Groups:
     if len(groups) == len(hits) <= 2:
         return tuple(groups)
     return tuple(group for group in groups[:1] if hits[group] > hits.total() / 2)
+
+
+def count_indexable_outside(scope: Scope) -> int:
+    """The pages outside its groups that were indexable when they were seen."""
+    pages = Page.objects.current().filter(product=scope.product_id, verdict="indexable")
+    seen = pages.filter(checked_at__gte=scope.since) if scope.since else pages
+    return seen.exclude(group__in=scope.group_ids).count()
 
 
 def count_pages(scopes: Iterable[Scope]) -> dict[Scope, tuple[int, int]]:

@@ -14,11 +14,14 @@ from knugi.timing.shares import HOUR, share_out
 
 @dataclass(slots=True)
 class RunDay:
-    """A product's run day. `ends_on` is the server's date at the last pass in which the product was due."""
+    """A product's run day. `ends_on` is the server's date at the last pass in which the product was due.
+
+    It gets `pages` from the cap, and has `left` those that neither these nor its spot checks have taken.
+    """
 
     ends_on: date
     date: date
-    due: int
+    left: int
     pages: int = 0
 
 
@@ -34,6 +37,8 @@ class Progress:
         self.passes = 0
         self._period = period
         self.queues = [HostQueue(product, on_host, free_at, capped=capped) for on_host in product.hosts]
+        self.has_spot_checks = any(on_host.stretches for on_host in product.hosts)
+        self._last_pass: float | None = None  # that reached any of its pages
         self._day: RunDay | None = None
         self._counts = False  # whether that day is within the period
         self._start = start = period.start.timestamp()
@@ -46,10 +51,14 @@ class Progress:
             return None
         return datetime.fromtimestamp(round(self._done_at), self.product.zone)
 
+    @property
+    def got_a_share(self) -> bool:
+        return any(day.pages for day in self.run_days)
+
     def is_due_on(self, day: date, server_date: date) -> bool:
         """Move on to this run day, if it is a new one. Returns whether pages are still due on it."""
         today = self._day if self._day and self._day.date == day else self._open(day)
-        if today.pages == today.due:
+        if not today.left:
             return False
         today.ends_on = server_date
         return True
@@ -69,7 +78,7 @@ class Progress:
             if not self.run_days:
                 self.left = due
                 for queue in self.queues:
-                    queue.unreached = queue.due
+                    queue.count_due_as_unreached()
             self.run_days.append(self._day)
         return self._day
 
@@ -78,13 +87,14 @@ class Progress:
         today = self._day
         assert today
         today.pages += share
+        today.left -= share
         if self.left and self._counts:
-            self.passes += 1
+            self._count_pass(now)
             # Pages not yet reached are the longest unchecked, and go first.
             for queue in self.queues:
                 if pages := min(share, queue.room, queue.unreached):
                     self._done_at = max(self._done_at, queue.enqueue(pages, now))
-                    queue.unreached -= pages
+                    queue.reach(pages)
                     self.left -= pages
                     share -= pages
         if share:
@@ -92,7 +102,24 @@ class Progress:
                 if pages := min(share, queue.room):
                     queue.enqueue(pages, now)
                     share -= pages
-        return today.pages < today.due
+        return today.left > 0
+
+    def spot_check(self, now: float) -> bool:
+        """Take out what the pass's check sees beside its share. Returns whether pages are still due that day."""
+        today = self._day
+        assert today
+        for queue in self.queues:
+            seen, reached = queue.spot_check()
+            today.left -= seen
+            if reached and self._counts:
+                self._count_pass(now)
+                self._done_at = max(self._done_at, now + reached * self.product.seconds_per_page(queue.pages))
+                self.left -= reached
+        return today.left > 0
+
+    def _count_pass(self, now: float) -> None:
+        self.passes += now != self._last_pass
+        self._last_pass = now
 
 
 class Day(NamedTuple):
@@ -121,6 +148,8 @@ class Simulation:
             if products[pk].is_due_on(day, group.date)
         }
 
+        spot_checked = {pk for pk in priorities if products[pk].has_spot_checks}
+
         def demand(pk: int, limit: int | None) -> int:
             room = 0
             for queue in products[pk].queues:
@@ -132,6 +161,9 @@ class Simulation:
             self.passes.append((group, now, shares))
             for pk, share in shares.items():
                 if not products[pk].take(share, now):
+                    del priorities[pk]
+            for pk in spot_checked & priorities.keys():
+                if not products[pk].spot_check(now):
                     del priorities[pk]
 
     def reaches(self, goals: Mapping[int, int]) -> bool:
@@ -155,7 +187,7 @@ class Simulation:
             pages[group.date] += sum(shares.values())
         for progress in self.products.values():
             for day in progress.run_days:
-                left[day.ends_on] += day.due - day.pages
+                left[day.ends_on] += day.left
         dates = (day for day in passes if day <= self.period.last)
         return [Day(day, pages[day], left[day], self.cap and self.cap * passes[day]) for day in dates]
 

@@ -112,16 +112,16 @@ def causes(findings: QuerySet[Finding], *, most: int, skip: int = 0) -> list[Cau
     if len(ranked) < skip + most:
         notices = rank_causes(findings.filter(severity=Finding.Severity.NOTICE))
         ranked |= {cause: severity for cause, severity in notices.items() if cause not in ranked}
-    return describe_causes(findings, dict(islice(ranked.items(), skip, skip + most)))
+    return _described(findings, dict(islice(ranked.items(), skip, skip + most)))
 
 
 def worst_causes(findings: QuerySet[Finding], *, most: int, down_to: str) -> tuple[list[Cause], int]:
     """The first few, and how many more there are."""
     ranked = rank_causes(findings, down_to=down_to)
-    return describe_causes(findings, dict(islice(ranked.items(), most))), max(0, len(ranked) - most)
+    return _described(findings, dict(islice(ranked.items(), most))), max(0, len(ranked) - most)
 
 
-def describe_causes(findings: QuerySet[Finding], severities: dict[CauseId, str]) -> list[Cause]:
+def _described(findings: QuerySet[Finding], severities: dict[CauseId, str]) -> list[Cause]:
     # With every severity named, the index of causes finds them without the other findings.
     chosen = findings.filter(
         severity__in=Finding.Severity.values,

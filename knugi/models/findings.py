@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 from typing import Any, Self
 
 from django.db import models
-from django.db.models import Case, Exists, F, OuterRef, Q, When
+from django.db.models import Case, Exists, OuterRef, Q, When
 from django.db.models.functions import Coalesce
 from django.utils.translation import gettext_lazy as _
 
@@ -16,9 +16,6 @@ from knugi.models.products import Product, ScopedQuerySet
 
 # For this long a break counts as new.
 RECENT = timedelta(days=7)
-REMOVED = "removed_failing"
-# The error of a removed page is closed from the start, yet it stands until the page is crawled again.
-STILL_REMOVED = Q(code=REMOVED, accepted_by=None) & ~Q(page__checked_at__gt=F("opened_at"))
 
 # Puts findings in the order in which they were opened or last changed.
 LAST_CHANGE = Coalesce("revision", "id", output_field=models.BigIntegerField())

@@ -24,7 +24,7 @@ class Incident(models.Model):
     # When its first and its last finding were opened.
     found_at = models.DateTimeField()
     last_found_at = models.DateTimeField()
-    # When the last of its findings ended, accepted ones included. From then on it changes no more.
+    # When the last of its findings ended, accepted ones included. No finding joins it after that.
     ended_at = models.DateTimeField(null=True)
 
     # The findings that it has had, and how many of them are known to have been deleted.

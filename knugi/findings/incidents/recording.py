@@ -25,9 +25,8 @@ from knugi.totals.days import finish_days
 def record_all_incidents(*, recount: bool = False) -> None:
     """Of the products that need it, whatever becomes of the others. With none, this costs two small queries."""
     newest, kept = _newest_change(), Product.objects.kept()
-    behind = dict(
-        kept.exclude(incident_cursor__last_change__gte=newest).values_list("pk", "incident_cursor__last_change")
-    )
+    reached = "incident_cursor__last_change"
+    behind = dict(kept.exclude(incident_cursor__last_change__gte=newest).values_list("pk", reached))
     cursors = {pk: cursor for pk, cursor in behind.items() if cursor is not None}
     due = behind.keys() - cursors.keys() if newest else set()
     if cursors:
@@ -64,7 +63,9 @@ def record_incidents(product: Product, *, recount: bool = False) -> None:
     now, cursor = timezone.now(), IncidentCursor.objects.filter(product=product).first()
     # The finding that changed last may have been deleted.
     newest, this_month = max(_newest_change(), cursor.last_change if cursor else 0), _month_of(product, now)
-    changed = _changed_after(cursor.last_change).filter(product=product) if cursor else product.findings.all()
+    changed = product.findings.all()
+    if cursor:  # without the sum, SQLite would rather walk all of the product's findings
+        changed = _changed_after(cursor.last_change).alias(owner=F("product") + 0).filter(owner=product.pk)
     rows = list(changed.exclude(incident=None, severity=Finding.Severity.NOTICE).values_list("pk", "incident"))
     ids = {incident for _pk, incident in rows if incident}
     ids |= assign_incidents([pk for pk, incident in rows if not incident])

@@ -34,6 +34,7 @@ def read_states(incidents: list[Incident], month: date, end: datetime | None = N
     described = describe(findings.filter(last_good_at__isnull=False), ["incident"])
     states = []
     for incident in incidents:
+        # An incident whose findings were all deleted has no counts.
         row, before = defaultdict(int, counts.get(incident.pk, {})), previous.get(incident.pk)
         if not (row["present"] or before):
             continue
@@ -41,9 +42,8 @@ def read_states(incidents: list[Incident], month: date, end: datetime | None = N
             incident.deleted = max(0, incident.size - row["present"])
         state = _state(incident, month, row, before)
         state.example, state.pointing_pages = examples.get(incident.pk, (before.example if before else "", 0))
-        _add_reach_and_time(
-            state, described.get((incident.pk,)), before, is_live=bool(state.open) and not (end or state.fixed)
-        )
+        is_live = bool(state.open) and not (end or state.fixed)
+        _add_reach_and_time(state, described.get((incident.pk,)), before, is_live=is_live)
         if not (end and incident.last_found_at >= end):
             incident.ended_at = None if row["lasting"] else row["last_resolved"] or timezone.now()
         states.append(state)
@@ -126,10 +126,12 @@ def _add_reach_and_time(
     state: IncidentState, description: Description | None, before: IncidentState | None, *, is_live: bool
 ) -> None:
     """Pages that were checked after a fix, or after the month, say nothing of how far the break went."""
+    incident = state.incident
     if before and not is_live and before.subjects == state.subjects:
         state.sample_of = before.sample_of
     elif description:
-        if state.incident.last_good_at:
-            state.incident.last_good_at, state.incident.broken_by = description.start, description.end
+        # The report of the month in which it was found relies on these, so they are final with that month.
+        if incident.last_good_at and description.example.product.schedule.today(incident.found_at) >= state.month:
+            incident.last_good_at, incident.broken_by = description.start, description.end
         if (reach := description.reach) and reach.sampled and (reach.seen if is_live else reach.hit) < reach.size:
             state.sample_of = reach.size + reach.others

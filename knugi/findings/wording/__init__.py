@@ -2,6 +2,4 @@
 
 from knugi.findings.wording.describing import POINTING_PAGES, Description, count_words, describe
 
-Incident = Description
-
-__all__ = ["POINTING_PAGES", "Description", "Incident", "count_words", "describe"]
+__all__ = ["POINTING_PAGES", "Description", "count_words", "describe"]

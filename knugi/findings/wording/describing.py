@@ -138,7 +138,7 @@ def _widest_targets(findings: QuerySet[Finding], by: Sequence[str]) -> dict[_Key
 
 def _with_runs(ids: Collection[int]) -> dict[int, Any]:
     """Each finding with the start and the trigger of the run that opened it."""
-    result = Result.objects.filter(page=OuterRef("page"), checked_at=OuterRef("opened_at"))
+    result = Result.objects.filter(page=OuterRef("page"), checked_at=OuterRef("opened_at")).order_by("pk")
     findings = Finding.objects.select_related("page", "product__schedule").annotate(
         run_start=Subquery(result.values("run__created_at")[:1]), trigger=Subquery(result.values("run__trigger")[:1])
     )

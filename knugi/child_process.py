@@ -25,7 +25,7 @@ _MOST_CHILDREN = 2
 _BACKLOG = 4
 # Most calls then take one write, and waiting answers one read. Each lets go of the interpreter's lock, which is slow.
 _BUFFER_BYTES = 2**18
-# By default glibc hands a page's memory back to the system, and then faults it in again for the next page.
+# By default glibc hands a page's memory back to the system and faults it in again, which doubles the page faults.
 _KEEP_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(2**25), "MALLOC_MMAP_THRESHOLD_": str(2**24)}
 # What reading one page may take.
 LONGEST_READ_SECONDS = 30
@@ -153,7 +153,6 @@ def _serve() -> None:
     """Ends when its parent does. A signal to stop is the parent's, which has pages in flight to finish."""
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    os.nice(5)  # the parent goes first, since fetching, recording and the console wait while it does
     gc.set_threshold(50_000)  # reading a page makes many objects and few cycles
     with suppress(EOFError, pickle.UnpicklingError):
         while True:

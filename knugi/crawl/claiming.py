@@ -15,6 +15,8 @@ from knugi.crawl.visits import Waiting
 from knugi.hosts.leases import is_paused_long, lease, save_hosts
 from knugi.messages import Message
 from knugi.models import Host, Task
+from knugi.models.links import QueuedCheck
+from knugi.tasks.faults import cancelling_on_fault
 from knugi.tasks.heartbeat import MAX_CRASHES, Heartbeat
 
 PAGES_PER_TURN = 50
@@ -74,15 +76,19 @@ class Claim:
         # Link checks are few, and their run waits for them. They go first, but not before what someone has asked for.
         if pages and checks and self._is_scheduled(checks[0].run_id) and not self._is_scheduled(pages[0].run_id):
             checks = []
-        fetcher = self._fetcher_of(checks[0].run_id if checks else pages[0].run_id)
+        run_id = checks[0].run_id if checks else pages[0].run_id
+        with cancelling_on_fault(run_id):
+            self._offer_turn(host, self._fetcher_of(run_id), pages, checks)
+
+    def _offer_turn(self, host: Host, fetcher: PageFetcher, pages: list[Waiting], checks: list[QueuedCheck]) -> None:
         start = fetcher.client.next_start(host)
         if start > self._now + LEAD_SECONDS:
             # During a long wait, a retry of a run with a shorter interval may come to the front.
             host.due_at = min(start, self._now + _LOOK_AGAIN_SECONDS)
             return
         if checks:
-            lease(host, self._heartbeat.id)
             self.turns.append(CheckTurn(host, fetcher, checks, self._heartbeat))
+            lease(host, self._heartbeat.id)
             return
         first = pages[0]
         if first.crashes == MAX_CRASHES - 1:
@@ -96,7 +102,7 @@ class Claim:
         self.turns.append(HostTurn(host, fetcher, pages, self._heartbeat))
 
     def _is_scheduled(self, run_id: int) -> bool:
-        return self._fetcher_of(run_id).run.trigger in (Task.Trigger.CRON, Task.Trigger.JOB)
+        return Task.objects.filter(pk=run_id, trigger__in=(Task.Trigger.CRON, Task.Trigger.JOB)).exists()
 
     def _front(self, host: Host, count: int) -> list[Waiting]:
         with connection.cursor() as cursor:

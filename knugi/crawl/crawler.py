@@ -1,11 +1,10 @@
 """Working the queue. One thread talks to the database, in batches; each leased host gets a thread that fetches."""
 
-import os
 import resource
 import threading
 import time
-from contextlib import suppress
 
+from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from knugi.child_process import LONGEST_READ_SECONDS, ChildPool
@@ -21,11 +20,14 @@ from knugi.hosts.client import make_client
 from knugi.hosts.leases import release
 from knugi.models import Host, QueuedPage, Run
 from knugi.models.links import QueuedCheck
+from knugi.tasks.faults import cancelling_on_fault, stops_all_work
 from knugi.tasks.heartbeat import Heartbeat
 
 # The bounds of one round, between two of which the worker renews its leases.
 _JUDGING_SECONDS = 0.5
 _MOST_REPORTS = 500
+
+_Judged = tuple[list[tuple[HostTurn, Report]], list[Judgement]]
 
 
 class Crawler:
@@ -55,7 +57,8 @@ class Crawler:
             self._budgets.save()
             for turn in ended:
                 if isinstance(turn, CheckTurn):
-                    turn.record()
+                    with cancelling_on_fault(turn.fetcher.run.pk), transaction.atomic():
+                        turn.record()
             release([turn.host for turn in ended])
             taken = Claim(self._heartbeat, self._fetcher_of, idle=not busy)
             taken.take(self._hosts(), room)
@@ -67,23 +70,24 @@ class Crawler:
             self._needs_quiet = taken.needs_quiet
         self.turns = [turn for turn in self.turns if turn not in ended] + taken.turns
         for turn in taken.turns:
-            threading.Thread(target=_run_as_batch_work, args=[turn, self._wake], daemon=True).start()
+            threading.Thread(target=turn.run, args=[self._wake], daemon=True).start()
 
-    def _judge(self) -> tuple[list[tuple[HostTurn, Report]], list[Judgement]]:
-        """Take the reports that have come in, as many as can be judged in a short while. The others wait."""
-        waiting = [(turn, report) for turn in self.turns for report in tuple(turn.reports)][:_MOST_REPORTS]
-        judged = judge([report for _, report in waiting if isinstance(report, Visit)])
-        taken, judgements, deadline = [], [], time.monotonic() + _JUDGING_SECONDS
-        for turn, report in waiting:
-            turn.reports.popleft()
-            judgement = next(judged) if isinstance(report, Visit) else None
-            if judgement and needs_second_look(judgement, turn.fetcher.run):
-                report = turn.look_again(report.page)
-            elif judgement:
-                judgements.append(judgement)
-            taken.append((turn, report))
-            if time.monotonic() > deadline:
-                break
+    def _judge(self) -> _Judged:
+        """After a fault each turn is judged by itself, which shows whose run is the cause."""
+        try:
+            return _judge_reports(self.turns)
+        except Exception as error:
+            if stops_all_work(error):
+                raise
+        taken, judgements = [], []
+        for turn in self.turns:
+            with cancelling_on_fault(turn.fetcher.run.pk):
+                own_reports, own_judgements = _judge_reports([turn])
+                taken += own_reports
+                judgements += own_judgements
+                continue
+            turn.stopping.set()
+            turn.reports.clear()
         return taken, judgements
 
     def seconds_to_next(self) -> float:
@@ -113,15 +117,23 @@ class Crawler:
         self._reader.close()
 
 
-def _run_as_batch_work(turn: HostTurn, wake: threading.Event) -> None:
-    """Otherwise Linux lets each thread that wakes interrupt the one with the interpreter's lock, just to wait for it.
-
-    This saves two in three context switches, and leaves the thread its share of the processor.
-    """
-    with suppress(AttributeError, OSError):  # not Linux, or not allowed
-        if os.sched_getscheduler(0) == os.SCHED_OTHER:
-            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
-    turn.run(wake)
+def _judge_reports(turns: list[HostTurn]) -> _Judged:
+    """Take the reports that have come in, as many as can be judged in a short while. The others wait."""
+    waiting = [(turn, report) for turn in turns for report in tuple(turn.reports)][:_MOST_REPORTS]
+    judged = judge([report for _, report in waiting if isinstance(report, Visit)])
+    taken, judgements, deadline = [], [], time.monotonic() + _JUDGING_SECONDS
+    for turn, report in waiting:
+        judgement = next(judged) if isinstance(report, Visit) else None
+        if judgement and needs_second_look(judgement, turn.fetcher.run):
+            report = turn.look_again(report.page)
+        elif judgement:
+            judgements.append(judgement)
+        taken.append((turn, report))
+        if time.monotonic() > deadline:
+            break
+    for turn, _ in taken:
+        turn.reports.popleft()
+    return taken, judgements
 
 
 def _allow_open_files(count: int) -> None:

@@ -3,7 +3,7 @@
 from urllib.parse import urlsplit
 
 from django.db.models import Exists, OuterRef, Q
-from django.utils import timezone
+from django.utils import timezone, translation
 
 from knugi.db.locking import exclusive
 from knugi.messages import Message
@@ -80,7 +80,9 @@ def _what_failed(task: Task) -> Message:
         return Message("The pages of %(product)s could not be brought up to date with its source", product=product)
     if task.kind == Task.Kind.IMPORT:
         return Message("URLs could not be imported into %(product)s", product=product)
-    return Message("The task %(id)s (%(kind)s) failed", id=task.pk, kind=task.kind)
+    with translation.override(None):  # the label's English is its entry in the catalogue
+        kind = Message.load([str(Task.Kind(task.kind).label), {}])
+    return Message("The task %(id)s (%(kind)s) failed", id=task.pk, kind=kind)
 
 
 def unexpected(error: Exception) -> Message:

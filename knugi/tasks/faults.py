@@ -10,8 +10,8 @@ from django.utils import timezone
 
 from knugi.db.locking import exclusive
 from knugi.messages import Message, Refusal
-from knugi.models import Notice, Product
-from knugi.tasks.ending import unexpected
+from knugi.models import Notice, Product, Run
+from knugi.tasks.ending import cancel, unexpected
 from knugi.tasks.heartbeat import LeaseLost
 from knugi.tasks.work import Stopped
 
@@ -35,12 +35,29 @@ def contained(product: Product | None, step: Message) -> Iterator[None]:
     except Exception as error:
         if stops_all_work(error):
             raise
-        reason = error.message if isinstance(error, Refusal) else unexpected(error)
-        words = Message("%(step)s failed. %(reason)s", step=step, reason=reason)
-        if product:
-            words = Message("%(product)s: %(fault)s", product=product.name, fault=words)
-        _give_notice(product, f"fault:{step.template}", words)
-        logger.exception("%s", words)
+        _tell(product, step, error)
+
+
+@contextmanager
+def cancelling_on_fault(run_id: int) -> Iterator[None]:
+    """The same for a run's part of the crawl. The fault would come again in each round, so the run is cancelled."""
+    try:
+        yield
+    except Exception as error:
+        if stops_all_work(error):
+            raise
+        if run := Run.objects.live().filter(pk=run_id).first():
+            cancel(run, _tell(run.product, Message("The crawl"), error))
+
+
+def _tell(product: Product | None, step: Message, error: Exception) -> Message:
+    reason = error.message if isinstance(error, Refusal) else unexpected(error)
+    words = fault = Message("%(step)s failed. %(reason)s", step=step, reason=reason)
+    if product:
+        words = Message("%(product)s: %(fault)s", product=product.name, fault=fault)
+    _give_notice(product, f"fault:{step.template}", words)
+    logger.error("%s", words, exc_info=error)
+    return fault
 
 
 def _give_notice(product: Product | None, cause: str, words: Message) -> None:

@@ -18,7 +18,8 @@ from knugi.tasks.work import Work
 def queue_reviews(heartbeat: Heartbeat) -> None:
     """For the runs that have nothing else left, unless another worker holds them. Unheld reviews are taken on."""
     holders = Q(worker=heartbeat.id) | Q(worker=None)
-    _queue(drained_runs().filter(holders).exclude(pk__in=runs_awaiting_syncs()), heartbeat)
+    if (runs := drained_runs().filter(holders)).exists():
+        _queue(runs.exclude(pk__in=runs_awaiting_syncs()), heartbeat)
 
 
 def queue_interim_reviews(heartbeat: Heartbeat) -> None:

@@ -115,4 +115,5 @@ def test_the_ticket_is_copied_in_the_readers_language_without_the_clipboard_api(
     pasted = page.locator("textarea").input_value()
     assert pasted.startswith("# /room/\\* の 8 ページ中 8 ページで本文がなくなりました\n\n")
     assert f"- `{inn.site.url('/room/7')}`\n" in pasted
-    assert pasted.rstrip().endswith(f"<{page.url}>")
+    cause_page = page.url.partition("&tray=")[0]
+    assert pasted.rstrip().endswith(f"<{cause_page}&incident={inn.product.incidents.get(code='text_lost').pk}>")

@@ -26,7 +26,7 @@ from knugi.sources.retirement import are_many_of, in_bulk, missing_pages, retire
 from knugi.sources.syncing import start_sync, syncs_of
 
 _CODE = "http_error"
-# An error waits no longer than this for a sync. A pass relies on the sync that it made so long before.
+# An error waits no longer than this for a sync. A run relies for as long on the sync that was made for it.
 SYNC_PATIENCE = timedelta(minutes=10)
 # The linking pages that are looked up for each page that is gone.
 _LINKING_PAGES = 50
@@ -81,7 +81,8 @@ def _to_look_up(run: Run, listed: QuerySet[Page]) -> list[int]:
     if syncs.live().filter(created_at__lte=timezone.now() - SYNC_PATIENCE, not_before=None).exists():
         return []
     if read_at := syncs.exclude(finished_at=None).aggregate(at=Max("created_at"))["at"]:
-        listed = listed.filter(checked_at__gt=read_at + SYNC_PATIENCE if run.trigger == Task.Trigger.CRON else read_at)
+        has_own_sync = run.trigger == Task.Trigger.CRON or "awaited_sync" in run.options
+        listed = listed.filter(checked_at__gt=read_at + SYNC_PATIENCE if has_own_sync else read_at)
     return list(listed.values_list("pk", flat=True))
 
 

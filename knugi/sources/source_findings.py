@@ -7,13 +7,15 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from knugi.audit import Problem
+from knugi.audit.codes import codes_about, codes_where
+from knugi.audit.codes.code import About
 from knugi.findings.store import FindingBatch, Subject, close
 from knugi.models import Finding
 from knugi.models.sources import Source
 
-# Each asks the user about pages that are held.
-HOLDING_CODES = ("source_other_host", "source_lost_pages")
-PARTIAL_CODES = ("source_unreadable", "source_partial")
+HOLDING_CODES = codes_where(lambda code: code.asks_to_retire)
+# The others say that a reading was not whole.
+PARTIAL_CODES = codes_about(About.SOURCE) - HOLDING_CODES
 
 
 def findings_of(product_id: int) -> QuerySet[Finding]:

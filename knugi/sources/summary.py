@@ -68,7 +68,7 @@ class ImportSummary:
             Message("Left out by the patterns or the address's folder: %(count)s.", count=self.excluded),
             Message("Sitemaps that could not be read: %(count)s.", count=self.failed),
             Message("No longer in the source, and left for the next sync: %(count)s.", count=self.missing),
-            Message("No longer in the source, and watched until they are gone: %(count)s.", count=self.held),
+            Message("No longer in the source, and still watched: %(count)s.", count=self.held),
             Message("No longer in the source, to be crawled once more: %(count)s.", count=self.leaving),
             Message("Retired by the patterns: %(count)s.", count=self.retired),
             Message("Retired with the former site address: %(count)s.", count=self.of_former_site),

@@ -7,7 +7,9 @@ import pytest
 from knugi import api
 from knugi.alerts.channels import add_channel
 from knugi.crawl.runs import start_run
+from knugi.findings.accepting import accept
 from knugi.models import Task
+from knugi.sources.syncing import syncs_of
 from knugi.workers.foreground import run_now
 from tests.sources.helpers import errors, import_urls, links, missing, pass_in, paths, sitemap
 from tests.support.sites import html, text
@@ -124,6 +126,27 @@ def test_a_spot_check_looks_at_the_source_before_it_tells(blog, site, told, unli
     pass_in(2)
     assert next_in_turn.results.last().run.trigger == "spot"
     assert (paths(blog, retired=True), told()) == (([path], []) if unlist else ([], [("new", "http_error")]))
+
+
+def test_a_spot_check_that_follows_a_break_up_reads_the_source_once(blog, site):
+    api.set_schedule(blog, days="none", spot_checks=True)
+    pass_in(1)
+    first = blog.pages.filter(url__contains="/p/").order_by("checked_at", "id")[0].url.removeprefix(site.origin)
+    delete(site, *POSTS, unlist=False, unlink=False)
+    syncs = syncs_of(blog).count()
+    pass_in(2)
+    assert (first, "open") in errors(blog)
+    assert (len(errors(blog)) > 3, syncs_of(blog).count() - syncs) == (True, 1)
+
+
+def test_every_screen_counts_pages_that_left_and_fail_alike(blog, site, admin_client):
+    delete(site, "/p/0", "/p/1", unlink=False)
+    pass_in(1)
+    assert (missing(blog), blog.findings.open_errors().count()) == (["/p/0", "/p/1"], 2)
+    for screen in ("/admin/", "/admin/inbox/"):
+        assert "2 of 20 pages" in admin_client.get(screen).text
+    assert accept(blog.findings.open_errors()) == 2
+    assert "2 of 20 pages" not in admin_client.get("/admin/inbox/").text
 
 
 def test_a_source_that_cannot_be_read_does_not_keep_the_error_back(blog, site):

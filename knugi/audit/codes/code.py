@@ -87,6 +87,8 @@ class Code:
     about_monitoring: bool = False
     # Its subject could not be seen, so it fails a gate at any level unless it is accepted.
     unseen: bool = False
+    # It asks whether the pages that left the source may be retired, so the user's answer closes it.
+    asks_to_retire: bool = False
     bars_rich_result: bool = False
     # Its target is a file that pages load, as an asset always is.
     about_file: bool = False

@@ -20,6 +20,7 @@ SOURCES = {
             "or confirm under Settings › URL source. Until then the old pages stay watched, also if you accept this."
         ),
         accepted_as=("origin",),
+        asks_to_retire=True,
         client_title=Message("The sitemap or list of pages names another host"),
         client_advice=CORRECT_THE_SITEMAP,
         staging_advice={"": Message("Correct the site address in whatever writes the sitemap.")},
@@ -33,6 +34,7 @@ SOURCES = {
             "List the pages again. If they are meant to go, confirm under Settings › URL source, which retires them. "
             "Until then they stay watched, also if you accept this."
         ),
+        asks_to_retire=True,
         client_title=Message("The sitemap or list of pages has lost pages that still exist"),
         client_advice=CORRECT_THE_SITEMAP,
         staging_advice={"": Message("List the pages again before the release, unless they are meant to go.")},

@@ -111,7 +111,7 @@ def retire_with(results: Collection[Result]) -> None:
             seen_at=result.checked_at,
             field="source",
             before="listed",
-            after=str(result.status or result.outcome),
+            after=str(result.status or ""),
         )
         for result in results
     )

@@ -12,13 +12,12 @@ def test_the_pages_that_it_had_added_are_in_the_history(make_product, tmp_path, 
     (file := tmp_path / "urls.txt").write_text("".join(f"https://a.test/{number}\n" for number in range(5)))
     make_batch = importing.Batch
 
-    def cancel_before_the_second(*args, **how):
-        if shop.pages.exists():
-            cancel(Task.objects.get())
+    def cancel_during_the_first(*args, **how):
+        cancel(Task.objects.get())
         return make_batch(*args, **how)
 
     monkeypatch.setattr(importing, "BATCH", 2)
-    monkeypatch.setattr(importing, "Batch", cancel_before_the_second)
+    monkeypatch.setattr(importing, "Batch", cancel_during_the_first)
     with pytest.raises(Refusal):
         api.import_urls(shop, file)
     assert (Task.objects.get().state, shop.pages.count()) == ("cancelled", 2)

@@ -37,6 +37,11 @@ def assert_kept(old_rows, new_rows):
     ]
 
 
+def staying(rows):
+    """That a page which had left its sitemap is retired is the one thing that the release had still to do."""
+    return [row for row in rows if not (row["product"] == "store" and row["url"].endswith("/summer"))]
+
+
 def screen(client, username, path):
     client.force_login(User.objects.get(username=username))
     response = client.get(path, follow=True)
@@ -79,12 +84,6 @@ def test_the_next_pass_finishes_the_run_and_invents_nothing(release):
     assert crawled == {row["url"] for row in before["urls"]} - {sites["down"].url("/")}
     assert not [task for task in now["tasks"] if task["state"] != "succeeded"]
     assert "/sitemap.xml" in [hit.path for hit in sites["shop"].log]
-    # That a page which had left its sitemap is retired is the one thing that the release had still to do.
-    leaving = sites["store"].url("/summer") if "store" in sites else None
-
-    def staying(rows):
-        return [row for row in rows if row["url"] != leaving]
-
     assert [row["url"] for row in now["urls"]] == [row["url"] for row in staying(before["urls"])]
     assert_kept(before["changes"], staying(now["changes"]))
     known = len(before["findings"])
@@ -211,8 +210,8 @@ def test_a_spot_check_of_the_unchanged_site_is_quiet_and_the_next_hears_a_break(
         api.set_days(product["name"], "none")
     api.run_pass()
     assert {"/", "/access", "/sitemap.xml", "/old/2"} <= {hit.path for hit in store.log}
-    assert_kept(before["findings"], exported("findings"))
-    assert_kept(before["changes"], exported("changes"))
+    assert_kept(staying(before["findings"]), staying(exported("findings")))
+    assert_kept(before["changes"], staying(exported("changes")))
     assert "/store" not in [hit.path for hit in release.sites["receiver"].log]
 
     monkeypatch.delitem(store.routes, "/sitemap.xml")

@@ -46,6 +46,7 @@ class Target:
     group: int | None = None  # of one page that uses it
     # `Site` fills in the rest.
     page: int | None = None  # the product's page at this address
+    site: str = ""  # of one that is no page, as `site_of` names it
     is_outside: bool = False
     is_asked: bool = False  # the product's setting has Knugi request it
     known: Known = NOTHING_KNOWN

@@ -3,14 +3,13 @@
 A page's position names one page that links to it. So a small run need only look at the pages that name one of its own.
 """
 
-import re
 from array import array
 from bisect import bisect_left
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import datetime
 from functools import cached_property
 from itertools import chain
-from typing import IO, NamedTuple
+from typing import IO, NamedTuple, Self
 
 from django.db.models import QuerySet
 
@@ -21,10 +20,8 @@ from knugi.links.graph import PageNode, Part, Target
 from knugi.links.site import Site, UrlIndex
 from knugi.models import Page, Product
 from knugi.models.links import PagePosition
-from knugi.net.urls import is_front_page
+from knugi.net.urls import FRONT_PAGES, is_front_page
 
-_FRONT_OF_ADDRESS = re.compile(r"^https?://(www\.)?")
-_END_OF_PATH = re.compile(r"/*(?:/index\.(?:html?|php))?(?=\?|$)")
 _UNREACHED = -1
 # In place of the id of a page that links to another. Knugi does not watch that page, so its link stands.
 UNLISTED = -1
@@ -49,6 +46,20 @@ class Destinations:
         self._site, self._pages = site, pages
         redirecting = (some.filter(verdict="redirect").values_list("pk", "memory__redirect") for some in pages)
         self._redirects: dict[int | None, str] = dict(chain.from_iterable(redirecting))
+
+    @classmethod
+    def near(cls, site: Site, targets: Iterable[Target]) -> Self:
+        """Without reading the whole list: of the pages that differ from a target in a query or a final slash."""
+        paths = {
+            each.url.partition("?")[0].rstrip("/")
+            for each in targets
+            if each.kind == LINK and each.site in site.own_sites
+        }
+        return cls.among(site, site.page_ids([path + end for path in paths for end in ("", "/")]).values())
+
+    @classmethod
+    def among(cls, site: Site, page_ids: Iterable[int]) -> Self:
+        return cls(site, [Page.objects.filter(pk__in=ids) for ids in batched(page_ids)])
 
     def of(self, targets: Iterable[Target]) -> dict[Target, int]:
         reached, indirect = {}, {}
@@ -165,7 +176,7 @@ def save_positions(positions: dict[int, Position]) -> None:
 def find_links_to(site: Site, parts: Iterable[Part], wanted: Collection[int]) -> dict[int, int]:
     """For each of the `wanted` pages that another page links to, the id of one. No more parts are read than needed."""
     found: dict[int, int] = {}
-    destinations = Destinations(site, [Page.objects.filter(pk__in=ids) for ids in batched(wanted)])
+    destinations = Destinations.among(site, wanted)
     for part in parts if wanted else ():
         reached = {
             target: pk for target, pk in destinations.of(part.targets).items() if pk in wanted and pk not in found
@@ -180,4 +191,7 @@ def find_links_to(site: Site, parts: Iterable[Part], wanted: Collection[int]) ->
 
 def _loosely(url: str) -> str:
     """Without its scheme, a `www.`, and a final slash or index file."""
-    return _END_OF_PATH.sub("", _FRONT_OF_ADDRESS.sub("", url), count=1)
+    path, mark, query = url.partition("://")[2].removeprefix("www.").partition("?")
+    if path.endswith(FRONT_PAGES):
+        path = path.rpartition("/")[0].rstrip("/")
+    return path + mark + query

@@ -126,11 +126,10 @@ class _Review:
         if awaits_pages and not has_unread_pages(self._product):
             return self.whole_site()
         of_targets, of_pages, tally = TargetFindings(site), PageFindings(site), Tally(site, len(recent.ids))
-        destinations = Destinations(site, [])
         for part in site.parts(recent.ids):
             of_targets.add(part)
             of_pages.add(part)
-            tally.add(part, destinations.of(part.targets))
+            tally.add(part, Destinations.near(site, part.targets).of(part.targets))
         if queue_readings(run, of_targets.update(run, recent)):
             return False
         of_pages.update(recent)

@@ -10,6 +10,7 @@ from dataclasses import asdict, dataclass, field
 
 from django.db.models import Max, QuerySet
 
+from knugi.audit import thresholds
 from knugi.db.bulk import batched
 from knugi.db.locking import exclusive
 from knugi.extract.link_list import LINK, Link
@@ -108,12 +109,14 @@ def _shape(url: str) -> str:
 
 
 def _queue_next(run: Run, state: _Search) -> bool:
-    """False when the run may read no more. It may read as many as it may check."""
+    """False when the run may read no more. It may read as many as it may check, or all if links may be lost widely."""
     if run.product.check_links == Product.CheckLinks.NONE or not Task.objects.live().filter(pk=run.pk).exists():
         return False
     run_checks = RunChecks.objects.get_or_create(run=run)[0]
     if run_checks.searches_left is None:
-        run_checks.searches_left = Pace(run).most_on_host(state.unread[0], most_checks(run)) if state.unread else 0
+        is_urgent = sought(run.product).filter(was_linked=True).count() >= thresholds.GROUP_PAGES
+        wanted = MOST_PAGES if is_urgent else most_checks(run)
+        run_checks.searches_left = Pace(run).most_on_host(state.unread[0], wanted) if state.unread else 0
     urls = state.unread[: min(_PAGES_AT_ONCE, run_checks.searches_left)]
     run_checks.searches_left -= len(urls)
     run_checks.save()

@@ -44,6 +44,8 @@ class Site:
         self.summary = LinkSummary.objects.filter(product=product).first() or LinkSummary(product=product)
         self.own_sites = {site_of(product.address)} if product.address else set()
         self.own_sites.update(self.summary.sites or ())
+        self._asks_own = product.check_links != Product.CheckLinks.NONE
+        self._asks_outside = product.check_links == Product.CheckLinks.ALL
         self._local: dict[str, bool] = {}
         self._pages: UrlIndex | None = None
         self._checked: UrlIndex | None = None
@@ -90,19 +92,21 @@ class Site:
         pages = self.product.pages.current().exclude(checked_at=None).exclude(verdict__in=UNSEEN)
         return dict(pages.values_list("group").annotate(Count("pk")))
 
+    @cached_property
+    def front_leads_on(self) -> bool:
+        """Whether the front page linked to another at the last review of the whole site."""
+        return self.product.pages.current().filter(position__clicks=1).exists()
+
     def _place(self, target: Target) -> None:
         """For a target that is no page."""
-        site, mode = site_of(target.url), self.product.check_links
-        is_own = site in self.own_sites or site in self.product.link_hosts
-        if not is_own and self._is_local(site, target.url):
-            # A manual may well link to its reader's own machine.
-            if target.kind in FILES:
-                target.known = Known(TargetAnswer(LOCAL))
-        elif is_own:
+        target.site = site = site_of(target.url)
+        if site in self.own_sites or site in self.product.link_hosts:
             # Sites put nofollow on those of their own links that do something, such as filling a cart.
-            target.is_asked = mode != Product.CheckLinks.NONE and target.followed
-        else:
-            target.is_outside, target.is_asked = True, mode == Product.CheckLinks.ALL
+            target.is_asked = self._asks_own and target.followed
+        elif not self._is_local(site, target.url):
+            target.is_outside, target.is_asked = True, self._asks_outside
+        elif target.kind in FILES:  # a manual may well link to its reader's own machine
+            target.known = Known(TargetAnswer(LOCAL))
 
     def _is_local(self, site: str, url: str) -> bool:
         if site not in self._local:

@@ -10,7 +10,6 @@ from zlib import crc32
 from django.db.models import Min
 from django.utils import timezone
 
-from knugi.audit.spelling import site_of
 from knugi.db.bulk import batched
 from knugi.db.locking import exclusive
 from knugi.extract.link_list import FILES, LINK, digests_in
@@ -62,12 +61,14 @@ class Tally:
             if target.is_asked and self._asked.add(crc32(target.url.encode())):
                 self._targets += 1
                 self._checked += bool(target.known.checked_at)
-            if (site := site_of(target.url)) not in self._site.own_sites:
+            if target.site not in self._site.own_sites:
                 if self._met.add(crc32(target.url.encode(), target.kind in FILES)):
-                    self._hosts[site][target.kind in FILES] += 1
-            elif may_hold_links(target, leading_to_pages):
+                    self._hosts[target.site][target.kind in FILES] += 1
+            elif target.kind == LINK and may_hold_links(target, leading_to_pages):
                 self._hubs[target.url] += target.uses
-                if target not in leading_to_pages and may_be_a_page(target.url, target.known):
+                if target not in leading_to_pages and (
+                    not target.known.checked_at or may_be_a_page(target.url, target.known)
+                ):
                     self._unlisted[target.url] += target.uses
         if len(self._hubs) > 20 * MOST_UNLISTED:
             self._hubs = Counter({url: self._hubs[url] for url in self._first_hubs(5 * MOST_UNLISTED)})

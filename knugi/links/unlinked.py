@@ -1,6 +1,6 @@
 """Pages that nothing links to, and whether many have lost their links or the links have only moved."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from datetime import timedelta
 
@@ -11,7 +11,7 @@ from knugi.audit import Problem, thresholds
 from knugi.db.bulk import batched
 from knugi.db.locking import exclusive
 from knugi.findings.spread import raise_to_errors, widespread_groups
-from knugi.links.graph import UNSEEN, read_pages
+from knugi.links.graph import UNSEEN, PageNode, read_pages
 from knugi.links.page_findings import lasting_on_pages, reconcile_pages
 from knugi.links.positions import Position, Positions, find_links_to, save_positions
 from knugi.links.recent import Recent
@@ -75,29 +75,41 @@ def _open_findings(site: Site, unlinked: list[int]) -> None:
 
 
 def follow_recent_links(site: Site, recent: Recent) -> bool:
-    """Do so for what the recent pages have changed. False when only the whole site can tell whether one is linked."""
+    """Update the positions that the recent pages bear on. False when only the whole site can tell what has changed."""
     changed = {page.id for page in recent.pages if (page.links or 0) > site.summary.last_links}
     turned = {page.id: page for page in recent.turned}
     if not (changed or turned):
         return True
-    had = _with_finding(site).union(sought(site.product).values_list("pk", flat=True))
-    stored = _positions("linked_from", changed) | _positions("pk", [*turned, *(had if changed else ())])
-    wanted = {pk for pk, position in stored.items() if position.linked_from in changed}
-    wanted |= {
-        pk for pk, page in turned.items() if page.verdict == "indexable" and not stored.get(pk, Position()).linked_from
-    }
-    found = find_links_to(site, site.parts(changed), wanted | had if changed else wanted)
-    # A front page needs no link, and a page that is not indexable has no finding without one.
-    missing = [page for page in read_pages(wanted - had - found.keys()) if page.verdict == "indexable"]
-    missing = [page for page in missing if not is_front_page(page.url, site.product.address)]
-    urls, ids = {page.url for page in missing}, {page.id for page in missing}
-    found |= find_links_to(site, site.parts_pointing_at(urls), ids)
-    ended = [pk for pk in had if pk in found or (pk in turned and turned[pk].verdict != "indexable")]
+    # Pages that are known to have no link, and may have gained one.
+    unlinked = _with_finding(site).union(sought(site.product).values_list("pk", flat=True))
+    stored = defaultdict(Position, _positions("linked_from", changed) | _positions("pk", [*turned, *unlinked]))
+    # Pages that need a link: the one that they name may have dropped it, or they are new.
+    doubtful = {pk for pk, position in stored.items() if position.linked_from in changed}
+    doubtful |= {pk for pk in turned if not stored[pk].linked_from} - unlinked
+    found = find_links_to(site, site.parts(changed), doubtful | unlinked)
+    missing = [page for page in read_pages(doubtful - found.keys()) if _needs_a_link(site, page, stored[page.id])]
+    ids = {page.id for page in missing}
+    found |= find_links_to(site, site.parts_pointing_at({page.url for page in missing}), ids)
+    ended = [pk for pk in unlinked if pk in found or (pk in turned and turned[pk].verdict != "indexable")]
     reconcile_pages(site, ended, {}, [UNLINKED], of_indexable=[UNLINKED])
-    now = {pk: stored[pk]._replace(linked_from=None) for pk in wanted - ids if pk in stored}
-    now |= {pk: Position(stored.get(pk, Position()).clicks, True, source) for pk, source in found.items()}
-    save_positions({pk: position for pk, position in now.items() if position != stored.get(pk)})
-    return ids <= found.keys()
+    now = {pk: stored[pk]._replace(linked_from=None) for pk in doubtful - ids}
+    now |= {pk: Position(stored[pk].clicks, True, source) for pk, source in found.items()}
+    save_positions({pk: position for pk, position in now.items() if position != stored[pk]})
+    has_new_front = any(
+        _is_front(site, page) and page.links and stored[page.id].clicks != 0 for page in turned.values()
+    )
+    return ids <= found.keys() and not has_new_front
+
+
+def _needs_a_link(site: Site, page: PageNode, position: Position) -> bool:
+    """Whether it would be sought without one."""
+    if page.verdict != "indexable" or _is_front(site, page):
+        return False
+    return position.was_linked or site.front_leads_on
+
+
+def _is_front(site: Site, page: PageNode) -> bool:
+    return is_front_page(page.url, site.product.address)
 
 
 def _with_finding(site: Site) -> set[int]:

@@ -87,13 +87,21 @@ def test_a_small_run_does_the_same_work_on_a_site_of_any_size(make_product, monk
         site = StoredSite(make_product, f"of {count}", count)
         lasting = [("image", "http://cdn.test/logo.png")]
         site.crawl({path: lasting + to("/", site.paths[n - 1], f"{path}?a") for n, path in enumerate(site.paths)})
-        run = site.record({"/p/5": lasting + to("/", "/p/4", "/p/9", "/news")})
+        run = site.record({"/p/5": lasting + to("/", "/p/4", "/p/9", "/news", "/p/8?colour=red")})
         unpacked.clear()
         with CaptureQueriesContext(connection) as queries:
             assert review_links(run, lambda: None)
         costs.append((len(queries), len(unpacked)))
-        assert [SITE + "/news", 1] in LinkSummary.objects.get(product=site.product).unlisted
+        assert LinkSummary.objects.get(product=site.product).unlisted == [[SITE + "/news", 1]]
     assert costs[0] == costs[1]
+
+
+def test_a_new_page_in_a_list_without_links_brings_no_review_of_the_whole_site(make_product):
+    site = StoredSite(make_product, "chosen", 12)
+    site.crawl({path: [] for path in site.paths})
+    api.add_urls(site.product, [f"{SITE}/new"])
+    site.crawl({"/new": []})
+    assert LinkSummary.objects.get().crawled_since == 1
 
 
 def test_clicks_are_counted_across_parts(make_product, monkeypatch):

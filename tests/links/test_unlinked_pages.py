@@ -3,6 +3,7 @@
 import pytest
 
 from knugi.links import choosing
+from knugi.models.links import PagePosition
 from knugi.products import change_product
 from tests.support.crawling import in_turn
 from tests.support.sites import html, text
@@ -35,8 +36,16 @@ def test_a_page_that_the_pagination_does_not_reach_is_unlinked(shop):
 def test_the_search_goes_on_in_the_next_run_and_says_nothing_meanwhile(shop, monkeypatch):
     monkeypatch.setattr(choosing, "BASE_CHECKS", 3)
     paginate(shop, items=5)
+    PagePosition.objects.update(was_linked=False)  # as on a first crawl
     assert shop.crawl("/shelf") == {}
     assert shop.crawl("/about") == {("page_unlinked", "warning"): {"/item/5"}}
+
+
+def test_many_unlisted_pages_do_not_put_off_the_news_of_lost_links(shop, monkeypatch):
+    monkeypatch.setattr(choosing, "BASE_CHECKS", 3)
+    shop.edit("/shelf", 'href="/item', 'href="/tag')
+    shop.site.routes |= {f"/tag/{n}": html("Tag") for n in range(6)}
+    assert shop.crawl() == {("page_unlinked", "error"): ITEMS}
 
 
 def test_a_page_that_cannot_be_read_is_tried_again(shop):

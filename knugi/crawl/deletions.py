@@ -46,7 +46,8 @@ def perhaps_deleted(page_ids: Collection[int]) -> set[int]:
 def settle_gone_pages(run: Run) -> bool:
     """False when the run must first wait for a sync, or crawl the pages that this has queued: call it again then."""
     product_id = run.product_id or 0
-    undecided = _without_error(Page.objects.filter(product=product_id, checked_at__lte=timezone.now()))
+    # Asked for as a range, the time would make SQLite walk all pages in the place of those that are gone.
+    undecided = _without_error(Page.objects.filter(product=product_id).exclude(checked_at__gt=timezone.now()))
     missing = missing_pages(product_id)
     if not (undecided.exists() or missing.filter(GONE).exists()):
         return True

@@ -71,6 +71,8 @@ def is_maintenance(fetch: Fetch) -> bool:
 
 def note_recovery(host: Host, fetch: Fetch) -> None:
     """End the host's outage if this answer shows that it is over, and remember one that was too short to tell."""
+    if host.failing and not _is_recent(host.failing):
+        host.failing = None
     if (
         not (outage := _current(host, fetch))
         or fetch.may_be_outage
@@ -90,5 +92,8 @@ def note_recovery(host: Host, fetch: Fetch) -> None:
 def _current(host: Host, fetch: Fetch) -> dict[str, Any] | None:
     """The outage of the fetch's origin, if it was lately seen to go on."""
     outage = host.failing
-    is_current = outage and 0 <= timezone.now().timestamp() - outage["seen"] <= _LONGEST_GAP
-    return outage if outage and is_current and outage["origin"] == origin_of(fetch.url) else None
+    return outage if outage and _is_recent(outage) and outage["origin"] == origin_of(fetch.url) else None
+
+
+def _is_recent(outage: dict[str, Any]) -> bool:
+    return bool(0 <= timezone.now().timestamp() - outage["seen"] <= _LONGEST_GAP)

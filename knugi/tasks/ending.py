@@ -46,7 +46,7 @@ def _has_just_met_outage(task: Task) -> bool:
     syncs = Task.objects.filter(product=task.product_id, options__sync=True, pk__lt=task.pk)
     if syncs.order_by("pk").values_list("state", flat=True).last() == Task.State.FAILED:
         return False
-    down = Host.objects.filter(Q(failing__isnull=False) | Q(unavailable__isnull=False))
+    down = Host.objects.filter(Q(failing__seen__gte=task.created_at.timestamp()) | Q(unavailable__isnull=False))
     hosts = down.filter(name=urlsplit(task.options["source"]).hostname)
     return Page.objects.current().filter(product=task.product_id, host__in=hosts).exists()
 

@@ -109,11 +109,11 @@ def _sync_sources(worker: WorkLoop, job_clock: JobClock) -> None:
     syncs = Task.objects.none()
     with contained(None, Message("Starting the syncs")):
         syncs = Task.objects.filter(pk__in=[task.pk for task in start_due_syncs(timezone.now())])
-    give_up = time.monotonic() + SYNC_PATIENCE_SECONDS
+    began, give_up = timezone.now().timestamp(), time.monotonic() + SYNC_PATIENCE_SECONDS
 
     def done() -> bool:
         job_clock.fire(worker)
-        failing = set(Host.objects.filter(failing__isnull=False).values_list("name", flat=True))
+        failing = set(Host.objects.filter(failing__seen__gte=began).values_list("name", flat=True))
         sources = syncs.live().values_list("options__source", flat=True)
         return time.monotonic() > give_up or all(urlsplit(source).hostname in failing for source in sources)
 

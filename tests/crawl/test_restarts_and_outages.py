@@ -145,3 +145,15 @@ def test_an_error_page_that_repeats_the_secret_is_not_quoted(make_product, site)
     change_product(product, secret_kind="header", secret_name="X-Key", secret_value="sesame")
     api.crawl(product)
     assert "status 500" in product.findings.get().detail
+
+
+def test_an_old_outage_neither_hurries_a_pass_past_its_sync_nor_lengthens_a_restart(shop, site, settings):
+    sound, settings.KNUGI_OUTAGE_SECONDS = site.routes, 0
+    site.routes = Failing(sound, "/", FOR_GOOD, BAD_GATEWAY)
+    api.crawl(shop)
+    settings.KNUGI_OUTAGE_SECONDS = 60
+    sound |= {"/c": html("New"), "/list.txt": text("\n".join(map(site.url, ["/", "/a", "/b", "/c"])))}
+    site.routes = Failing(sound, "/a", 2, BAD_GATEWAY)
+    with time_machine.travel(timezone.now() + timedelta(days=1)):
+        api.run_pass()
+    assert statuses() == [200] * 4

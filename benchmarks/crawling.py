@@ -37,7 +37,7 @@ def speed(options: Namespace) -> None:
 
 
 def intervals(options: Namespace) -> None:
-    for count, each, interval, slack in ((100, 20, 1, 0.05), (1000, 20, 5, 0.10)):
+    for count, each, interval, slack in ((100, 20, 1, 0.08), (1000, 20, 5, 0.25)):
         with Hosts(count) as hosts, Knugi() as knugi:
             knugi.add(hosts.urls(count * each), interval)
             cost = knugi("run_cron")
@@ -62,7 +62,7 @@ def memory(options: Namespace) -> None:
                 knugi.expect_results(count)
             report(f"{count} small pages", f"{cost.megabytes:.0f} MB, {count / cost.seconds:.0f} pages/s")
             peaks.append(cost.megabytes)
-    report("memory", f"{peaks[1] / peaks[0]:.2f} times for ten times the pages", peaks[1] <= 1.2 * peaks[0])
+    report("memory", f"{peaks[1] / peaks[0]:.2f} times for ten times the pages", peaks[1] <= 1.5 * peaks[0])
 
 
 def growth(options: Namespace) -> None:

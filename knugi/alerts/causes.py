@@ -1,9 +1,8 @@
 """How each cause of a product's errors stands now, beside what was last told of it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from django.db.models import Case, Q, Value, When
@@ -16,6 +15,10 @@ from knugi.messages import Message
 from knugi.models import Finding, Page, Product
 from knugi.models.alerts import NEVER, ToldCause
 from knugi.models.findings import RECENT, UNALERTED_ERRORS, UNALERTED_FIXES, Alerting, mended
+
+DAY = timedelta(days=1)
+# What opens again after so many endings within a day is coming and going.
+FLAPS = 2
 
 # Any other subject, such as a stylesheet, bears on many pages.
 _NARROW = (Finding.Kind.PAGE, Finding.Kind.REDIRECT)
@@ -54,7 +57,7 @@ class CauseState:
     opened_at: dict[int, datetime] = field(default_factory=dict)
     # For an error about a target, how many pages point at that.
     pointing: dict[int, int] = field(default_factory=dict)
-    # Open on a key page, or on what many pages rest on. One whose subject keeps coming and going is not among them.
+    # Those that are told at once, even when they join a cause that has been told.
     urgent: set[int] = field(default_factory=set)
     # The earliest fix of an error that was known.
     fixed_at: datetime | None = None
@@ -69,6 +72,10 @@ class CauseState:
     def is_single(self) -> bool:
         """Whether it has its whole count at once."""
         return self.subject_kind in (Finding.Kind.HOST, Finding.Kind.SOURCE, Finding.Kind.PRODUCT)
+
+    def times(self, ids: list[int]) -> list[datetime]:
+        """When these errors opened."""
+        return [self.opened_at[pk] for pk in ids]
 
     @property
     def reach(self) -> int:
@@ -101,11 +108,11 @@ def read_causes(product: Product, told: dict[CauseKey, ToldCause], now: datetime
     errors = _read_errors(product, now)
     new = {cause: rows for cause in errors if (rows := [each for each in errors[cause] if each.group == "new"])}
     uncovered = _uncovered(product, {cause: new[cause] for cause in new.keys() & told.keys()}, told)
-    key_pages = _key_pages(product, {code for code, _key in new})
+    urgent = _urgent(product, {cause: errors[cause] for cause in new}, now)
     causes = {}
     for code, key in errors.keys() | told.keys():
         record = told.get((code, key)) or ToldCause()
-        causes[code, key] = cause = _state(code, key, errors[code, key], uncovered, key_pages, record)
+        causes[code, key] = cause = _state(code, key, errors[code, key], uncovered, urgent)
         if cause.fixed_at and cause.open and len(cause.fixed) >= thresholds.GROUP_PAGES:
             cause.seems_fixed = has_begun_to_mend(product, code, key, cause.fixed_at)
         if not cause.open and record.open > len(cause.fixed):
@@ -142,11 +149,9 @@ def _read_errors(product: Product, now: datetime) -> defaultdict[CauseKey, list[
     return errors
 
 
-def _state(
-    code: str, key: str, errors: list[_Error], uncovered: set[int], key_pages: set[int], told: ToldCause
-) -> CauseState:
+def _state(code: str, key: str, errors: list[_Error], uncovered: set[int], urgent: set[int]) -> CauseState:
     cause = CauseState(code, key, subject_kind=errors[0].kind) if errors else CauseState(code, key)
-    flapping = {error.subject for error in errors if error.ended_at and told.flapping}
+    cause.urgent = {error.pk for error in errors} & urgent
     for error in errors:
         group = "uncovered" if error.pk in uncovered else "ended" if error.group == "fixed" else error.group
         getattr(cause, group).append(error.pk)
@@ -156,14 +161,24 @@ def _state(
             cause.fixed[error.subject] = error.pk
             if error.ended_at and error.alerting == Alerting.KNOWN:
                 cause.fixed_at = min(cause.fixed_at or error.ended_at, error.ended_at)
-        elif (error.page in key_pages or error.kind not in _NARROW) and error.subject not in flapping:
-            cause.urgent.add(error.pk)
     return cause
 
 
-def _key_pages(product: Product, codes: Collection[str]) -> set[int]:
-    failing = product.findings.open_errors().filter(code__in=codes).values("page")
-    return set(Page.objects.key().filter(pk__in=failing).values_list("pk", flat=True)) if codes else set()
+def _urgent(product: Product, errors: dict[CauseKey, list[_Error]], now: datetime) -> set[int]:
+    """The errors on key pages and on what many pages rest on, unless that very subject keeps coming and going."""
+    if not errors:
+        return set()
+    findings = product.findings.filter(severity=Finding.Severity.ERROR, code__in={code for code, _key in errors})
+    key_pages = Page.objects.key().filter(pk__in=findings.filter(state=Finding.State.OPEN).values("page"))
+    pages = set(key_pages.values_list("pk", flat=True))
+    ended = findings.filter(Q(page__in=key_pages) | Q(page=None), resolved_at__gt=now - DAY)
+    endings: Counter[tuple[str, str, int | None, str]] = Counter(ended.values_list("code", "key", "page", "subject"))
+    return {
+        error.pk
+        for cause, rows in errors.items()
+        for error in rows
+        if (error.page in pages or error.kind not in _NARROW) and endings[*cause, error.page, error.address] < FLAPS
+    }
 
 
 def _uncovered(product: Product, new: dict[CauseKey, list[_Error]], told: dict[CauseKey, ToldCause]) -> set[int]:

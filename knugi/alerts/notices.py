@@ -5,8 +5,9 @@ from datetime import datetime
 
 from django.db.models import Count, Exists, Max, OuterRef, Q, QuerySet
 
+from knugi.alerts.causes import DAY
 from knugi.alerts.content import Example, Item, section_of
-from knugi.alerts.rules import DAY, FLAPPING, PATIENCE, note_ending, note_opening
+from knugi.alerts.rules import FLAPPING, PATIENCE, note_ending, note_opening
 from knugi.messages import Message
 from knugi.models import Notice, Product, Task
 from knugi.models.alerts import ToldCause

@@ -3,18 +3,15 @@
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
-from knugi.alerts.causes import CauseState
+from knugi.alerts.causes import DAY, FLAPS, CauseState
 from knugi.messages import Message
 from knugi.models.alerts import NEVER, ToldCause
 from knugi.models.findings import RECENT
 
 # A small change waits this long after the cause's last message. A cause that is unchanged for so long has settled.
 PATIENCE = timedelta(hours=6)
-DAY = timedelta(days=1)
 # A cause that has gained nothing for so long has stopped growing, and what it hits next is another break.
 _QUIET = timedelta(days=2)
-# A cause is flapping when it opens after so many endings within a day.
-_ENDINGS = 2
 # A cause that gains fewer errors than this at once has only grown a little.
 _FEW = 3
 
@@ -35,11 +32,11 @@ class CauseUpdate:
 
 def note_ending(told: ToldCause, now: datetime) -> None:
     """Only for an end that the site brought about. What a person does in Knugi makes nothing come and go."""
-    told.endings = [*told.endings, now.timestamp()][-_ENDINGS:]
+    told.endings = [*told.endings, now.timestamp()][-FLAPS:]
 
 
 def note_opening(told: ToldCause, now: datetime) -> None:
-    told.flapping = sum(at > (now - DAY).timestamp() for at in told.endings) >= _ENDINGS
+    told.flapping = sum(at > (now - DAY).timestamp() for at in told.endings) >= FLAPS
 
 
 def update_for(cause: CauseState, told: ToldCause, now: datetime, crawling: bool) -> CauseUpdate | None:
@@ -94,13 +91,13 @@ def _opens(cause: CauseState, told: ToldCause) -> bool:
 
 
 def _follows_a_lull(cause: CauseState, untold: list[int]) -> bool:
-    last_known = max(map(cause.opened_at.__getitem__, cause.recent + cause.old + cause.uncovered), default=NEVER)
-    return min(map(cause.opened_at.__getitem__, untold)) - last_known > _QUIET
+    last_known = max(cause.times(cause.recent + cause.old + cause.uncovered), default=NEVER)
+    return min(cause.times(untold)) - last_known > _QUIET
 
 
 def _gain(cause: CauseState, untold: list[int], told: ToldCause, now: datetime) -> int:
     """What was held back of slow growth does not add up to a leap."""
-    return sum(cause.opened_at[pk] > now - DAY for pk in untold) if told.growing else len(untold)
+    return sum(at > now - DAY for at in cause.times(untold)) if told.growing else len(untold)
 
 
 def _has_spread(cause: CauseState, told: ToldCause, now: datetime, mid_crawl: bool) -> bool:
@@ -130,12 +127,12 @@ def _is_growth_due(cause: CauseState, untold: list[int], told: ToldCause, now: d
         return False
     if not told.growing:
         return now - told.told_at >= PATIENCE
-    return now - max(map(cause.opened_at.__getitem__, untold)) > _QUIET or now - told.told_at >= RECENT
+    return now - max(cause.times(untold)) > _QUIET or now - told.told_at >= RECENT
 
 
 def _is_counting(cause: CauseState, untold: list[int], now: datetime, crawling: bool) -> bool:
     """Whether to wait for the crawl to find the rest."""
-    return crawling and now - min(map(cause.opened_at.__getitem__, untold)) < PATIENCE
+    return crawling and now - min(cause.times(untold)) < PATIENCE
 
 
 def _is_ending(cause: CauseState, told: ToldCause, now: datetime, crawling: bool) -> bool:

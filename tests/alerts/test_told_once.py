@@ -57,6 +57,15 @@ def test_a_key_page_that_comes_and_goes_is_held(shop, deploy, heard):
     assert len(heard()) == 5
 
 
+def test_a_key_page_that_comes_and_goes_beside_lasting_errors_is_told_twice(shop, site, deploy, heard):
+    set_key_pages([shop.pages.get(url=site.url("/p/4")).pk], marked=True)
+    deploy(shop, GONE, 0, 1)
+    heard()
+    for answer in (GONE, MENDED) * 4:
+        deploy(shop, answer, 4)
+    assert heard() == ["New errors: 3"] * 2
+
+
 def test_key_pages_in_mid_crawl_bring_one_more_message_and_not_one_each(shop, heard):
     Run.objects.create(kind="crawl", product=shop, interval_seconds=0, total=0)
     page_errors(shop, 3)

@@ -10,6 +10,7 @@ from django.utils import timezone
 from knugi import api
 from knugi.hosts import outages
 from knugi.models import Finding, Host, Notice, Result, Run
+from knugi.models.redirects import RedirectRow
 from knugi.products import change_product
 from tests.support.installation import free_port
 from tests.support.linked import CSS
@@ -157,3 +158,18 @@ def test_an_old_outage_neither_hurries_a_pass_past_its_sync_nor_lengthens_a_rest
     with time_machine.travel(timezone.now() + timedelta(days=1)):
         api.run_pass()
     assert statuses() == [200] * 4
+
+
+def test_a_redirect_map_waits_out_a_restart_of_its_old_host(shop, site, sites, tmp_path):
+    old = sites(2)
+    old.routes = Failing({f"/{name}": redirect(site.url(f"/{name}"), 301) for name in "ab"}, "/b", 4, BAD_GATEWAY)
+    (tmp_path / "map.csv").write_text("".join(f"{old.url(path)},{site.url(path)}\n" for path in old.routes))
+    api.redirects(shop, tmp_path / "map.csv", keep=True)
+    assert ([row.ok for row in RedirectRow.objects.all()], old.routes.left, errors()) == ([True, True], 0, [])
+
+
+def test_a_spot_check_waits_out_a_restart_among_the_files(shop, site):
+    api.set_schedule(shop, days="none", spot_checks=True)
+    site.routes = Failing(site.routes, "/site.css", 4, BAD_GATEWAY)
+    api.run_pass()
+    assert (errors(), site.routes.left) == ([], 0)

@@ -1,5 +1,7 @@
 """A site's review that raises, hangs or kills its process, beside a healthy product."""
 
+import os
+import signal
 import threading
 
 import pytest
@@ -9,7 +11,8 @@ from knugi import api
 from knugi.alerts.channels import add_channel
 from knugi.crawl.runs import start_run
 from knugi.db.locking import exclusive
-from knugi.models import Notice, Product, QueuedPage, Run, Task, Worker
+from knugi.models import Host, Notice, Product, QueuedPage, Run, Task, Worker
+from knugi.sources.syncing import keep_source, start_sync
 from knugi.tasks.ending import cancel
 from knugi.tasks.heartbeat import Heartbeat
 from knugi.workers import loop, reviews, task_runner
@@ -107,6 +110,21 @@ def test_a_review_that_kills_takes_one_pass_with_it_and_nothing_else(make_produc
 
     assert installation.run("crawl", "bad").returncode == 0
     assert states()["bad"] == "succeeded"
+
+
+def test_a_sync_that_has_killed_a_worker_kills_only_a_process_of_its_own(make_product, site, good, installation):
+    keep_source(bad := make_product("bad"), site.url("/list.txt"))
+    Task.objects.filter(pk=start_sync(bad).pk).update(crashes=2)
+    start_run(Product.objects.get(name="good"))
+
+    def kill_the_asker(request):
+        os.kill(int(Host.objects.get(name="127.0.0.1").worker.name.rpartition(":")[2]), signal.SIGKILL)
+        Worker.objects.filter(hosts__name="127.0.0.1").update(alive_until=0)
+        connection.close()
+
+    site.routes["/list.txt"] = kill_the_asker
+    assert installation.run("run_cron").returncode == 0
+    assert "3 workers died" in str(Notice.objects.get(product=bad)) and good.url("/p/1") in good.told()
 
 
 def test_a_review_that_hangs_holds_up_no_other_and_writes_nothing_once_cancelled(make_product, sites, monkeypatch):

@@ -11,9 +11,9 @@ from django.db.models import Count, Q
 
 from knugi.crawl.due import may_have_changed, stale_before
 from knugi.forecast.simulation.workload import HostPages, ScheduledProduct
-from knugi.forecast.spot_checked import read_stretches
+from knugi.forecast.spot_checked import read_orders
 from knugi.models import Host, Page, QueuedPage, Schedule, SpotState
-from knugi.spot_checks.limits import fits_beside_a_run_day, sample_size
+from knugi.spot_checks.limits import fits_beside_a_run_day
 from knugi.timing.days import day_span
 from knugi.timing.shares import HOUR
 
@@ -39,10 +39,12 @@ def read_products(schedules: Sequence[Schedule], now: datetime) -> list[Schedule
     }
     hosts = defaultdict(list)
     for (begins, ends, stale), ids in _by_next_run_day(schedules, now).items():
-        for product, pages in _count_pages(ids, begins, ends, stale):
+        done = Q(checked_at__gte=begins, checked_at__lt=ends)
+        wanted = may_have_changed(stale) | done if stale else None
+        for product, pages in _count_pages(ids, begins, ends, wanted):
             hosts[product].append(pages)
         for product in spot_checked.keys() & ids & hosts.keys():
-            hosts[product] = _with_stretches(hosts[product], *spot_checked[product], begins, ends, stale)
+            hosts[product] = _with_orders(hosts[product], *spot_checked[product], wanted)
     with connection.cursor() as cursor:
         cursor.execute(_FETCH_TIMES)
         fetch_ms = dict(cursor.fetchall())
@@ -74,18 +76,10 @@ def _beside_spot_checks(fetch_seconds: float, interval: int, requests: int) -> f
     return fetch_seconds + turn * taken / (1 - taken)
 
 
-def _with_stretches(
-    hosts: list[HostPages],
-    schedule: Schedule,
-    state: SpotState,
-    begins: datetime,
-    ends: datetime,
-    stale: datetime | None,
-) -> list[HostPages]:
-    size = sample_size(max(schedule.interval_seconds, *(each.crawl_delay for each in hosts)), state.most_pages)
-    done = Q(checked_at__gte=begins, checked_at__lt=ends)
-    read = read_stretches(schedule.product, size, may_have_changed(stale) if stale else None, done)
-    return [replace(each, stretches=read[each.host][0], stretches_today=read[each.host][1]) for each in hosts]
+def _with_orders(hosts: list[HostPages], schedule: Schedule, state: SpotState, wanted: Q | None) -> list[HostPages]:
+    wait = max(schedule.interval_seconds, *(each.crawl_delay for each in hosts))
+    orders = read_orders(schedule.product, state, wait, wanted)
+    return [replace(each, order=orders.get(each.host)) for each in hosts]
 
 
 def _by_next_run_day(
@@ -101,7 +95,7 @@ def _by_next_run_day(
 
 
 def _count_pages(
-    products: list[int], begins: datetime, ends: datetime, stale: datetime | None
+    products: list[int], begins: datetime, ends: datetime, wanted: Q | None
 ) -> Iterator[tuple[int, HostPages]]:
     done = Q(checked_at__gte=begins, checked_at__lt=ends)
     counts = (
@@ -110,7 +104,7 @@ def _count_pages(
         .values_list("product", "host")
         .annotate(
             total=Count("host"),
-            wanted=Count("host", filter=may_have_changed(stale) | done if stale else None),
+            wanted=Count("host", filter=wanted),
             done=Count("host", filter=done),
             dated=Count("lastmod"),
         )
@@ -127,9 +121,9 @@ def _count_pages(
     )
     queued = {(product, host): (waiting, again) for product, host, waiting, again in queue}
     delays = dict(Host.objects.filter(crawl_delay__gt=0).values_list("pk", "crawl_delay"))
-    for product, host, total, wanted, done_today, dated in counts:
+    for product, host, total, pages, done_today, dated in counts:
         waiting, again = queued.get((product, host), (0, 0))
-        yield product, HostPages(host, wanted, delays.get(host, 0), done_today - again, waiting, total - dated, dated)
+        yield product, HostPages(host, pages, delays.get(host, 0), done_today - again, waiting, total - dated, dated)
 
 
 def _merge_small(hosts: list[HostPages], interval: int) -> tuple[HostPages, ...]:

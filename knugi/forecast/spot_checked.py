@@ -1,29 +1,58 @@
-"""Which of a product's due pages its spot checks will take, read from its groups and key pages.
+"""Where the pages that a product's spot checks choose from stand in the order of crawling."""
 
-A run day takes pages by the time of their last check. That order is reckoned here group by group, as if each group's
-pages stood together.
-"""
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 
-from collections import defaultdict
-from datetime import datetime
-from typing import Any
+from django.db.models import Case, Q, QuerySet, Value, When
 
-from django.db.models import Case, Count, Min, Q, Value, When
-
-from knugi.forecast.simulation.backlog import Stretch
-from knugi.models import Product
+from knugi.crawl.due import longest_unchecked
+from knugi.forecast.simulation.backlog import CrawlOrder
+from knugi.models import Page, Product, SpotState
+from knugi.spot_checks.limits import sample_size
 from knugi.spot_checks.sampling import front_pages, site_origin
 
-_KEY, _NEW, _INDEXABLE, _OTHER = range(4)
+# Of each group, a check takes the first of the other three kinds that it has.
+_KEY, _INDEXABLE, _NEW, _OTHER = range(4)
 
 
-def read_stretches(
-    product: Product, sample_size: int, wanted: Q | None, done: Q
-) -> defaultdict[int | None, tuple[list[Stretch], list[Stretch]]]:
-    """By host: the stretches of a whole run day, and those of the pages that are not `done` today.
+def read_orders(product: Product, state: SpotState, wait: float, wanted: Q | None) -> dict[int | None, CrawlOrder]:
+    """By host. `wait` is the seconds between two pages. Of an incremental product, only the `wanted` pages count."""
+    pages = product.pages.current()
+    places: defaultdict[tuple[int, int | None, int], list[int]] = defaultdict(list)
+    sizes: Counter[int] = Counter()
+    for row in _rows(product, pages.filter(wanted) if wanted else pages):
+        places[row].append(sizes[row[0]])
+        sizes[row[0]] += 1
 
-    Of an incremental product, only the `wanted` pages are due.
-    """
+    keys: defaultdict[int, list[int]] = defaultdict(list)  # by host
+    groups: dict[int, tuple[int, list[int]]] = {}  # each with its host
+    for (host, group, kind), some in sorted(places.items(), key=lambda each: (each[0][2], -len(each[1]))):
+        if kind == _KEY:
+            keys[host] += some
+        elif (group or 0) not in groups:
+            # Once a check has seen one of a group's new pages, the next ones keep to that.
+            groups[group or 0] = host, some[-1:] if kind == _NEW else some
+    if wanted:  # the longest unchecked pages of such a group need not be due
+        for group in pages.exclude(wanted).values_list("group", flat=True).distinct():
+            groups[group or 0] = next(iter(sizes), 0), []
+
+    # Key pages and groups take turns when they do not all fit.
+    size, key_count = sample_size(wait, state.most_pages), sum(map(len, keys.values()))
+    for_keys = min(key_count, max(size - len(groups), math.ceil(size / 2)))
+    for_groups = min(len(groups), size - for_keys)
+    in_turn = [groups[pk] for pk in sorted(groups, key=lambda pk: (pk <= state.last_group, pk))]
+    orders: dict[int | None, CrawlOrder] = {}
+    for host, count in sizes.items():
+        own = [some for on_host, some in in_turn if on_host == host]
+        key_share = for_keys * len(keys[host]) // (key_count or 1)
+        group_share = for_groups * len(own) // (len(groups) or 1)
+        orders[host] = CrawlOrder(count, sorted(keys[host]), own, key_share, group_share)
+    return orders
+
+
+def _rows(product: Product, pages: QuerySet[Page]) -> Iterator[tuple[int, int | None, int]]:
+    """Each page's host, group and kind, in the order of crawling."""
     fronts = list(front_pages(product, filter(None, [site_origin(product)])).values_list("pk", flat=True))
     kind = Case(
         When(Q(marked_as_key=True) | Q(pk__in=fronts), then=Value(_KEY)),
@@ -31,41 +60,4 @@ def read_stretches(
         When(verdict="indexable", then=Value(_INDEXABLE)),
         default=Value(_OTHER),
     )
-    rows: list[Any] = list(
-        product.pages.current()
-        .values("host", "group", kind=kind)
-        .annotate(
-            total=Count("pk"),
-            wanted=Count("pk", filter=wanted and wanted | done),
-            done=Count("pk", filter=done),
-            oldest=Min("checked_at", filter=~done),
-            new=Count("pk", filter=Q(checked_at=None)),
-            first=Min("pk"),
-        )
-    )
-    # Of each group a check takes the indexable pages, or failing those a new one, or failing that the others.
-    sampled: dict[int | None, Any] = {}
-    for row in sorted(rows, key=lambda row: (row["kind"] != _INDEXABLE, row["kind"], -row["total"])):
-        if row["kind"] != _KEY:
-            sampled.setdefault(row["group"], row)
-    keys = sum(row["total"] for row in rows if row["kind"] == _KEY)
-    # Key pages and groups take turns when they do not all fit.
-    key_places = min(keys, max(sample_size - len(sampled), sample_size / 2))
-    per_group = min(1, (sample_size - key_places) / (len(sampled) or 1))
-
-    stretches: defaultdict[int | None, tuple[list[Stretch], list[Stretch]]] = defaultdict(lambda: ([], []))
-    for row in sorted(rows, key=_place_in_crawl):
-        if row["kind"] == _KEY:
-            per_check = key_places * row["total"] / keys
-        else:
-            # The longest unchecked pages of an incremental product need not be due.
-            per_check = per_group if sampled[row["group"]] is row and row["wanted"] == row["total"] else 0
-        for of_host, pages in zip(stretches[row["host"]], (row["wanted"], row["wanted"] - row["done"]), strict=True):
-            # Once a group has one page that was seen, checks keep to that.
-            is_one = row["kind"] == _NEW and per_check
-            of_host += [Stretch(pages - 1), Stretch(1, per_check)] if is_one else [Stretch(pages, per_check)]
-    return stretches
-
-
-def _place_in_crawl(row: Any) -> tuple[bool, datetime | int]:
-    return (False, row["first"]) if row["new"] or not row["oldest"] else (True, row["oldest"])
+    return longest_unchecked(pages).values_list("host", "group", kind).iterator()

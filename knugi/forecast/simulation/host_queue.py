@@ -2,7 +2,6 @@
 
 import math
 from collections import deque
-from copy import deepcopy
 
 from knugi.forecast.simulation.backlog import Backlog
 from knugi.forecast.simulation.workload import HostPages, ScheduledProduct
@@ -19,8 +18,9 @@ class HostQueue:
         self.due = 0  # not yet queued on this run day
         self.unreached = pages.pages  # not yet queued on any run day
         self.room = 0  # what the present pass may queue
-        # The pages that `due` and `unreached` count, in a form that spot checks can draw on.
-        self._due_pages, self._unreached_pages = Backlog((), 0), Backlog((), 0)
+        # With spot checks, the pages that `due` and `unreached` count. On the first run day they are one.
+        self._due_pages: Backlog | None = None
+        self._unreached_pages: Backlog | None = None
         self._recheck_days = product.recheck_days
         self._pace = product.seconds_per_page(pages)
         self._allowance = hourly_allowance(product.wait(pages)) if capped else None
@@ -31,7 +31,8 @@ class HostQueue:
         """Returns when they will have been crawled. A host serves its oldest pages first, whoever's they are."""
         self.due -= count
         self.room -= count
-        self._due_pages.crawl(count)
+        if self._due_pages:
+            self._due_pages.crawl(count)
         host = self.pages.host
         end = self._free_at[host] = max(self._free_at.get(host, now), now) + count * self._pace
         if self._pace:
@@ -40,15 +41,19 @@ class HostQueue:
 
     def reach(self, count: int) -> None:
         self.unreached -= count
-        self._unreached_pages.crawl(count)
+        if self._unreached_pages and self._unreached_pages is not self._due_pages:
+            self._unreached_pages.crawl(count)
 
     def count_due_as_unreached(self) -> None:
-        self.unreached, self._unreached_pages = self.due, deepcopy(self._due_pages)
+        self.unreached, self._unreached_pages = self.due, self._due_pages
 
     def spot_check(self) -> tuple[int, int]:
         """Returns how many due pages it sees, and how many of those it is the first to reach."""
-        reached = min(self.unreached, self.due, self._unreached_pages.spot_check()) if self.unreached else 0
-        seen = min(self.due, max(reached, self._due_pages.spot_check()))
+        seen = reached = self._due_pages.spot_check() if self._due_pages else 0
+        if self._unreached_pages is not self._due_pages:
+            reached = self._unreached_pages.spot_check() if self._unreached_pages and self.unreached else 0
+        reached = min(reached, self.unreached, self.due)
+        seen = min(max(seen, reached), self.due)
         self.due -= seen
         self.unreached -= reached
         return seen, reached
@@ -69,7 +74,8 @@ class HostQueue:
 
     def open_today(self) -> None:
         self.due = max(0, self.pages.pages - self.pages.done_today - self.pages.waiting)
-        self._due_pages = Backlog(self.pages.stretches_today, self.due)
+        if self.pages.order:
+            self._due_pages = Backlog(self.pages.order, self.due, self.pages.done_today)
 
     def open_day(self, midnight: float, days_since_last: int | None) -> None:
         """What is still in the queue at midnight gets its result on the new day, and so is not due on it."""
@@ -78,4 +84,5 @@ class HostQueue:
             gone_stale = math.ceil(pages.dated * days_since_last / self._recheck_days)
             wanted = min(pages.undated + pages.dated, max(self.due, pages.undated) + gone_stale)
         self.due = max(0, wanted - self.waiting(midnight))
-        self._due_pages = Backlog(pages.stretches, self.due)
+        if pages.order:
+            self._due_pages = Backlog(pages.order, self.due)

@@ -37,7 +37,7 @@ class Progress:
         self.passes = 0
         self._period = period
         self.queues = [HostQueue(product, on_host, free_at, capped=capped) for on_host in product.hosts]
-        self.has_spot_checks = any(on_host.stretches for on_host in product.hosts)
+        self.has_spot_checks = any(on_host.order for on_host in product.hosts)
         self._last_pass: float | None = None  # that reached any of its pages
         self._day: RunDay | None = None
         self._counts = False  # whether that day is within the period

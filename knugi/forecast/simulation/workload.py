@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple, Self
 
-from knugi.forecast.simulation.backlog import Stretch
+from knugi.forecast.simulation.backlog import CrawlOrder
 from knugi.timing.days import day_span, within_hours
 
 
@@ -18,7 +18,7 @@ class HostPages:
 
     `pages` are those that its next run day is for, of which some may be `done_today` or `waiting` in the queue.
     Crawled incrementally, it has `undated` pages, due on every run day, and `dated` ones, due now and then.
-    Only with spot checks does it have `stretches`, those of a whole run day, and `stretches_today`.
+    Their `order` matters only with spot checks.
     """
 
     host: int | None  # None stands for many small hosts, which hold nothing up
@@ -28,8 +28,7 @@ class HostPages:
     waiting: int = 0
     undated: int = 0
     dated: int = 0
-    stretches: Sequence[Stretch] = ()
-    stretches_today: Sequence[Stretch] = ()
+    order: CrawlOrder | None = None
 
 
 @dataclass(frozen=True)
@@ -57,8 +56,7 @@ class ScheduledProduct:
         return 0 if on_host.host is None else self.wait(on_host) + self.fetch_seconds
 
     def with_nothing_begun(self) -> Self:
-        hosts = (replace(each, done_today=0, waiting=0, stretches_today=each.stretches) for each in self.hosts)
-        return replace(self, hosts=tuple(hosts))
+        return replace(self, hosts=tuple(replace(on_host, done_today=0, waiting=0) for on_host in self.hosts))
 
 
 class PassGroup(NamedTuple):

@@ -2,12 +2,14 @@
 
 import re
 from difflib import SequenceMatcher
+from itertools import dropwhile, islice
 
 from knugi.audit import thresholds
 from knugi.audit.notices import LOGIN, NOTICES, coverage, segments
 from knugi.audit.own_text import TextChange, own_pieces
 from knugi.audit.records import Neighbour, Observation, Past, Problem, Site
 from knugi.audit.spelling import same_page, text_meaning
+from knugi.audit.structured.schema_org import lineage
 from knugi.extract import PageFacts
 from knugi.extract.link_list import LINK
 from knugi.extract.reading import BodyText
@@ -52,6 +54,11 @@ def _shown(text: BodyText) -> int:
 
 def _has_head_tags(facts: PageFacts) -> bool:
     return bool(facts["description"] or facts["canonical"] or facts.get("tags"))
+
+
+def _is_one_thing(facts: PageFacts) -> bool:
+    """Whether it is marked up as one product or article, whatever others it recommends."""
+    return not lineage(*facts["schema_types"]).isdisjoint(("Product", "Article", "Recipe", "Event", "JobPosting"))
 
 
 def _at_first_sight(seen: Observation, facts: PageFacts, text: BodyText) -> str:
@@ -125,9 +132,12 @@ class _Comparison:
         below = {link.url for link in links if link.url.startswith(f"{address}/") and link.url != self._seen.final_url}
         if address.count("/") > 2 and len(below) >= thresholds.LISTED_PAGES:  # all is below the front page
             return True
-        headings = {heading.partition(" ")[2] for heading in self._facts["headings"]}
-        entries = {link.url for link in links if link.text and link.text in headings}
-        return len(entries) >= max(thresholds.LISTED_PAGES, change.paragraphs_gone)
+        headings = [heading.split(" ", 1) for heading in self._facts["headings"] if " " in heading]
+        entries = {text for _, text in headings}.intersection(link.text for link in links)
+        if len(entries) < change.paragraphs_gone or _is_one_thing(self._facts):
+            return False
+        after_h1 = dropwhile(lambda heading: heading[0] != "h1", headings)
+        return len(entries) >= thresholds.LISTED_PAGES or any(text in entries for _, text in islice(after_h1, 1, 2))
 
     def _is_garbled(self, change: TextChange) -> bool:
         """What has only been added to an intact page, such as a visitor's comment, does not garble it."""
@@ -186,12 +196,12 @@ class _Comparison:
             return found  # some of the page's text may be left, as a teaser on the other
         if change.kept_share > thresholds.LOST_SHARE:
             return None
-        if _name(self._facts) != _name(self._old_facts):
-            # Under a title of its own, a page with any text of its own may merely quote the other.
-            is_all_theirs = own_pieces(self._text, self._site.repeated).keys() <= found.text.amounts().keys()
-            return found if has_its_title or is_all_theirs else None
-        # Where all pages have one title, only a canonical tells a list's second page from a copy of the front page.
         is_itself = same_page(self._facts["canonical"] or found.url, self._seen.final_url)
+        if _name(self._facts) != _name(self._old_facts):
+            # Under a title of its own, a page with its own canonical or any text of its own may merely quote the other.
+            is_all_theirs = own_pieces(self._text, self._site.repeated).keys() <= found.text.amounts().keys()
+            return found if has_its_title or (is_all_theirs and not is_itself) else None
+        # Where all pages have one title, only a canonical tells a list's second page from a copy of the front page.
         return found if found.is_front_page and has_its_title and not is_itself else None
 
     def _copied(self, facts: PageFacts, text: BodyText) -> Neighbour | None:

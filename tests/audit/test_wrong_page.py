@@ -8,7 +8,7 @@ from knugi.audit.own_text import Repeated
 from knugi.audit.records import Neighbour
 from knugi.extract import read_page
 from tests.audit.reviewed import URL, Page, causes, reading_of
-from tests.support.inn import FOOTER, framed, prose
+from tests.support.inn import FOOTER, framed, prose, room_markup
 
 ROOM = framed("離れの和室", prose("room"))
 FRONT = framed("山の温泉旅館", prose("front"))
@@ -190,10 +190,11 @@ def test_a_tag_page_whose_excerpts_also_stand_on_others_has_lost_no_text(now, ev
     ("served", "expected"),
     [
         (framed("引用する場合", "<p>次のように引用してください。</p>" + prose("front")), set()),
+        (framed("引用する場合", prose("front"), url=URL), set()),
         (framed("引用する場合", prose("front")), {"other_page"}),
         (framed("山の温泉旅館", "<p>六月十五日</p>" + prose("front")), {"other_page"}),
     ],
-    ids=["a quotation", "nothing but the other's text", "the other's title"],
+    ids=["a quotation", "its own canonical", "nothing but the other's text", "the other's title"],
 )
 def test_a_page_may_quote_another_at_length(page, served, expected):
     assert wrong(page.serves(served)) == expected
@@ -217,6 +218,18 @@ def test_a_listing_without_its_excerpts_is_a_warning_and_stays_watched(page, ent
     assert not page.lasting
 
 
-def test_an_article_with_links_to_related_ones_can_lose_its_text(page):
-    page.serves(framed("離れの和室", prose("room", 8) + listing(excerpts=False)))
-    assert wrong(page.serves(framed("離れの和室", listing(excerpts=False)))) == {"text_lost"}
+def test_a_tag_page_with_one_entry_is_a_listing(page):
+    entry = listing(excerpts=False, count=1)
+    page.serves(framed("記事の一覧", entry + prose("excerpt", 1).replace("。", "。" * 40)))
+    assert causes(page.serves(framed("記事の一覧", entry))) == {("excerpts_lost", "")}
+
+
+@pytest.mark.parametrize(
+    ("paragraphs", "related", "head"),
+    [(8, 6, ""), (2, 3, ""), (2, 6, room_markup("離れの和室", 20000))],
+    ids=["long", "few related", "a product"],
+)
+def test_a_page_that_recommends_others_can_lose_its_text(page, paragraphs, related, head):
+    others = "<h2>おすすめ</h2>" + listing(excerpts=False, count=related)
+    page.serves(framed("離れの和室", prose("room", paragraphs) + others, head))
+    assert wrong(page.serves(framed("離れの和室", others, head))) == {"text_lost"}

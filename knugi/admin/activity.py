@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import Any
 
+from django.conf import settings
 from django.contrib import admin, messages
 from django.contrib.auth.models import User
 from django.contrib.humanize.templatetags.humanize import intcomma
@@ -19,18 +20,18 @@ from django.views.decorators.http import require_POST
 
 from knugi.admin.base import ProductFilter, RecordAdmin, parse_id, render_page
 from knugi.admin.cells import NOTHING, badge, captioned, when
-from knugi.admin.job_confirmation import ask_before_deleting
+from knugi.admin.jobs import ask_before_deleting
 from knugi.admin.progress import OutcomeFilter, is_open_to, linkable, may_cancel, preview_url, task_link
 from knugi.admin.screens import screen
 from knugi.admin.spot_checks import QuietTaskFilter
 from knugi.console_links import admin_url
 from knugi.exports.writers import FORMATS, spool_rows
-from knugi.jobs.downloads import is_replaced, written_file
-from knugi.jobs.history import run_again, why_not_again
+from knugi.jobs.history import is_replaced, run_again, why_not_again, written_file
 from knugi.messages import Refusal
 from knugi.models import Run, Task
 from knugi.models.fields import say
 from knugi.models.jobs import Job, Report
+from knugi.storage import short_address
 
 _REPORT_ROWS = 200
 _LOG_LINES = 500
@@ -122,6 +123,7 @@ class ActivityAdmin(RecordAdmin):
             may_repeat=_may_repeat(request.user, row) and not why_not_again(row),
             lines=lines[:_LOG_LINES],
             log_is_cut=len(lines) > _LOG_LINES,
+            destination=short_address(row.options.get("result_url", ""), settings.DATA_DIR),
             file=written_file(row, request.user),
             is_replaced=is_replaced(row),
             preview=preview_url(request.user, row),

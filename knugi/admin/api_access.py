@@ -2,7 +2,6 @@
 
 import shlex
 from typing import Any
-from urllib.parse import unquote_plus
 
 from django import forms
 from django.conf import settings
@@ -24,7 +23,8 @@ from knugi.models.api_access import ApiToken, ShareLink
 from knugi.models.fields import say
 from knugi.models.products import one_line
 from knugi.web_api.credentials import revoke
-from knugi.web_api.share_links import create_share_link
+from knugi.web_api.lists import filters_in_words
+from knugi.web_api.share_links import create_share_link, moved_to_today
 from knugi.web_api.tokens import create_token
 
 
@@ -46,16 +46,19 @@ def api_access(request: Any) -> HttpResponse:
             return redirect("admin:api_access")
     form = NameForm(request.POST if "create" in request.POST else None)
     made = _create(request, form, table, filters) if form.is_valid() else {}
-    links = _visible(request, ShareLink).select_related("product")
+    links = _visible(request, ShareLink)
     # The secret is shown by this answer. A redirect would have to keep it in a cookie or the session.
     return render_page(
         request,
         "knugi/web_api/page.html",
         _("API and sharing"),
         form=NameForm() if made else form,
-        sharing=table and _list(table, filters.urlencode()),
+        sharing=table and _list(request.user, table, filters),
         tokens=_visible(request, ApiToken),
-        links=[(link, _list(link.table, link.filters)) for link in links],
+        links=[
+            (link, _list(link.user, link.table, moved_to_today(QueryDict(link.filters), link.created_at)))
+            for link in links
+        ],
         curl=f'curl -H "Authorization: Bearer $KNUGI_TOKEN" {shlex.quote(settings.CONSOLE_URL + "/api/v1/findings")}',
         **made,
     )
@@ -78,11 +81,11 @@ def _visible(request: Any, model: Any) -> QuerySet[Any]:
     return rows if request.user.is_superuser else rows.filter(user=request.user)
 
 
-def _list(table: str, filters: str) -> dict[str, Any]:
+def _list(user: Any, table: str, filters: QueryDict) -> dict[str, Any]:
     options = TABLES[table].model._meta
     address = admin_url(f"knugi_{options.model_name}_changelist")
     return {
         "title": capfirst(options.verbose_name_plural),
-        "url": f"{address}?{filters}",
-        "filters": unquote_plus(filters),
+        "url": f"{address}?{filters.urlencode()}",
+        "filters": filters_in_words(user, TABLES[table], filters),
     }

@@ -12,9 +12,10 @@ from django.utils.translation import gettext_lazy as _
 from knugi.admin.base import chosen_product, parse_id, render_page
 from knugi.admin.fields import WholeNumber
 from knugi.admin.screens import screen
+from knugi.admin.submissions import FORM_ID
 from knugi.crawl.runs import start_run
 from knugi.messages import Refusal
-from knugi.models import Page, Product
+from knugi.models import Page, Product, Run
 from knugi.models.fields import say
 from knugi.models.schedules import MAX_INTERVAL
 
@@ -52,7 +53,10 @@ def crawl_pages(request: Any, pages: QuerySet[Page]) -> HttpResponse:
 def _ask_or_start(request: Any, products: list[Product], pages: QuerySet[Page], *, start: bool) -> HttpResponse:
     initial = {"interval_seconds": products[0].schedule.interval_seconds} if len(products) == 1 else {}
     form = IntervalForm(request.POST if start else None, initial=initial)
-    if form.is_valid():
+    live = list(Run.objects.live().without_spot_checks().filter(product__in=products).order_by("pk"))
+    # A crawl that has begun since the form was opened is asked about too. A script sends no form id, and is not asked.
+    is_agreed = FORM_ID not in request.POST or {str(run.pk) for run in live} <= set(request.POST.getlist("despite"))
+    if form.is_valid() and is_agreed:
         interval = form.cleaned_data["interval_seconds"]
         try:
             runs = [start_run(product, pages, interval=interval, owner=request.user) for product in products]
@@ -62,7 +66,7 @@ def _ask_or_start(request: Any, products: list[Product], pages: QuerySet[Page], 
             if len(runs) == 1:
                 return redirect("admin:knugi_run_change", runs[0].pk)
             return redirect("admin:knugi_run_changelist")
-    context = {"form": form, "products": products, "pages": pages.count()}
+    context = {"form": form, "products": products, "pages": pages.count(), "live": live}
     if len(products) == 1:
         context["product"] = products[0]
     return render_page(request, "knugi/runs/crawl_now.html", _("Crawl now"), **context)

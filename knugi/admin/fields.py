@@ -1,16 +1,17 @@
 """Form fields that several screens use."""
 
 import re
+from base64 import urlsafe_b64encode
 from typing import Any
 
-from cryptography.fernet import InvalidToken
+from cryptography.fernet import Fernet, InvalidToken
 from django import forms
 from django.core.exceptions import BadRequest, ValidationError
+from django.utils.crypto import salted_hmac
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 
-from knugi.admin.encryption import cipher
 from knugi.sources.addresses import with_scheme
 
 _HALF_WIDTH = {code: code - 0xFEE0 for code in range(ord("！"), ord("～") + 1)}
@@ -82,3 +83,8 @@ class KeptPassword(forms.PasswordInput):
             cipher(name).encrypt(value.encode()).decode(),
             _("Use the one that I typed before"),
         )
+
+
+def cipher(purpose: str) -> Fernet:
+    """Its key follows from `purpose` and the installation's secret key."""
+    return Fernet(urlsafe_b64encode(salted_hmac(__name__, purpose, algorithm="sha256").digest()))

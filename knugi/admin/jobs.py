@@ -1,5 +1,7 @@
-"""Named jobs: their list, their form, and running or pausing one."""
+"""Named jobs: their list, their form, running or pausing one, and what is asked before a deletion."""
 
+import hashlib
+import json
 from typing import Any
 
 from django.contrib import admin, messages
@@ -14,10 +16,9 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
-from knugi.admin.base import ListAdmin, ProductFilter, chosen_product, exclusive_post, parse_id, render_page
+from knugi.admin.base import ListAdmin, ProductFilter, exclusive_post, named_product, parse_id, render_page
 from knugi.admin.cells import NOTHING, badge, when
 from knugi.admin.filters import yes_or_no
-from knugi.admin.job_confirmation import ask_before_deleting, name_followers
 from knugi.admin.jobs_form import SOMEONE_ELSES, JobForm
 from knugi.admin.screens import screen
 from knugi.console_links import admin_url
@@ -25,14 +26,16 @@ from knugi.exports.moments import parse_moment
 from knugi.jobs.editing import delete_job, rescheduled, update_job
 from knugi.jobs.firing import fire_by_hand, fire_dry_run
 from knugi.jobs.kinds import kind_of
+from knugi.jobs.kinds.delete import deletions_of
 from knugi.jobs.ticks import coarse_ticks, tick_gap
 from knugi.messages import Refusal
-from knugi.models import Task
+from knugi.models import Product, Task
 from knugi.models.fields import say
-from knugi.models.jobs import Job
+from knugi.models.jobs import Job, JobQuerySet
 from knugi.models.tasks import OUTCOME, OUTCOME_LABELS
 
 _HISTORY_ROWS = 10
+_MONTHLY = "0 9 1 * *"
 
 
 @admin.register(Job)
@@ -79,7 +82,11 @@ class JobAdmin(ListAdmin):
     def add_view(self, request: Any, form_url: str = "", extra_context: Any = None) -> Any:
         if not self.has_add_permission(request):
             raise PermissionDenied
-        return self._form(request, Job(owner=request.user, product=chosen_product(request)), _("Add a job"))
+        product = named_product(request)
+        job = Job(owner=request.user, product=product or _only_product(request.user), kind=request.GET.get("kind", ""))
+        if job.kind == Task.Kind.REPORT:
+            job.schedule = _MONTHLY
+        return self._form(request, job, _("Add a job"), product=product)
 
     @method_decorator(exclusive_post)
     def change_view(self, request: Any, object_id: str, form_url: str = "", extra_context: Any = None) -> Any:
@@ -106,6 +113,12 @@ class JobAdmin(ListAdmin):
     def delete_model(self, request: Any, obj: Job) -> None:
         if delete_job(obj):
             messages.warning(request, _("The jobs that ran after it no longer do."))
+
+
+def _only_product(user: Any) -> Product | None:
+    """For a member who has no other to choose. A superuser's job may belong to none."""
+    products = list(Product.objects.visible_to(user)[:2])
+    return products[0] if len(products) == 1 and not user.is_superuser else None
 
 
 def _next_times(job: Job, typed: Any) -> dict[str, Any]:
@@ -151,3 +164,21 @@ def run(request: Any, pk: int) -> HttpResponse:
     if request.user.has_perm("knugi.view_task"):
         return redirect(admin_url("knugi_task_change", task.pk))
     return redirect(admin_url("knugi_job_change", pk))
+
+
+def ask_before_deleting(request: Any, job: Job) -> HttpResponse | None:
+    """The question, or None if the job may run. An answer holds only for the deletions as they were shown."""
+    own = Job.objects.visible_to(request.user)
+    deletions = [each for each in deletions_of(job) if own.filter(pk=each.pk).exists()]
+    shown = json.dumps([(each.pk, each.product_id, each.options) for each in deletions], sort_keys=True)
+    answer = hashlib.sha256(shown.encode()).hexdigest()
+    if not deletions or request.POST.get("confirmed") == answer:
+        return None
+    title = gettext("Run %(job)s, and delete for good?") % {"job": job.name}
+    return render_page(request, "knugi/jobs/confirm_deletion.html", title, job=job, deletions=deletions, answer=answer)
+
+
+def name_followers(user: Any, followers: JobQuerySet) -> list[Any]:
+    """For knugi/jobs/followers.html."""
+    own = set(followers.visible_to(user))
+    return [job.name if job in own else SOMEONE_ELSES for job in followers]

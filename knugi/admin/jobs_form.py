@@ -4,6 +4,7 @@ from copy import deepcopy
 from typing import Any
 
 from django import forms
+from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 from django.db.models import Q
@@ -11,11 +12,12 @@ from django.utils.translation import gettext_lazy as _
 
 from knugi.admin.edit_forms import EditForm
 from knugi.admin.fields import WholeNumber
-from knugi.jobs.editing import create_job, update_job
+from knugi.jobs.editing import ADDRESSES, create_job, update_job
 from knugi.jobs.kinds import all_options, kind_of
 from knugi.models import Product, Task
 from knugi.models.fields import PRIORITIES, as_validation_error
 from knugi.models.jobs import KINDS, Job
+from knugi.storage import short_address
 
 SOMEONE_ELSES = _("another user's job")
 _TIME_HELP = _("Optional. Such as 2026-04-01 09:30, in the job's time zone.")
@@ -67,6 +69,8 @@ class JobForm(EditForm, forms.Form):
         initial = {name: getattr(job, name) for name in self.base_fields} | job.options
         for name in ("starts_at", "ends_at"):
             initial[name] = initial[name] and initial[name].astimezone(job.zone).isoformat(" ")
+        for name in job.options.keys() & ADDRESSES:
+            initial[name] = short_address(initial[name], settings.DATA_DIR, job.folder)
         super().__init__(data, initial=initial)
         self._user, self._job = user, job
         self._kinds = [kind for kind in KINDS if user.is_superuser or kind != Task.Kind.QUERY]
@@ -104,6 +108,10 @@ class JobForm(EditForm, forms.Form):
             return None
         others = all_options().keys() - kind_of(self.cleaned_data["kind"]).options.keys()
         values = {name: value for name, value in self.cleaned_data.items() if name not in others}
+        for name in values.keys() & self._job.options.keys() & ADDRESSES:
+            # An address that was left alone keeps its file, even if the job gets an owner whose paths start elsewhere.
+            if name not in self.changed_data and "product" not in self.changed_data:
+                del values[name]
         try:
             with as_validation_error():
                 if self._job.pk:

@@ -1,15 +1,25 @@
 """Where each screen is: the sidebar, a product's tabs, and the second level that both share."""
 
 from typing import Any, NamedTuple
+from urllib.parse import urlsplit, urlunsplit
 
+from django.utils.http import url_has_allowed_host_and_scheme
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
+from knugi.admin.base import named_product
 from knugi.console_links import admin_url
 from knugi.models import Product
 
 _ANYONE, _SUPERUSER = "", "superuser"
 _ID_IN_PATH = ("product", "coverage", "spot_checks", "knugi_product_change", "knugi_product_history")
+# The screens of the buttons that act on one row.
+_ROW_SCREENS = {
+    "job_pause": "knugi_job_change",
+    "job_run": "knugi_job_change",
+    "task_again": "knugi_task_change",
+    "task_cancel": "knugi_task_change",
+}
 
 
 class Screen(NamedTuple):
@@ -161,6 +171,28 @@ def product_choices(request: Any, chosen: Product | None) -> list[Link]:
     if _spans_products(name):
         links.insert(0, Link(_("All products"), admin_url(name), chosen is None))
     return links
+
+
+def screen_of(request: Any) -> str:
+    """The address that shows this screen again. After a button, that is the screen which the button is on."""
+    return (request.method == "POST" and _referrer(request)) or request.get_full_path()
+
+
+def screen_behind(request: Any) -> str:
+    """Where to go from a button's address, which has no screen of its own."""
+    match = request.resolver_match
+    if row_screen := _ROW_SCREENS.get(match.url_name):
+        return admin_url(row_screen, match.kwargs["pk"])
+    return admin_url("product", product.pk) if (product := named_product(request)) else admin_url("index")
+
+
+def _referrer(request: Any) -> str:
+    """The path and query of the console's screen that the request came from, or "" if that is not known."""
+    address = request.headers.get("Referer", "")
+    if not url_has_allowed_host_and_scheme(address, {request.get_host()}):
+        return ""
+    parts = urlsplit(address)
+    return urlunsplit(("", "", parts.path, parts.query, "")) if parts.path.startswith(admin_url("index")) else ""
 
 
 def _url_name(request: Any) -> str:

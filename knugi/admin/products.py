@@ -14,7 +14,7 @@ from django.views.decorators.debug import sensitive_post_parameters
 from knugi.admin import cells
 from knugi.admin.base import ListAdmin, render_page
 from knugi.admin.handover import to_handover
-from knugi.admin.job_confirmation import name_followers
+from knugi.admin.jobs import name_followers
 from knugi.admin.product_forms import AddProductForm, ProductForm, WatchedFieldForm, WatchedFieldSet
 from knugi.console_links import admin_url
 from knugi.models import Finding, Page, Product, WatchedField

@@ -64,7 +64,15 @@ def follow_links_field() -> forms.BooleanField:
 
 
 class SourceForm(EditForm, forms.Form):
-    address = forms.CharField(label=_("Address"), required=False, max_length=2048, help_text=ADDRESS_HELP)
+    address = forms.CharField(
+        label=_("Address"),
+        required=False,
+        max_length=2048,
+        help_text=ADDRESS_HELP,
+        widget=forms.TextInput(
+            {"data-confirm-emptied": _("New pages will no longer be added. Stop syncing the source?")}
+        ),
+    )
     follow_links = follow_links_field()
     column = column_field()
     encoding = EncodingField()

@@ -22,7 +22,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from knugi.admin.base import render_page
-from knugi.admin.encryption import cipher
+from knugi.admin.fields import cipher
 from knugi.models import HistoryEntry
 from knugi.models.submissions import Submission
 

@@ -5,7 +5,13 @@ from typing import Any
 from django import forms
 from django.contrib import admin, messages
 from django.contrib.auth import admin as stock
-from django.contrib.auth.forms import AdminPasswordChangeForm, AdminUserCreationForm, UserChangeForm
+from django.contrib.auth.forms import (
+    AdminPasswordChangeForm,
+    AdminUserCreationForm,
+    ReadOnlyPasswordHashWidget,
+    UserChangeForm,
+)
+from django.contrib.auth.hashers import is_password_usable
 from django.contrib.auth.models import Group, User
 from django.shortcuts import redirect
 from django.utils.html import format_html_join
@@ -68,8 +74,18 @@ class AddForm(Membership, AdminUserCreationForm):
     pass
 
 
+class PasswordButton(ReadOnlyPasswordHashWidget):
+    """Django's, without the parts of the hash."""
+
+    def get_context(self, name: str, value: Any, attrs: Any) -> Any:
+        context = super().get_context(name, value, attrs)
+        return context | {"summary": []} if value and is_password_usable(value) else context
+
+
 class ChangeForm(Membership, UserChangeForm):
-    pass
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["password"].widget = PasswordButton()
 
 
 class PasswordForm(AdminPasswordChangeForm):

@@ -1,14 +1,18 @@
-"""A row's values in the form that the history stores: in English, to be translated for each reader."""
+"""A row's values as the history stores them, in English, and as it shows them, in the reader's language."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db.models import Model
 from django.utils import translation
 from django.utils.functional import Promise
+from django.utils.text import capfirst
+from django.utils.translation import gettext
 
 from knugi.messages import Message
+from knugi.models import HistoryEntry
+from knugi.models.fields import say
 from knugi.timing.days import ALL_DAYS, format_days
 
 # Labels, such as `_("name")`, with their values: text, a number, a bool, a `Message`, or a list of these.
@@ -95,3 +99,19 @@ def _lines(value: Any) -> list[Any]:
 
 def _without_secrets(lines: list[Any], stand_in: Message) -> list[Any]:
     return [stand_in.dump() if isinstance(line, _Secret) else line for line in lines]
+
+
+class ValueChange(NamedTuple):
+    """`old` is None for what was added, and `new` for what was deleted. Both are None if they were not recorded."""
+
+    label: str
+    old: list[str] | None
+    new: list[str] | None
+
+
+def differences_in(entry: HistoryEntry) -> list[ValueChange]:
+    return [ValueChange(capfirst(gettext(label)), _worded(old), _worded(new)) for label, old, new in entry.changes]
+
+
+def _worded(lines: list[Any] | None) -> list[str] | None:
+    return lines and [line if isinstance(line, str) else capfirst(say(line)) for line in lines]

@@ -6,6 +6,7 @@ from copy import deepcopy
 from datetime import datetime, timedelta
 from typing import Any
 
+from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
@@ -21,11 +22,12 @@ from knugi.messages import Message, Refusal
 from knugi.models import Product
 from knugi.models.fields import as_validation_error, say
 from knugi.models.jobs import Job
+from knugi.storage import short_address
 from knugi.timing.timetable import check_year
 
 _TIMING = ("schedule", "timezone", "delay", "starts_at", "ends_at")
 FIELDS = ("name", "kind", "product", "owner", "comment", "priority", "retries", "after", "paused", *_TIMING)
-_ADDRESSES = ("result_url", "source")
+ADDRESSES = {"result_url", "source"}
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
@@ -97,7 +99,7 @@ def _revised(old: Job, values: dict[str, Any], *, confined: bool) -> Job:
     job.full_clean()
     _set_options(job, {name: value for name, value in values.items() if name in options})
     # An operator's path may stay when the console changes something else.
-    if any(job.options.get(name) != old.options.get(name) for name in _ADDRESSES):
+    if any(job.options.get(name) != old.options.get(name) for name in ADDRESSES):
         job.confined = confined
     # What has broken since it was saved, such as a lost connection, must not keep anyone from pausing the job.
     if (job.kind, job.product, job.owner) != (old.kind, old.product, old.owner) and (why := job.why_owner_may_not()):
@@ -196,6 +198,8 @@ def _values(job: Job | None) -> Values | None:
         values[gettext_noop("run after")] = Message("Job #%(id)s of another owner", id=job.after_id)
     for name, option in kind_of(job.kind).options.items():
         value = job.options.get(name)
+        if value and name in ADDRESSES:
+            value = short_address(value, settings.DATA_DIR)
         label = dict(getattr(option.field, "choices", ())).get(value)
         values[option.field.label] = untranslated(label) if label else value
     return values

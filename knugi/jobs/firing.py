@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from itertools import islice, takewhile
 from typing import Any
 
-from django.db import DatabaseError, InterfaceError, transaction
+from django.db import transaction
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
@@ -16,11 +16,13 @@ from knugi.messages import Message, Refusal
 from knugi.models import AppSettings, Task
 from knugi.models.jobs import ChainedFiring, Job
 from knugi.tasks.ending import finish, unexpected
+from knugi.tasks.faults import contained, stops_all_work
 from knugi.timing.timetable import check_year
 
 logger = logging.getLogger(__name__)
 
 _MOST_MISSED = 10_000
+_AFTER_A_FAULT = timedelta(minutes=10)
 
 
 @dataclass
@@ -49,15 +51,32 @@ def fire_due(horizon: datetime | None, worker_id: int | None = None, among: Quer
     due = due_jobs(now, horizon) if among is None else due_jobs(now, horizon).filter(pk__in=among)
     tasks = []
     # Asked first without the lock, since a worker asks twice a second.
-    while due.exists() and _with_room(due).exists():
-        with exclusive():
-            if (job := _with_room(due).first()) is None:
-                break
-            firing = _take_chained(job, now) or _take_scheduled(job, now)
-            # A job may be both scheduled and chained, or its schedule may have been set while a clock was wrong.
-            if firing.by_hand or not job.tasks.filter(scheduled_at=firing.scheduled_at, by_hand=False).exists():
-                tasks.append(_start(firing, worker_id))
+    while due.exists() and (job := _with_room(due).first()):
+        with contained(job.product, Message("Starting the job %(job)s", job=job.name)):
+            tasks += _fire(due.filter(pk=job.pk), now, worker_id)
+            continue
+        _put_off(job, now)
     return tasks
+
+
+def _fire(due: QuerySet[Job], now: datetime, worker_id: int | None) -> list[Task]:
+    """The task of the first of these jobs, unless another process has been quicker."""
+    with exclusive():
+        if (job := _with_room(due).first()) is None:
+            return []
+        firing = _take_chained(job, now) or _take_scheduled(job, now)
+        # A job may be both scheduled and chained, or its schedule may have been set while a clock was wrong.
+        if firing.by_hand or not job.tasks.filter(scheduled_at=firing.scheduled_at, by_hand=False).exists():
+            return [_start(firing, worker_id)]
+    return []
+
+
+def _put_off(job: Job, now: datetime) -> None:
+    """A job whose firing broke keeps its scheduled time, and is tried again. Nobody is left waiting for it."""
+    with exclusive():
+        Job.objects.filter(pk=job.pk, due_at__lte=now).update(due_at=now + _AFTER_A_FAULT)
+        job.chained_firings.filter(by_hand=True).delete()
+        job.chained_firings.filter(due_at__lte=now).update(due_at=now + _AFTER_A_FAULT)
 
 
 def fire_by_hand(job: Job | str, at: datetime | None = None) -> Task:
@@ -136,7 +155,7 @@ def _task_fields(firing: Firing, worker_id: int | None) -> dict[str, Any]:
         "trigger": Task.Trigger.JOB,
         "by_hand": firing.by_hand,
         "worker_id": worker_id,
-        "options": {"timezone": job.timezone} | ({"replay": True} if firing.replay else {}),
+        "options": {"timezone": job.zone.key} | ({"replay": True} if firing.replay else {}),
     }
 
 
@@ -174,9 +193,9 @@ def _create_task(job: Job, fields: dict[str, Any]) -> Task:
                 return kind_of(job.kind).create_task(job, **fields)
         except Refusal as refusal:
             error = refusal.message
-        except (DatabaseError, InterfaceError):
-            raise
         except Exception as crash:
+            if stops_all_work(crash):
+                raise
             logger.exception("The job %s could not start", job.name)
             error = unexpected(crash)
     return _ended_task(job, fields, Task.State.FAILED, error)

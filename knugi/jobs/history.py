@@ -1,7 +1,10 @@
-"""What jobs have done, and doing it again."""
+"""What jobs have done: their tasks, as lines and as plain rows, the files that they wrote, and doing it again."""
 
+from datetime import datetime, tzinfo
+from pathlib import Path
 from typing import Any
 
+from django.conf import settings
 from django.db.models import QuerySet
 
 from knugi.crawl.runs import start_run
@@ -9,8 +12,10 @@ from knugi.db.locking import exclusive
 from knugi.jobs.firing import fire_by_hand
 from knugi.messages import Message, Refusal
 from knugi.models import Run, Task
+from knugi.models.fields import say
 from knugi.models.jobs import Job, is_job_name
 from knugi.sources.syncing import start_sync
+from knugi.storage.addresses import locate
 
 # What an import does once, when a product or a source is new.
 _FIRST_TIME_ONLY = ("confirmed", "first_crawl", "keep")
@@ -75,3 +80,74 @@ def run_again(task: Task, owner: Any = None) -> Task:
     same = {name: getattr(task, name) for name in ("kind", "product", "retries", "job_name", "scheduled_at")}
     with exclusive():
         return Task.objects.create(owner=task.owner if task.job_name else owner, options=options, **same)
+
+
+def job_record(job: Job) -> dict[str, Any]:
+    last = job.tasks.order_by("id").last()
+    return {
+        "name": job.name,
+        "kind": job.kind,
+        "product": job.product and job.product.name,
+        "schedule": job.schedule,
+        "timezone": job.timezone,
+        "after": job.after and job.after.name,
+        "paused": job.paused,
+        "next_time": _local(job.next_at, job.zone),
+        "next_start": _local(job.due_at, job.zone),
+        "last_state": last and last.state,
+        "last_outcome": last and last.outcome,
+        "delay": job.delay,
+        "priority": job.priority,
+        "retry": job.retries,
+        "starts": _local(job.starts_at, job.zone),
+        "ends": _local(job.ends_at, job.zone),
+        "owner": job.owner and job.owner.get_username(),
+        "comment": job.comment,
+        **job.options,
+    }
+
+
+def task_record(task: Task) -> dict[str, Any]:
+    return {
+        "id": task.pk,
+        "job": task.job_name,
+        "kind": task.kind,
+        "product": task.product and task.product.name,
+        "owner": task.owner and task.owner.get_username(),
+        "state": task.state,
+        "outcome": task.outcome,
+        "scheduled_at": _local(task.scheduled_at, task.zone),
+        "last_scheduled_at": _local(task.last_scheduled_at, task.zone),
+        "started_at": _local(task.started_at, task.zone),
+        "finished_at": _local(task.finished_at, task.zone),
+        "duration": None if task.duration is None else round(task.duration.total_seconds(), 1),
+        "by_hand": task.by_hand,
+        "attempts": task.attempts,
+        "rows": task.done,
+        "error": say(task.error),
+        "log": [str(line) for line in task.lines.all()],
+    }
+
+
+def _local(moment: datetime | None, zone: tzinfo) -> str | None:
+    return moment.astimezone(zone).isoformat(timespec="seconds") if moment else None
+
+
+def written_file(task: Task, user: Any) -> Path | None:
+    """None unless the file is still the task's, and lies in the part of exports/ that the user's jobs may reach."""
+    address = task.options.get("result_url")
+    if not address or task.state != Task.State.SUCCEEDED or is_replaced(task):
+        return None
+    try:
+        place = locate(address, settings.DATA_DIR, True, task.product.folder_of(user) if task.product else "")
+    except Refusal:
+        return None
+    return place if isinstance(place, Path) and place.is_file() else None
+
+
+def is_replaced(task: Task) -> bool:
+    """Whether another task has since written a file of the same name."""
+    if "result_url" not in task.options or task.state != Task.State.SUCCEEDED:
+        return False
+    later = Task.objects.filter(state=Task.State.SUCCEEDED, finished_at__gt=task.finished_at)
+    return later.filter(options__result_url=task.options["result_url"]).exists()

@@ -6,7 +6,7 @@ from django.conf import settings
 
 from knugi.messages import Refusal
 from knugi.net.urls import normalise, readable, target_of
-from knugi.storage import check_address
+from knugi.storage import check_address, short_address
 
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]+:/", re.IGNORECASE)
 _HOST_NAME = re.compile(r"[\w-]+(?:\.[\w-]+)+(?::\d+)?(?:[/?#]|$)")
@@ -28,7 +28,7 @@ def names_document(url: str) -> bool:
 
 
 def shown(address: str) -> str:
-    return readable(address) if is_web(address) else address
+    return readable(address) if is_web(address) else short_address(address, settings.DATA_DIR)
 
 
 def with_scheme(address: str) -> str:

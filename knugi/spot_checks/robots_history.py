@@ -23,6 +23,8 @@ class RobotsChange(NamedTuple):
     origin: str
     seen_at: datetime
     lines: list[str]
+    # How many more lines the diff has.
+    left_out: int
 
 
 def keep_robots(run: Run, fetcher: PoliteFetcher) -> None:
@@ -50,13 +52,14 @@ def robots_changes(product: Product) -> list[RobotsChange]:
     """The newest first."""
     versions = product.robots_versions.order_by("origin", "pk")
     changes = [
-        RobotsChange(new.origin, new.seen_at, _diff(old.text, new.text))
+        RobotsChange(new.origin, new.seen_at, *_diff(old.text, new.text))
         for old, new in pairwise(versions)
         if old.origin == new.origin
     ]
     return sorted(changes, key=lambda change: change.seen_at, reverse=True)
 
 
-def _diff(old: str, new: str) -> list[str]:
-    """Without the two lines that name the files."""
-    return list(islice(unified_diff(old.splitlines(), new.splitlines(), lineterm=""), 2, 2 + _SHOWN_LINES))
+def _diff(old: str, new: str) -> tuple[list[str], int]:
+    """Its first lines, without the two that name the files, and the number of the others."""
+    lines = list(unified_diff(old.splitlines(), new.splitlines(), lineterm=""))[2:]
+    return lines[:_SHOWN_LINES], len(lines[_SHOWN_LINES:])

@@ -33,6 +33,16 @@ def check_address(address: str, data_dir: Path, *, confined: bool = False, folde
     return address.strip() if isinstance(place, Remote) else str(place)
 
 
+def short_address(address: str, data_dir: Path, folder: str | None = None) -> str:
+    """For showing a file in `exports/`: its path from the data folder, or from a `folder` in which paths start."""
+    exports = data_dir.absolute() / "exports"
+    if not address.startswith(f"{exports}/"):
+        return address
+    if folder is not None and address.startswith(f"{exports / folder}/"):
+        return address.removeprefix(f"{exports / folder}/")
+    return address.removeprefix(f"{exports.parent}/")
+
+
 def fill_address(address: str, *, day: date, task: int) -> str:
     _check_placeholders(address)
     return address.replace("{date}", f"{day:%Y-%m-%d}").replace("{task}", str(task))

@@ -13,13 +13,14 @@ from types import ModuleType
 from typing import BinaryIO, cast
 
 from knugi.messages import Refusal
-from knugi.storage.addresses import Remote, locate
+from knugi.storage.addresses import Remote, locate, short_address
 
 
 @contextmanager
 def open_for_writing(address: str, data_dir: Path, *, confined: bool = False) -> Iterator[BinaryIO]:
     """The file takes its name, replacing any other, only when the block ends without an exception."""
     place = locate(address, data_dir, confined)
+    address = short_address(address, data_dir) if confined else address
     try:
         with _write_remote(place) if isinstance(place, Remote) else _write_local(place) as file:
             yield file
@@ -30,6 +31,7 @@ def open_for_writing(address: str, data_dir: Path, *, confined: bool = False) ->
 def read_bytes(address: str, data_dir: Path, *, limit: int, confined: bool = False) -> bytes:
     """The file's content, of which no more than one byte past `limit` is ever read."""
     place = locate(address, data_dir, confined)
+    address = short_address(address, data_dir) if confined else address
     if isinstance(place, Remote):
         with _back_end(place) as back_end:
             data: bytes = back_end.read(place, limit + 1)

@@ -6,6 +6,7 @@ These are signal handlers because Django's own screens and commands, such as `ch
 from collections.abc import Collection
 from typing import Any
 
+from axes.utils import reset as lift_lockout
 from django.contrib.auth import SESSION_KEY
 from django.contrib.auth.models import Group, User
 from django.contrib.sessions.models import Session
@@ -35,6 +36,8 @@ def _user_saved(instance: Any, raw: bool, update_fields: Collection[str] | None,
     # A login may save the same password under a stronger hash.
     if raw or update_fields == {"password"}:
         return
+    if old is None or old.password != instance.password:
+        lift_lockout(username=name)
     if old is None:
         record(instance, Message("Added the user %(name)s", name=name), after=values_of(instance, _USER_FIELDS))
         return

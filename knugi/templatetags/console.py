@@ -9,7 +9,7 @@ from knugi.admin import cells, progress
 from knugi.admin.base import is_filtered
 from knugi.admin.navigation import product_choices, product_tabs, second_level
 from knugi.console_links import admin_url
-from knugi.history.display import differences_in
+from knugi.history.values import differences_in
 from knugi.models import Page, Product, Run, Task
 from knugi.models.fields import say
 from knugi.site_access import asks_for_password, failed_for_password

@@ -37,7 +37,13 @@ function editedForms() {
   document.addEventListener("submit", (event) => {
     if (event.defaultPrevented) return;
     const others = editedForms().filter((form) => form !== event.target);
-    const questions = [others.length && notice.dataset.question, event.target.dataset.confirm].filter(Boolean);
+    const emptied = [...event.target.elements].filter((control) => control.defaultValue && !control.value.trim());
+    const questions = [
+      others.length && notice.dataset.question,
+      event.target.dataset.confirm,
+      event.submitter?.dataset.confirm,
+      ...emptied.map((control) => control.dataset.confirmEmptied),
+    ].filter(Boolean);
     isSubmitting = questions.every((question) => confirm(question));
     if (isSubmitting) keepEdits(others);
     else event.preventDefault();

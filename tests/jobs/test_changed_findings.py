@@ -86,4 +86,4 @@ def test_a_window_also_holds_the_findings_that_changed_since_the_last_one(knugi,
         knugi("run_cron", "--jobs-only", at=f"06-{day} 03:30")
     knugi("sched", "run", "ship", "--at", "2030-06-02 03:00")
     both = [first.pk, second.pk]
-    assert files() == [[first.pk], both, both, [], both]
+    assert files() == [[first.pk], both, [], [], []]

@@ -201,14 +201,6 @@ def test_running_a_cursor_again_takes_no_row_out_of_a_file_with_a_fixed_name(
     assert ids() == newest
 
 
-def test_a_second_file_of_one_date_keeps_the_rows_of_the_first(knugi, crawl, tmp_path):
-    knugi("sched", "create", "ship", "", "--type", "export", "--incremental", "cursor", "-r", tmp_path / "{date}.jsonl")
-    for time_of_day in ("06-01 10:00", "06-01 11:00", "06-02 10:00"):
-        crawl(time_of_day)
-        knugi("sched", "run", "ship")
-    assert [len(path.read_text().splitlines()) for path in sorted(tmp_path.glob("*.jsonl"))] == [6, 3]
-
-
 def test_running_an_earlier_date_again_restores_its_file_and_leaves_the_cursor(knugi, crawl, tmp_path):
     knugi("sched", "create", "ship", "", "--type", "export", "--incremental", "cursor", "-r", tmp_path / "{date}.jsonl")
     for day in ("06-01", "06-02"):
@@ -225,7 +217,8 @@ def test_running_an_earlier_date_again_restores_its_file_and_leaves_the_cursor(k
 @pytest.mark.parametrize(
     ("schedule", "how", "name", "is_lossy"),
     [
-        ("@hourly", "window", "{date}", True),
+        ("@hourly", "window", "latest", True),
+        ("@hourly", "window", "{date}", False),
         ("@daily", "cursor", "latest", True),
         ("@daily", "window", "{date}", False),
         ("@hourly", "window", "{date}-{task}", False),
@@ -247,7 +240,7 @@ def test_windows_join_end_to_end_over_downtime_and_replay_with_the_same_rows(knu
     crawl("06-03 10:00")
     for day in ("01", "03", "02"):
         knugi("sched", "run", "ship", "--at", f"2030-06-{day} 03:00")
-    assert files() == [one, two, two + three, one, two + three, two]
+    assert files() == [one, two, three, one, three, two]
 
 
 def test_a_chained_window_has_the_span_of_its_leader_and_waits_until_that_is_over(knugi, export_job, crawl):

@@ -15,7 +15,7 @@ from knugi.messages import Message
 from knugi.models import Task
 from knugi.models.fields import as_validation_error
 from knugi.models.jobs import Job
-from knugi.storage import check_address, fill_address, open_for_writing
+from knugi.storage import check_address, fill_address, open_for_writing, short_address
 from knugi.tasks.work import Work
 
 
@@ -101,7 +101,8 @@ def deliver(work: Work, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -
         count = write_rows(file, format_of(address), columns, rows)
         with work.transaction():  # a task that was cancelled meanwhile ends here, and leaves no file
             pass
-    work.log(Message("Rows written to %(address)s: %(count)s.", count=count, address=address))
+    shown = short_address(address, settings.DATA_DIR) if confined else address
+    work.log(Message("Rows written to %(address)s: %(count)s.", count=count, address=shown))
 
 
 def filled(address: str, task: Task) -> str:

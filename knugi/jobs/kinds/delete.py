@@ -1,4 +1,4 @@
-"""Delete old results, runs and other activity, in batches."""
+"""Delete old results, runs, ended findings and other activity, in batches."""
 
 from collections import Counter
 from typing import Any
@@ -14,10 +14,12 @@ from knugi.db.bulk import batched
 from knugi.exports.batches import id_batches
 from knugi.exports.moments import before
 from knugi.exports.tables import TABLES
+from knugi.findings.incidents.recording import record_incidents
 from knugi.jobs.kinds.base import SINCE, UNTIL, Kind, Option, range_of
 from knugi.messages import Message
-from knugi.models import Facts, Pass, Product, Result, Task
+from knugi.models import Facts, Finding, Pass, Product, Result, Task
 from knugi.models.fields import as_validation_error
+from knugi.models.findings import UNALERTED_ERRORS, UNALERTED_FIXES
 from knugi.models.jobs import Job
 from knugi.models.notices import LONGEST_BETWEEN_RUN_DAYS, Notice
 from knugi.models.sources import Upload
@@ -29,7 +31,7 @@ _BREATH_SECONDS = 0.02
 # The latest task of each sort stays. An export's cursor and window go on from it, and a source shows its last sync.
 _SORT = (
     *("kind", "job", "product", "state", "by_hand"),
-    *(f"options__{name}" for name in ("table", "incremental", "sync", "keep", "dry_run")),
+    *(f"options__{name}" for name in ("table", "incremental", "sync", "keep", "dry_run", "replay")),
 )
 
 
@@ -48,6 +50,13 @@ class Delete(Kind):
         ),
         "since": SINCE,
         "until": UNTIL,
+        "ended_findings": Option(
+            forms.BooleanField(
+                label=_("Also delete the findings that ended in that time"),
+                help_text=_("Those that were fixed or closed. Incidents and monthly reports stay as they are."),
+            ),
+            "--ended-findings",
+        ),
         "dry_run": Option(forms.BooleanField(label=_("Only count, and delete nothing")), "--dry-run"),
     }
 
@@ -77,14 +86,21 @@ def deletions_of(job: Job) -> list[Job]:
 def perform(work: Work) -> None:
     task = work.task
     dry_run = bool(task.options.get("dry_run"))
+    products = Product.objects.filter(pk=task.product_id) if task.product_id else Product.objects.kept()
     if not dry_run:
-        update_totals(Product.objects.filter(pk=task.product_id) if task.product_id else Product.objects.kept())
+        update_totals(products)
     runs = _delete_runs(work, _delete_results(work, dry_run), dry_run)
     counts = {"results": task.done, "runs": runs}
     if dry_run:
         work.log(Message("Dry run. Results that would be deleted: %(results)s. Runs: %(runs)s.", **counts))
     else:
         work.log(Message("Results deleted: %(results)s. Runs deleted: %(runs)s.", **counts))
+    if task.options.get("ended_findings"):
+        for product in products.select_related("schedule"):
+            record_incidents(product, recount=True)
+        work.log(
+            Message("Findings that ended in that time: %(count)s.", count=_delete_all(work, _ended(task), dry_run))
+        )
     # An age is a rule for keeping history. A range alone picks out some crawls, and leaves the record of other work.
     if "older_than" in task.options:
         others = sum(_delete_all(work, rows, dry_run) for rows in (_old_tasks(task), _old_passes(task)))
@@ -132,12 +148,24 @@ def _delete_all(work: Work, rows: QuerySet[Any], dry_run: bool) -> int:
     return count
 
 
+def _ended(task: Task) -> QuerySet[Finding]:
+    """Ended findings, except those that an alert or an incident that goes on has yet to count."""
+    since, until = range_of(task)
+    ended = TABLES["findings"].select(task.product).filter(resolved_at__lt=until or task.created_at)
+    if since:
+        ended = ended.filter(resolved_at__gte=since)
+    is_recorded = Q(incident__ended_at__isnull=False) | Q(incident=None, severity=Finding.Severity.NOTICE)
+    return ended.filter(is_recorded).exclude(UNALERTED_ERRORS | UNALERTED_FIXES)
+
+
 def _old_tasks(task: Task) -> QuerySet[Task]:
     """Work other than runs, except what is still needed."""
     others = Task.objects.filter(run=None).exclude(state__in=LIVE)
     # A file that was imported by its path may later be kept as the source, which then takes over its pages.
     by_path = others.filter(options__file__startswith="/").values("product", "options__file")
     needed = Q(pk__in=_latest(others.values(*_SORT))) | Q(pk__in=_latest(by_path))
+    # A later task that only wrote an old file again holds no cursor.
+    needed |= Q(pk__in=_latest(others.filter(output__has_key="cursor").values(*_SORT)))
     needed |= Q(pk__in=Upload.objects.values("task"))  # a preview that can still be confirmed
     needed |= Q(Exists(Notice.objects.filter(task=OuterRef("pk"), alerted=False)))
     old = TABLES["tasks"].select(task.product, *range_of(task)) & others.exclude(needed)

@@ -10,9 +10,8 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from knugi.exports.tables import TABLES, Table
-from knugi.jobs.cursors import rows_to_send, starting_cursors
+from knugi.jobs.increments import changed_findings, has_one_file, plan_increment, rows_to_send, window_of
 from knugi.jobs.kinds.base import RESULT_URL, SINCE, UNTIL, Kind, Option, deliver, range_of
-from knugi.jobs.windows import changed_findings
 from knugi.messages import Message
 from knugi.models import Finding, Run, Task
 from knugi.models.jobs import Job
@@ -46,6 +45,11 @@ class Export(Kind):
                     ("cursor", _("What is new since the last success (cursor)")),
                     ("window", _("From the previous scheduled time to this one (window)")),
                 ],
+                help_text=_(
+                    "A cursor or a window sends each row once, so each task needs a file of its own. With {date} in "
+                    "the name, a day’s later files end in the task’s number. After a crawl, a window ends with that "
+                    "crawl."
+                ),
             ),
             "--incremental",
         ),
@@ -59,14 +63,14 @@ class Export(Kind):
         job.options.setdefault("table", "results")
 
     def caution(self, job: Job) -> Message | None:
-        if _overwrites_its_own(job):
+        if "incremental" in job.options and has_one_file(job):
             return Message("Each file replaces the one before. Put {task} in the destination's name to keep them all.")
         return None
 
     def prepare(self, job: Job, task: Task) -> None:
-        if task.options.get("incremental") == "cursor":
-            task.options |= starting_cursors(job, task)
-        elif task.options.get("incremental") == "window" and not task.by_hand:
+        if "incremental" in task.options:
+            plan_increment(job, task)
+        if "window" in task.options and not task.by_hand:
             task.not_before = task.scheduled_at  # a negative delay must not cut the span short
 
 
@@ -91,20 +95,9 @@ def _counted(work: Work, rows: Iterator[Sequence[Any]]) -> Iterator[Sequence[Any
         yield row
 
 
-def _overwrites_its_own(job: Job) -> bool:
-    """Whether one increment will take the name of another, whose rows it lacks."""
-    address, how = job.options["result_url"], job.options.get("incremental")
-    if not how or "{task}" in address:
-        return False
-    if "{date}" not in address:
-        return True
-    times = setter.next_times(timezone.now()) if how == "window" and (setter := job.clock_setter()) else []
-    return len({time.astimezone(job.zone).date() for time in times}) < len(times)
-
-
 def _window(work: Work, table: Table, selection: QuerySet[Any]) -> QuerySet[Any]:
     task = work.task
-    start, end = task.last_scheduled_at, task.scheduled_at or task.created_at
+    start, end = window_of(task)
     if end <= timezone.now() and Run.objects.live().exists():
         work.sleep((end + _RECORDING_LAG - timezone.now()).total_seconds())
     if start:

@@ -9,9 +9,8 @@ from django.core.exceptions import ValidationError
 from django.utils import timezone
 
 from knugi.jobs.editing import FIELDS, create_job, delete_job, list_jobs, update_job
-from knugi.jobs.history import job_history, outcome
+from knugi.jobs.history import job_history, job_record, outcome, task_record
 from knugi.jobs.kinds import all_options, kind_of
-from knugi.jobs.records import job_record, task_record
 from knugi.jobs.ticks import coarse_ticks, tick_gap
 from knugi.management.base import KnugiCommand, format_table
 from knugi.messages import Refusal

@@ -42,7 +42,7 @@ def test_a_run_that_met_a_down_host_is_never_called_a_success(boss, make_product
     for url in [*with_reason, admin_url("knugi_job_changelist")]:
         page = boss.get(url).text
         assert f">{words}</span>" in page and ">Succeeded</span>" not in page, url
-        assert url not in with_reason or "It answered with status 503." in page, url
+        assert url not in with_reason or "It shows “503: Maintenance”." in page, url
     assert "Nothing matches" in boss.get(admin_url("knugi_run_changelist", outcome="succeeded")).text
 
     call_command("sched", "history", "nightly", "--json")

@@ -167,7 +167,7 @@ def test_a_double_click_a_reload_and_the_back_button_in_a_browser(console, admin
     expect(page.get_by_text("0 of 1")).to_be_visible()
     assert Run.objects.count() == 1
     page.go_back()
-    page.get_by_role("button", name="Start the crawl").click()
+    page.get_by_role("button", name="Start another crawl").click()
     expect(page.get_by_text("0 of 1")).to_be_visible()
     assert Run.objects.count() == 2
 

@@ -211,5 +211,7 @@ def test_entries_outlive_their_user_and_their_product(boss, make_product, member
     assert "deleted-" not in boss.get("/admin/history/").text
     product.delete()
     assert actions(boss)[:3] == ["Deleted the product", "Deleted the user user1", "Removed the member user1"]
-    assert history(boss, "history/?q=user1") == [["user1", "Changed the schedule", "Run days of the month: 1 → 2"]]
+    found = history(boss, "history/?q=user1")
+    assert found[0][:2] == ["admin", "Deleted the user user1"]
+    assert ["user1", "Changed the schedule", "Run days of the month: 1 → 2"] in found
     assert len(history(boss, "history/?q=SHOP")) == HistoryEntry.objects.filter(product_name="shop").count() == 5

@@ -14,12 +14,15 @@ from knugi.admin.cause_page import cause_context
 from knugi.admin.filters import CodeFilter, FieldFilter, GroupFilter, TrayFilter
 from knugi.admin.inbox import as_shown, report
 from knugi.admin.searching import SearchByPage
+from knugi.admin.site_changes import by_day
 from knugi.audit.codes import CODES, field_words
 from knugi.audit.codes.words import FIELDS
 from knugi.console_links import admin_url
 from knugi.findings.accepting import accept, reopen
 from knugi.models import Change, Finding
 from knugi.models.fields import say
+
+_LEADING_SITE_CHANGES = 10
 
 
 @admin.register(Finding)
@@ -121,6 +124,12 @@ class ChangeAdmin(SearchByPage, RecordAdmin):
     @admin.display(description=_("after"))
     def new(self, change: Change) -> str:
         return cells.changed("ins", change.after, change.before)
+
+    def changelist_view(self, request: Any, extra_context: Any = None) -> Any:
+        """The latest site changes lead, until the list is searched, filtered or paged."""
+        leads = self.has_view_permission(request) and request.GET.keys() <= {"product_id"}
+        days = by_day(request, named_product(request), _LEADING_SITE_CHANGES) if leads else None
+        return super().changelist_view(request, {"days": days})
 
     def detail(self, request: Any, row: Change) -> Any:
         return redirect("admin:knugi_page_change", row.page_id)

@@ -63,7 +63,7 @@ _INBOX = Section(
     [
         Screen(_("Causes"), "inbox", "knugi.view_finding"),
         Screen(_("Findings"), "knugi_finding_changelist", "knugi.view_finding"),
-        Screen(_("Changes"), "knugi_change_changelist", "knugi.view_change"),
+        Screen(_("Changes"), "knugi_change_changelist", "knugi.view_change", ("site_changes", "site_change")),
     ],
 )
 _PAGES = Section(
@@ -202,7 +202,7 @@ def _url_name(request: Any) -> str:
 
 
 def _spans_products(url_name: str) -> bool:
-    return url_name == "inbox" or url_name.endswith("_changelist")
+    return url_name in ("inbox", "site_changes") or url_name.endswith("_changelist")
 
 
 def _section_of(request: Any, sections: list[Section]) -> Section | None:

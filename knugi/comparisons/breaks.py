@@ -80,7 +80,9 @@ class Breaks:
             "severity": self._severities.of(problem, widespread=widespread, on_key_page=cause.on_key_page),
             "accepted": not self._accepted.isdisjoint([(code, key), (code, "")]),
             "pages": len(cause.pages),
-            "headline": headline(code, key, self._reach(cause), regression=True).dump(),
+            "headline": headline(
+                code, key, self.reach(Counter(page.group for page in cause.pages)), regression=True
+            ).dump(),
             "examples": cause.examples,
         }
 
@@ -89,8 +91,7 @@ class Breaks:
             widespread_groups(Counter(page.group for page in pages), self.judged) for pages in cause.spreading.values()
         )
 
-    def _reach(self, cause: _Cause) -> Reach:
-        hits = Counter(page.group for page in cause.pages)
+    def reach(self, hits: Counter[int | None]) -> Reach:
         return reach_of(hits, self._count, self._sample.names, sampled=True) if hits else Reach(0, 0, 0)
 
     def _count(self, groups: Groups) -> tuple[int, int]:

@@ -12,6 +12,7 @@ from knugi.comparisons.judging import Pair, ProductionTexts, judge
 from knugi.comparisons.mirror import Mirror
 from knugi.comparisons.sampling import ComparisonSample, SampledPage
 from knugi.comparisons.side_by_side import SideBySide
+from knugi.comparisons.site_changes import SharedChanges
 from knugi.comparisons.site_checks import InboundLinks, Titles
 from knugi.comparisons.sitemaps import Sitemaps
 from knugi.comparisons.staging_only import StagingOnly
@@ -46,6 +47,7 @@ class Comparer:
         self._staging_only = StagingOnly(disallows_all=self._readability.disallows_all)
         self._breaks, self._side_by_side = Breaks(production.product, sample, mirror), SideBySide(mirror)
         self._titles, self._inbound = Titles(), InboundLinks(sample, mirror)
+        self._shared = SharedChanges()
         self._second_look = SecondLook(production.product, production.retries)
         self._targets = StagingTargets(mirror, production, staging, self._staging_only, self._second_look)
         self._sitemaps = Sitemaps(mirror, production, staging)
@@ -64,6 +66,7 @@ class Comparer:
             "not_compared": len(self._side_by_side.unread),
             "size": len(self._sample.pages),
             "causes": self._breaks.causes()[:_MOST_CAUSES],
+            "site_changes": self._shared.rows(self._breaks.judged, self._breaks.reach),
             "reminders": [each.dump() for each in self._staging_only.reminders()],
             "notes": [each.dump() for each in self._notes()],
             "pages": self._side_by_side.rows(),
@@ -117,6 +120,7 @@ class Comparer:
         self._compared.add(page.url)
         self._breaks.judged[page.group] += production.ok or bool(pair.breaks)
         self._side_by_side.add_page(page, production, live, pair)
+        self._shared.add(page, pair.after.changes, live)
         for problem in pair.breaks:
             if problem.code in _OF_THE_ANSWER and "url" in problem.values:
                 problem.values["url"] = staging.final_url

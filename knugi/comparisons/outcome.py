@@ -50,6 +50,9 @@ class ComparisonOutcome:
         self.reminders = [Message.load(each) for each in result.get("reminders", ())]
         self.notes = [Message.load(each) for each in result.get("notes", ())]
         self.causes = [_cause(**each) for each in result.get("causes", ())]
+        self.site_changes = [
+            each | {"headline": Message.load(each["headline"])} for each in result.get("site_changes", ())
+        ]
         self.pages = [_page(each) for each in result.get("pages", ())]
 
     @property
@@ -86,6 +89,7 @@ class ComparisonOutcome:
             "not_compared": self.not_compared,
             "size": self.size,
             "causes": _plain(self.causes),
+            "site_changes": _plain(self.site_changes),
             "reminders": _plain(self.reminders),
             "notes": _plain(self.notes),
             "pages": _plain(self.pages),
@@ -113,6 +117,9 @@ def summary(outcome: ComparisonOutcome) -> str:
         lines += [f"  - {escaped(say(reason))}" for reason in reasons[:_SUMMARY_EXAMPLES]]
     elif not outcome.causes:
         lines.append(_("Nothing would break."))
+    if outcome.site_changes:
+        lines += ["", f"### {_('Site changes')}", ""]
+        lines += [f"- {escaped(say(each['headline']))}" for each in outcome.site_changes]
     if remarks := [*outcome.reminders, *outcome.notes]:
         lines += ["", *(f"> - {escaped(say(each))}" for each in remarks)]
     link = absolute_admin_url("compare", product_id=task.product_id, task=task.pk)

@@ -12,6 +12,7 @@ from knugi.models.products import Product, WatchedField
 from knugi.models.queue import Host, QueuedPage, Worker
 from knugi.models.renderings import PageRendering, Screenshot
 from knugi.models.schedules import Schedule
+from knugi.models.site_changes import SiteChange, SiteChangeItem, SiteChangePage
 from knugi.models.spot_checks import RobotsVersion, SpotState
 from knugi.models.tasks import Run, Task, TaskLine
 from knugi.models.texts import PageText, RepeatedText
@@ -43,6 +44,9 @@ __all__ = [
     "Run",
     "Schedule",
     "Screenshot",
+    "SiteChange",
+    "SiteChangeItem",
+    "SiteChangePage",
     "SpotState",
     "SystemStatus",
     "Task",

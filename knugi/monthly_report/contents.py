@@ -12,6 +12,8 @@ from knugi.findings.causes import by_harm
 from knugi.findings.incidents.recording import record_incidents
 from knugi.messages import Refusal
 from knugi.models import DailyTotal, Finding, IncidentState, Product
+from knugi.models.site_changes import ReportedChanges
+from knugi.monthly_report.changes import changes_in
 from knugi.monthly_report.months import days_of, month_before
 from knugi.totals.days import daily_totals, finish_days
 from knugi.totals.today import ABOUT_MONITORING
@@ -50,6 +52,7 @@ class Contents:
     repairs: list[IncidentState]
     errors: Listing
     warnings: Listing
+    changes: ReportedChanges
 
     @property
     def is_over(self) -> bool:
@@ -93,6 +96,7 @@ def gather(product: Product, month: date, now: datetime) -> Contents:
         repairs=[each for each in news if each.incident.from_first_crawl and each.is_fixed],
         errors=errors,
         warnings=_open_causes(rows, Finding.Severity.WARNING),
+        changes=changes_in(product, month, now),
     )
 
 

@@ -1,6 +1,6 @@
 """A month's report as HTML."""
 
-from datetime import date
+from datetime import date, datetime
 from typing import Any, NamedTuple
 
 from django.conf import settings
@@ -15,6 +15,7 @@ from knugi.findings.incidents.wording import incident_row, reach_words
 from knugi.messages import Refusal
 from knugi.models import IncidentState, Product
 from knugi.models.fields import say
+from knugi.models.site_changes import ReportedChanges
 from knugi.monthly_report import client_words
 from knugi.monthly_report.charts import chart
 from knugi.monthly_report.contents import Contents, Listing, gather, worst
@@ -79,6 +80,7 @@ def _context(contents: Contents) -> dict[str, Any]:
         "repairs": _incidents(contents.repairs),
         "errors": _causes(contents.errors),
         "warnings": _causes(contents.warnings),
+        "changes": _changes(contents.changes),
         "rich_results": _rich_results(contents),
     }
 
@@ -103,6 +105,11 @@ def _causes(listing: Listing) -> dict[str, Any]:
         advice = say(client_words.advice(state.incident.code, state.incident.key))
         rows.append(_subject(state, count) | {"since": since, "advice": advice})
     return {"rows": rows, "more": listing.causes - len(rows)}
+
+
+def _changes(changes: ReportedChanges) -> dict[str, Any]:
+    rows = [{"seen": datetime.fromisoformat(seen), "lines": list(map(say, lines))} for seen, lines in changes.listed]
+    return {"rows": rows, "more": changes.count - len(rows)}
 
 
 def _rich_results(contents: Contents) -> list[dict[str, Any]] | None:

@@ -10,7 +10,7 @@ from knugi.db.locking import exclusive
 from knugi.findings.store import close
 from knugi.history import record, values_of
 from knugi.messages import Message, Refusal
-from knugi.models import Product, Task
+from knugi.models import HistoryEntry, Product, Task
 from knugi.models.pages import FORMER_SITE
 from knugi.models.sources import Source, Upload
 from knugi.models.tasks import TaskQuerySet
@@ -24,6 +24,7 @@ from knugi.tasks.ending import cancel
 from knugi.tasks.faults import contained
 
 PREVIEW_LIFE = timedelta(hours=6)
+_SOURCE_CHANGED, _PATTERNS_CHANGED = Message("Changed the URL source"), Message("Changed the patterns")
 
 
 def keep_source(
@@ -42,7 +43,7 @@ def keep_source(
         source.address, source.column, source.follow_links = address, column, follow_links
         source.encoding = encoding
         source.save()
-        record(product, Message("Changed the URL source"), before, values_of(source))
+        record(product, _SOURCE_CHANGED, before, values_of(source))
     return source
 
 
@@ -80,8 +81,14 @@ def set_patterns(product: Product, *, include: str | None = None, exclude: str |
                 read_patterns(text)
                 setattr(source, name, "\n".join(filter(None, map(str.strip, text.splitlines()))))
         source.save()
-        record(product, Message("Changed the patterns"), before, values_of(source))
+        record(product, _PATTERNS_CHANGED, before, values_of(source))
     return source
+
+
+def is_edited_since(product: Product, moment: datetime) -> bool:
+    """Whether its source or its patterns have been changed."""
+    edits = HistoryEntry.objects.about(product).filter(made_at__gt=moment).values_list("action", flat=True)
+    return any(action in (_SOURCE_CHANGED.dump(), _PATTERNS_CHANGED.dump()) for action in edits)
 
 
 def retire_missing(product: Product, *, at_most: int | None = None) -> int:

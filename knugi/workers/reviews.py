@@ -7,10 +7,13 @@ from knugi.crawl.host_findings import review_short_outages
 from knugi.db.locking import exclusive, fenced_by
 from knugi.findings.site_checks import check_site
 from knugi.links.reviewing import review_links, review_links_so_far
+from knugi.messages import Message
 from knugi.models import Run, Task
 from knugi.models.tasks import TaskQuerySet
+from knugi.site_changes.recording import record_site_changes
 from knugi.spot_checks.stages import move_on
 from knugi.tasks.ending import drained_runs, finish
+from knugi.tasks.faults import contained
 from knugi.tasks.heartbeat import MAX_CRASHES, Heartbeat
 from knugi.tasks.work import Work
 
@@ -63,6 +66,8 @@ def perform(work: Work) -> None:
         is_last = drained.exists()
         if not settle_gone_pages(run) and is_last:
             return
+        with contained(run.product, Message("Recording site changes")):
+            record_site_changes(run)
         if run.trigger == Task.Trigger.SPOT:
             move_on(run)
             return

@@ -21,6 +21,12 @@ def filled_shop(broken_shop, sites, tmp_path, monkeypatch):
     api.name_group(product, f"acorn {LONG}", "/items/*")
     api.set_severity(product, "h1_missing", "error")
 
+    posts = [f"/acorn/posts/{n}" for n in range(5)]
+    api.add_urls(product, map(site.url, posts))
+    for version in ("Acorn", LONG):
+        site.routes |= {path: html(f"{version} {path}", body=f"<h1>{version}</h1>") for path in posts}
+        api.crawl(product, map(site.url, posts))
+
     links = f'<a href="/{LONG}">Acorns on sale</a><a href="/news">News</a><img src="{cdn.url("/a.png")}" alt="">'
     site.routes |= {"/": html("Acorns", body=f'<h1>Acorns</h1><a href="/items/1">One</a>{links}'), "/news": html()}
     api.add_urls(product, [site.url("/")])

@@ -109,6 +109,7 @@ def test_a_viewer_sees_the_product_but_changes_nothing(product, member):
     assert {"/admin/", "/admin/inbox/", "/admin/knugi/page/", "/admin/knugi/result/"} <= seen
     of_rows = {address for name, address in addresses() if "?" in address and name != "name_group"}
     assert len(of_rows) == 4
+    assert {"/admin/site-changes/", f"/admin/site-changes/{product.site_changes.first().pk}/"} <= seen
     assert of_rows | {"/admin/links/export/", "/admin/page-groups/", "/admin/report/file/"} <= seen
     assert everything() == before
 

@@ -7,7 +7,7 @@ from django.contrib import admin
 from django.contrib.auth.models import Group, User
 from django.urls import URLResolver, reverse
 
-from knugi.models import Finding, PageGroup, Product, Task
+from knugi.models import Finding, PageGroup, Product, SiteChange, Task
 from knugi.models.redirects import RedirectMap
 
 
@@ -51,6 +51,8 @@ def _patterns(patterns):
 
 
 def _ids(name):
+    if name == "site_change":
+        return list(SiteChange.objects.values_list("pk", flat=True)) or [1]
     named = [model for model in tables() if name.startswith(f"{model._meta.app_label}_{model._meta.model_name}_")]
     rows = [model.objects.order_by("pk").first() for model in named or [Product]]
     tasks = Task.objects.values_list("pk", flat=True) if not named or named == [Task] else []

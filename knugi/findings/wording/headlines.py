@@ -12,7 +12,7 @@ def title(code: str, key: str, *, regression: bool) -> Message:
 
 
 def headline(code: str, key: str, reach: Reach, *, regression: bool) -> Message:
-    pages, size = _pages(reach), f"{reach.size:,}"
+    pages, size = pages_words(reach), f"{reach.size:,}"
     if regression and reach.hit > 1 and (befell := codes.CODES[code].headline):
         words = befell.filled(key=key, pages=pages)
     elif reach.seen > 1 or reach.others:
@@ -36,7 +36,7 @@ def with_window(headline: Message, window: Message) -> Message:
     return Message("%(headline)s, %(window)s", headline=headline, window=window)
 
 
-def _pages(reach: Reach) -> Message:
+def pages_words(reach: Reach) -> Message:
     counts = {"hit": f"{reach.hit:,}", "seen": f"{reach.seen:,}"}
     if reach.seen == reach.size:
         pages = Message("%(hit)s of %(seen)s pages", **counts)

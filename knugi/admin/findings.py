@@ -19,6 +19,7 @@ from knugi.audit.codes import CODES, field_words
 from knugi.audit.codes.words import FIELDS
 from knugi.console_links import admin_url
 from knugi.findings.accepting import accept, reopen
+from knugi.findings.wording.differences import value_text
 from knugi.models import Change, Finding
 from knugi.models.fields import say
 
@@ -119,11 +120,11 @@ class ChangeAdmin(SearchByPage, RecordAdmin):
 
     @admin.display(description=_("before"))
     def old(self, change: Change) -> str:
-        return cells.changed("del", change.before, change.after)
+        return cells.changed("del", value_text(change.before, change.field), value_text(change.after, change.field))
 
     @admin.display(description=_("after"))
     def new(self, change: Change) -> str:
-        return cells.changed("ins", change.after, change.before)
+        return cells.changed("ins", value_text(change.after, change.field), value_text(change.before, change.field))
 
     def changelist_view(self, request: Any, extra_context: Any = None) -> Any:
         """The latest site changes lead, until the list is searched, filtered or paged."""

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from django.utils.text import Truncator
 
 from knugi.audit.codes import field_words
+from knugi.findings.wording.differences import value_words
 from knugi.messages import Message
 from knugi.net.urls import readable
 from knugi.site_changes.items import ADDED, BACK, CHANGED, GAINED, GONE, LOST, MOVED, TEXT, UNLISTED, Item
@@ -63,7 +64,7 @@ def _weight(item: Item) -> int:
 
 def item_words(item: Item) -> Message:
     """What follows the pages in a sentence, such as "lost the form to /cart"."""
-    value, before, after = map(_short, (item.value, item.before, item.after))
+    value, before, after = (value_words(item.field, _short(each)) for each in item[2:])
     if item.field in (MOVED, "redirect") and after:
         return _REDIRECT_TO.filled(after=after)
     if item.field == "form" and " " not in item.value:  # it is sent to the page itself

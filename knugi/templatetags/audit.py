@@ -11,10 +11,12 @@ from knugi.audit.structured.tree import tree_rows
 from knugi.console_links import admin_url
 from knugi.extract import PageFacts
 from knugi.findings.causes import Cause
+from knugi.findings.wording.differences import value_text
 from knugi.models import Finding
 from knugi.models.fields import say
 
 register = template.Library()
+register.filter(value_text)
 
 
 @register.filter

@@ -8,14 +8,31 @@ from knugi.audit.codes import CODES, About, field_words
 from knugi.audit.codes.words import FIELDS
 from knugi.messages import Message
 from knugi.models import Change, Finding
+from knugi.models.fields import say
 
 _MOST = 3
+# The values that are Knugi's own terms, and not a page's.
+_VALUES = {
+    ("source", "listed"): Message("Listed in the source"),
+    ("source", "robots_blocked"): Message("Blocked by robots.txt"),
+    ("robots_txt", "allow"): Message("Crawling allowed"),
+    ("robots_txt", "disallow"): Message("Crawling disallowed"),
+}
 
 
 class BeforeAfter(NamedTuple):
     field: Message
     before: str
     after: str
+
+
+def value_words(field: str, value: str) -> Message | str:
+    return _VALUES.get((field, value), value)
+
+
+def value_text(value: str, field: str) -> str:
+    """In the active language."""
+    return say(words) if (words := _VALUES.get((field, value))) else value
 
 
 def differences(finding: Finding, changes: Iterable[Change]) -> list[BeforeAfter]:

@@ -173,7 +173,8 @@ class _Folding:
 
     def _deploy_of(self, together: list[Sighting]) -> SiteChange:
         """The site change that one run saw with these, or that can have happened at the same moment, or a new one."""
-        last_good_at, seen_at = max(each.last_good_at for each in together), min(each.seen_at for each in together)
+        seen_at = min(each.seen_at for each in together)
+        last_good_at = max((each.last_good_at for each in together if each.last_good_at < seen_at), default=seen_at)
         started_at, now = min(each.run_started_at for each in together), timezone.now()
         at_once = Q(run_started_at__gt=last_good_at, last_good_at__lt=started_at)
         near = Q(seen_at__range=(seen_at - _ONE_DEPLOY, seen_at + _ONE_DEPLOY))

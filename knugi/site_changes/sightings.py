@@ -54,7 +54,16 @@ def sightings_of_new(product: Product, pages: QuerySet[Page]) -> Iterator[Sighti
 
 
 def most_at_once(sightings: list[Sighting]) -> list[Sighting]:
-    """The most of these that can have happened at one moment: after each page's last look, and before its next."""
-    starts, ends = sorted(each.last_good_at for each in sightings), sorted(each.seen_at for each in sightings)
-    moment = max(ends, key=lambda end: bisect_left(starts, end) - bisect_left(ends, end))
-    return [each for each in sightings if each.last_good_at < moment <= each.seen_at]
+    """The most of these that can have happened at one moment, with the others that the same runs saw.
+
+    The moment is taken to lie before a run. Otherwise one edit that a run saw last would draw to itself the next day's
+    changes of all the pages that were crawled before it.
+    """
+
+    def end(each: Sighting) -> datetime:
+        return each.run_started_at if each.last_good_at < each.run_started_at else each.seen_at
+
+    starts, ends = sorted(each.last_good_at for each in sightings), sorted(map(end, sightings))
+    moment = max(ends, key=lambda at: bisect_left(starts, at) - bisect_left(ends, at))
+    runs = {each.run_started_at for each in sightings if each.last_good_at < moment <= end(each)}
+    return [each for each in sightings if each.run_started_at in runs]

@@ -71,6 +71,14 @@ def test_edits_on_different_days_do_not_add_up(store):
     assert store.said() == []
 
 
+def test_an_edit_of_the_day_before_does_not_date_a_deploy(store):
+    for paths in (GUIDES[-1:], ITEMS):
+        retitle(store, paths)
+        store.next_pass()
+    assert store.said() == [RETITLED]
+    assert timezone.now() - SiteChange.objects.get().seen_at < timedelta(hours=1)
+
+
 @pytest.mark.parametrize(("first", "second"), [(ITEMS, GUIDES), (GUIDES, ITEMS), (ITEMS, ITEMS)])
 def test_two_deploys_are_two_site_changes(store, first, second):
     for paths in (first, second):

@@ -13,17 +13,18 @@ from knugi.crawl.superseded import superseded
 from knugi.db.bulk import batched
 from knugi.exports.batches import id_batches
 from knugi.exports.moments import before
-from knugi.exports.tables import TABLES
+from knugi.exports.tables import TABLES, Table
 from knugi.findings.incidents.recording import record_incidents
 from knugi.jobs.kinds.base import SINCE, UNTIL, Kind, Option, range_of
 from knugi.messages import Message
-from knugi.models import Facts, Finding, Pass, Product, Result, Task
+from knugi.models import Facts, Finding, Pass, Product, Result, SiteChange, Task
 from knugi.models.fields import as_validation_error
 from knugi.models.findings import UNALERTED_ERRORS, UNALERTED_FIXES
 from knugi.models.jobs import Job
 from knugi.models.notices import LONGEST_BETWEEN_RUN_DAYS, Notice
 from knugi.models.sources import Upload
 from knugi.models.tasks import LIVE
+from knugi.monthly_report.changes import keep_reported
 from knugi.tasks.work import Work
 from knugi.totals.days import update_totals
 
@@ -89,6 +90,7 @@ def perform(work: Work) -> None:
     products = Product.objects.filter(pk=task.product_id) if task.product_id else Product.objects.kept()
     if not dry_run:
         update_totals(products)
+    _delete_site_changes(work, dry_run)
     runs = _delete_runs(work, _delete_results(work, dry_run), dry_run)
     counts = {"results": task.done, "runs": runs}
     if dry_run:
@@ -106,6 +108,14 @@ def perform(work: Work) -> None:
         others = sum(_delete_all(work, rows, dry_run) for rows in (_old_tasks(task), _old_passes(task)))
         if others:
             work.log(Message("Other tasks and passes of that age: %(count)s.", count=others))
+
+
+def _delete_site_changes(work: Work, dry_run: bool) -> None:
+    old = Table(SiteChange, "seen_at", ()).select(work.task.product, *range_of(work.task))
+    if not dry_run:
+        keep_reported(old)
+    if count := _delete_all(work, old, dry_run):
+        work.log(Message("Site changes of that time: %(count)s.", count=count))
 
 
 def _delete_results(work: Work, dry_run: bool) -> Counter[int]:

@@ -15,7 +15,9 @@ from knugi.exports.tables import TABLES
 from knugi.models import Task
 from knugi.models.alerts import Channel
 from knugi.models.api_access import ApiToken
+from knugi.models.incidents import IncidentCursor
 from knugi.models.jobs import Job
+from knugi.models.totals import DailyTotal
 from tests.admin.walking import addresses, tables, with_product
 from tests.support.web_api import reader, share
 
@@ -79,7 +81,9 @@ def walk_share_links(user):
 
 
 def everything():
-    rows = {model: list(model.objects.order_by("pk").values()) for model in tables()}
+    """Except for the counts that opening a monthly report brings up to date."""
+    stored = [model for model in tables() if model not in (DailyTotal, IncidentCursor)]
+    rows = {model: list(model.objects.order_by("pk").values()) for model in stored}
     return rows | {"members": list(User.objects.order_by("pk").values_list("products", "groups"))}
 
 

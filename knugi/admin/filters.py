@@ -9,9 +9,10 @@ from django.db.models.functions import Concat, StrIndex
 from django.utils.translation import gettext_lazy as _
 
 from knugi.admin.base import named_product
-from knugi.audit.changes import HREFLANG, WATCH
+from knugi.audit.changes import HREFLANG, NAMED, WATCH
 from knugi.audit.codes import CODES, title
 from knugi.audit.codes.words import FIELDS, VERDICTS, field_words
+from knugi.extract.facts import HEADER, LINK_TAG, META
 from knugi.findings.causes import TRAYS, in_tray
 from knugi.models import Page
 from knugi.models.fields import say
@@ -78,15 +79,21 @@ class FieldFilter(FixedFilter):
             ("items", _("Structured data")),
             (HREFLANG, "hreflang"),
             (WATCH, _("Watched fields")),
+            (META, _("Meta tags")),
+            (LINK_TAG, _("Link tags")),
+            (HEADER, _("Headers")),
         ]
         return [(name, say(field_words(name))) for name in (*FIELDS, *watches)] + families
 
     def narrow(self, rows: Any, value: str) -> Any:
-        if value in (HREFLANG, WATCH):
+        prefixes = (HREFLANG, WATCH, *NAMED)
+        if value in prefixes:
             return rows.filter(field__startswith=value)
         if value not in ("price", "items"):
             return rows.filter(field=value)
-        items = rows.exclude(field__in=FIELDS).exclude(field__startswith=HREFLANG).exclude(field__startswith=WATCH)
+        items = rows.exclude(field__in=FIELDS)
+        for prefix in prefixes:
+            items = items.exclude(field__startswith=prefix)
         return items.filter(field__iendswith="price") if value == "price" else items
 
 

@@ -13,7 +13,7 @@ from knugi.audit.codes import CODES, About, codes_about
 from knugi.audit.content_review import PAGE_CODES
 from knugi.audit.memory import ANSWER_FIELDS, Memory
 from knugi.audit.records import Observation, Past, Problem, Review
-from knugi.extract.facts import PageFacts, read_anew
+from knugi.extract.facts import PARTS, PageFacts, read_anew
 
 _WRONG_PAGE = codes_about(About.WRONG_PAGE)
 _OF_A_READING = {*PageFacts.__annotations__, "text", "links"} - {"version"}
@@ -97,7 +97,7 @@ class Baseline:
         self._settle_rendering(result)
         result.always_so |= {(code, key) for code, key, _ in result.problems if CODES[code].reads in self._unknown}
         result.is_new_view = self._is_new_view or "links" in self._unknown
-        if self._unknown & _OF_A_READING - {"tags", "links"}:
+        if self._unknown & _OF_A_READING - {"tags", "links", *PARTS}:
             result.superseded |= result.judged & (PAGE_CODES | _WRONG_PAGE)
         if self._is_new_device and self._has_answered:
             result.always_so |= {problem[:2] for problem in result.problems if problem.code != "became_blocked"}

@@ -2,16 +2,20 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from knugi.audit.memory import ANSWER_FIELDS, Memory
 from knugi.audit.records import MAX_KEY, Difference
-from knugi.audit.spelling import same_url, text_meaning, url_meaning
+from knugi.audit.spelling import same_url, site_of, text_meaning, url_meaning
 from knugi.audit.structured.changes import item_changes
 from knugi.extract import PageFacts
+from knugi.extract.facts import HEADER, LINK_TAG, META
 
 WATCH = "watch:"
 HREFLANG = "hreflang:"
+FORM, LOADS = "form", "loads"
+# How the fields of the head's other tags and of headers begin.
+NAMED = (META, LINK_TAG, HEADER)
 MAX_HREFLANG_CHANGES = 50
 _ORIGIN = re.compile(r"(https?://[^\s/?#,|)]+)")
 
@@ -47,6 +51,37 @@ def fact_changes(before: PageFacts, after: PageFacts, url: str) -> Iterator[Diff
         value = earlier.get((watch["selector"], watch["attribute"]), watch["value"])
         if text_meaning(value) != text_meaning(watch["value"]):
             yield Difference((WATCH + watch["name"])[:MAX_KEY], value, watch["value"])
+
+
+def part_changes(before: PageFacts, after: PageFacts, url: str) -> Iterator[Difference]:
+    """Each form and each host that comes or goes is one change, and so is a form that takes another's place."""
+    if before == after:
+        return
+    old, new = before.get("named", {}), after.get("named", {})
+    for name in sorted(old.keys() | new.keys()):
+        yield from _differ(name, [old.get(name, "")], [new.get(name, "")], lambda text: url_meaning(text_meaning(text)))
+    forms = (Counter(forms_of(facts.get("forms", ()), url)) for facts in (before, after))
+    hosts = (Counter(_loads_of(facts.get("loads", ()), url)) for facts in (before, after))
+    for field, (had, has) in ((FORM, forms), (LOADS, hosts)):
+        lost, gained = list(had - has), list(has - had)
+        if field == FORM and len(lost) == len(gained) == 1:
+            yield Difference(field, lost[0], gained[0])
+        else:
+            yield from (Difference(field, value, "") for value in lost)
+            yield from (Difference(field, "", value) for value in gained)
+
+
+def forms_of(forms: Iterable[str], url: str) -> list[str]:
+    """With only the path of an address on the page's own site."""
+    own = re.compile(rf"https?://(?:www\.)?{re.escape(site_of(url))}(?=/)")
+    return [own.sub("", form) for form in forms]
+
+
+def _loads_of(hosts: Iterable[str], url: str) -> list[str]:
+    loads = (each.partition(" ") for each in hosts)
+    return sorted(
+        {f"{kind} {origin.partition('://')[2]}" for kind, _, origin in loads if site_of(origin) != site_of(url)}
+    )
 
 
 def with_one_host_change(changes: list[Difference]) -> list[Difference]:

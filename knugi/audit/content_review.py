@@ -2,16 +2,18 @@
 
 from knugi.audit import thresholds
 from knugi.audit.answer import canonical_elsewhere
-from knugi.audit.changes import fact_changes, with_one_host_change
+from knugi.audit.changes import fact_changes, part_changes, with_one_host_change
 from knugi.audit.codes import CODES, About, codes_about, codes_where
 from knugi.audit.content import content_problems
 from knugi.audit.dates import unavailable_since
 from knugi.audit.memory import Aspects, Memory
-from knugi.audit.records import Observation, Past, Problem, Review
+from knugi.audit.parts import in_their_site, review_addresses, stock_of
+from knugi.audit.records import Observation, Past, Problem, Review, Site
 from knugi.audit.regressions import OFFERS, TEXTS, Compared, aspects_of, compare
 from knugi.audit.structured.checks import StructuredData
 from knugi.audit.structured.rich_rules import RULES, STAND_INS
 from knugi.extract import PageFacts
+from knugi.extract.facts import IN_STOCK
 
 _ALWAYS_SEEN = codes_about(About.CONTENT, About.INDEXING, About.LOSS)
 ITEM_CODES, OFFER_CODES = codes_about(About.ITEM), codes_about(About.OFFER)
@@ -20,7 +22,7 @@ _HEAD_LOSSES = codes_where(lambda code: code.head_tag)
 _RATINGS = {"Review", "AggregateRating"}
 
 
-def review_content(seen: Observation, facts: PageFacts, past: Past, result: Review) -> None:
+def review_content(seen: Observation, facts: PageFacts, past: Past, site: Site, result: Review) -> None:
     last = past.facts
     result.baseline = True
     result.judged |= _ALWAYS_SEEN
@@ -34,11 +36,15 @@ def review_content(seen: Observation, facts: PageFacts, past: Past, result: Revi
     )
     _review_indexing(seen, facts, last, result)
     offers_seen = _review_structured_data(facts, data, result)
+    result.memory.in_stock = stock_of(facts, data.availability) == IN_STOCK
     if last:
-        result.changes += with_one_host_change(list(fact_changes(last, facts, seen.final_url)))
-        before = aspects_of(last, old_data, past.text.script if past.text else "")
-        after = aspects_of(facts, data, seen.text.script if seen.text else "")
-        lost = _review_aspects(before, after, seen.final_url, past, result, offers_seen=offers_seen)
+        url = seen.final_url
+        result.changes += with_one_host_change([*fact_changes(last, facts, url), *part_changes(last, facts, url)])
+        before = aspects_of(last, old_data, past.text.script if past.text else "", url)
+        after = aspects_of(facts, data, seen.text.script if seen.text else "", url)
+        lost = _review_aspects(before, after, url, past, result, offers_seen=offers_seen)
+        lost = [*in_their_site(lost, facts, url, site), *review_addresses(seen, facts, past, site, result)]
+        lost += _head_lost(lost, result)
         if is_new:
             earlier = {problem[:2] for problem in (*content_problems(last), *old_data.problems)}
             result.always_so |= earlier - {problem[:2] for problem in lost}
@@ -127,12 +133,16 @@ def _review_aspects(
         problems += found.problems
     if offers_seen:
         result.judged |= OFFER_CODES
+    return problems
+
+
+def _head_lost(problems: list[Problem], result: Review) -> list[Problem]:
     parts = [tag for problem in problems if (tag := CODES[problem.code].head_tag)]
     if len(parts) >= thresholds.HEAD_LOSSES:
-        problems.append(Problem("head_lost", "", {"tags": ", ".join(parts)}))
-    elif parts:
+        return [Problem("head_lost", "", {"tags": ", ".join(parts)})]
+    if parts:
         result.superseded |= {"head_lost"}
-    return problems
+    return []
 
 
 def _under_an_accept(name: str, since_sound: Compared, since_last: Compared, past: Past, result: Review) -> Compared:

@@ -50,6 +50,9 @@ class Memory:
     was: Aspects = field(default_factory=dict)
     # Of a listing that has lost its excerpts: the amount of text with which it has them again.
     full_text: int = 0
+    in_stock: bool = False
+    # The private and staging hosts to which it has come to lead.
+    leaked: list[str] = field(default_factory=list)
     # How its baseline was seen: `view` as in `Observation`, "other" when that was on another device, or "outdated"
     # when a release that drew less of pages rendered it.
     device: str = "desktop"
@@ -80,6 +83,7 @@ class Memory:
             was={},
             seconds=None,
             full_text=0,
+            leaked=[],
             set_aside=None,
         )
 

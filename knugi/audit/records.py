@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from knugi.audit.memory import Memory
 from knugi.audit.own_text import Repeated
-from knugi.audit.targets import TargetAnswer
+from knugi.audit.targets import TargetAnswer, is_local
 from knugi.extract import PageFacts
 from knugi.extract.link_list import LinkList
 from knugi.extract.reading import BodyText
@@ -82,6 +82,7 @@ class Past:
     read_at: datetime | None = None
     lasting: frozenset[tuple[str, str]] = frozenset()  # the code and the key of each finding that it has
     accepted: frozenset[str] = frozenset()  # the codes of those that are accepted
+    links: bytes | None = None  # `LinkList.targets` of its last reading
 
 
 class Neighbour(NamedTuple):
@@ -95,12 +96,17 @@ class Site(NamedTuple):
     """What is known of a page's site.
 
     `neighbours` gives other pages that have a title, or one of some fingerprints. `latest` gives the texts that were
-    read last in other groups, whose pages are no variants of this one.
+    read last in other groups, whose pages are no variants of this one. `forms_nearby` gives the forms that
+    other pages of its group, or else of the site, have or had. `is_private` tells an address that is not for visitors.
     """
 
     repeated: Repeated = Repeated()
     neighbours: Callable[[str, list[int]], Iterable[Neighbour]] = lambda title, fingerprints: ()
     latest: Callable[[], Iterable[BodyText]] = tuple
+    has_group: bool = False
+    forms_nearby: Callable[[], Sequence[Sequence[str]]] = tuple
+    is_front_page: Callable[[], bool] = bool
+    is_private: Callable[[str], bool] = is_local
 
 
 @dataclass

@@ -7,13 +7,15 @@ and compared with instead, so that the regression lasts until it is fixed.
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from knugi.audit import thresholds
+from knugi.audit import parts, thresholds
+from knugi.audit.changes import forms_of
 from knugi.audit.memory import Aspects
 from knugi.audit.placeholders import new_placeholder
 from knugi.audit.records import Problem
 from knugi.audit.spelling import site_of
 from knugi.audit.structured.checks import StructuredData
 from knugi.extract import PageFacts
+from knugi.extract.facts import META
 
 TEXTS = ("title", "description", "h1")
 OFFERS = ("prices", "merchant_listing")
@@ -41,7 +43,8 @@ _ALIKE_TAGS = (
 _DEAD_TAGS = {"UA"}
 
 
-def aspects_of(facts: PageFacts, data: StructuredData, script: str) -> Aspects:
+def aspects_of(facts: PageFacts, data: StructuredData, script: str, url: str) -> Aspects:
+    named = facts.get("named", {})
     return {
         "title": facts["title"],
         "description": facts["description"],
@@ -54,6 +57,12 @@ def aspects_of(facts: PageFacts, data: StructuredData, script: str) -> Aspects:
         "prices": data.prices,
         "merchant_listing": data.merchant_listing,
         "tags": facts.get("tags", []),
+        "viewport": named.get(f"{META}viewport", ""),
+        "share_tags": parts.share_tags(facts),
+        "ownership": named.get(f"{META}google-site-verification", ""),
+        "forms": {"forms": forms_of(facts.get("forms", ()), url), "services": facts.get("form_services", [])},
+        "stock": parts.stock_of(facts, data.availability),
+        "code": facts.get("code", {}),
     }
 
 
@@ -161,4 +170,10 @@ _CHECKS: dict[str, Callable[[Any, Any, str], Iterator[Problem]]] = {
     "tags": _tags,
     "script": _script,
     "merchant_listing": _merchant_listing,
+    "viewport": parts.lost_viewport,
+    "share_tags": parts.lost_share_tags,
+    "ownership": parts.lost_ownership,
+    "forms": parts.lost_forms,
+    "stock": parts.sold_out,
+    "code": parts.new_code,
 }

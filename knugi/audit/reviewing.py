@@ -113,7 +113,7 @@ def _review_arrival(seen: Observation, facts: PageFacts, past: Past, site: Site,
         result.problems.append(wrong)
     result.judged |= _WRONG_PAGE | codes_about(About.SPEED)
     result.problems += _slowness(seen, result.memory)
-    review_content(seen, facts, past, result)
+    review_content(seen, facts, past, site, result)
     _review_excerpts(lost, seen, past, result)
     if is_afresh and result.memory.set_aside:  # all that the accepted answer lacks was accepted with it
         result.always_so |= {(code, key) for code, key, _ in result.problems if code in PAGE_CODES}

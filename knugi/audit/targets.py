@@ -15,6 +15,7 @@ IS_PAGE, LOCAL = "page", "address_blocked"
 
 # Firewalls turn crawlers away with these, and so do sites that want a password.
 _WALLS = (401, 403, 503)
+_PRIVATE_DOMAINS = ("local", "localdomain", "internal", "test")
 _NO_SUCH_PLACE = ("dns", "refused", "certificate", "redirect_loop", "bad_redirect", LOCAL)
 # An old script may begin with a comment, and an SVG image with its own tags.
 _PAGE = re.compile(rb"(?:\xef\xbb\xbf)?\s*+<(?:!doctype html|html|head|body|meta|title|br|div|h1|p)\b", re.I)
@@ -87,3 +88,9 @@ def is_local(url: str, allow_networks: Sequence[Network] = ()) -> bool:
         return not is_allowed(ip_address(host.strip("[]")), allow_networks)
     except ValueError:
         return host.rpartition(".")[2] == "localhost"
+
+
+def is_private(url: str, home: str, allow_networks: Sequence[Network] = ()) -> bool:
+    """Also by the names that developers give their machines, unless the site at `home` has such a name itself."""
+    ending, own_ending = (host_of(each).rpartition(".")[2] for each in (url, home))
+    return is_local(url, allow_networks) or (ending in _PRIVATE_DOMAINS and ending != own_ending)

@@ -59,6 +59,8 @@ GROUP_PAGES = 3
 # Or on this share of the site, and at least this many pages.
 SITE_SHARE = 0.25
 SITE_PAGES = 5
+# What befalls single pages every day, such as selling out, is widespread only on this share of those that it can.
+NEARLY_ALL = 0.8
 # Before a group has been crawled to its end, its share counts among at least this many pages.
 SAMPLE_PAGES = 20
 # A spot check that finds a regression looks at this many pages of its group. The share then counts among those.

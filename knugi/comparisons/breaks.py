@@ -11,8 +11,8 @@ from knugi.audit.codes.code import NOTICE
 from knugi.comparisons.mirror import Mirror
 from knugi.comparisons.sampling import ComparisonSample, SampledPage
 from knugi.findings.causes import by_harm
-from knugi.findings.severity import Severities
-from knugi.findings.spread import break_of, spreads, widespread_groups
+from knugi.findings.severity import Severities, may_be_raised
+from knugi.findings.spread import break_of, is_nearly_all, spreads, widespread_groups
 from knugi.findings.wording.headlines import headline
 from knugi.findings.wording.reach import Groups, Reach, reach_of
 from knugi.models import AcceptedCode, Product
@@ -28,6 +28,7 @@ class _Cause:
     # The pages for which it can be widespread, by what they must share to be one break.
     spreading: defaultdict[Hashable, set[SampledPage]] = field(default_factory=lambda: defaultdict(set))
     on_key_page: bool = False
+    is_grave: bool = False
 
 
 class Breaks:
@@ -43,7 +44,8 @@ class Breaks:
 
     def add(self, page: SampledPage, problem: Problem) -> None:
         cause = self._add(page.url, problem, [page])
-        cause.on_key_page |= page.is_key and not CODES[problem.code].is_harmless(problem.values)
+        cause.on_key_page |= page.is_key and may_be_raised(problem)
+        cause.is_grave |= CODES[problem.code].is_grave(problem.values)
         if spreads(problem):
             cause.spreading[break_of(problem)].add(page)
 
@@ -62,7 +64,7 @@ class Breaks:
 
     def doubtful_groups(self) -> set[int | None]:
         """Those with a break that more of their pages could show to be widespread."""
-        causes = [cause for cause in self._causes.values() if not self._is_widespread(cause)]
+        causes = [cause for (code, _), cause in self._causes.items() if not self._is_widespread(code, cause)]
         return {page.group for cause in causes for pages in cause.spreading.values() for page in pages}
 
     def causes(self) -> list[dict[str, Any]]:
@@ -73,7 +75,7 @@ class Breaks:
         )
 
     def _row(self, code: str, key: str, cause: _Cause) -> dict[str, Any]:
-        problem, widespread = Problem(code, key, {}), self._is_widespread(cause)
+        problem, widespread = Problem(code, key, {}), cause.is_grave or self._is_widespread(code, cause)
         return {
             "code": code,
             "key": key,
@@ -86,10 +88,13 @@ class Breaks:
             "examples": cause.examples,
         }
 
-    def _is_widespread(self, cause: _Cause) -> bool:
-        return any(
-            widespread_groups(Counter(page.group for page in pages), self.judged) for pages in cause.spreading.values()
-        )
+    def _is_widespread(self, code: str, cause: _Cause) -> bool:
+        hits = [Counter(page.group for page in pages) for pages in cause.spreading.values()]
+        if CODES[code].spreads_among:  # the groups that it has hit stand for the pages that it can
+            return any(
+                is_nearly_all(hit, self.judged, {each: self._sample.sizes[each] for each in hit}) for hit in hits
+            )
+        return any(widespread_groups(hit, self.judged) for hit in hits)
 
     def reach(self, hits: Counter[int | None]) -> Reach:
         return reach_of(hits, self._count, self._sample.names, sampled=True) if hits else Reach(0, 0, 0)

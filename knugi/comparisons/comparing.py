@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from knugi.audit import Observation, Problem, Site
 from knugi.audit.codes import About, codes_about
 from knugi.audit.own_text import Repeated
+from knugi.audit.spelling import site_of
 from knugi.comparisons.breaks import Breaks
 from knugi.comparisons.fetching import SiteFetcher
 from knugi.comparisons.judging import Pair, ProductionTexts, judge
@@ -22,6 +23,7 @@ from knugi.db.bulk import batched
 from knugi.findings.confirm import SecondLook
 from knugi.messages import Message
 from knugi.models import RepeatedText
+from knugi.models.comparisons import Staging
 from knugi.tasks.work import Work
 
 _MOST_CAUSES = 100
@@ -51,6 +53,7 @@ class Comparer:
         self._second_look = SecondLook(production.product, production.retries)
         self._targets = StagingTargets(mirror, production, staging, self._staging_only, self._second_look)
         self._sitemaps = Sitemaps(mirror, production, staging)
+        self._settings = Staging.of(production.product)
         self._texts: ProductionTexts | None = None
         self._compared: set[str] = set()
         self._answering: set[str] = set()
@@ -84,7 +87,12 @@ class Comparer:
                 self._texts = ProductionTexts((each[:2] for each in seen), known, f"{self._mirror.production}/")
             for page, production, staging in seen:
                 self._work.progress()
-                self._judge(page, production, staging, self._texts.site_for(page.url))
+                self._judge(page, production, staging, self._texts.site_for(page, self._is_private))
+
+    def _is_private(self, url: str) -> bool:
+        """Staging's links to itself will be production's."""
+        is_own = site_of(url) == site_of(self._mirror.staging)
+        return not is_own and self._settings.is_private(self._mirror.production, url)
 
     def _observe(self, page: SampledPage) -> tuple[Observation, Observation]:
         production, staging = self._production.observe(page.url), self._observe_staging(page)

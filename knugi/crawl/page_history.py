@@ -8,12 +8,14 @@ from typing import Any
 from django.db.models import Exists, OuterRef, Q
 
 from knugi.audit import Memory, Past, Site
+from knugi.audit.changes import forms_of
 from knugi.audit.own_text import Repeated
 from knugi.audit.records import Neighbour
-from knugi.audit.thresholds import LATEST_PAGES
+from knugi.audit.thresholds import LATEST_PAGES, SAMPLE_PAGES
 from knugi.extract.reading import BodyText
 from knugi.links.storing import stored_links
 from knugi.models import Facts, Finding, Page, PageGroup, PageText, RepeatedText
+from knugi.models.comparisons import Staging
 
 _MOST_NEIGHBOURS = 10
 
@@ -39,6 +41,7 @@ class PageHistory:
         products = RepeatedText.objects.filter(pk__in={page.product_id for page in self.pages.values()})
         self._repeated = {each.pk: each.as_sets() for each in products}
         self._latest_by_group: dict[int, dict[int | None, list[BodyText]]] = {}
+        self._staging: dict[int, Staging] = {}
 
     def past(self, page: Page) -> Past:
         text, findings = self.texts.get(page.pk), self._findings[page.pk]
@@ -50,11 +53,25 @@ class PageHistory:
             page.good_at,
             lasting=frozenset((code, key) for code, key, _ in findings),
             accepted=frozenset(code for code, _, state in findings if state == Finding.State.ACCEPTED),
+            links=bytes(self.links[page.pk].targets) if page.pk in self.links else None,
         )
 
     def site(self, page: Page) -> Site:
         repeated = self._repeated.get(page.product_id, Repeated())
-        return Site(repeated, partial(self._neighbours, page), partial(self._latest, page))
+        return Site(
+            repeated,
+            partial(self._neighbours, page),
+            partial(self._latest, page),
+            has_group=page.group_id is not None,
+            forms_nearby=partial(_forms_nearby, page),
+            is_front_page=lambda: page.is_front_page,
+            is_private=partial(self._is_private, page),
+        )
+
+    def _is_private(self, page: Page, url: str) -> bool:
+        if page.product_id not in self._staging:
+            self._staging[page.product_id] = Staging.objects.filter(product=page.product_id).first() or Staging()
+        return self._staging[page.product_id].is_private(page.url, url)
 
     def _latest(self, page: Page) -> list[BodyText]:
         if page.product_id not in self._latest_by_group:
@@ -83,3 +100,12 @@ class PageHistory:
             texts = texts.exclude(rewritten_at__gt=page.good_at)
         for text in texts.select_related("page__product")[:_MOST_NEIGHBOURS]:
             yield Neighbour(text.page.url, text.page.title, text.outline(), text.page.is_front_page)
+
+
+def _forms_nearby(page: Page) -> list[list[str]]:
+    """With those that the pages have just lost, as they may have in the same deploy."""
+    others = Page.objects.current().filter(product=page.product_id).exclude(pk=page.pk).exclude(facts=None)
+    if page.group_id:
+        others = others.filter(group=page.group_id)
+    rows = others.values_list("url", "facts__data__forms", "memory__was__forms__forms")[:SAMPLE_PAGES]
+    return [had or forms_of(forms or (), url) for url, forms, had in rows]

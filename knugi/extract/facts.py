@@ -4,13 +4,16 @@ from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple, NotRequired, TypedDict
 
 # Raise this whenever the same answer would give another reading, and name in `READ_SINCE` what is read anew.
-VERSION = 4
+VERSION = 5
 
 # Of items within items.
 MAX_DEPTH = 16
 
 # Stands before a type that was written with no vocabulary, which search engines therefore ignore.
 NO_VOCABULARY = "none:"
+# How the names of tags and headers begin.
+META, LINK_TAG, HEADER = "meta:", "link:", "header:"
+IN_STOCK, SOLD_OUT = "in", "out"
 
 Headers = Sequence[tuple[str, str]]
 
@@ -55,6 +58,11 @@ class IgnoredBlock(TypedDict):
     key: str  # the repeated one, else ""
 
 
+class LeakedCode(TypedDict):
+    sample: str
+    in_prose: bool  # it stands in a longer passage, which may be about it
+
+
 class PageFacts(TypedDict):
     version: int
     html: bool
@@ -76,7 +84,6 @@ class PageFacts(TypedDict):
     refresh: str  # where a meta refresh or a Refresh header sends the visitor
     hreflang: dict[str, list[str]]
     hreflang_misplaced: NotRequired[str]  # the address of the first one outside the head
-    open_graph: dict[str, str]
     items: list[Item]
     schema_types: list[str]
     jsonld_invalid: bool
@@ -86,6 +93,12 @@ class PageFacts(TypedDict):
     preloads_modules: NotRequired[bool]
     shadow_trees: NotRequired[bool]  # it has some, which were read as part of it
     tags: NotRequired[list[str]]  # the ids of analytics snippets
+    named: NotRequired[dict[str, str]]  # the head's other tags and the binding headers, as "meta:og:image"
+    forms: NotRequired[list[str]]  # "POST https://shop.example/cart/*"
+    form_services: NotRequired[list[str]]  # the origins of frames, scripts and links that may stand in for a form
+    loads: NotRequired[list[str]]  # "script https://cdn.example"
+    stock: NotRequired[str]  # `IN_STOCK` or `SOLD_OUT`, by its buttons and labels
+    code: NotRequired[dict[str, LeakedCode]]  # by the code of its finding
     watched: list[Watched]
     cut: list[str]  # which of "h1s", "canonicals", "hreflang", "items" and "watched" reached their bound
 
@@ -101,6 +114,7 @@ class ReadSince(NamedTuple):
 _ITEMS = ("items", "schema_types", "jsonld_invalid", "jsonld_errors", "jsonld_ignored")
 _BODY = (*_ITEMS, "h1", "h1s", "headings", "titles", "descriptions", "canonical_misplaced", "cut", "text", "links")
 
+PARTS = ("named", "forms", "form_services", "loads", "stock", "code")
 READ_SINCE = (
     ReadSince(3, ("tags", "hreflang_misplaced", "jsonld_ignored", "too_long", "needs_cookie", "barred_target")),
     ReadSince(3, _ITEMS, lambda before, after: after.get("jsonld_ignored")),
@@ -117,6 +131,7 @@ READ_SINCE = (
         (*_ITEMS, "base", "canonical", "canonicals", "canonical_invalid", "hreflang", "refresh", "links"),
         lambda before, after: before["base"].startswith(("javascript:", "data:")),
     ),
+    ReadSince(5, PARTS),
 )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from turbohtml import Element
 
+from knugi.extract import parts
 from knugi.extract.analytics import analytics_tags
 from knugi.extract.body_text import read_text
 from knugi.extract.dom import Dom, visible_text
@@ -12,6 +13,8 @@ from knugi.extract.drafts import Budget
 from knugi.extract.facts import VERSION, Headers, PageFacts, Watch
 from knugi.extract.headers import GOOGLEBOT_BYTES, decode, is_html, values_of
 from knugi.extract.jsonld import MAX_ERRORS, JsonLd
+from knugi.extract.leaked_code import leaked_code
+from knugi.extract.link_list import LINK, pack
 from knugi.extract.links import Links, declared_base, refresh_target
 from knugi.extract.microdata import Microdata
 from knugi.extract.page_links import read_links
@@ -24,7 +27,6 @@ from knugi.extract.vocabulary import short_name
 MAX_REPEATS = 10  # titles, descriptions and h1s
 MAX_HEADINGS = 30
 MAX_HEADING_TEXT = 200
-MAX_OPEN_GRAPH = 20
 MAX_SCHEMA_TYPES = 100
 
 _SCRIPT_TAG = re.compile(r"<(/?)script\b", re.I)
@@ -57,8 +59,14 @@ def read_page(
         facts["tags"] = analytics_tags(dom)
     links.read_headers(headers, url)
     links.write(facts)
-    link_list = read_links(dom, base, encoding, facts)
+    targets = read_links(dom, base, encoding, facts)
+    facts["named"] = parts.read_named(dom, headers, base)
+    if dom:
+        facts["forms"] = parts.read_forms(dom, url, base)
+        parts.read_hosts(dom, targets, url, base, facts)
     outline, wording = read_text(dom, facts) if dom else (None, {})
+    if dom and (left := dom.document.select_one("body")):
+        _read_what_is_shown(left, [label for kind, _, label, _ in targets if kind == LINK], text, facts)
     facts["robots"] = robots_rules(robots_metas, values_of(headers, "x-robots-tag"))
     facts["noindex"] = "noindex" in facts["robots"]
     facts["refresh"] = refresh_target(refreshes, url, base)
@@ -66,7 +74,16 @@ def read_page(
         from knugi.extract.watches import read_watched
 
         read_watched(text, watched, facts)
-    return Reading(facts, outline, wording, link_list)
+    return Reading(facts, outline, wording, pack(targets))
+
+
+def _read_what_is_shown(body: Element, labels: list[str], html: str, facts: PageFacts) -> None:
+    """Reading the text has left the body without its scripts and its links, whose texts are the `labels`."""
+    text = "\n".join([body.text, *labels]).encode(errors="replace")
+    if stock := parts.read_stock(body, text, has_form=any(form.startswith("POST") for form in facts["forms"])):
+        facts["stock"] = stock
+    if code := leaked_code(body, text, labels, html):
+        facts["code"] = code
 
 
 def _first_part(headers: Headers, body: bytes, url: str) -> str:
@@ -95,10 +112,6 @@ def _read_head(dom: Dom, facts: PageFacts) -> None:
     facts["title"] = next(iter(facts["titles"]), "")
     facts["descriptions"] = [tidy(text) for text in _contents(dom, "meta[name~=description i]")[:MAX_REPEATS]]
     facts["description"] = next(iter(facts["descriptions"]), "")
-    for meta in dom.select('meta[property^="og:" i]'):
-        if len(facts["open_graph"]) < MAX_OPEN_GRAPH:
-            name = tidy((meta.attr("property") or "").lower(), MAX_NAME)
-            facts["open_graph"].setdefault(name, tidy(meta.attr("content") or ""))
 
 
 def _read_headings(dom: Dom, facts: PageFacts) -> None:
@@ -146,6 +159,6 @@ def _no_facts() -> PageFacts:
     return PageFacts(
         version=VERSION, html=False, base="", lang="", title="", titles=[], description="", descriptions=[],
         h1="", h1s=[], headings=[], canonical="", canonicals=[], canonical_misplaced="", canonical_invalid="",
-        noindex=False, robots=[], refresh="", hreflang={}, open_graph={}, items=[], schema_types=[],
+        noindex=False, robots=[], refresh="", hreflang={}, items=[], schema_types=[],
         jsonld_invalid=False, jsonld_errors=[], watched=[], cut=[],
     )  # fmt: skip

@@ -9,7 +9,7 @@ from turbohtml import Element
 
 from knugi.extract.dom import Dom
 from knugi.extract.facts import PageFacts
-from knugi.extract.link_list import CANONICAL, HREFLANG, IMAGE, LINK, SCRIPT, STYLESHEET, LinkList, pack
+from knugi.extract.link_list import CANONICAL, HREFLANG, IMAGE, LINK, SCRIPT, STYLESHEET
 from knugi.extract.text import MAX_URL, tidy, web_address
 from knugi.messages import Refusal
 from knugi.net.urls import normalise, origin_of
@@ -38,7 +38,7 @@ _PLAIN = re.compile(f"(?P<path>{_PATH})|(?P<url>https?:{_HOST}{_PATH})|(?P<host>
 _FROM_THE_ROOT = ("/", "http://", "https://")
 
 
-def read_links(dom: Dom | None, base: str, encoding: str, facts: PageFacts) -> LinkList:
+def read_links(dom: Dom | None, base: str, encoding: str, facts: PageFacts) -> list[tuple[str, str, str, bool]]:
     """What pages share comes first, so that their blocks are alike. `dom` is None for an answer that is not HTML."""
     found: dict[str, Iterable[_Found]] = {}
     if dom:
@@ -70,7 +70,7 @@ def read_links(dom: Dom | None, base: str, encoding: str, facts: PageFacts) -> L
             if (url := omitted[plain.lastgroup] + plain[0] if origin and (plain := _PLAIN.match(to)) else address(to))
         }
         links += islice(distinct, MAX_LINKS)
-    return pack(links)
+    return links
 
 
 @lru_cache(maxsize=4096)

@@ -29,14 +29,16 @@ class Severities:
 
     def of(self, problem: Problem, *, widespread: bool = False, on_key_page: bool = False) -> str:
         """`on_key_page` says that it is a regression there."""
-        is_raised = widespread or (on_key_page and _may_be_raised(problem))
+        is_raised = (
+            widespread or CODES[problem.code].is_grave(problem.values) or (on_key_page and may_be_raised(problem))
+        )
         return self.chosen.get(problem.code) or (ERROR.value if is_raised else CODES[problem.code].severity)
 
 
 def assign_severity(findings: Sequence[Finding]) -> None:
     """Set each one's severity, without saving it."""
     severities = {product: Severities(product) for product in {finding.product_id for finding in findings}}
-    regressions = (each for each in findings if each.last_good_at and _may_be_raised(each.problem))
+    regressions = (each for each in findings if each.last_good_at and may_be_raised(each.problem))
     key_pages = _key_pages(each.page_id for each in regressions if each.page_id)
     for finding in findings:
         on_key_page = bool(finding.last_good_at) and finding.page_id in key_pages
@@ -60,9 +62,10 @@ def reassess(findings: QuerySet[Finding]) -> None:
                 update_rows(batch, ["severity", "alerting"])
 
 
-def _may_be_raised(problem: Problem) -> bool:
+def may_be_raised(problem: Problem) -> bool:
+    """Whether it is an error as a regression on a key page."""
     code = CODES[problem.code]
-    return code.severity == WARNING and not code.is_harmless(problem.values)
+    return code.severity == WARNING and not (code.is_harmless(problem.values) or code.is_doubtful(problem.values))
 
 
 def _key_pages(page_ids: Iterable[int]) -> set[int]:

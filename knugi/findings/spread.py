@@ -26,6 +26,7 @@ _CLOSED_TO_SEARCH = codes_where(lambda code: code.closes_to_search)
 
 
 class _Hit(NamedTuple):
+    code: str
     finding: int
     page: int
     group: Group
@@ -55,6 +56,13 @@ def widespread_groups(
         if count >= max(thresholds.GROUP_PAGES, seen.get(group, 0) * thresholds.GROUP_SHARE)
         or (count >= thresholds.SAMPLE_PAGES * thresholds.GROUP_SHARE and _fills_the_latest(latest(group)))
     }
+
+
+def is_nearly_all(hit: Mapping[Group, int], seen: Mapping[Group, int], sizes: Mapping[Group, int]) -> bool:
+    """Whether it has hit nearly all pages that were seen of groups which, by their `sizes`, are much of the site."""
+    full = [group for group, count in hit.items() if count >= seen.get(group, 0) * thresholds.NEARLY_ALL]
+    is_much = sum(sizes.get(group, 0) for group in full) >= sum(sizes.values()) * thresholds.GROUP_SHARE
+    return is_much and sum(hit[group] for group in full) >= thresholds.GROUP_PAGES
 
 
 def _fills_the_latest(pages: Iterable[float]) -> bool:
@@ -92,7 +100,12 @@ def raise_widespread(product: Product) -> None:
         return
     seen = dict(answering(product).values_list("group").annotate(Count("pk")))
     for hits in breaks:
-        if widespread_groups(Counter(hit.group for hit in hits), seen, latest=partial(_latest, product, hits)):
+        if CODES[hits[0].code].spreads_among:
+            is_widespread = _has_hit_nearly_all(product, hits, answering(product))
+        else:
+            latest = partial(_latest, product, hits)
+            is_widespread = bool(widespread_groups(Counter(hit.group for hit in hits), seen, latest=latest))
+        if is_widespread:
             raise_to_errors(product, (hit.finding for hit in hits if not hit.widespread))
 
 
@@ -105,8 +118,23 @@ def raise_sampled(run: Run) -> None:
     seen: Counter[Group] = Counter(sample.values_list("group", flat=True))
     site = answering(run.product).count()
     for hits in breaks:
-        if widespread_groups(Counter(hit.group for hit in hits), seen, site=site):
+        if CODES[hits[0].code].spreads_among:
+            is_widespread = _has_hit_nearly_all(run.product, hits, sample)
+        else:
+            is_widespread = bool(widespread_groups(Counter(hit.group for hit in hits), seen, site=site))
+        if is_widespread:
             raise_to_errors(run.product, (hit.finding for hit in hits if not hit.widespread))
+
+
+def _has_hit_nearly_all(product: Product, hits: list[_Hit], seen: QuerySet[Page]) -> bool:
+    """Among the pages that it has hit and those that it still could, such as the products that are in stock."""
+    hit = Counter(hit.group for hit in hits)
+
+    def with_the_spared(pages: QuerySet[Page]) -> Counter[Group]:
+        spared = pages.filter(**{f"memory__{CODES[hits[0].code].spreads_among}": True})
+        return hit + Counter(dict(spared.values_list("group").annotate(Count("pk"))))
+
+    return is_nearly_all(hit, with_the_spared(seen), with_the_spared(answering(product)))
 
 
 def _open_findings(product: Product) -> QuerySet[Finding]:
@@ -125,7 +153,7 @@ def _unraised_breaks(findings: QuerySet[Finding]) -> list[list[_Hit]]:
     columns = ("code", "key", "values", "pk", "page", "page__group", "opened_at", "widespread")
     for code, key, values, *hit in findings.values_list(*columns).iterator():
         if not CODES[code].is_harmless(values):
-            breaks[break_of(Problem(code, key, values))].append(_Hit(*hit))
+            breaks[break_of(Problem(code, key, values))].append(_Hit(code, *hit))
     large = (hits for hits in breaks.values() if len(hits) >= thresholds.GROUP_PAGES)
     return [hits for hits in large if not all(hit.widespread for hit in hits)]
 

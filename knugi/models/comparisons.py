@@ -2,10 +2,12 @@
 
 from copy import copy
 
+from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
+from knugi.audit.targets import is_private
 from knugi.messages import Message
 from knugi.models.fields import Validated, as_validation_error
 from knugi.models.products import Product, one_line
@@ -47,6 +49,11 @@ class Staging(Validated):
 
     def lists(self, address: str) -> bool:
         return any(matches_origin(pattern, address) for pattern in self.hosts)
+
+    def is_private(self, home: str, url: str) -> bool:
+        """Whether visitors of the page at `home` must not be led there: to staging by any scheme, or a local host."""
+        is_listed = any(self.lists(f"{scheme}:{url.partition(':')[2]}") for scheme in ("http", "https"))
+        return is_listed or is_private(url, home, settings.KNUGI_ALLOW_NETWORKS)
 
     def why_unlisted(self, address: str) -> Message | None:
         if self.lists(address):

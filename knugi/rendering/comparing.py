@@ -53,6 +53,8 @@ def _keep_what_was_sent(sent: PageFacts, rendered: PageFacts) -> None:
     if sent["noindex"]:
         rendered["noindex"], rendered["robots"] = True, sorted({*rendered["robots"], "noindex"})
     rendered["tags"] = sorted({*sent.get("tags", []), *rendered.get("tags", [])})
+    # Advertisements bring other hosts at every visit.
+    rendered["loads"] = sent.get("loads", [])
     if "too_long" in sent:
         rendered["too_long"] = True
         # The browser was given the first part only, while fields are watched in the whole page.

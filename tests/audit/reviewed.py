@@ -40,18 +40,20 @@ class Page:
     def __init__(self, site=None):
         self.memory, self.facts, self.text, self.read_at = Memory(), None, None, None
         self.lasting, self.accepted = frozenset(), frozenset()
+        self.links = None
         self.site = site or Site()
         self.now = datetime(2030, 6, 15, tzinfo=UTC)
 
     def sees(self, outcome, **seen):
         observation = Observation(URL, outcome, checked_at=self.now, **seen)
-        past = Past(self.memory, self.facts, self.text, "", self.read_at, self.lasting, self.accepted)
+        past = Past(self.memory, self.facts, self.text, "", self.read_at, self.lasting, self.accepted, self.links)
         result = review(observation, past, self.site)
         self.memory = Memory.load(json.loads(json.dumps(result.memory.dump())))
         ended = result.judged | result.superseded | result.outgrown
         self.lasting = frozenset(cause for cause in self.lasting if cause[0] not in ended) | causes(result)
         self.accepted &= {code for code, _ in self.lasting} - result.outgrown
         if result.baseline:
+            self.links = observation.links and observation.links.targets
             self.facts, self.text, self.read_at = json.loads(json.dumps(observation.facts)), observation.text, self.now
         assert all(str(sentence(*problem)) for problem in result.problems)
         return result

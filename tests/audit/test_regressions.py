@@ -139,7 +139,7 @@ def test_one_service_in_place_of_another_is_a_change(before, after, lost):
     page.serves(edited(TAG, before))
     result = page.serves(edited(TAG, after))
     assert causes(result) == ({("tag_lost", "")} if lost else set())
-    assert [change.field for change in result.changes] == ([] if lost is None else ["tags"])
+    assert [change.field for change in result.changes if change.field != "loads"] == ([] if lost is None else ["tags"])
 
 
 def test_a_zero_price_that_vanishes_is_not_fixed(page):

@@ -46,7 +46,7 @@ def test_the_other_facts_of_the_head_are_read():
         "<link rel=alternate hreflang=en-US href=/en><h1><img alt=Logo></h1><h2>Sizes</h2>",
         ("Link", '</ja>; rel="alternate"; hreflang="ja"'),
     )
-    assert (facts["lang"], facts["description"], facts["open_graph"]) == ("ja", "D", {"og:title": "T"})
+    assert (facts["lang"], facts["description"], facts["named"]) == ("ja", "D", {"meta:og:title": "T"})
     assert facts["hreflang"] == {"en-us": ["https://shop.test/en"], "ja": ["https://shop.test/ja"]}
     assert (facts["h1"], facts["h1s"], facts["headings"]) == ("", ["Logo"], ["h1", "h2 Sizes"])
 

@@ -8,6 +8,7 @@ from knugi.audit.codes.code import About, Code, Confirmed, Harm
 from knugi.audit.codes.fetching import FETCHING, PASSWORD_ADVICE
 from knugi.audit.codes.indexing import INDEXING
 from knugi.audit.codes.links import LINKS
+from knugi.audit.codes.parts import PARTS
 from knugi.audit.codes.redirects import REDIRECTS
 from knugi.audit.codes.regressions import REGRESSIONS
 from knugi.audit.codes.rendering import FAILURES, RENDERING, with_diagnosis
@@ -37,7 +38,7 @@ __all__ = [
 ]
 
 CODES: dict[str, Code] = FETCHING | WRONG_PAGE | REGRESSIONS | INDEXING | TEXTS | STRUCTURED | SOURCES
-CODES |= RENDERING | REDIRECTS | LINKS
+CODES |= RENDERING | REDIRECTS | LINKS | PARTS
 
 
 def codes_where(test: Callable[[Code], object]) -> frozenset[str]:

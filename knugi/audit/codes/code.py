@@ -67,6 +67,12 @@ class Code:
     # A regression is an error when it is widespread. Its findings are one break if they share the value `spreads_by`.
     spreads: bool = False
     spreads_by: str = ""
+    # Only nearly all of the pages that it can befall are widespread. This field of their `Memory` marks those.
+    spreads_among: str = ""
+    # Tells by its values a regression that is an error even on one page.
+    is_grave: Callable[[Mapping[str, Any]], bool] = lambda values: False
+    # Tells by its values a finding that one page cannot show to be a mistake, so that only its reach makes it an error.
+    is_doubtful: Callable[[Mapping[str, Any]], bool] = lambda values: False
     # Tells by its values a finding that is no error, however wide and even on a key page.
     is_harmless: Callable[[Mapping[str, Any]], bool] = lambda values: False
     # On nearly all pages of a first crawl it is a launch mistake.

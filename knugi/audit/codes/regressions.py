@@ -16,7 +16,7 @@ REGRESSIONS = {
         ),
         accepted_as=("url",),
         harm=Harm.PAGE,
-        hides=("canonical_moved", "canonical_elsewhere", "canonical_lost"),
+        hides=("canonical_moved", "canonical_elsewhere", "canonical_lost", "private_address"),
         headline=Message("%(pages)s now have a canonical on another host"),
         compares=FIELDS["canonical"],
     ),
@@ -117,6 +117,7 @@ REGRESSIONS = {
         Message("“%(placeholder)s” stands where a value should: “%(after)s”"),
         Message("The template did not get its value. Check the variable’s name and the data behind it."),
         accepted_as=("placeholder",),
+        hides=("template_shown",),
         headline=Message("%(pages)s now show a placeholder"),
     ),
     "script_changed": Code(

@@ -2,7 +2,8 @@
 
 import re
 
-from knugi.audit.changes import HREFLANG, WATCH
+from knugi.audit.changes import FORM, HREFLANG, LOADS, WATCH
+from knugi.extract.facts import HEADER, LINK_TAG, META
 from knugi.messages import Message
 
 # Advice that several codes give to a reader who has no console.
@@ -86,6 +87,8 @@ FIELDS = {
     "refresh": Message("Refresh target"),
     "host": Message("Host name in its addresses"),
     "tags": Message("Analytics tags"),
+    FORM: Message("Form"),
+    LOADS: Message("Outside host that it loads from"),
     "source": Message("Listing in the source"),
 }
 _WORDS = {
@@ -124,6 +127,12 @@ def field_words(field: str) -> Message:
         return Message("Watched field “%(name)s”", name=field.removeprefix(WATCH))
     if field.startswith(HREFLANG):
         return Message("hreflang “%(code)s”", code=field.removeprefix(HREFLANG))
+    if field.startswith(META):
+        return Message("Meta tag “%(name)s”", name=field.removeprefix(META))
+    if field.startswith(LINK_TAG):
+        return Message("Link tag “%(name)s”", name=field.removeprefix(LINK_TAG))
+    if field.startswith(HEADER):
+        return Message("Header “%(name)s”", name=field.removeprefix(HEADER))
     return FIELDS.get(field) or Message("Structured data %(path)s", path=field)
 
 

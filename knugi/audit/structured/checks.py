@@ -7,7 +7,14 @@ from knugi.audit.dates import has_passed
 from knugi.audit.records import Problem
 from knugi.audit.structured.faults import Fault
 from knugi.audit.structured.graph import Graph, Node
-from knugi.audit.structured.offers import is_merchant_listing, listing_faults, offer_faults, product_prices, sales_of
+from knugi.audit.structured.offers import (
+    availability_of,
+    is_merchant_listing,
+    listing_faults,
+    offer_faults,
+    product_prices,
+    sales_of,
+)
 from knugi.audit.structured.reviews import review_faults
 from knugi.audit.structured.rich_results import RichResults
 from knugi.audit.structured.vocabulary import vocabulary_faults
@@ -29,6 +36,7 @@ class StructuredData:
         self.mentioned_types: set[str] = set()
         self.merchant_listing = False  # whether a product of the page's own meets the rules for one
         self.prices: dict[str, float] = {}  # those of the page's own products, by `product_prices`' names
+        self.availability = ""  # `IN_STOCK` or `SOLD_OUT`, if its products say so
         if self.whole and self.graph.nodes:
             self._check(now)
 
@@ -46,6 +54,7 @@ class StructuredData:
         self.rich_types, self.mentioned_types = rich.types, rich.mentioned
         sales = sales_of(rich.subjects)
         self.merchant_listing, self.prices = any(map(is_merchant_listing, sales)), product_prices(sales)
+        self.availability = availability_of(sales)
         self.faults = [*rich.faults, *vocabulary_faults(self.graph), *review_faults(rich.subjects)]
         reported = {(fault.node, fault.name) for fault in rich.faults}
         for sale in sales:

@@ -9,6 +9,7 @@ from knugi.audit.records import Problem
 from knugi.audit.structured.faults import Fault
 from knugi.audit.structured.formats import is_currency, number
 from knugi.audit.structured.graph import Node
+from knugi.extract.facts import IN_STOCK, SOLD_OUT
 from knugi.extract.vocabulary import compact
 
 # The members of schema.org's ItemAvailability.
@@ -16,6 +17,7 @@ _AVAILABILITIES = frozenset((
     "backorder", "discontinued", "instock", "instoreonly", "limitedavailability", "madetoorder", "onlineonly",
     "outofstock", "preorder", "presale", "reserved", "soldout",
 ))  # fmt: skip
+_UNAVAILABLE = {"discontinued", "outofstock", "soldout"}
 # A price with one of these is a former price or a members' price, and not what a visitor pays.
 _OTHER_PRICES = ("priceType", "validForMemberTier")
 
@@ -84,6 +86,21 @@ def _name(node: Node) -> str:
     return node.text("sku") or node.text("name")
 
 
+def availability_of(sales: Iterable[Sale]) -> str:
+    """A page is sold out when all its products' offers are."""
+    offers = (sale.offer for sale in sales if "Product" in sale.subject.kinds)
+    said = {_term(_text(value)) for offer in offers for value in offer.values("availability")} & _AVAILABILITIES
+    return IN_STOCK if said - _UNAVAILABLE else SOLD_OUT if said else ""
+
+
+def _text(value: str | Node) -> str:
+    return value if isinstance(value, str) else value.id or value.label
+
+
+def _term(text: str) -> str:
+    return compact(text.removeprefix("schema:")).lower()
+
+
 def is_merchant_listing(sale: Sale) -> bool:
     amount, currency = sale.price()
     return sale.is_direct and sale.has("name") and sale.has("image") and bool(amount) and is_currency(currency)
@@ -107,8 +124,7 @@ def offer_faults(sale: Sale) -> Iterator[Fault]:
         if (currency := holder.text("priceCurrency")) and not is_currency(currency):
             yield _invalid(sale, holder, "priceCurrency", currency, "currency")
     for value in sale.offer.values("availability"):
-        text = value if isinstance(value, str) else value.id or value.label
-        if compact(text.removeprefix("schema:")).lower() not in _AVAILABILITIES:
+        if _term(text := _text(value)) not in _AVAILABILITIES:
             yield _invalid(sale, sale.offer, "availability", text, "availability")
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from knugi.audit.changes import HREFLANG, WATCH
+from knugi.audit.changes import HREFLANG, NAMED, WATCH
 from knugi.audit.codes import CODES, About, field_words
 from knugi.audit.codes.words import FIELDS
 from knugi.messages import Message
@@ -55,7 +55,7 @@ def _carried_field(finding: Finding) -> Message | None:
 def _bears_on(finding: Finding, field: str) -> bool:
     code = CODES[finding.code]
     if code.about not in (About.STRUCTURED_DATA, About.ITEM, About.OFFER):
-        return field.partition(":")[0] in code.fields
-    if field in FIELDS or field.startswith((WATCH, HREFLANG)):
+        return field in code.fields or field.partition(":")[0] in code.fields
+    if field in FIELDS or field.startswith((WATCH, HREFLANG, *NAMED)):
         return False
     return field.startswith(finding.key) or finding.key.startswith(field)

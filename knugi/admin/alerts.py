@@ -12,9 +12,9 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from knugi.admin.base import chosen_product, parse_id, render_page
-from knugi.admin.channel_forms import ChannelForm, RenameForm
+from knugi.admin.channel_forms import ChannelForm, EditChannelForm
 from knugi.admin.screens import screen
-from knugi.alerts.channels import remove_channel, rename_channel, send_test
+from knugi.alerts.channels import remove_channel, send_test
 from knugi.alerts.undelivered import may_send_again, send_again
 from knugi.alerts.wording import summary
 from knugi.console_links import admin_url
@@ -43,9 +43,9 @@ def alerts(request: Any) -> HttpResponse:
     if product is None:
         return render_page(request, "knugi/alerts/page.html", _("Alerts"))
     if request.method != "POST":
-        may_rename = "channel" in request.GET and request.user.has_perm(_PERMISSIONS["rename"])
-        renaming = RenameForm(_chosen_channel(request, product)) if may_rename else None
-        return _page(request, product, renaming=renaming)
+        may_edit = "channel" in request.GET and request.user.has_perm(_PERMISSIONS["rename"])
+        editing = EditChannelForm(_chosen_channel(request, product)) if may_edit else None
+        return _page(request, product, editing=editing)
     action = request.POST.get("action")
     if action not in _PERMISSIONS:
         raise BadRequest("Unknown action")
@@ -87,11 +87,11 @@ def _act(request: Any, product: Product, action: str) -> HttpResponse | None:
                 messages.info(request, note % {"service": channel.service.label})
         case "rename":
             with exclusive():
-                renaming = RenameForm(_chosen_channel(request, product), request.POST)
-                if not renaming.is_valid():
-                    return _page(request, product, renaming=renaming)
-                rename_channel(renaming.channel, renaming.cleaned_data["name"])
-            messages.success(request, gettext("The channel is renamed."))
+                editing = EditChannelForm(_chosen_channel(request, product), request.POST)
+                if not editing.is_valid():
+                    return _page(request, product, editing=editing)
+                editing.save()
+            messages.success(request, gettext("The channel is saved."))
         case "test":
             try:
                 send_test(_chosen_channel(request, product))
@@ -126,7 +126,7 @@ def _page(
     product: Product,
     *,
     form: ChannelForm | None = None,
-    renaming: RenameForm | None = None,
+    editing: EditChannelForm | None = None,
     token: str = "",
 ) -> HttpResponse:
     deliveries = Delivery.objects.visible_to(request.user).filter(Q(product=product) | Q(product=None))
@@ -139,7 +139,7 @@ def _page(
         product=product,
         channels=_channels(request, product).annotate(trouble=Subquery(failed.order_by("-id").values("error")[:1])),
         form=form or ChannelForm(request.user),
-        renaming=renaming,
+        editing=editing,
         deliveries=[
             (each, summary(each), each.can_be_sent_again and may_send_again(request.user, each.channel))
             for each in recent

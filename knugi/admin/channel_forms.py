@@ -1,4 +1,4 @@
-"""Adding and renaming an alert channel."""
+"""Adding and editing an alert channel."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ from django.utils.translation import get_language
 from django.utils.translation import gettext_lazy as _
 
 from knugi.admin.edit_forms import EditForm
-from knugi.alerts.channels import add_channel
+from knugi.alerts.channels import add_channel, rename_channel, set_digest
 from knugi.models import Product
 from knugi.models.alerts import Channel
 from knugi.models.fields import as_validation_error
@@ -17,6 +17,18 @@ from knugi.models.fields import as_validation_error
 
 def _name_field() -> forms.Field:
     return forms.CharField(label=_("Name"), help_text=_("Such as “SEO team”. Optional."), max_length=60, required=False)
+
+
+def _digest_field(*first: tuple[str, Any]) -> forms.Field:
+    """Its value is None when nothing is chosen."""
+    return forms.TypedChoiceField(
+        label=_("Weekly digest"),
+        help_text=_("One message on Monday with the week’s changes, if there were any."),
+        choices=[*first, ("on", _("On")), ("off", _("Off"))],
+        coerce=lambda choice: choice == "on",
+        empty_value=None,
+        required=False,
+    )
 
 
 class ChannelForm(forms.Form):
@@ -37,6 +49,7 @@ class ChannelForm(forms.Form):
         required=False,
     )
     language = forms.ChoiceField(label=_("Language"), choices=settings.LANGUAGES, initial=get_language)
+    digest = _digest_field(("", _("On, except for a JSON webhook")))
     everywhere = forms.BooleanField(
         label=_("For all products"),
         help_text=_("It then also hears of failed tasks that belong to no product."),
@@ -60,9 +73,18 @@ class ChannelForm(forms.Form):
         return None
 
 
-class RenameForm(EditForm, forms.Form):
+class EditChannelForm(EditForm, forms.Form):
     name = _name_field()
+    digest = _digest_field()
 
     def __init__(self, channel: Channel, data: Any = None) -> None:
-        super().__init__(data, initial={"name": channel.name}, auto_id="rename_%s")
+        stored = {"name": channel.name, "digest": "on" if channel.digest else "off"}
+        super().__init__(data, initial=stored, auto_id="edit_%s")
         self.channel = channel
+
+    def save(self) -> None:
+        name, digest = self.cleaned_data["name"], self.cleaned_data["digest"]
+        if name != self.channel.name:
+            rename_channel(self.channel, name)
+        if digest not in (None, self.channel.digest):
+            set_digest(self.channel, digest)

@@ -1,4 +1,4 @@
-"""Adding, renaming, testing and removing channels. Without a product, a channel is installation-wide."""
+"""Adding, changing, testing and removing channels. Without a product, a channel is installation-wide."""
 
 from django.conf import settings
 
@@ -21,8 +21,12 @@ def add_channel(
     *,
     name: str = "",
     token: str = "",
+    digest: bool | None = None,
 ) -> Channel:
-    """It hears of what happens from now on. A bad value raises ValidationError."""
+    """It hears of what happens from now on. A bad value raises ValidationError.
+
+    Unless `digest` says otherwise, mail and chats get the weekly digest, and a JSON webhook does not.
+    """
     service = service_at(target)
     if service and (kind, service) != (Channel.Kind.WEBHOOK, Channel.Kind.TEAMS):  # which gets the JSON and a card
         kind = service
@@ -33,22 +37,30 @@ def add_channel(
         if not Channel.objects.listening_to(owner).exists():
             unheard = Product.objects.filter(channels=None)
             pass_over_errors(unheard.filter(pk=owner.pk) if owner else unheard)
-        channel = Channel.objects.create(
-            product=owner, kind=kind, target=target, language=language, name=name, token=token
-        )
+        channel = Channel(product=owner, kind=kind, target=target, language=language, name=name, token=token)
+        channel.digest = channel.is_read_by_people if digest is None else digest
+        channel.save()
         action = Message("Added the alert channel #%(id)s", id=channel.pk)
         record(channel, action, after=_recorded_values(channel), permission="knugi.view_channel")
     return channel
 
 
 def rename_channel(channel: Channel, name: str) -> None:
+    _change(channel, "name", name, Message("Renamed the alert channel #%(id)s", id=channel.pk))
+
+
+def set_digest(channel: Channel, digest: bool) -> None:
+    _change(channel, "digest", digest, Message("Changed the alert channel #%(id)s", id=channel.pk))
+
+
+def _change(channel: Channel, field: str, value: object, action: Message) -> None:
     with exclusive():
         stored = find_channel(channel.pk)
-        before, stored.name = _recorded_values(stored), name
-        stored.save(update_fields=["name"])
-        action = Message("Renamed the alert channel #%(id)s", id=stored.pk)
+        before = _recorded_values(stored)
+        setattr(stored, field, value)
+        stored.save(update_fields=[field])
         record(stored, action, before, _recorded_values(stored), permission="knugi.view_channel")
-    channel.name = stored.name
+    setattr(channel, field, getattr(stored, field))
 
 
 def remove_channel(channel: Channel) -> None:
@@ -61,7 +73,8 @@ def remove_channel(channel: Channel) -> None:
 
 def _recorded_values(channel: Channel) -> Values:
     """No part of a URL is among them: even the host name of some webhooks is enough to post to them."""
-    return values_of(channel, ["name", "kind", "language", *(["target"] if channel.kind == Channel.Kind.EMAIL else [])])
+    addresses = ["target"] if channel.kind == Channel.Kind.EMAIL else []
+    return values_of(channel, ["name", "kind", "language", "digest", *addresses])
 
 
 def find_channel(channel_id: int) -> Channel:

@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 from django.utils.translation import gettext as _
 
 from knugi.alerts.content import EXAMPLES, one_line
-from knugi.alerts.wording import Alert, as_text, evidence, named_products, other_causes
+from knugi.alerts.wording import Alert, as_text, evidence, in_brief, named_products, other_causes
 
 SLACK_CHARACTERS = 40_000
 TEAMS_BYTES = 24_000  # of about 28 KB, with what Teams adds itself
@@ -46,7 +46,7 @@ def _blocks(alert: Alert) -> Iterator[_Block]:
         for cause in section["causes"]:
             yield _Block("", tuple(map(one_line, [cause["label"], *evidence(cause)])), cause["link"], _("Details"))
         if more := section["more_causes"]:
-            yield _Block(lines=(other_causes(more),))
+            yield _Block(lines=(other_causes(alert, more),))
     yield _Block(link=alert["link"], label=_("Open Knugi"))
 
 
@@ -60,6 +60,10 @@ def _fitted(alert: Alert, build: Callable[[Alert], T], fits: Callable[[T], bool]
 def _ever_shorter(alert: Alert) -> Iterator[Alert]:
     """Example pages go first, and then the last causes. Every heading stays, and counts what is left out."""
     causes = sum(len(section["causes"]) for section in alert["sections"])
+    if alert["digest"]:
+        # The names of many products would take the room of the news.
+        yield alert
+        yield from (in_brief(alert, lines) | {"products": []} for lines in range(causes, 0, -1))
     yield _cut(alert, [EXAMPLES] * causes)
     yield _cut(alert, [1] * causes)
     for others in reversed(range(causes)):

@@ -5,6 +5,8 @@ from typing import Any, NotRequired, TypedDict, TypeVar
 
 from django.utils.text import Truncator
 
+from knugi.messages import Message
+
 MAX_CAUSES = 10
 EXAMPLES = 3
 _LONGEST_SENTENCE = 400
@@ -38,6 +40,10 @@ class Item(TypedDict):
     headline: NotRequired[list[Any]]
     window: NotRequired[list[Any]]
     differences: NotRequired[list[tuple[list[Any], str, str]]]
+    # The console's screen for it, where its kind and its cause do not imply one.
+    path: NotRequired[str]
+    # In a digest, its sort key among the lines of other products.
+    rank: NotRequired[list[Any]]
 
 
 class Section(TypedDict):
@@ -56,6 +62,14 @@ def section_of(kind: str, causes: Sequence[T], count: Callable[[T], int], item: 
     items = [item(cause) for cause in causes[:MAX_CAUSES]]
     total = sum(each["count"] for each in items) + sum(map(count, causes[MAX_CAUSES:]))
     return Section(kind=kind, causes=len(causes), count=total, items=items)
+
+
+def first_few(names: Sequence[str]) -> Message:
+    """As in "a, b, c and 2 more"."""
+    named = ", ".join(names[:EXAMPLES])
+    if more := len(names[EXAMPLES:]):
+        return Message("%(names)s and %(count)s more", names=named, count=more)
+    return Message("%(names)s", names=named)
 
 
 def one_line(text: str) -> str:

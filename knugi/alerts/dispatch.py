@@ -8,7 +8,7 @@ from django.conf import settings
 from django.db.models import Max, Min, Q, QuerySet
 from django.utils import timezone
 
-from knugi.alerts import errors, notices
+from knugi.alerts import errors, moves, notices
 from knugi.alerts.outbox import post, send_waiting, superuser_addresses
 from knugi.alerts.progress import is_spot_checking
 from knugi.db.bulk import batched
@@ -44,7 +44,7 @@ def send_alerts(*, may_wait: bool = False) -> None:
                 raise
 
     with step(None, Message("Looking for news")):
-        for product in _subjects_with_news():
+        for product in _subjects_with_news(now):
             with step(product, Message("Looking for news")):
                 _gather(product, now, step)
     with step(None, Message("Clearing old messages")):
@@ -56,13 +56,13 @@ def send_alerts(*, may_wait: bool = False) -> None:
             SystemStatus.note(alert_failures=failures)
 
 
-def _subjects_with_news() -> list[Product | None]:
+def _subjects_with_news(now: datetime) -> list[Product | None]:
     """The products that may have some and have a listener. None stands for the installation."""
     heard = set(Channel.objects.kept().values_list("product", flat=True))
     if not heard and not settings.KNUGI_MAIL_SERVER:
         return []
     ids: set[int | None] = set()
-    for rows in [*notices.rows_with_news(), *(errors.rows_with_news() if heard else [])]:
+    for rows in [*notices.rows_with_news(), *([*errors.rows_with_news(), moves.untold_moves(now)] if heard else [])]:
         ids.update(rows.values_list("product", flat=True).distinct())
     wanted = filter(None, ids if None in heard else ids & heard)
     products = Product.objects.kept().filter(pk__in=wanted).select_related("schedule").order_by("pk")
@@ -77,10 +77,13 @@ def _gather(product: Product | None, now: datetime, step: Guard) -> None:
         return
     records = ToldCause.objects.filter(product=product)
     last_record = records.aggregate(Max("pk"))
-    news: list[errors.ErrorNews | notices.NoticeNews] = []
+    news: list[errors.ErrorNews | moves.MoveNews | notices.NoticeNews] = []
     if product and not is_spot_checking(product, now):
         with step(product, Message("Looking for new errors")):
             news.append(errors.ErrorNews(product, now))
+    if product and since:
+        with step(product, Message("Looking for news")):
+            news.append(moves.MoveNews(product, since, now))
     with step(product, Message("Looking for news")):
         news.append(notices.NoticeNews(product, since or now - _NEWS_FOR_SUPERUSERS, now))
     if not any(news):

@@ -3,7 +3,7 @@
 import logging
 import time
 from collections import defaultdict
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from django.contrib.auth.models import User
@@ -42,11 +42,13 @@ def superuser_addresses() -> list[str]:
     return sorted(set(users.values_list("email", flat=True)))
 
 
-def post(channel: Channel | None, product: Product | None, sections: list[Section]) -> None:
+def post(
+    channel: Channel | None, product: Product | None, sections: list[Section], *, digest_until: datetime | None = None
+) -> None:
     """The product's earlier messages get another try at once, since this one will not go before them."""
     now = timezone.now()
     Delivery.objects.filter(channel=channel, product=product, due_at__gt=now).update(due_at=now)
-    Delivery.objects.create(channel=channel, product=product, content=sections, due_at=now)
+    Delivery.objects.create(channel=channel, product=product, content=sections, due_at=now, digest_until=digest_until)
 
 
 def send_waiting(deliveries: QuerySet[Delivery] | None = None, *, may_wait: bool = False) -> None:
@@ -139,6 +141,7 @@ class _Round:
 
         Each recipient gets a product's messages in order, so that a fix never comes before its error. Between products
         the least tried goes first, so that a message on which the endpoint keeps failing holds up no other product.
+        The parts of a digest wait for nothing, so that they stay one message.
         """
         now = timezone.now()
         ready: dict[object, _Choice] = {}
@@ -148,10 +151,10 @@ class _Round:
             channel = delivery.channel or self._superusers
             waiting = delivery.awaited_by(channel)
             earlier = behind[delivery.channel_id, delivery.product_id]
-            free = [recipient for recipient in waiting if recipient not in earlier]
+            free = [recipient for recipient in waiting if delivery.digest_until or recipient not in earlier]
             if (free or not waiting) and delivery.due_at and delivery.due_at <= now and delivery not in self._tried:
-                readers = (channel.target, channel.kind, channel.token, channel.language, *free)
-                group = readers if _may_be_joined(delivery) else delivery
+                is_part = delivery.digest_until or _may_be_joined(delivery)
+                group = (channel.readers, delivery.digest_until, *free) if is_part else delivery
                 ready.setdefault(group, _Choice(channel, free, [])).deliveries.append(delivery)
             earlier.update(waiting)
         choices = sorted(ready.values(), key=lambda each: each.deliveries[0].attempts)
@@ -165,7 +168,9 @@ def _may_be_joined(delivery: Delivery) -> bool:
 def _awaits_others(choice: _Choice) -> bool:
     """Sites that fail together are seen to fail some moments apart."""
     first = choice.deliveries[0]
-    if not _may_be_joined(first) or first.attempts or timezone.now() - first.created_at >= _GATHERING:
+    if first.digest_until or not _may_be_joined(first):
+        return False
+    if first.attempts or timezone.now() - first.created_at >= _GATHERING:
         return False
     heard = set(Channel.objects.filter(target=choice.channel.target).values_list("product", flat=True))
     runs = Run.objects.live().exclude(product__in=[each.product_id for each in choice.deliveries])
@@ -174,7 +179,7 @@ def _awaits_others(choice: _Choice) -> bool:
 
 def _claim(backlog: QuerySet[Delivery], chosen: list[Delivery]) -> list[Delivery]:
     """Leaves out what was tried since it was chosen, and everything while another process serves the endpoint."""
-    attempts = {each.pk: each.attempts for each in chosen[:_MOST_TOGETHER]}
+    attempts = {each.pk: each.attempts for each in (chosen if chosen[0].digest_until else chosen[:_MOST_TOGETHER])}
     with exclusive():
         clock = Clock().now()
         if backlog.filter(leased_until__gt=clock).exists():

@@ -71,7 +71,7 @@ def send_again(channel: Channel | None) -> int:
 
 def _requeue(delivery: Delivery, of_channel: QuerySet[Delivery]) -> None:
     """A cause of which the channel has had later word is left out, so that the last word on it stays the true one."""
-    later = of_channel.filter(product=delivery.product_id, pk__gt=delivery.pk, sent_at__isnull=False)
+    later = of_channel.filter(product=delivery.product_id, pk__gt=delivery.pk, sent_at__isnull=False, digest_until=None)
     sections = [section for content in later.values_list("content", flat=True) for section in content]
     told = {(item["code"], item["key"]) for section in sections for item in section["items"]}
     delivery.content = [rest for section in delivery.content if (rest := _without(section, told))["causes"]]

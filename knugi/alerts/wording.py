@@ -1,13 +1,15 @@
 """An alert in the active language, with its links. This is the JSON that webhooks get; the other forms come of it."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+from django.conf import settings
 from django.utils import timezone
 from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
-from knugi.alerts.content import Example, Item, Section, one_line
+from knugi.alerts.content import Example, Item, Section, first_few, one_line
 from knugi.console_links import absolute_admin_url, cause_link
 from knugi.findings.wording.headlines import with_reach, with_window
 from knugi.messages import Message
@@ -17,9 +19,10 @@ from knugi.net.urls import readable
 
 _FINDING_STATES = dict.fromkeys(("new", "first", "grown", "still"), "open") | {"fixed": "resolved"}
 _LONGEST_LEAD = 150
-_NAMED_IN_SUBJECT = 3
 # A message for several products lists so many causes of each kind, and counts the rest.
 _MOST_CAUSES_TOGETHER = 100
+# The lines that people get of a digest, for one product and for several, and the length of each.
+_DIGEST_LINES, _DIGEST_LINES_TOGETHER, _LONGEST_DIGEST_LINE = 10, 15, 200
 # In the order in which a message has them.
 _HEADINGS = {
     "new": Message("New errors: %(count)s"),
@@ -28,9 +31,18 @@ _HEADINGS = {
     "still": Message("Still there: %(count)s"),
     "fixed": Message("Fixed: %(count)s"),
     "closed": Message("Ended without a fix: %(count)s"),
+    "changed": Message("Addresses that moved: %(count)s"),
     "notice": Message("Problems with scheduled work: %(count)s"),
     "recovered": Message("Scheduled work that has recovered: %(count)s"),
     "test": Message("Test message"),
+    # Only in a digest.
+    "open": Message("Errors still open: %(count)s"),
+    "site_changes": Message("Site changes: %(count)s"),
+    "key_pages": Message("Key pages edited: %(count)s"),
+    "warnings": Message("New warnings: %(count)s"),
+    "deleted": Message("Pages deleted: %(count)s"),
+    "added": Message("Pages added: %(count)s"),
+    "outages": Message("Short outages: %(count)s"),
 }
 
 Alert = dict[str, Any]
@@ -47,7 +59,7 @@ def heading(section: Section) -> str:
 
 
 def summary(delivery: Delivery) -> str:
-    return " / ".join(map(heading, delivery.content))
+    return _("Weekly digest") if delivery.digest_until else " / ".join(map(heading, delivery.content))
 
 
 def _topic(delivery: Delivery) -> str:
@@ -64,6 +76,7 @@ def in_words(delivery: Delivery) -> Alert:
         "id": delivery.pk,
         "time": timezone.localtime(delivery.created_at).isoformat(timespec="seconds"),
         "product": product and product.name,
+        "digest": bool(delivery.digest_until),
         "subject": one_line(prefix + summary(delivery)),
         "headline": one_line(prefix + _topic(delivery)),
         "link": absolute_admin_url("inbox", product_id=product.pk) if product else absolute_admin_url("index"),
@@ -80,36 +93,56 @@ def in_words(delivery: Delivery) -> Alert:
     }
 
 
-def together(alerts: list[Alert]) -> Alert:
-    """The alerts of several products as one, for people to read."""
+def together(alerts: list[Alert], deliveries: list[Delivery]) -> Alert:
+    """The alerts of several products as one, for people to read, or the parts of a digest."""
     if len(alerts) == 1:
         return alerts[0]
     names = [one_line(alert["product"]) for alert in alerts]
-    sections = [section for kind in _HEADINGS if (section := _joined_section(kind, alerts))]
-    who = ", ".join(names[:_NAMED_IN_SUBJECT])
-    if names[_NAMED_IN_SUBJECT:]:
-        who = say(Message("%(names)s and %(count)s more", names=who, count=len(names) - _NAMED_IN_SUBJECT))
-    subject = one_line(f"[Knugi] {who}: " + " / ".join(section["heading"] for section in sections))
-    link = absolute_admin_url("inbox")
-    return {"products": names, "subject": subject, "headline": subject, "link": link, "sections": sections}
+    sections = [section for kind in _HEADINGS if (section := _joined_section(kind, alerts, deliveries))]
+    what = _("Weekly digest") if alerts[0]["digest"] else " / ".join(section["heading"] for section in sections)
+    subject = one_line(f"[Knugi] {say(first_few(names))}: {what}")
+    joined = {"product": None, "products": names, "subject": subject, "headline": subject, "sections": sections}
+    return alerts[0] | joined | {"link": absolute_admin_url("inbox")}
 
 
-def _joined_section(kind: str, alerts: list[Alert]) -> dict[str, Any] | None:
+def _joined_section(kind: str, alerts: list[Alert], deliveries: list[Delivery]) -> dict[str, Any] | None:
     """Each product's first cause comes before any second, so that a cut takes the least. Advice is given once."""
     parts = [(alert["product"], part) for alert in alerts for part in alert["sections"] if part["kind"] == kind]
     if not parts:
         return None
-    ranked = [(rank, name, cause) for name, part in parts for rank, cause in enumerate(part["causes"])]
+    stored = [section for delivery in deliveries for section in delivery.content if section["kind"] == kind]
+    ranked = [
+        ((place, item.get("rank", [])), name, cause)
+        for (name, part), section in zip(parts, stored, strict=True)
+        for place, (cause, item) in enumerate(zip(part["causes"], section["items"], strict=True))
+    ]
     causes, given = [], set()
     for _rank, name, cause in sorted(ranked, key=lambda each: each[0]):
         advice = "" if cause["advice"] in given else cause["advice"]
         given.add(advice)
-        causes.append(cause | {"label": one_line(f"{name}: {cause['label']}"), "advice": advice})
+        causes.append(cause | {"product": name, "label": one_line(f"{name}: {cause['label']}"), "advice": advice})
     totals = Section(kind=kind, causes=len(causes), count=sum(part["count"] for _name, part in parts), items=[])
     totals["open"] = sum(cause["open"] or 0 for cause in causes)
     totals["mid_crawl"] = any(cause["mid_crawl"] for cause in causes)
     more = sum(part["more_causes"] for _name, part in parts) + len(causes[_MOST_CAUSES_TOGETHER:])
-    return {"heading": heading(totals), "causes": causes[:_MOST_CAUSES_TOGETHER], "more_causes": more}
+    shown = causes[:_MOST_CAUSES_TOGETHER]
+    return {"kind": kind, "heading": heading(totals), "count": totals["count"], "causes": shown, "more_causes": more}
+
+
+def in_brief(digest: Alert, lines: int | None = None) -> Alert:
+    """A digest as people get it: a few short lines, of which each section gets its first before any gets a second."""
+    if lines is None:
+        lines = _DIGEST_LINES_TOGETHER if "products" in digest else _DIGEST_LINES
+    places = [(place, n) for n, part in enumerate(digest["sections"]) for place in range(len(part["causes"]))]
+    shares = Counter(n for _place, n in sorted(places)[:lines])
+    sections = []
+    for n, part in enumerate(digest["sections"]):
+        kept = [
+            cause | {"label": Truncator(cause["label"]).chars(_LONGEST_DIGEST_LINE, "…"), "pages": []}
+            for cause in part["causes"][: shares[n]]
+        ]
+        sections.append(part | {"causes": kept, "more_causes": part["more_causes"] + len(part["causes"]) - len(kept)})
+    return digest | {"sections": sections}
 
 
 def named_products(alert: Alert) -> str:
@@ -120,15 +153,19 @@ def named_products(alert: Alert) -> str:
 
 def as_text(alert: Alert) -> str:
     lines = [names, ""] if (names := named_products(alert)) else []
+    gap = [] if alert["digest"] else [""]
     for section in alert["sections"]:
-        lines += [section["heading"], ""]
+        lines += [section["heading"], *gap]
         for cause in section["causes"]:
             lines.append(f"• {cause['label']}")
             lines += [f"    {line}" for line in evidence(cause)]
-            leads_to = _("Details, and a ticket for a developer") + ": " if cause["window"] else ""
-            lines += [f"    → {leads_to}{cause['link']}", ""]
+            has_ticket = cause["window"] and section["kind"] != "changed"
+            leads_to = _("Details, and a ticket for a developer") + ": " if has_ticket else ""
+            lines += [f"    → {leads_to}{cause['link']}", *gap]
         if more := section["more_causes"]:
-            lines += [other_causes(more), ""]
+            lines += [other_causes(alert, more), *gap]
+        if not gap:
+            lines.append("")
     return "\n".join([*lines, say(Message("Open Knugi: %(link)s", link=alert["link"]))])
 
 
@@ -145,7 +182,9 @@ def evidence(cause: dict[str, Any]) -> Iterator[str]:
         yield f"{_('What to do')}: {cause['advice']}"
 
 
-def other_causes(number: int) -> str:
+def other_causes(alert: Alert, number: int) -> str:
+    if alert["digest"]:
+        return say(Message("and %(count)s more", count=number))
     return say(Message("Other causes: %(number)s", number=number))
 
 
@@ -159,6 +198,8 @@ def _cause(item: Item, kind: str, product_id: int | None) -> dict[str, Any]:
     title, count = one_line(say(item["title"])), item["count"]
     if "headline" in item:
         label = with_window(Message.load(item["headline"]), Message.load(item["window"]))
+    elif "rank" in item:  # a line of a digest says it all
+        label = Message.load(item["title"])
     elif kind == "notice":
         label = Message("%(title)s (%(count)s times)", title=title, count=count)
     else:
@@ -204,6 +245,8 @@ def _page(example: Example) -> dict[str, str]:
 
 
 def _cause_link(item: Item, kind: str, product_id: int | None) -> str:
+    if "path" in item:
+        return settings.CONSOLE_URL + item["path"]
     if kind == "closed":
         return cause_link(product_id, item["code"], item["key"])
     if kind in _FINDING_STATES:

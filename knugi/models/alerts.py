@@ -62,6 +62,9 @@ class Channel(Validated, ExclusiveDelete):
     # Chatwork's API token, which is never displayed.
     token = models.CharField(_("API token"), max_length=200, blank=True, default="")
     language = models.CharField(_("language"), max_length=5, choices=settings.LANGUAGES, default="en")
+    digest = models.BooleanField(_("weekly digest"), default=False)
+    # Its next digest begins here. This moves on each week, also when no digest is sent.
+    digested_until = models.DateTimeField(default=timezone.now, editable=False)
     created_at = models.DateTimeField(_("added"), default=timezone.now, editable=False)
     # Its endpoint asked for no message before this.
     paused_until = models.DateTimeField(null=True, blank=True, editable=False)
@@ -108,6 +111,11 @@ class Channel(Validated, ExclusiveDelete):
         return self.kind != self.Kind.WEBHOOK or self.service not in (self.Kind.WEBHOOK, self.Kind.TEAMS)
 
     @property
+    def readers(self) -> tuple[object, ...]:
+        """The same for channels whose messages may go as one."""
+        return (self.target, self.kind, self.token, self.language) if self.is_read_by_people else (self.pk,)
+
+    @property
     def shown_target(self) -> str:
         return self.target if self.kind == self.Kind.EMAIL else f"{host_of(self.target)}/…"
 
@@ -146,6 +154,8 @@ class Delivery(models.Model):
     product = models.ForeignKey(Product, models.CASCADE, null=True, related_name="+")
     # A list of `knugi.alerts.content.Section`, put into words when it is sent.
     content = models.JSONField()
+    # Of one product's part of a digest: the end of its week. The parts that share it go as one message.
+    digest_until = models.DateTimeField(null=True)
     created_at = models.DateTimeField(default=timezone.now)
     # When to try next. Null once no recipient waits for it, and for a test, which is tried once.
     due_at = models.DateTimeField(null=True, db_index=True)
@@ -196,7 +206,10 @@ class Delivery(models.Model):
 
 
 class ToldCause(models.Model):
-    """The last word on a cause of errors or, with `is_notice`, of notices, whose `cause` is then its `code`."""
+    """The last word on a cause of errors or, with `is_notice`, of notices, whose `cause` is then its `code`.
+
+    A large move is remembered like a notice, with the id of its site change as the `key`.
+    """
 
     product = models.ForeignKey(Product, models.CASCADE, null=True, related_name="+", db_index=False)
     is_notice = models.BooleanField(default=False)

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from django.db.models import Q
 from django.utils import timezone
 
+from knugi.alerts.digest import post_digests
 from knugi.alerts.dispatch import send_alerts
 from knugi.alerts.requesting import ping_monitor
 from knugi.findings.incidents.recording import record_all_incidents
@@ -84,7 +85,10 @@ def make_pass(log: TextIO, *, by_serve: bool = False) -> Pass:
     with contained(None, Message("Summing up the pass")):
         for line in (*spot_check_lines(spot_checks), *summarise(cron_pass, inherited.work_done())):
             write_line(log, line)
-    if Notice.objects.filter(created_at__gte=alerted_at, alerted=False).exists():
+    has_digests = False
+    with contained(None, Message("Writing the digest")):
+        has_digests = post_digests(cron_pass.started_at)
+    if has_digests or Notice.objects.filter(created_at__gte=alerted_at, alerted=False).exists():
         send_alerts()
     ping_monitor()
     return cron_pass

@@ -73,13 +73,16 @@ def test_an_editor_reaches_no_channel_beyond_the_product(member, shop, receiver,
     assert "already a channel" in client.post(address, form).text
 
 
-def test_a_channel_is_recognised_and_renamed(console, admin_user, make_product):
+def test_a_channel_is_recognised_and_edited(console, admin_user, make_product):
     console.log_in(admin_user)
     page = console.open(f"/admin/alerts/?product_id={make_product().pk}")
     page.get_by_label("Destination").fill("https://discord.com/api/webhooks/1/x")
     page.get_by_role("button", name="Add the channel").click()
     page.get_by_text("The address is one of Discord").wait_for()
-    page.get_by_role("link", name="Rename").click()
-    page.locator("#rename_name").fill("<b>SEO</b>")
-    page.get_by_role("button", name="Rename").click()
+    assert Channel.objects.get().digest
+    page.get_by_role("link", name="Edit").click()
+    page.locator("#edit_name").fill("<b>SEO</b>")
+    page.locator("#edit_digest").select_option("off")
+    page.get_by_role("button", name="Save").click()
     page.get_by_role("cell", name="<b>SEO</b> (Discord)").wait_for()
+    assert not Channel.objects.get().digest

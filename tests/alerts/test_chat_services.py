@@ -34,7 +34,8 @@ def alert_of(words, sections=1, causes=1):
     cause = {"label": words, "note": "", "advice": "Mend it.", "window": "", "link": CONSOLE, "pages": [page] * 3}
     cause["differences"] = [{"field": "Title", "before": "Tea", "after": words}]
     section = {"heading": "New errors: 5", "causes": [cause] * causes, "more_causes": 2}
-    return {"headline": words, "subject": "[Knugi] [toall]", "link": CONSOLE, "sections": [section] * sections}
+    alert = {"headline": words, "subject": "[Knugi] [toall]", "link": CONSOLE, "digest": False}
+    return alert | {"sections": [section] * sections}
 
 
 def teams_runs(payload):

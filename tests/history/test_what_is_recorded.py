@@ -96,8 +96,8 @@ def test_channels_and_tokens(boss, make_product):
         ["admin", "Revoked the deploy hook’s token"],
         ["admin", "Replaced the deploy hook’s token"],
         ["admin", "Made a token for the deploy hook"],
-        ["admin", f"Removed the alert channel #{pk}", "Kind: Slack", "Language: 日本語"],
-        ["admin", f"Added the alert channel #{pk}", "Kind: Slack", "Language: 日本語"],
+        ["admin", f"Removed the alert channel #{pk}", "Kind: Slack", "Language: 日本語", "Weekly digest: On"],
+        ["admin", f"Added the alert channel #{pk}", "Kind: Slack", "Language: 日本語", "Weekly digest: On"],
     ]
 
 

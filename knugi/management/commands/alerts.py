@@ -1,17 +1,17 @@
 import json
-from argparse import ArgumentParser
+from argparse import ArgumentParser, BooleanOptionalAction
 from typing import Any
 
 from django.conf import settings
 
-from knugi.alerts.channels import add_channel, find_channel, remove_channel, rename_channel, send_test
+from knugi.alerts.channels import add_channel, find_channel, remove_channel, rename_channel, send_test, set_digest
 from knugi.alerts.undelivered import send_again
 from knugi.management.base import KnugiCommand, format_table
 from knugi.models.alerts import Channel
 
 
 class Command(KnugiCommand):
-    help = "Add, list, rename, test or remove the channels that alerts go to, or resend what failed."
+    help = "Add, list, rename, set, test or remove the channels that alerts go to, or resend what failed."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         actions = parser.add_subparsers(dest="action", required=True)
@@ -24,6 +24,10 @@ class Command(KnugiCommand):
         add.add_argument("--language", choices=dict(settings.LANGUAGES), default="en")
         add.add_argument("--name", default="")
         add.add_argument("--token", default="", help="Chatwork's API token")
+        add.add_argument("--digest", action=BooleanOptionalAction, help="on for mail and chat, off for a JSON webhook")
+        change = actions.add_parser("set")
+        change.add_argument("id", type=int, metavar="ID")
+        change.add_argument("--digest", action=BooleanOptionalAction, required=True)
         rename = actions.add_parser("rename")
         rename.add_argument("id", type=int, metavar="ID")
         rename.add_argument("name", metavar="NAME")
@@ -35,10 +39,13 @@ class Command(KnugiCommand):
         match options["action"]:
             case "add":
                 values = {key: options[key] for key in ("product", "kind", "target", "language", "name", "token")}
-                channel = add_channel(**values)
+                channel = add_channel(**values, digest=options["digest"])
                 self.tell(f"Added channel {channel.pk}.")
                 if channel.service != options["kind"]:
                     self.tell(f"The address is one of {channel.service.label}, so the channel is added as that.")
+            case "set":
+                set_digest(find_channel(options["id"]), options["digest"])
+                self.tell(f"Changed channel {options['id']}.")
             case "rename":
                 rename_channel(find_channel(options["id"]), options["name"])
                 self.tell(f"Renamed channel {options['id']}.")
@@ -63,6 +70,7 @@ class Command(KnugiCommand):
                 "language": channel.language,
                 "waiting": channel.deliveries.exclude(due_at=None).count(),
                 "name": channel.name,
+                "digest": channel.digest,
             }
             for channel in Channel.objects.kept().select_related("product")
         ]

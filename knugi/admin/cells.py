@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 
 from knugi.audit.codes import verdict_words
 from knugi.console_links import admin_url
+from knugi.iterables import shared_start
 from knugi.models import Page, Result, Schedule
 from knugi.models.fields import say
 from knugi.net.urls import readable
@@ -109,16 +110,12 @@ def changed(tag: str, text: str, other: str) -> str:
         return format_html('<span class="muted">{}</span>', _("(none)"))
     start = end = 0
     if len(text) > _READ_AT_A_GLANCE:
-        start = _shared_start(text, other)
-        end = _shared_start(text[start:][::-1], other[start:][::-1])
+        start = shared_start(text, other)
+        end = shared_start(text[start:][::-1], other[start:][::-1])
     stop = len(text) - end
     return format_html(
         '<span class="wrap">{1}<{0}>{2}</{0}>{3}</span>', tag, text[:start], text[start:stop], text[stop:]
     )
-
-
-def _shared_start(one: str, other: str) -> int:
-    return next((n for n, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))
 
 
 def page_link(page: Page) -> str:

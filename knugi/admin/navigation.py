@@ -69,7 +69,12 @@ _INBOX = Section(
 _PAGES = Section(
     _("Pages"),
     [
-        Screen(_("All pages"), "knugi_page_changelist", "knugi.view_page", ("import_urls", "import_preview")),
+        Screen(
+            _("All pages"),
+            "knugi_page_changelist",
+            "knugi.view_page",
+            ("import_urls", "import_preview", "knugi_page_text"),
+        ),
         Screen(_("Page groups"), "page_groups", "knugi.view_page", ("name_group",)),
         Screen(_("Links"), "links", "knugi.view_page", ("link_target",)),
         Screen(_("Coverage"), "coverage", "knugi.view_page"),

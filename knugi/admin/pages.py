@@ -18,9 +18,9 @@ from knugi.admin.links import links_of_page
 from knugi.admin.searching import SearchByPage
 from knugi.admin.severities import mark_pages
 from knugi.console_links import admin_url
-from knugi.findings.timeline import timeline
 from knugi.models import Finding, Page, Result
 from knugi.products import delete_pages
+from knugi.site_changes.timeline import timeline
 
 # They are deleted while the browser waits, and each may have years of results.
 MOST_DELETED = 5000
@@ -41,6 +41,7 @@ class PageAdmin(SearchByPage, RecordAdmin):
         SchemaTypeFilter,
     ]
     list_prefetch = ("product",)
+    url_lookups = ("added_at",)
     search_fields = ["url"]
     ordering = ["id"]
     actions = ["crawl_chosen", "mark_chosen", "unmark_chosen", "delete_selected"]

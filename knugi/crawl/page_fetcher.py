@@ -16,6 +16,7 @@ from knugi.models import Host, Product, Run
 from knugi.net.client import Client
 from knugi.net.fetch import Fetch
 from knugi.net.robots import GOOGLEBOT, Robots
+from knugi.page_texts.html_copies import MAX_HTML_BYTES
 from knugi.rendering.renderer import Renderer
 
 # Only so many large bodies are in memory at once. The others wait in temporary files.
@@ -24,6 +25,8 @@ _room_for_large_bodies = threading.Semaphore(2)
 
 class PageObserver:
     """A product's settings are loaded beforehand, since fetching threads have no database."""
+
+    keeps_html = False
 
     def __init__(self, product: Product, client: PoliteClient, reader: ChildPool) -> None:
         self.client = client
@@ -54,12 +57,14 @@ class PageObserver:
                 fetch = self.client.get_page(host, url, reuse=not is_retry, resend=False, wait_for_room=wait_for_room)
             seen = observation_of(fetch)
             seen.device = self._device
+            if self.keeps_html and len(fetch.body) <= MAX_HTML_BYTES and "html" in fetch.content_type:
+                seen.body = fetch.body
             if amend:
                 amend(fetch)
             if fetch.ok:
                 reading = self._reader.call(read_page, fetch.final_url, fetch.headers, fetch.body, self._watched)
                 if judged := self.renderer.read(host, twin_of or url, fetch, reading, seen, is_retry=is_retry):
-                    seen.facts, seen.text, seen.wording, seen.links = judged
+                    seen.facts, seen.text, seen.wording, seen.links, seen.full_text = judged
         seen.googlebot_blocked = not robots.allows(url, GOOGLEBOT)
         if not seen.googlebot_blocked:
             seen.barred_target = next((to for _, to in fetch.redirects if self._bars_googlebot(to)), "")
@@ -73,6 +78,8 @@ class PageObserver:
 
 class PageFetcher(PageObserver):
     """The observer of one run, with that run's interval and its own robots.txt files."""
+
+    keeps_html = True
 
     def __init__(self, run: Run, client: Client, reader: ChildPool, clock: Clock) -> None:
         polite = PoliteClient((run.pk, run.created_at), client, run.product, run.interval_seconds, clock)

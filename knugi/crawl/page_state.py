@@ -18,6 +18,7 @@ from knugi.findings.confirm import SecondLook
 from knugi.links.storing import NewLinks, new_links
 from knugi.models import Facts, Page, PageText, Run
 from knugi.models.pages import Outcome
+from knugi.page_texts.versions import NewText, TextHistory
 
 logger = logging.getLogger(__name__)
 
@@ -43,6 +44,7 @@ class Judgement:
     # Each only when it differs from the stored one.
     text: PageText | None
     links: NewLinks | None
+    full_text: NewText | None
 
 
 def judge(visits: Sequence[Visit]) -> Iterator[Judgement | None]:
@@ -50,15 +52,16 @@ def judge(visits: Sequence[Visit]) -> Iterator[Judgement | None]:
     ids = [Facts.id_of(visit.seen.facts) if visit.seen.facts else None for visit in visits]
     at_hand = {id: visit.seen.facts for id, visit in zip(ids, visits, strict=True)}
     history = PageHistory({visit.page.page_id: visit.seen.text for visit in visits}, at_hand)
+    texts = TextHistory(history.pages.values())
     for visit, facts_id in zip(visits, ids, strict=True):
         if not (page := history.pages.get(visit.page.page_id)):
             yield None
             continue
         try:
-            yield _judge(visit, facts_id, page, history)
+            yield _judge(visit, facts_id, page, history, texts)
         except Exception as error:  # whatever one page does, the run goes on
             logger.exception("Could not check %s", page.url)
-            yield _judge(Visit.crashed(visit.page, type(error).__name__), None, page, history)
+            yield _judge(Visit.crashed(visit.page, type(error).__name__), None, page, history, texts)
 
 
 def needs_second_look(judgement: Judgement, run: Run) -> bool:
@@ -75,9 +78,13 @@ def needs_second_look(judgement: Judgement, run: Run) -> bool:
     return SecondLook(run.product, run.retries, since=run.created_at).is_due(new, on_key_page=page.is_key)
 
 
-def _judge(visit: Visit, facts_id: UUID | None, page: Page, history: PageHistory) -> Judgement:
+def _judge(visit: Visit, facts_id: UUID | None, page: Page, history: PageHistory, texts: TextHistory) -> Judgement:
     seen = visit.seen
-    found = review(seen, history.past(page), history.site(page))
+    past = history.past(page)
+    found = review(seen, past, history.site(page))
+    full_text = texts.compare(page, seen, past, found)
+    if full_text and full_text.edit:
+        found.changes.append(full_text.edit)
     was_unseen = (page.outcome == Outcome.CHALLENGED and not page.memory) or (found.baseline and not page.facts_id)
     judgement = Judgement(
         visit.page,
@@ -89,6 +96,7 @@ def _judge(visit: Visit, facts_id: UUID | None, page: Page, history: PageHistory
         last_good_at=None if was_unseen else page.good_at or page.checked_at,
         text=_text(seen, page, history) if found.baseline else None,
         links=_links(seen, found, page, history) if found.baseline else None,
+        full_text=full_text,
     )
     if found.baseline and seen.facts and judgement.has_new_facts:
         page.schema_types = "".join(f"{name}\n" for name in found.coverage_types)

@@ -19,6 +19,8 @@ from knugi.findings.store import FindingBatch, Subject
 from knugi.links.storing import save_links
 from knugi.messages import Message
 from knugi.models import Change, Facts, Finding, Page, PageText, QueuedPage, Result, Run, Schedule, Task
+from knugi.page_texts.html_copies import keep_html
+from knugi.page_texts.versions import save_texts
 from knugi.rendering.recording import record_renderings
 from knugi.sources.retirement import last_crawls, retire_with
 
@@ -85,6 +87,8 @@ def _record(judgements: list[Judgement]) -> None:
     if texts := {each.page.pk: each.text for each in judgements if each.text}:
         PageText.objects.filter(page__in=texts).delete()
         insert_without_ids(list(texts.values()))
+    save_texts([each.full_text for each in judgements if each.full_text])
+    keep_html([(each.page, each.seen, each.review) for each in judgements if each.seen.body])
     save_links([each.links for each in judgements if each.links])
     triggers = dict(
         Task.objects.filter(pk__in={each.queued.run_id for each in judgements}).values_list("pk", "trigger")

@@ -3,7 +3,7 @@
 import re
 from zlib import crc32
 
-from turbohtml import Element
+from turbohtml import Element, Node, PlainText, Text
 
 from knugi.extract.characters import garbled_percent, script_of
 from knugi.extract.dom import Dom
@@ -14,6 +14,7 @@ from knugi.extract.reading import PIECE, BodyText
 FIRST_PIECES, LAST_PIECES, LONGEST_PIECES, LINK_PIECES = 40, 70, 20, 10
 MAX_WORDING = 300
 MAX_CHARACTERS = 6000
+MAX_FULL_TEXT = 300_000
 # A page that a script draws is sent with no more text than this.
 SHELL_TEXT = 100
 
@@ -22,11 +23,13 @@ _MOUNT_POINTS = "#root,#app,#__next,#__nuxt,#___gatsby,#svelte,app-root"
 _RUNNING_SCRIPTS = 'script:not([type*="json" i])'
 _CONTAINERS = ":is(div,main,header,footer,nav,aside,section,article,table,form)"
 _LAYOUT = f"{_CONTAINERS}:is(body>*,body>*>*,body>*>*>*)"
+_INLINE_LINK = "inline-link"
+_AS_LINES = PlainText(layout="strict", bullet="", table_cell_separator=" | ")
 _DIGITS = re.compile(r"\d+")
 
 
-def read_text(dom: Dom, facts: PageFacts) -> tuple[BodyText, dict[int, str]]:
-    """The outline, and the wording of its pieces. It strips the document, so it must be the last to read it."""
+def read_text(dom: Dom, facts: PageFacts) -> tuple[BodyText, dict[int, str], str]:
+    """The outline, the wording of its pieces, and the full text. It strips the document, so it must read it last."""
     may_be_shell = not any(facts["h1s"]) and bool(dom.document.select_one(_RUNNING_SCRIPTS))
     layout = _layout(dom, facts)
     body = (dom.document.select_one("body") or Element("body")).remove(_UNSEEN)
@@ -34,9 +37,15 @@ def read_text(dom: Dom, facts: PageFacts) -> tuple[BodyText, dict[int, str]]:
     mount_points = body.select(_MOUNT_POINTS)[:5] if may_be_shell else []
     has_mount_point = any(len(each.text.strip()) < SHELL_TEXT for each in mount_points)
     has_image = bool(body.select_one("img"))
-    links = [text for link in body.select("a[href]") if (text := link.text.strip())]
+    links = []
+    for link in body.select("a[href]"):
+        if text := link.text.strip():
+            links.append(text)
+            if _has_words(link.previous_sibling) or _has_words(link.next_sibling):
+                link.tag = _INLINE_LINK  # part of a sentence, unlike the links of a menu or a list
+    full_text = body.remove("a[href]").to_text(_AS_LINES)[:MAX_FULL_TEXT]
     heading = _squeezed(" ".join([facts["title"], *facts["h1s"]]))
-    strings = list(body.remove("a[href]").stripped_strings)
+    strings = list(body.remove(_INLINE_LINK).stripped_strings)
     # The parser lets no NUL through, so it can part the strings while they are squeezed at once.
     squeezed = _squeezed("\0".join(strings)).split(b"\0")
     prose = [piece for piece in zip(strings, squeezed, strict=False) if heading.find(piece[1]) < 0]
@@ -58,7 +67,11 @@ def read_text(dom: Dom, facts: PageFacts) -> tuple[BodyText, dict[int, str]]:
         drawn_by_script=may_be_shell and is_bare and amount < SHELL_TEXT,
         layout=layout,
     )
-    return outline, {piece: text[:MAX_WORDING] for piece, text, _ in sample}
+    return outline, {piece: text[:MAX_WORDING] for piece, text, _ in sample}, full_text
+
+
+def _has_words(node: Node | None) -> bool:
+    return type(node) is Text and not node.data.isspace()
 
 
 def _sample(prose: list[tuple[str, bytes]]) -> list[tuple[str, bytes]]:

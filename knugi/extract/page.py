@@ -64,7 +64,7 @@ def read_page(
     if dom:
         facts["forms"] = parts.read_forms(dom, url, base)
         parts.read_hosts(dom, targets, url, base, facts)
-    outline, wording = read_text(dom, facts) if dom else (None, {})
+    outline, wording, full_text = read_text(dom, facts) if dom else (None, {}, "")
     if dom and (left := dom.document.select_one("body")):
         _read_what_is_shown(left, [label for kind, _, label, _ in targets if kind == LINK], text, facts)
     facts["robots"] = robots_rules(robots_metas, values_of(headers, "x-robots-tag"))
@@ -74,7 +74,7 @@ def read_page(
         from knugi.extract.watches import read_watched
 
         read_watched(text, watched, facts)
-    return Reading(facts, outline, wording, pack(targets))
+    return Reading(facts, outline, wording, pack(targets), full_text)
 
 
 def _read_what_is_shown(body: Element, labels: list[str], html: str, facts: PageFacts) -> None:

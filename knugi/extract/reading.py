@@ -32,3 +32,4 @@ class Reading(NamedTuple):
     text: BodyText | None  # only of HTML
     wording: dict[int, str]  # how the text's pieces begin, by their hash
     links: LinkList
+    full_text: str  # all that a visitor reads but links that stand alone, with a line for each block

@@ -1,11 +1,13 @@
-"""The outline of each page's text, and what a site's pages repeat. Each row is overwritten, so neither table grows."""
+"""Each page's text in outline and in its versions, what a site's pages repeat, and a few pages' HTML."""
+
+import zlib
 
 from django.db import models
 
 from knugi.audit.own_text import Repeated
 from knugi.extract.reading import BodyText
 from knugi.models.pages import Page
-from knugi.models.products import Product
+from knugi.models.products import Product, ScopedQuerySet
 
 
 class PageText(models.Model):
@@ -57,3 +59,87 @@ class RepeatedText(models.Model):
     def as_sets(self) -> Repeated:
         across_groups = frozenset(self.across_groups)
         return Repeated(across_groups.union(self.in_a_group), across_groups, self.menus)
+
+
+def compress(data: bytes) -> bytes:
+    """At the quickest level, since the crawl waits for it."""
+    return zlib.compress(data, 1)
+
+
+class TextVersion(models.Model):
+    """A page's full text, from the crawl that first saw it so."""
+
+    page = models.ForeignKey(Page, models.CASCADE, related_name="text_versions", db_index=False)
+    seen_at = models.DateTimeField()
+    compressed = models.BinaryField()
+
+    class Meta:
+        db_table = "text_versions"
+        default_permissions = ()
+        indexes = [models.Index(fields=["page", "seen_at"], name="text_versions_by_page")]
+
+    def __str__(self) -> str:
+        return f"text of page {self.page_id} at {self.seen_at}"
+
+    @property
+    def text(self) -> str:
+        return zlib.decompress(self.compressed).decode()
+
+
+class LastText(models.Model):
+    """What a page's next text is compared with. Its row is overwritten."""
+
+    page = models.OneToOneField(Page, models.CASCADE, primary_key=True, related_name="+")
+    checksum = models.BigIntegerField()
+    is_rendered = models.BooleanField()
+    # Empty while the text is that of the latest version, from which it differs only in what does not count.
+    compressed = models.BinaryField()
+    # The `Streak` of each passage that has just changed.
+    streaks = models.JSONField(default=dict)
+
+    class Meta:
+        db_table = "last_texts"
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"last text of page {self.pk}"
+
+
+class HtmlSample(models.Model):
+    """The latest HTML of a key page, or of a page that stands for its group. A cause takes its "before" from these."""
+
+    page = models.OneToOneField(Page, models.CASCADE, primary_key=True, related_name="+")
+    product = models.ForeignKey(Product, models.CASCADE, related_name="+")
+    fetched_at = models.DateTimeField()
+    compressed = models.BinaryField()
+
+    class Meta:
+        db_table = "html_samples"
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"HTML of page {self.pk}"
+
+
+class CauseHtml(models.Model):
+    """The HTML of a page as a cause appeared on it, and that of the same page or one of its group from before."""
+
+    product = models.ForeignKey(Product, models.CASCADE, related_name="+", db_index=False)
+    code = models.CharField(max_length=50)
+    key = models.CharField(max_length=300, blank=True)
+    page = models.ForeignKey(Page, models.CASCADE, related_name="+")
+    after_at = models.DateTimeField()
+    after = models.BinaryField()
+    before_url = models.CharField(max_length=2048, blank=True)
+    before_at = models.DateTimeField(null=True)
+    before = models.BinaryField()
+
+    objects = ScopedQuerySet.as_manager()
+
+    class Meta:
+        db_table = "cause_html"
+        default_permissions = ()
+        constraints = [models.UniqueConstraint(fields=["product", "code", "key"], name="one_html_per_cause")]
+
+    def __str__(self) -> str:
+        return f"HTML of {self.code} {self.key}"

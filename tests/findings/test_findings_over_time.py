@@ -86,7 +86,7 @@ def test_a_watched_field_is_tracked_from_its_second_reading(shop, site):
     for price in ("1,200", "12"):
         site.routes["/p/0"] = html("/p/0", body=f'<b class="price">{price}</b>')
         api.crawl(shop)
-    assert list(shop.changes.values_list("before", "after")) == [("1,200", "12")]
+    assert list(shop.changes.exclude(field="text").values_list("before", "after")) == [("1,200", "12")]
 
 
 def test_a_page_that_cannot_be_checked_costs_only_its_own_result(shop, site):

@@ -85,7 +85,7 @@ def test_thirty_days_of_ordinary_edits_bring_no_alert_and_the_database_stops_gro
     watch(inn.urls, days="none", hours_from=9, hours_until=10)
     sizes = []
     for day in range(1, 31):
-        inn.edit("/room|/news", "</h1>(<p>本日の空室.*?</p>)?", f"</h1><p>本日の空室は{day}室です。</p>")
+        inn.edit("/room|/news", "</h1>(<p data-free-rooms.*?</p>)?", f"</h1><p data-free-rooms={day}></p>")
         if day <= 3:
             inn.edit("/$", "<title>[^｜]*", f"<title>山の温泉旅館 六月{day}日")
         next_pass(24)

@@ -82,6 +82,7 @@ FIELDS = {
     "title": Message("Title"),
     "description": Message("Description"),
     "h1": Message("Main heading (h1)"),
+    "text": Message("Page text"),
     "canonical": Message("Canonical"),
     "robots": Message("Robots rules"),
     "refresh": Message("Refresh target"),

@@ -25,6 +25,8 @@ from knugi.models.notices import LONGEST_BETWEEN_RUN_DAYS, Notice
 from knugi.models.sources import Upload
 from knugi.models.tasks import LIVE
 from knugi.monthly_report.changes import keep_reported
+from knugi.page_texts.html_copies import ended_html
+from knugi.page_texts.versions import replaced_versions
 from knugi.tasks.work import Work
 from knugi.totals.days import update_totals
 
@@ -103,6 +105,9 @@ def perform(work: Work) -> None:
         work.log(
             Message("Findings that ended in that time: %(count)s.", count=_delete_all(work, _ended(task), dry_run))
         )
+    old_texts = (select(task.product, *range_of(task)) for select in (replaced_versions, ended_html))
+    if texts := sum(_delete_all(work, rows, dry_run) for rows in old_texts):
+        work.log(Message("Old versions of pages’ text, and HTML of ended causes: %(count)s.", count=texts))
     # An age is a rule for keeping history. A range alone picks out some crawls, and leaves the record of other work.
     if "older_than" in task.options:
         others = sum(_delete_all(work, rows, dry_run) for rows in (_old_tasks(task), _old_passes(task)))

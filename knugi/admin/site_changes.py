@@ -12,7 +12,8 @@ from knugi.admin.base import named_product, parse_id, render_page
 from knugi.admin.screens import screen
 from knugi.findings.wording.window import window_words
 from knugi.models import Change, Product, SiteChange
-from knugi.site_changes.items import MOVED, TEXT
+from knugi.page_texts.edits import TEXT
+from knugi.site_changes.items import MOVED
 from knugi.site_changes.reading import in_words, reached
 from knugi.site_changes.wording import item_words
 

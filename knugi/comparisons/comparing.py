@@ -128,7 +128,7 @@ class Comparer:
         self._compared.add(page.url)
         self._breaks.judged[page.group] += production.ok or bool(pair.breaks)
         self._side_by_side.add_page(page, production, live, pair)
-        self._shared.add(page, pair.after.changes, live)
+        self._shared.add(page, pair, production, live)
         for problem in pair.breaks:
             if problem.code in _OF_THE_ANSWER and "url" in problem.values:
                 problem.values["url"] = staging.final_url

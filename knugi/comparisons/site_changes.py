@@ -4,11 +4,13 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from typing import Any
 
-from knugi.audit.records import Difference, Observation
+from knugi.audit.records import Observation
+from knugi.comparisons.judging import Pair
 from knugi.comparisons.sampling import SampledPage
 from knugi.findings.spread import Group
 from knugi.findings.wording.headlines import pages_words
 from knugi.findings.wording.reach import Reach
+from knugi.page_texts.edits import edit_between
 from knugi.site_changes.items import Item, in_common, is_shared, items_of
 from knugi.site_changes.wording import Reached, lines
 
@@ -19,8 +21,9 @@ class SharedChanges:
     def __init__(self) -> None:
         self._pages: defaultdict[tuple[str, str, str], dict[SampledPage, Item]] = defaultdict(dict)
 
-    def add(self, page: SampledPage, changes: list[Difference], staging: Observation) -> None:
-        for change in changes:
+    def add(self, page: SampledPage, pair: Pair, production: Observation, staging: Observation) -> None:
+        edit = edit_between(production.full_text, staging.full_text) if pair.shows_both else None
+        for change in filter(None, (*pair.after.changes, edit)):
             for item in items_of(change, staging):
                 self._pages[item.key][page] = item
 

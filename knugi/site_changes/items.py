@@ -8,10 +8,10 @@ from knugi.audit.records import Difference
 from knugi.findings.spread import Group, widespread_groups
 from knugi.net.fetch import Fetch
 from knugi.net.urls import is_front_page, target_of
+from knugi.page_texts.edits import TEXT
 from knugi.sources.retirement import are_many, has_moved
 
 LOST, GAINED, CHANGED = "lost", "gained", "changed"
-TEXT = "text"
 # These stand in the place of a field, for what befalls a page as a whole.
 MOVED, GONE, BACK, ADDED, UNLISTED = OF_WHOLE_PAGES = ("moved", "gone", "back", "added", "unlisted")
 # The fields that hold several values, and what separates those.

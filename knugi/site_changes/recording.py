@@ -18,7 +18,8 @@ from knugi.findings.wording.reach import Groups, reach_of
 from knugi.messages import Message
 from knugi.models import Change, Page, Product, Run, SiteChange, SiteChangeItem, SiteChangePage, Task
 from knugi.models.site_changes import SiteChangeCursor
-from knugi.site_changes.items import ADDED, CHANGED, LOST, MOVED, TEXT, in_common, is_shared, without_passages
+from knugi.page_texts.edits import TEXT
+from knugi.site_changes.items import ADDED, CHANGED, LOST, MOVED, in_common, is_shared, without_passages
 from knugi.site_changes.reading import item_of
 from knugi.site_changes.sightings import Sighting, most_at_once, sightings_in, sightings_of_new
 

@@ -10,7 +10,8 @@ from knugi.audit.codes import field_words
 from knugi.findings.wording.differences import value_words
 from knugi.messages import Message
 from knugi.net.urls import readable
-from knugi.site_changes.items import ADDED, BACK, CHANGED, GAINED, GONE, LOST, MOVED, TEXT, UNLISTED, Item
+from knugi.page_texts.edits import TEXT
+from knugi.site_changes.items import ADDED, BACK, CHANGED, GAINED, GONE, LOST, MOVED, UNLISTED, Item
 
 _IN_A_HEADLINE, _IN_FULL = 3, 12
 _LONGEST_VALUE = 80

@@ -187,3 +187,24 @@ def test_changes_from_before_an_upgrade_are_left_alone(store):
     SiteChangeCursor.objects.all().delete()
     store.next_pass()
     assert store.said() == []
+
+
+def test_a_template_loses_its_form_and_gains_a_script(store, sites):
+    other = sites(2)
+    store.edit(ITEMS, "<form.*</form>", f'<script src="{other.url("/chat.js")}"></script>')
+    store.next_pass()
+    [[line]] = store.said()
+    host = other.origin.removeprefix("http://")
+    assert line.startswith(f"8 of 8 pages like /item/*: lost the form to /cart; now load a script from {host}")
+
+
+def test_text_that_a_group_gains_is_one_site_change_and_a_pages_own_edit_stays(store):
+    store.edit(ITEMS, "</main>", "<p>Delivery is free in June.</p></main>")
+    store.edit(ITEMS[:1], "</main>", "<p>This one is made of oak.</p></main>")
+    api.set_cap(3)
+    for hours in (24, 1, 1, 1):
+        store.next_pass(hours)
+    assert store.said() == [["8 of 8 pages like /item/*: gained the text “Delivery is free in June.”"]]
+    assert list(store.product.changes.values_list("page__url", "field", "before", "after")) == [
+        (store.site.url(ITEMS[0]), "text", "", "This one is made of oak.")
+    ]

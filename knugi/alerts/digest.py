@@ -137,7 +137,8 @@ class _Week:
         pages = pages.exclude(url__in=self._changes.filter(field="redirect").values("after"))
         new = {each.page for each in sightings_of_new(self.product, pages)}
         rows = [row for row in self._without_site_changes(pages, items.ADDED) if row[0] in new] if new else []
-        listed = admin_url("knugi_page_changelist", product_id=self.product.pk)
+        since = self._since.isoformat(timespec="seconds")
+        listed = admin_url("knugi_page_changelist", product_id=self.product.pk, added_at__gte=since)
         return _pages("pages_added", rows, listed)
 
     def _without_site_changes(self, pages: QuerySet[Page], field: str) -> QuerySet[Page, tuple[int, str]]:

@@ -22,10 +22,10 @@ def test_a_page_comes_with_its_facts(http, site):
 
 
 @pytest.mark.parametrize(("status", "transient"), [(304, False), (404, False), (429, True), (501, False), (503, True)])
-def test_any_status_is_fetched_but_only_a_good_body_is_kept(http, site, status, transient):
+def test_any_status_is_fetched_but_a_clients_error_keeps_no_body(http, site, status, transient):
     site.routes["/"] = text("No", status)
     fetch = http.get(site.url("/"))
-    assert (fetch.outcome, fetch.status, fetch.body) == ("fetched", status, b"")
+    assert (fetch.outcome, fetch.status, fetch.body) == ("fetched", status, b"No" if status >= 500 else b"")
     assert (fetch.ok, fetch.transient) == (False, transient)
 
 

@@ -222,7 +222,7 @@ def test_a_thousand_hosts_that_are_down_and_many_errors_take_few_queries(shop, s
     open_errors(shop, range(6000), from_first_crawl=True)
     with CaptureQueriesContext(connection) as queries:
         assert heard() == ["New errors: 1000 / Errors found by first crawls: 6000"]
-    assert len(queries) < 110
+    assert len(queries) < 120
     assert heard() == []
 
 

@@ -102,7 +102,7 @@ def test_a_host_that_fails_is_one_finding_and_its_rows_stay_as_they_were(
     pass_in(1)
     assert states() == [("redirect_not_found", "open"), (code, "open")]
     assert list(RedirectRow.objects.order_by("pk").values()) == before
-    assert len(old.log) <= 6
+    assert sum(hit.path != "/robots.txt" for hit in old.log) <= 4
     assert "could not be checked: 10." in str(Task.objects.filter(kind="redirects").latest("pk").notes[0])
     assert not scheduling.has_rows_waiting(shop, timezone.now() + timedelta(days=1))
 

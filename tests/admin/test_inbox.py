@@ -61,7 +61,7 @@ def test_a_host_that_is_down_is_a_cause_without_pages(boss, shop):
     shop.site.close()
     shop.crawl()
     assert tray(boss) == [(f"{shop.site.origin} is down", 0)]
-    assert "gave no robots.txt" in first_cause(boss).text
+    assert "The server refused the connection." in first_cause(boss).text
 
 
 @pytest.mark.parametrize(

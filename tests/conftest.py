@@ -15,7 +15,11 @@ hypothesis_settings.load_profile("seeded")
 @pytest.hookimpl(tryfirst=True)  # before `-m` selects
 def pytest_collection_modifyitems(items):
     for item in items:
-        if item.get_closest_marker("django_db") or {"django_db_setup", "upgraded"} & set(item.fixturenames):
+        fixtures = set(item.fixturenames)
+        # The console looks the same in a browser on either database, and other tests ask for its every address.
+        if "console" not in fixtures and (
+            item.get_closest_marker("django_db") or {"django_db_setup", "upgraded"} & fixtures
+        ):
             item.add_marker("database")
 
 

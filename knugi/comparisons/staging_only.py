@@ -51,7 +51,7 @@ class StagingOnly:
             services = {_SERVICE.findall(tag)[0] for tag in own}
             replaced = {tag for tag in live.get("tags", ()) if _SERVICE.findall(tag)[0] in services} - {*facts["tags"]}
             self._own_tags |= own if replaced else set()
-            facts["tags"] = sorted(replaced.union(facts["tags"]))
+            facts["tags"] = sorted(replaced.union(facts["tags"]) - (own if replaced else set()))
         return replace(staging, facts=facts)
 
     def count(self, page: SampledPage, staging: Observation) -> None:

@@ -22,7 +22,7 @@ from tests.support.web_api import share
 # They answer with data, act on a POST, lead on to another screen, or are Django's for rows that only Knugi writes.
 NO_SCREENS = {
     *("language", "jsi18n", "autocomplete", "task_progress", "task_report", "task_file", "job_times", "cause_html"),
-    *("accept", "task_again", "task_cancel", "job_pause", "job_run"),
+    *("accept", "task_again", "task_cancel", "job_pause", "job_run", "alerts_send_again"),
     *("add_linked_pages", "key_page", "set_severity", "switch_on_spot_checks"),
     *("knugi_finding_change", "knugi_change_change", "knugi_page_add", "knugi_appsettings_add"),
     *(

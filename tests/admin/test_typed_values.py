@@ -14,10 +14,10 @@ ADD_JOB = "/admin/knugi/job/add/"
 
 @pytest.mark.parametrize("text", ["1.000", "１．０００", "10.500", "1.000.000"])
 def test_a_number_with_a_dot_for_thousands_is_ambiguous(boss, make_product, text):
-    make_product()
+    product = make_product()
     cap = Tab(boss, "/admin/schedule/", "[name=cron_max_urls_per_run]")
     assert "is ambiguous" in cap.refused(cron_max_urls_per_run=text).text
-    job = Tab(boss, ADD_JOB, "[name=limit]").refused(name="nightly", kind="crawl", limit=text)
+    job = Tab(boss, ADD_JOB, "[name=limit]").refused(name="nightly", kind="crawl", product=product.pk, limit=text)
     assert "is ambiguous" in job.text
     job.send(limit="1,000")
     assert Job.objects.get().options["limit"] == 1000
@@ -51,8 +51,10 @@ def test_an_address_needs_no_scheme(boss, make_product):
 def test_a_missing_option_is_named_as_a_field_in_the_console_and_as_a_flag_in_the_command(
     boss, make_product, kind, field, flag
 ):
-    make_product()
-    errors = Tab(boss, ADD_JOB, "[name=kind]").send(name="nightly", kind=kind).context["form"].errors
+    product = make_product()
+    errors = (
+        Tab(boss, ADD_JOB, "[name=kind]").send(name="nightly", kind=kind, product=product.pk).context["form"].errors
+    )
     assert list(errors) == [field]
     assert not re.search(r"[ (]--?[a-z]", errors[field][0])
     with pytest.raises(CommandError, match=f"^{flag}"):

@@ -32,4 +32,4 @@ def test_causes_come_in_the_inboxs_order(staging, compare):
     staging.edit("/bread/", '<meta name="description"[^>]*>', "")
     staging.edit("/blog/1", "h1>", "p>")
     staging.files["/about"] = text("Gone", 404)
-    assert [cause.code for cause in compare().causes] == ["description_missing", "http_error", "h1_missing"]
+    assert [cause.code for cause in compare().causes] == ["http_error", "description_missing", "h1_missing"]

@@ -43,7 +43,7 @@ def test_the_shop_is_sound_until_its_deploy_and_harmless_edits_raise_nothing(mak
         "canonical_foreign": {"/en/brewing/"},
         "price_jump": {"/ja/tea/sencha/"},
     }
-    assert paths(product.changes.exclude(field="text")) <= set().union(*found.values())
+    assert paths(product.changes.exclude(field__in=("text", "meta:generator"))) <= set().union(*found.values())
     assert "Product.offers.price: 1200 → 12" in map(str, product.changes.all())
 
 

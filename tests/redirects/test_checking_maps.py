@@ -84,7 +84,8 @@ def test_the_interval_and_the_retries_hold(site, shop, check):
     api.set_schedule(shop, interval_seconds=1, retries=1)
     site.routes["/old/0"] = in_turn(text("", 502), redirect("/p/0", 301))
     assert check("/old/0,/p/0")[0].ok
-    assert min(gaps(site.log)) > 0.9
+    # Asking whether the host is up belongs to the turn of the address that failed.
+    assert min(gaps([hit for hit in site.log if hit.path != "/robots.txt"])) > 0.9
 
 
 def test_a_cancelled_check_stops_and_leaves_rows_that_are_not_ok(site, shop, check):

@@ -5,7 +5,6 @@ import io
 import pytest
 from axe_playwright_python.base import AXE_SCRIPT
 from django.contrib.auth.models import Group
-from django.db import connection
 from django.utils import timezone
 
 from knugi import api
@@ -83,8 +82,6 @@ def faults_of(console, addresses):
         assert console.open(address).get_by_role("heading", level=1).inner_text(), address
         if page.locator("[data-forecast], .forecast").count():
             page.wait_for_selector(".forecast")
-        if connection.vendor != "sqlite":  # a screen that opens looks the same on either database
-            continue
         page.evaluate(AXE_SCRIPT)
         # Only the colours differ in the dark.
         for size, scheme, options in ((PHONE, "light", {}), (DESKTOP, "dark", {"runOnly": ["color-contrast"]})):

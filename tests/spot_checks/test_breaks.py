@@ -6,7 +6,7 @@ import pytest
 from knugi import api
 from knugi.models import Finding, Run, SpotState
 from tests.support.inn import framed, prose
-from tests.support.sites import Answer, redirect, text
+from tests.support.sites import Answer, html, redirect, text
 
 NOINDEX = '<meta name="robots" content="noindex">'
 
@@ -142,3 +142,13 @@ def test_retries_do_not_use_up_the_budget_before_a_page_is_recorded(site, watch,
     next_pass()
     assert len(site.log) <= 120
     assert receiver.news()[0][0][:2] == ("new", "http_error")
+
+
+@pytest.mark.parametrize(("every", "severities"), [(1, {"error"}), (30, {"notice"})], ids=["all", "one"])
+def test_a_sample_tells_a_shop_that_is_sold_out_from_one_item(site, watch, next_pass, every, severities):
+    paths = [f"/item/{number}" for number in range(30)]
+    site.routes |= {path: html(path, body="<form method=post><button>Add to cart</button></form>") for path in paths}
+    shop = watch([site.url(path) for path in paths])
+    site.routes |= {path: html(path, body="<p>Sold out</p>") for path in paths[::every]}
+    next_pass()
+    assert set(shop.findings.filter(code="sold_out").values_list("severity", flat=True)) == severities

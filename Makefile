@@ -18,8 +18,9 @@ test: .venv/installed-dev
 	$(PYTEST)
 
 # The tests that use the database, on a PostgreSQL server that lasts as long as they do.
+MARK ?= database
 test-postgres: .venv/installed-dev
-	$(BIN)/python -m tests.support.postgres $(PYTEST) -m database
+	$(BIN)/python -m tests.support.postgres $(PYTEST) -m $(MARK)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -12,8 +12,17 @@ hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, 
 hypothesis_settings.load_profile("seeded")
 
 
+# What the two databases do each in their own way: schemas, locks, raw SQL, search and cursors.
+DATABASES_DIFFER = (
+    *("tests/upgrades/test_released_databases.py", "tests/workers/test_crashes.py", "tests/workers/test_reviews.py"),
+    *("tests/tasks/", "tests/exports/", "tests/web_api/test_reading.py", "tests/admin/test_searching.py"),
+    *("tests/jobs/test_query_jobs.py", "tests/jobs/test_changed_findings.py"),
+)
+
+
 @pytest.hookimpl(tryfirst=True)  # before `-m` selects
 def pytest_collection_modifyitems(items):
+    files = set()
     for item in items:
         fixtures = set(item.fixturenames)
         # The console looks the same in a browser on either database, and other tests ask for its every address.
@@ -21,6 +30,9 @@ def pytest_collection_modifyitems(items):
             item.get_closest_marker("django_db") or {"django_db_setup", "upgraded"} & fixtures
         ):
             item.add_marker("database")
+            if item.nodeid.startswith(DATABASES_DIFFER) or item.path not in files:
+                item.add_marker("brief")
+            files.add(item.path)
 
 
 @pytest.fixture(scope="session")

@@ -153,6 +153,7 @@ def _serve() -> None:
     """Ends when its parent does. A signal to stop is the parent's, which has pages in flight to finish."""
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    os.nice(5)  # the parent goes first, or read pages would pile up in its memory while it waits to record them
     gc.set_threshold(50_000)  # reading a page makes many objects and few cycles
     with suppress(EOFError, pickle.UnpicklingError):
         while True:

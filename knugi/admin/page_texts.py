@@ -1,6 +1,5 @@
 """A page's text on two dates, and downloading a cause's HTML."""
 
-import zlib
 from datetime import date, datetime, time, timedelta
 from itertools import islice
 from typing import Any
@@ -17,6 +16,7 @@ from knugi.admin.base import parse_id, render_page
 from knugi.admin.screens import screen
 from knugi.models import Page
 from knugi.models.texts import CauseHtml
+from knugi.net.compression import zstd
 from knugi.page_texts.diffs import diff
 from knugi.page_texts.edits import hunks_between, passages_of
 from knugi.page_texts.versions import version_before
@@ -85,4 +85,4 @@ def download_html(request: Any) -> HttpResponse:
         "Content-Security-Policy": "sandbox; default-src 'none'",
         "X-Content-Type-Options": "nosniff",
     }
-    return HttpResponse(zlib.decompress(compressed), "application/octet-stream", headers=headers)
+    return HttpResponse(zstd.decompress(bytes(compressed)), "application/octet-stream", headers=headers)

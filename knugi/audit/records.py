@@ -37,7 +37,7 @@ class Rendering(NamedTuple):
 
 @dataclass(kw_only=True)
 class Observation(Fetch):
-    """What one fetch of a page showed. Nothing has been concluded from it yet. Only a crawl keeps HTML as `body`."""
+    """What one fetch of a page showed, without its body. Nothing has been concluded from it yet."""
 
     checked_at: datetime
     facts: PageFacts | None = None  # only when the final answer is 2xx
@@ -45,6 +45,7 @@ class Observation(Fetch):
     wording: dict[int, str] = field(default_factory=dict)  # see `Reading`
     links: LinkList | None = None  # whenever there are facts
     full_text: str = ""  # see `Reading`
+    compressed_html: bytes = b""  # as it was sent, and only in a crawl
     googlebot_blocked: bool = False
     barred_target: str = ""  # when it is not the page that Googlebot is barred from, but where it redirects to
     device: str = "desktop"

@@ -88,7 +88,7 @@ def _record(judgements: list[Judgement]) -> None:
         PageText.objects.filter(page__in=texts).delete()
         insert_without_ids(list(texts.values()))
     save_texts([each.full_text for each in judgements if each.full_text])
-    keep_html([(each.page, each.seen, each.review) for each in judgements if each.seen.body])
+    keep_html([(each.page, each.seen, each.review) for each in judgements if each.seen.compressed_html])
     save_links([each.links for each in judgements if each.links])
     triggers = dict(
         Task.objects.filter(pk__in={each.queued.run_id for each in judgements}).values_list("pk", "trigger")

@@ -9,7 +9,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 
 from knugi.audit import Observation, Review
 from knugi.models import Finding, Page, Product
-from knugi.models.texts import CauseHtml, HtmlSample, compress
+from knugi.models.texts import CauseHtml, HtmlSample
 
 MAX_HTML_BYTES = 2_000_000
 MAX_CAUSES_OF_CODE = 10
@@ -64,7 +64,7 @@ class _Samples:
         page.product = self._product
         if self._holders.get(kind) == page.pk or page.is_key:
             HtmlSample(
-                page=page, product=self._product, fetched_at=seen.checked_at, compressed=compress(seen.body)
+                page=page, product=self._product, fetched_at=seen.checked_at, compressed=seen.compressed_html
             ).save()
         elif page.pk in self.kinds:
             self._rows.filter(pk=page.pk).delete()
@@ -98,7 +98,7 @@ def _keep_causes(product: Product, crawled: list[Crawled], broken: set[Any], sam
                 is_wanted = len(has_own_before) < MAX_CAUSES_OF_CODE
             if is_wanted:
                 copy = CauseHtml(product=product, code=code, key=key, page=page, after_at=seen.checked_at)
-                copy.after = compress(seen.body)
+                copy.after = seen.compressed_html
                 if sample := samples.before(page):
                     copy.before_url, copy.before_at, copy.before = sample.page.url, sample.fetched_at, sample.compressed
                 copies.filter(key=key).delete()

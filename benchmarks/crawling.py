@@ -73,8 +73,9 @@ def growth(options: Namespace) -> None:
             knugi.output("crawl", "site")
             sizes.append(knugi.used_bytes())
         knugi.expect_results(4 * PAGES)
-    first, again = (sizes[1] - sizes[0]) / PAGES, (sizes[4] - sizes[1]) / 3 / PAGES
-    report("growth", f"{again:.0f} bytes per unchanged page; {first:.0f} for its first crawl", again < 400)
+    # The second crawl is the first that knows the page groups, and keeps one page's HTML for each.
+    first, again = (sizes[2] - sizes[0]) / PAGES, (sizes[4] - sizes[2]) / 2 / PAGES
+    report("growth", f"{again:.0f} bytes per unchanged page; {first:.0f} for its first two crawls", again < 400)
 
 
 def celery(options: Namespace) -> None:

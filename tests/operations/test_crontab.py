@@ -68,7 +68,8 @@ def test_the_installed_line_has_the_status_of_run_cron(standalone):
 
 def test_settings_in_the_file_need_no_saving(standalone):
     standalone.data_dir.mkdir()
-    (standalone.data_dir / "knugi.env").write_text("KNUGI_TIME_ZONE=Asia/Tokyo\nKNUGI_ALLOW_NETWORKS=127.0.0.0/8\n")
+    variables = "KNUGI_TIME_ZONE=Asia/Tokyo\nKNUGI_ALLOW_NETWORKS=127.0.0.0/8\nKNUGI_OUTAGE_SECONDS=0\n"
+    (standalone.data_dir / "knugi.env").write_text(variables)
     folder = standalone.data_dir
     expected = (
         f"0 * * * * KNUGI_DATA_DIR={folder} {sys.executable} {ROOT}/manage.py run_cron >> {folder}/cron.log 2>&1\n"

@@ -6,7 +6,7 @@ PYTEST := $(BIN)/python -m pytest -n 6 --dist worksteal
 BIND := $(if $(PORT),--bind 127.0.0.1:$(PORT))
 CATALOGUE := knugi/locale/ja/LC_MESSAGES/django
 
-.PHONY: demo run test test-postgres lint messages bench
+.PHONY: demo run test test-postgres lint messages reference bench
 
 demo: .venv/installed
 	$(BIN)/python manage.py demo $(BIND)
@@ -33,6 +33,9 @@ lint: .venv/installed-dev
 messages: .venv/installed-dev
 	$(BIN)/python -m django makemessages --locale ja --settings tests.settings
 	msgfmt --check-format --statistics -o $(CATALOGUE).mo $(CATALOGUE).po
+
+reference: .venv/installed-dev
+	$(BIN)/python -m scripts.reference
 
 # make bench ARGS="speed --pages DIR"
 bench: .venv/installed-dev .venv/scrapy/installed

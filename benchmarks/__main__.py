@@ -1,4 +1,4 @@
-"""Knugi's benchmarks, on loopback. docs/performance.md has the method and the current figures."""
+"""Knugi's benchmarks, on loopback. docs/reference/performance.md has the method and the current figures."""
 
 import argparse
 import sys

@@ -36,6 +36,8 @@ _SMTP_PORTS = {"smtp": 25, "smtp+tls": 587, "smtp+ssl": 465, "smtps": 465}
 
 class Config:
     def __init__(self) -> None:
+        # The data folder. Set it in the environment, since `knugi.env` is inside it. Default: `data/` in a checkout;
+        # when installed, the user's data folder (`~/.local/share/knugi` on Linux).
         self.data_dir = Path(os.environ.get("KNUGI_DATA_DIR") or USUAL_DATA_DIR).expanduser().resolve()
         # The variables that were read and that a process with an empty environment would not find the same.
         self.from_environment: dict[str, str] = {}
@@ -44,6 +46,7 @@ class Config:
             _close_folder(self.data_dir)
             self.secret_key = write_once(self.data_dir / "secret.key", secrets.token_urlsafe(48)).read_text().strip()
             self._in_file = dotenv_values(self.data_dir / "knugi.env", encoding="utf-8-sig", interpolate=False)
+            # Set by the crontab line, never by hand: the file of variables to take on. Default: none.
             if saved := os.environ.get("KNUGI_SAVED_ENVIRONMENT"):
                 os.environ.update(json.loads((self.data_dir / saved).read_text()) | os.environ)
         except (OSError, ValueError) as error:

@@ -1,4 +1,4 @@
-"""Django's settings. Operators set KNUGI_ variables instead: see docs/configuration.md."""
+"""Django's settings. Operators set KNUGI_ variables instead: see docs/reference/configuration.md."""
 
 import os
 from datetime import timedelta
@@ -14,28 +14,55 @@ _config = config.Config()
 
 DATA_DIR = _config.data_dir
 SECRET_KEY = _config.secret_key
+# A name such as `Asia/Tokyo`: the zone of the console, the logs and new products. Default: the machine's.
 _zone = _config.get("KNUGI_TIME_ZONE", config.time_zone, "")
 TIME_ZONE = _zone or tzlocal.get_localzone_name() or "UTC"
 
+# The password of the user `admin`, read only by the setup that creates it. Default: random, printed once.
 KNUGI_ADMIN_PASSWORD = _config.get("KNUGI_ADMIN_PASSWORD", str, "")
+# Networks that pages, links, staging sites, sources, webhooks and the heartbeat may also be on, such as
+# `10.0.0.0/8,127.0.0.1`. Default: none: public addresses only.
 KNUGI_ALLOW_NETWORKS: list[Any] = _config.get("KNUGI_ALLOW_NETWORKS", config.networks, [])
+# The address that people open, without a path. It sets the allowed host, the CSRF origin and the links in alerts. With
+# `https`, also secure cookies, HSTS and the redirect from `http`. Default: none: loopback only.
 KNUGI_BASE_URL = _config.get("KNUGI_BASE_URL", config.base_url, "")
+# `redis://HOST:PORT/NUMBER`, `rediss://…` or `redis+socket://…`: Celery workers do the crawling. Default: none.
 KNUGI_BROKER_URL = _config.get("KNUGI_BROKER_URL", config.broker, "")
+# A PEM file of certificate authorities to trust instead, for sites, webhooks and the mail server. Default: the usual
+# public authorities.
 KNUGI_CA_BUNDLE = _config.get("KNUGI_CA_BUNDLE", _config.existing_file, "")
+# The browser for rendering. Default: The first Chromium or Chrome that starts.
 KNUGI_CHROMIUM = _config.get("KNUGI_CHROMIUM", str, "")
+# The sender of alerts: `knugi@example.com` or `Knugi <knugi@example.com>`. Default: the mail server's user name if that
+# is an address; else `knugi@` and the host of `KNUGI_BASE_URL`, or `localhost`.
 KNUGI_EMAIL_FROM = _config.get("KNUGI_EMAIL_FROM", config.mailbox, "")
+# The mail server, such as `smtp+tls://USER:PASSWORD@HOST`. Default: none: no e-mail.
+# The mail server, such as `smtp+tls://USER:PASSWORD@HOST`. Default: Port.
 KNUGI_MAIL_SERVER: dict[str, Any] = _config.get("KNUGI_EMAIL_URL", config.mail_server, {})
+# Where Search Console's API is. Default: `https://searchconsole.googleapis.com`.
+KNUGI_GOOGLE_API_URL = _config.get("KNUGI_GOOGLE_API_URL", config.base_url, "https://searchconsole.googleapis.com")
+# Seconds for one attempt at a page, redirects and body included. Default: 30.
 KNUGI_FETCH_TIMEOUT = _config.get("KNUGI_FETCH_TIMEOUT", config.seconds, 30.0)
+# What is reached directly, such as `intra.example.com,10.0.0.0/8`. A domain covers its subdomains; a network covers
+# hosts that are written as addresses. Default: none.
 KNUGI_NO_PROXY: list[Any] = _config.get("KNUGI_NO_PROXY", config.domains_and_networks, [])
+# How long a site must fail before it is told, up to 3600. 0 tells at once. Default: 180.
 KNUGI_OUTAGE_SECONDS = _config.get("KNUGI_OUTAGE_SECONDS", config.outage_seconds, 180)
+# `yes` says that the proxy itself refuses private addresses, so plain HTTP may be handed to it by name. Default: `no`.
 KNUGI_PROXY_GUARDS = _config.get("KNUGI_PROXY_GUARDS", config.yes_or_no, False)
+# `http://HOST:PORT` or `http://USER:PASSWORD@HOST:PORT`: a company's proxy. Default: none: direct connections.
 KNUGI_PROXY_SERVER: dict[str, Any] = _config.get("KNUGI_PROXY_URL", config.proxy_server, {})
+# The hosts that one process crawls at once, 1 to 512. Default: 128.
 KNUGI_THREADS = _config.get("KNUGI_THREADS", config.thread_count, 128)
+# The one IP address whose `X-Forwarded-For` and `X-Forwarded-Proto` are believed. `*` believes everyone, and is safe
+# only where nothing but the proxy can reach the port. Default: loopback when `KNUGI_BASE_URL` is set; else none.
 KNUGI_TRUSTED_PROXY = _config.get("KNUGI_TRUSTED_PROXY", config.proxy, "")
 
 # Database
 
 _sqlite: dict[str, Any] = {"ENGINE": "django.db.backends.sqlite3", "NAME": "knugi.sqlite3"}
+# `postgres://USER:PASSWORD@HOST:PORT/NAME` or `sqlite:////PATH`. Options follow as a query, such as `?sslmode=require`.
+# PostgreSQL needs `pip install "psycopg[binary]"`. Default: SQLite in the data folder.
 _database = _config.get("KNUGI_DATABASE_URL", config.database, _sqlite)
 if _database["ENGINE"] == _sqlite["ENGINE"]:
     _database["NAME"] = _config.sqlite_file(_database["NAME"])

@@ -5,10 +5,11 @@ from urllib.parse import unquote, urlsplit
 import pytest
 from django.core.management import get_commands
 
+from scripts import reference
 from tests.support.installation import ROOT
 
 READMES = [ROOT / "README.md", ROOT / "README.ja.md"]
-DOCS = sorted((ROOT / "docs").glob("*.md"))
+DOCS = sorted((ROOT / "docs").rglob("*.md"))
 PAGES = [*READMES, ROOT / "CHANGELOG.md", *DOCS]
 ARCHITECTURE = ROOT / "docs/architecture.md"
 
@@ -69,15 +70,18 @@ def test_the_two_readmes_give_the_same_commands():
 
 def test_the_table_of_variables_holds_those_that_knugi_reads():
     source = "".join(text_of(module) for module in (ROOT / "knugi").rglob("*.py"))
-    documented = re.findall(r"^\| `(KNUGI_\w+)` \|", text_of(ROOT / "docs/configuration.md"), re.MULTILINE)
+    documented = re.findall(r"^\| `(KNUGI_\w+)` \|", text_of(ROOT / "docs/reference/configuration.md"), re.MULTILINE)
     assert set(documented) == set(re.findall(r'"(KNUGI_\w+)"', source))
 
 
-def test_the_table_of_commands_holds_all_of_knugis():
-    own = {name for name, app in get_commands().items() if app == "knugi"}
-    documented = re.findall(r"^\| `(\w+)", text_of(ROOT / "docs/commands.md"), re.MULTILINE)
-    assert "run_cron" in own
-    assert own - set(documented) == set()
+@pytest.mark.parametrize("page", reference.PAGES, ids=lambda page: page.name)
+def test_the_generated_tables_are_up_to_date(page):
+    assert text_of(page) == reference.up_to_date(text_of(page)), "run make reference"
+
+
+def test_each_generated_table_is_in_the_reference():
+    named = re.findall(r"<!-- generated: (\w+) -->", "".join(map(text_of, reference.PAGES)))
+    assert sorted(named) == sorted(reference.TABLES)
 
 
 @each_page

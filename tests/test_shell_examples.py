@@ -4,7 +4,7 @@ from knugi import api
 from tests.support.installation import ROOT
 from tests.support.sites import html
 
-MANUAL = (ROOT / "docs/shell.md").read_text()
+MANUAL = (ROOT / "docs/reference/shell.md").read_text()
 
 
 def test_the_manuals_examples_run_as_written(transactional_db, site):

@@ -1,4 +1,4 @@
-"""Every number that decides whether something is a break. docs/findings.md has the same table.
+"""Every number that decides whether something is a break. The comments make the table in the reference.
 
 Text is measured in bytes of UTF-8 without white space, so a Japanese character counts as three letters.
 """

@@ -1,4 +1,4 @@
-"""What rendering may cost. docs/rendering.md lists these."""
+"""What rendering may cost. docs/reference/rendering.md lists these."""
 
 TABS = 2  # pages that one process renders at once, in its one browser
 IDLE_SECONDS = 60  # after which an unused browser is closed

@@ -1,1 +1,1 @@
-"""Site changes: what many pages lose or gain together, told as one. docs/changes.md has the rules."""
+"""Site changes: what many pages lose or gain together, told as one. docs/reference/changes.md has the rules."""

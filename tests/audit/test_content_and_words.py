@@ -8,7 +8,8 @@ from knugi.audit.codes.words import FIELDS, FORMS, VERDICTS
 from knugi.audit.structured.formats import FORMATS
 from tests.audit.reviewed import HEAD, URL, Page, causes, html
 
-DOCS = (Path(__file__).parents[2] / "docs" / "findings.md").read_text(encoding="utf-8")
+REFERENCE = Path(__file__).parents[2] / "docs/reference"
+DOCS = "".join((REFERENCE / name).read_text(encoding="utf-8") for name in ("findings.md", "codes.md"))
 
 
 @pytest.mark.parametrize(
@@ -74,7 +75,7 @@ def test_every_form_has_words():
 
 
 def test_the_docs_list_every_code_with_its_severity():
-    listed = dict(re.findall(r"^\| `(\w+)` \| (error|warning|notice) \|", DOCS, re.M))
+    listed = dict(re.findall(r"^\| `(\w+)` \| (error|warning|notice)[ *]+\|", DOCS, re.M))
     assert listed == {name: code.severity for name, code in codes.CODES.items()}
 
 

@@ -19,7 +19,9 @@ from tests.support.needs import need
 def script(shop, staging, live_server):
     """Runs the manual's script, while this process does the work that it asks for."""
     need(shutil.which("curl") and shutil.which("jq"), "curl and jq")
-    (source,) = re.findall(r"```sh\n(#!/bin/sh.*?)```", (ROOT / "docs/releases.md").read_text("utf-8"), re.DOTALL)
+    (source,) = re.findall(
+        r"```sh\n(#!/bin/sh.*?)```", (ROOT / "docs/reference/releases.md").read_text("utf-8"), re.DOTALL
+    )
     env = {"KNUGI_HOOK": f"{live_server.url}/hooks/deploy/{shop.pk}", "KNUGI_TOKEN": issue_token(shop)}
     env["PATH"] = os.environ["PATH"]
 

@@ -17,7 +17,7 @@ from knugi.tasks.ending import cancel
 from tests.support.installation import ROOT, database_url, eventually
 from tests.support.sites import html, text
 
-MANUAL = (ROOT / "docs/queries.md").read_text()
+MANUAL = (ROOT / "docs/reference/queries.md").read_text()
 ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT {} FROM n"
 
 on_postgresql = pytest.mark.skipif(connection.vendor != "postgresql", reason="about PostgreSQL's roles")

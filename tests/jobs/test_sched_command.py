@@ -110,7 +110,9 @@ def test_history_gives_the_newest_first_up_to_a_number(knugi, export_job):
 
 
 def test_the_three_examples_work_as_the_manual_writes_them(knugi, history, make_product, site, clock, tmp_path):
-    manual = (ROOT / "docs/jobs.md").read_text().replace("https://shop.example", site.origin).replace("\\\n", "")
+    manual = (
+        (ROOT / "docs/reference/jobs.md").read_text().replace("https://shop.example", site.origin).replace("\\\n", "")
+    )
     examples = re.findall(r"```sh\n(.*?)```", manual, re.DOTALL)[:3]
     paths = ["/", "/pricing/teams", "/about"]
     site.routes |= {path: html(path) for path in paths}

@@ -44,10 +44,10 @@ def standalone(tmp_path):
 
 @pytest.fixture
 def as_documented(standalone):
-    """Runs the first shell example under a heading of docs/deployment.md."""
+    """Runs the first shell example under a heading of docs/reference/deployment.md."""
 
     def run(heading, **variables):
-        page = (ROOT / "docs" / "deployment.md").read_text()
+        page = (ROOT / "docs" / "reference" / "deployment.md").read_text()
         script = re.search(rf"^## {heading}\n.*?```sh\n(.*?)```", page, re.DOTALL | re.MULTILINE)[1]
         env = {name: value for name, value in standalone.env.items() if name != "KNUGI_DATABASE_URL"}
         env |= {"DATA": str(standalone.data_dir)} | variables

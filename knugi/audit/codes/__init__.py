@@ -4,16 +4,20 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
+from knugi.audit.codes.browser import BROWSER
 from knugi.audit.codes.code import About, Code, Confirmed, Harm
 from knugi.audit.codes.fetching import FETCHING, PASSWORD_ADVICE
+from knugi.audit.codes.google import GOOGLE
 from knugi.audit.codes.indexing import INDEXING
 from knugi.audit.codes.links import LINKS
 from knugi.audit.codes.parts import PARTS
 from knugi.audit.codes.redirects import REDIRECTS
 from knugi.audit.codes.regressions import REGRESSIONS
 from knugi.audit.codes.rendering import FAILURES, RENDERING, with_diagnosis
+from knugi.audit.codes.search_console import SEARCH_CONSOLE
 from knugi.audit.codes.sources import SOURCES
 from knugi.audit.codes.structured import STRUCTURED
+from knugi.audit.codes.tampering import TAMPERING
 from knugi.audit.codes.texts import TEXTS
 from knugi.audit.codes.words import FORMS, SHORT_CAUSES, cause_words, field_words, verdict_words
 from knugi.audit.codes.wrong_page import WRONG_PAGE
@@ -38,7 +42,7 @@ __all__ = [
 ]
 
 CODES: dict[str, Code] = FETCHING | WRONG_PAGE | REGRESSIONS | INDEXING | TEXTS | STRUCTURED | SOURCES
-CODES |= RENDERING | REDIRECTS | LINKS | PARTS
+CODES |= RENDERING | REDIRECTS | LINKS | PARTS | BROWSER | TAMPERING | SEARCH_CONSOLE | GOOGLE
 
 
 def codes_where(test: Callable[[Code], object]) -> frozenset[str]:

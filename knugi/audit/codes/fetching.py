@@ -1,4 +1,4 @@
-"""Findings about hosts, answers and redirects, and about what keeps Knugi from seeing a site."""
+"""Hosts and answers."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -22,6 +22,7 @@ def _keeps_its_address(values: Mapping[str, Any]) -> bool:
 
 
 FETCHING = {
+    # robots.txt gives no answer, 429 or 5xx for long enough, or the host has kept Knugi away for 45 minutes.
     "host_down": Code(
         About.OUTAGE,
         ERROR,
@@ -31,6 +32,7 @@ FETCHING = {
         harm=Harm.SITE,
         client_advice=Message("Check that the site is up, and that no firewall turns crawlers away."),
     ),
+    # robots.txt redirects to another address, and that one fails for long enough.
     "host_redirect_failing": Code(
         About.OUTAGE,
         ERROR,
@@ -40,6 +42,7 @@ FETCHING = {
         harm=Harm.SITE,
         client_advice=Message("Correct or remove the redirect, or bring its target up."),
     ),
+    # The host failed too briefly to be told. It is stored as resolved, with its times.
     "short_outage": Code(
         About.HOST,
         NOTICE,
@@ -47,6 +50,7 @@ FETCHING = {
         Message("%(key)s stopped answering, and answered again within %(seconds)s seconds."),
         Message("Nothing need be done if it was restarted or deployed at that time."),
     ),
+    # Three short outages in seven days.
     "host_unsteady": Code(
         About.HOST,
         WARNING,
@@ -54,6 +58,7 @@ FETCHING = {
         Message("Short outages of %(key)s in the last seven days: %(count)s."),
         Message("Look in the server’s log for restarts and overload at those times."),
     ),
+    # The host's certificate is refused.
     "host_certificate": Code(
         About.OUTAGE,
         ERROR,
@@ -62,6 +67,7 @@ FETCHING = {
         Message("Install a current certificate for this host name, with its intermediate certificates."),
         harm=Harm.SITE,
     ),
+    # The TLS handshake with the host fails, as when it offers only RSA key exchange.
     "host_tls": Code(
         About.OUTAGE,
         ERROR,
@@ -70,6 +76,7 @@ FETCHING = {
         Message("Browsers may still open the site. Have its server offer TLS 1.2 or later with ECDHE key exchange."),
         harm=Harm.SITE,
     ),
+    # Knugi's proxy is down, refuses the login or bars the host.
     "proxy_failed": Code(
         About.OUTAGE,
         ERROR,
@@ -78,6 +85,7 @@ FETCHING = {
         Message("Check the proxy, its rules and the login in KNUGI_PROXY_URL. The pages stay due for the next pass."),
         about_monitoring=True,
     ),
+    # The certificate expires within 14 days.
     "certificate_expiring": Code(
         About.HOST,
         WARNING,
@@ -86,6 +94,7 @@ FETCHING = {
         Message("Renew the certificate, and check why automatic renewal has not done so."),
         accepted_as=("expires",),
     ),
+    # DNS, connection, TLS, a timeout or a damaged answer, after retries.
     "unreachable": Code(
         About.FAILURE,
         ERROR,
@@ -97,6 +106,7 @@ FETCHING = {
         headline=Message("%(pages)s can no longer be fetched"),
         unseen=True,
     ),
+    # A certificate is refused on the way to the page.
     "certificate_invalid": Code(
         About.FAILURE,
         ERROR,
@@ -105,6 +115,7 @@ FETCHING = {
         Message("Install a current certificate for this host name, with its intermediate certificates."),
         harm=Harm.PAGE,
     ),
+    # A loop, more than 10 redirects, or a target that is no web address.
     "redirect_broken": Code(
         About.FAILURE,
         ERROR,
@@ -114,6 +125,7 @@ FETCHING = {
         harm=Harm.PAGE,
         fields=("status", "redirect"),
     ),
+    # The body of an HTML page is over 15 MiB.
     "too_large": Code(
         About.FAILURE,
         ERROR,
@@ -124,6 +136,7 @@ FETCHING = {
         client_advice=Message("Make the page smaller."),
         staging_advice={"": Message("Make the page smaller before the release.")},
     ),
+    # The page or its target is at an address that Knugi may not fetch.
     "address_blocked": Code(
         About.FAILURE,
         ERROR,
@@ -137,6 +150,7 @@ FETCHING = {
         harm=Harm.PAGE,
         client_advice=Message("Correct the redirect or the DNS record, so that it leads to a public address."),
     ),
+    # The final answer is not 2xx, or is 204. All 5xx are one cause. A page that was deleted on purpose is a change.
     "http_error": Code(
         About.FAILURE,
         ERROR,
@@ -162,6 +176,7 @@ FETCHING = {
             ),
         },
     ),
+    # robots.txt bars Knugi but not Googlebot, from the page or a redirect's target.
     "knugi_blocked": Code(
         About.ANSWER,
         WARNING,
@@ -171,6 +186,7 @@ FETCHING = {
         about_monitoring=True,
         unseen=True,
     ),
+    # A page that answered itself now redirects.
     "became_redirect": Code(
         About.REDIRECT,
         WARNING,
@@ -186,6 +202,7 @@ FETCHING = {
         fields=("status", "redirect"),
         staging_advice={"": Message("If the move is not intended, remove the redirect before the release.")},
     ),
+    # The redirects come back to an address, and end only once a cookie is sent. Googlebot keeps none.
     "cookie_required": Code(
         About.ANSWER,
         WARNING,
@@ -194,6 +211,7 @@ FETCHING = {
         Message("Serve the page to visitors who send no cookie."),
         reads="needs_cookie",
     ),
+    # Two or more redirects.
     "redirect_chain": Code(
         About.ANSWER,
         WARNING,
@@ -203,6 +221,8 @@ FETCHING = {
         accepted_as=("url",),
         fields=("status", "redirect"),
     ),
+    # A firewall such as Cloudflare or AWS WAF answers with its challenge. Those pages get the outcome `challenged`, and
+    # are not judged. It resolves when each of them has been read again.
     "host_challenged": Code(
         About.HOST,
         ERROR,
@@ -217,6 +237,8 @@ FETCHING = {
         client_advice=Message("Let the checks through the firewall, and make sure that Googlebot is let in too."),
         unseen=True,
     ),
+    # Pages are sent as empty shells, and not rendered. It stands in for their missing or shared titles, descriptions
+    # and h1s.
     "drawn_by_script": Code(
         About.SITE,
         WARNING,
@@ -230,6 +252,7 @@ FETCHING = {
         hides=("title_missing", "description_missing", "h1_missing"),
         client_advice=Message("Search engines read such pages later and less surely. Draw them on the server."),
     ),
+    # The sitemap's top file used to list pages, and now fails, is no sitemap or lists nothing.
     "sitemap_broken": Code(
         About.SITE,
         ERROR,
@@ -240,6 +263,7 @@ FETCHING = {
         ),
         client_advice=CORRECT_THE_SITEMAP,
     ),
+    # The `http://`, `www.` or bare address used to redirect, and now fails, answers itself or leads elsewhere.
     "site_redirect_lost": Code(
         About.SITE,
         ERROR,

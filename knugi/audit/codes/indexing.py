@@ -1,9 +1,10 @@
-"""Findings about what keeps a page out of the index, or points search engines elsewhere."""
+"""Indexing."""
 
 from knugi.audit.codes.code import ERROR, NOTICE, WARNING, About, Code, Confirmed, Harm
 from knugi.messages import Message
 
 INDEXING = {
+    # A page that was indexable says noindex.
     "became_noindex": Code(
         About.INDEXING,
         ERROR,
@@ -18,6 +19,7 @@ INDEXING = {
         headline=Message("%(pages)s are noindex"),
         fields=("robots",),
     ),
+    # robots.txt bars Googlebot from a page that was indexable.
     "became_blocked": Code(
         About.ROBOTS_TXT,
         ERROR,
@@ -29,6 +31,7 @@ INDEXING = {
         headline=Message("%(pages)s are now blocked by robots.txt"),
         fields=("robots_txt",),
     ),
+    # Noindex, on a page never seen indexable.
     "noindex": Code(
         About.INDEXING,
         NOTICE,
@@ -41,6 +44,7 @@ INDEXING = {
         closes_to_search=True,
         reads="noindex",
     ),
+    # robots.txt bars Googlebot from a page never seen indexable.
     "blocked": Code(
         About.ROBOTS_TXT,
         NOTICE,
@@ -50,6 +54,7 @@ INDEXING = {
         harm=Harm.PAGE,
         closes_to_search=True,
     ),
+    # The date of an `unavailable_after` rule is more than a day past.
     "page_expired": Code(
         About.INDEXING,
         WARNING,
@@ -60,6 +65,7 @@ INDEXING = {
         reads="robots",
         fields=("robots",),
     ),
+    # A page that was indexable names another as its canonical.
     "canonical_moved": Code(
         About.INDEXING,
         WARNING,
@@ -73,6 +79,7 @@ INDEXING = {
         headline=Message("%(pages)s now have a canonical that points elsewhere"),
         fields=("canonical", "host"),
     ),
+    # A page never seen indexable names another as its canonical.
     "canonical_elsewhere": Code(
         About.INDEXING,
         NOTICE,
@@ -84,6 +91,7 @@ INDEXING = {
         reads="canonical",
         fields=("canonical",),
     ),
+    # Two canonicals disagree.
     "canonical_conflict": Code(
         About.CONTENT,
         WARNING,
@@ -94,6 +102,7 @@ INDEXING = {
         spreads=True,
         fields=("canonical",),
     ),
+    # A canonical is in the body.
     "canonical_misplaced": Code(
         About.CONTENT,
         WARNING,
@@ -105,6 +114,7 @@ INDEXING = {
         hides=("canonical_lost", "hreflang_misplaced", "hreflang_lost"),
         fields=("canonical",),
     ),
+    # A canonical is no http or https address.
     "canonical_invalid": Code(
         About.CONTENT,
         WARNING,
@@ -116,6 +126,7 @@ INDEXING = {
         hides=("canonical_lost",),
         fields=("canonical",),
     ),
+    # A refresh leads to another page within 30 s.
     "meta_refresh": Code(
         About.INDEXING,
         WARNING,
@@ -129,6 +140,7 @@ INDEXING = {
         reads="refresh",
         fields=("refresh",),
     ),
+    # An hreflang link is in the body, where it does not count.
     "hreflang_misplaced": Code(
         About.CONTENT,
         WARNING,
@@ -139,6 +151,7 @@ INDEXING = {
         hides=("hreflang_lost",),
         fields=("hreflang",),
     ),
+    # The HTML is over 2 MB uncompressed. Googlebot reads no further, so only watched fields are read past that.
     "html_too_long": Code(
         About.CONTENT,
         WARNING,
@@ -146,6 +159,7 @@ INDEXING = {
         Message("The HTML is larger than 2 MB. Googlebot reads no further than that, and neither does Knugi."),
         Message("Move inline scripts, styles and images into files of their own, or split the page."),
     ),
+    # Neither `x-default` nor an ISO 639-1 language with an optional script and ISO 3166-1 region.
     "hreflang_invalid": Code(
         About.CONTENT,
         WARNING,

@@ -1,4 +1,4 @@
-"""What can be wrong with links, and with what they point at."""
+"""Links and assets."""
 
 from knugi.audit.codes.code import ERROR, WARNING, About, Code, Confirmed, Harm
 from knugi.messages import Message
@@ -13,12 +13,15 @@ _RELINK = Message("Correct or remove the link, or redirect its address to the ri
 _NAME_THE_PAGE = Message("Name the address of an indexable page that answers by itself.")
 
 LINKS = {
+    # A stylesheet or script fails.
     "asset_broken": Code(
         About.ASSET, ERROR, Message("A stylesheet or script fails (%(key)s)"), _FAILS, _RESTORE, harm=Harm.PAGE
     ),
+    # It is answered with a page.
     "asset_is_page": Code(
         About.ASSET, ERROR, Message("A stylesheet or script is answered with a page"), _USED, _NO_FILE, harm=Harm.PAGE
     ),
+    # robots.txt bars Googlebot from it.
     "asset_blocked": Code(
         About.ASSET,
         ERROR,
@@ -27,6 +30,7 @@ LINKS = {
         Message("Allow it in robots.txt. Without it, Google cannot draw the pages as visitors see them."),
         confirmed=Confirmed.NEVER,
     ),
+    # It is at localhost, or at a private address outside `KNUGI_ALLOW_NETWORKS`.
     "asset_local": Code(
         About.ASSET,
         ERROR,
@@ -36,13 +40,17 @@ LINKS = {
         harm=Harm.PAGE,
         confirmed=Confirmed.NEVER,
     ),
+    # A link's target fails.
     "link_broken": Code(About.TARGET, WARNING, Message("A link is broken (%(key)s)"), _FAILS, _RELINK, spreads=True),
+    # A target of any kind fails on a host that is not the product's.
     "outside_link_broken": Code(
         About.TARGET, WARNING, Message("A link to another site is broken (%(key)s)"), _FAILS, _RELINK
     ),
+    # An image fails, or is at localhost or a private address.
     "image_broken": Code(
         About.TARGET, WARNING, Message("An image is broken (%(key)s)"), _FAILS, _RESTORE, spreads=True, about_file=True
     ),
+    # An image is answered with a page.
     "image_is_page": Code(
         About.TARGET,
         WARNING,
@@ -52,9 +60,11 @@ LINKS = {
         spreads=True,
         about_file=True,
     ),
+    # A canonical's target fails, unless the page has an open finding that its canonical has moved.
     "canonical_broken": Code(
         About.TARGET, WARNING, Message("A canonical’s target is broken (%(key)s)"), _FAILS, _NAME_THE_PAGE, spreads=True
     ),
+    # An hreflang link's target fails.
     "hreflang_broken": Code(
         About.TARGET,
         WARNING,
@@ -63,18 +73,23 @@ LINKS = {
         _NAME_THE_PAGE,
         spreads=True,
     ),
+    # A canonical names another address, which redirects.
     "canonical_to_redirect": Code(
         About.TARGET, WARNING, Message("A canonical leads to a redirect"), _USED, _NAME_THE_PAGE
     ),
+    # It names another page, which is noindex.
     "canonical_to_noindex": Code(
         About.TARGET, WARNING, Message("A canonical leads to a noindex page"), _USED, _NAME_THE_PAGE
     ),
+    # An hreflang link names an address that redirects.
     "hreflang_to_redirect": Code(
         About.TARGET, WARNING, Message("An hreflang link leads to a redirect"), _USED, _NAME_THE_PAGE
     ),
+    # It names a noindex page.
     "hreflang_to_noindex": Code(
         About.TARGET, WARNING, Message("An hreflang link leads to a noindex page"), _USED, _NAME_THE_PAGE
     ),
+    # An https page has an http stylesheet, script or image.
     "mixed_content": Code(
         About.TARGET,
         WARNING,
@@ -83,6 +98,7 @@ LINKS = {
         Message("Load it over https. Browsers refuse such stylesheets and scripts, and may refuse such images."),
         about_file=True,
     ),
+    # A page's hreflang link names a page of the product that does not name it back.
     "hreflang_unreturned": Code(
         About.LINKED_PAGE,
         WARNING,
@@ -90,6 +106,7 @@ LINKS = {
         Message("%(url)s has no hreflang link back to this page."),
         Message("Google ignores the link unless both pages name each other."),
     ),
+    # The product's sitemap lists a redirect.
     "sitemap_to_redirect": Code(
         About.LINKED_PAGE,
         WARNING,
@@ -97,6 +114,7 @@ LINKS = {
         Message("The sitemap lists this address, which redirects."),
         _NAME_THE_PAGE,
     ),
+    # It lists a noindex page.
     "sitemap_to_noindex": Code(
         About.LINKED_PAGE,
         WARNING,
@@ -104,6 +122,8 @@ LINKS = {
         Message("The sitemap lists this page, which says noindex."),
         Message("Take the page out of the sitemap, or remove its noindex."),
     ),
+    # No other page links to an indexable page, once all that could have been read. An error when many have lost their
+    # links.
     "page_unlinked": Code(
         About.LINKED_PAGE,
         WARNING,

@@ -1,10 +1,11 @@
-"""Harmful changes of a page's parts."""
+"""The parts of a page."""
 
 from knugi.audit.codes.code import NOTICE, WARNING, About, Code, Confirmed
 from knugi.audit.codes.words import FIELDS, RESTORE_IN_TEMPLATE
 from knugi.messages import Message
 
 PARTS = {
+    # The viewport tag is gone or empty.
     "viewport_lost": Code(
         About.LOSS,
         WARNING,
@@ -16,6 +17,7 @@ PARTS = {
         headline=Message("%(pages)s lost their viewport tag"),
         fields=("meta:viewport",),
     ),
+    # Its share image is gone, or all of Open Graph. A tag that gives way to its twin at X, or the other way, is not.
     "share_tags_lost": Code(
         About.LOSS,
         WARNING,
@@ -29,6 +31,7 @@ PARTS = {
         headline=Message("%(pages)s lost share tags"),
         compares=Message("Share tags"),
     ),
+    # The front page has lost `google-site-verification`.
     "ownership_lost": Code(
         About.LOSS,
         WARNING,
@@ -39,6 +42,8 @@ PARTS = {
         head_tag="google-site-verification",
         fields=("meta:google-site-verification",),
     ),
+    # A form is gone, and no other form, frame, or form service's script or link has come. An error where it was the
+    # only form of its own on a page that is alone of its kind: in no group, at the top of the site, or a contact page.
     "form_lost": Code(
         About.LOSS,
         WARNING,
@@ -55,6 +60,8 @@ PARTS = {
         compares=FIELDS["form"],
         client_advice=RESTORE_IN_TEMPLATE,
     ),
+    # A product was in stock and is not, by its structured data, or else its tags, button and labels. It stands in for a
+    # lost form, and is an error only when nearly all products go together.
     "sold_out": Code(
         About.LOSS,
         NOTICE,
@@ -67,6 +74,8 @@ PARTS = {
         hides=("form_lost",),
         headline=Message("%(pages)s went out of stock"),
     ),
+    # A new link, form or share image leads to localhost, a private address, a name such as `.local`, or one of the
+    # product's staging hosts. A link that spells out its host, as in a manual, does not count.
     "private_address": Code(
         About.LOSS,
         WARNING,
@@ -79,6 +88,7 @@ PARTS = {
         spreads=True,
         reads="links",
     ),
+    # Its text has gained a warning of PHP, Liquid or the like.
     "server_warning": Code(
         About.LOSS,
         WARNING,
@@ -91,6 +101,8 @@ PARTS = {
         hides=("canonical_misplaced", "hreflang_misplaced"),
         headline=Message("%(pages)s now show a server’s warning"),
     ),
+    # It has gained `{{ price }}`, `<%= name %>`, `[object Object]` or the like. Double braces do not count on a page
+    # that uses Vue or Angular.
     "template_shown": Code(
         About.LOSS,
         WARNING,
@@ -101,6 +113,7 @@ PARTS = {
         is_doubtful=lambda values: bool(values.get("in_prose")),
         headline=Message("%(pages)s now show a template’s code"),
     ),
+    # The text has gained `[contact-form-7 id="1"]` or the like.
     "shortcode_shown": Code(
         About.LOSS,
         WARNING,

@@ -1,10 +1,11 @@
-"""Findings that only a page's own past can show."""
+"""What a page had."""
 
 from knugi.audit.codes.code import ERROR, WARNING, About, Code, Confirmed, Harm
 from knugi.audit.codes.words import FIELDS, RESTORE_IN_TEMPLATE
 from knugi.messages import Message
 
 REGRESSIONS = {
+    # The canonical has moved to another host or port.
     "canonical_foreign": Code(
         About.LOSS,
         ERROR,
@@ -20,6 +21,7 @@ REGRESSIONS = {
         headline=Message("%(pages)s now have a canonical on another host"),
         compares=FIELDS["canonical"],
     ),
+    # The canonical is gone.
     "canonical_lost": Code(
         About.LOSS,
         WARNING,
@@ -32,6 +34,7 @@ REGRESSIONS = {
         headline=Message("%(pages)s lost their canonical"),
         compares=FIELDS["canonical"],
     ),
+    # A language's link is gone, and none has taken its place.
     "hreflang_lost": Code(
         About.LOSS,
         WARNING,
@@ -46,6 +49,7 @@ REGRESSIONS = {
         client_advice=RESTORE_IN_TEMPLATE,
         fields=("hreflang",),
     ),
+    # It has gained `nofollow`.
     "became_nofollow": Code(
         About.LOSS,
         WARNING,
@@ -56,6 +60,7 @@ REGRESSIONS = {
         headline=Message("%(pages)s became nofollow"),
         fields=("robots",),
     ),
+    # It has gained `nosnippet` or `max-snippet:0`.
     "became_nosnippet": Code(
         About.LOSS,
         WARNING,
@@ -65,6 +70,9 @@ REGRESSIONS = {
         spreads=True,
         fields=("robots",),
     ),
+    # An id is gone from its scripts: Google's tags, Meta Pixel, Clarity, Hotjar, Matomo, Adobe Launch, Plausible,
+    # Fathom, Umami, GoatCounter, Cloudflare or Simple Analytics. It is only a change when a first tag manager or
+    # another service of the same kind has come in its place, or when the id is of Universal Analytics.
     "tag_lost": Code(
         About.LOSS,
         WARNING,
@@ -78,6 +86,8 @@ REGRESSIONS = {
         headline=Message("%(pages)s lost an analytics tag"),
         compares=FIELDS["tags"],
     ),
+    # Three of title, description, canonical, hreflang, analytics, viewport, share tags and ownership tag are gone
+    # together. It stands in for them.
     "head_lost": Code(
         About.LOSS,
         WARNING,
@@ -89,6 +99,7 @@ REGRESSIONS = {
         headline=Message("%(pages)s lost several tags of the head"),
         fields=("title", "description", "canonical", "hreflang"),
     ),
+    # A listing keeps its links and has lost the text beside them.
     "excerpts_lost": Code(
         About.LOSS,
         WARNING,
@@ -101,6 +112,7 @@ REGRESSIONS = {
         compares=Message("Page text"),
         client_advice=RESTORE_IN_TEMPLATE,
     ),
+    # A watched field no longer matches.
     "watch_lost": Code(
         About.LOSS,
         WARNING,
@@ -110,6 +122,8 @@ REGRESSIONS = {
         spreads=True,
         client_advice=RESTORE_IN_TEMPLATE,
     ),
+    # The title, description or h1 has gained `{title}`, `%%title%%` or the like, or `undefined` or `null` in the place
+    # of its words. A label that is only added, such as `{NEW}`, is none.
     "placeholder": Code(
         About.LOSS,
         ERROR,
@@ -120,6 +134,7 @@ REGRESSIONS = {
         hides=("template_shown",),
         headline=Message("%(pages)s now show a placeholder"),
     ),
+    # Its text has turned from Japanese to Latin script, or the other way.
     "script_changed": Code(
         About.LOSS,
         WARNING,
@@ -129,6 +144,7 @@ REGRESSIONS = {
         may_be_intended=True,
         spreads=True,
     ),
+    # A product's price has become 0.
     "price_zero": Code(
         About.OFFER,
         ERROR,
@@ -140,6 +156,7 @@ REGRESSIONS = {
         compares=Message("Price"),
         accepted_aspect="prices",
     ),
+    # A product's price has changed tenfold. A price that was absent for a while is compared with its last one.
     "price_jump": Code(
         About.OFFER,
         ERROR,
@@ -150,6 +167,7 @@ REGRESSIONS = {
         compares=Message("Price"),
         accepted_aspect="prices",
     ),
+    # Its product met the rules for a merchant listing, and no longer does.
     "merchant_listing_lost": Code(
         About.OFFER,
         WARNING,
@@ -158,6 +176,7 @@ REGRESSIONS = {
         Message("Give the product an image, and an Offer with a price and a currency."),
         spreads=True,
     ),
+    # An address that always redirected, or whose redirect was accepted, answers itself.
     "redirect_stopped": Code(
         About.REDIRECT,
         WARNING,
@@ -169,6 +188,7 @@ REGRESSIONS = {
         headline=Message("%(pages)s stopped redirecting"),
         compares=FIELDS["redirect"],
     ),
+    # It answers many times slower than usual, and takes seconds.
     "became_slow": Code(
         About.SPEED,
         WARNING,

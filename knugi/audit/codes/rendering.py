@@ -1,10 +1,12 @@
-"""Findings about rendering, and the words for what went wrong in one."""
+"""Rendering."""
 
 from knugi.audit.codes.code import WARNING, About, Code, Confirmed
 from knugi.audit.codes.words import FIELDS, cause_words
 from knugi.messages import Message
 
 RENDERING = {
+    # Rendering the page passed a limit or crashed, or one of its requests was answered with 429, `Retry-After` or a
+    # challenge.
     "render_failed": Code(
         About.RENDERING,
         WARNING,
@@ -15,6 +17,7 @@ RENDERING = {
         spreads=True,
         unseen=True,
     ),
+    # A rendered page runs a script of over 2 MB uncompressed, which Googlebot would cut.
     "script_too_long": Code(
         About.RENDERING,
         WARNING,
@@ -22,6 +25,7 @@ RENDERING = {
         Message("%(url)s is larger than 2 MB uncompressed. Googlebot fetches no more than that, so it cannot run it."),
         Message("Split the script into smaller files. Until then Google may not see what it adds to the page."),
     ),
+    # The product is to be rendered, and there is no browser.
     "render_unavailable": Code(
         About.SITE,
         WARNING,

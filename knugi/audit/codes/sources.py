@@ -1,4 +1,4 @@
-"""What can be wrong with the source that a product keeps."""
+"""Sources."""
 
 from knugi.audit.codes.code import ERROR, WARNING, About, Code
 from knugi.audit.codes.words import CORRECT_THE_SITEMAP
@@ -7,6 +7,7 @@ from knugi.messages import Message
 _NOT_RETIRED = Message("%(reason)s Pages missing: %(count)s. No page is retired until the whole source is read.")
 
 SOURCES = {
+    # It lists another host's addresses in place of pages that are not gone.
     "source_other_host": Code(
         About.SOURCE,
         ERROR,
@@ -25,6 +26,7 @@ SOURCES = {
         client_advice=CORRECT_THE_SITEMAP,
         staging_advice={"": Message("Correct the site address in whatever writes the sitemap.")},
     ),
+    # Many pages left it and still answer, or a sitemap of live pages came back empty or is no longer named.
     "source_lost_pages": Code(
         About.SOURCE,
         ERROR,
@@ -39,6 +41,7 @@ SOURCES = {
         client_advice=CORRECT_THE_SITEMAP,
         staging_advice={"": Message("List the pages again before the release, unless they are meant to go.")},
     ),
+    # One of its sitemaps fails, all are empty, or a partial reading lacks many pages.
     "source_unreadable": Code(
         About.SOURCE,
         ERROR,
@@ -51,6 +54,7 @@ SOURCES = {
         client_title=Message("The sitemap or list of pages cannot be read in full"),
         client_advice=CORRECT_THE_SITEMAP,
     ),
+    # Any other partial reading, as when an entry is refused.
     "source_partial": Code(
         About.SOURCE,
         WARNING,

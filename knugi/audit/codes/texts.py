@@ -1,9 +1,10 @@
-"""Findings about titles, descriptions and headings."""
+"""Titles, descriptions and headings."""
 
 from knugi.audit.codes.code import NOTICE, WARNING, About, Code
 from knugi.messages import Message
 
 TEXTS = {
+    # No title, or an empty one.
     "title_missing": Code(
         About.CONTENT,
         WARNING,
@@ -16,6 +17,7 @@ TEXTS = {
         headline=Message("%(pages)s lost their title"),
         fields=("title",),
     ),
+    # More than one `<title>`.
     "title_repeated": Code(
         About.CONTENT,
         WARNING,
@@ -24,6 +26,7 @@ TEXTS = {
         Message("Keep one <title>. A theme and a plug-in may each be writing one."),
         fields=("title",),
     ),
+    # Another page of the product has the same title.
     "title_shared": Code(
         About.SITE,
         WARNING,
@@ -35,6 +38,7 @@ TEXTS = {
         spreads_by="title",
         fields=("title",),
     ),
+    # The title is over 70 columns, of which a Japanese character takes two.
     "title_long": Code(
         About.CONTENT,
         NOTICE,
@@ -43,6 +47,7 @@ TEXTS = {
         Message("Put the important words first, or shorten it. A Japanese character takes two columns."),
         fields=("title",),
     ),
+    # No meta description, or an empty one.
     "description_missing": Code(
         About.CONTENT,
         WARNING,
@@ -55,6 +60,7 @@ TEXTS = {
         headline=Message("%(pages)s lost their description"),
         fields=("description",),
     ),
+    # More than one meta description.
     "description_repeated": Code(
         About.CONTENT,
         WARNING,
@@ -63,6 +69,7 @@ TEXTS = {
         Message("Keep one meta description. A theme and a plug-in may each be writing one."),
         fields=("description",),
     ),
+    # The description is over 240 columns.
     "description_long": Code(
         About.CONTENT,
         NOTICE,
@@ -71,6 +78,7 @@ TEXTS = {
         Message("Put the important words first, or shorten it. A Japanese character takes two columns."),
         fields=("description",),
     ),
+    # No h1 with text, or with an image that has alt text.
     "h1_missing": Code(
         About.CONTENT,
         WARNING,
@@ -82,6 +90,7 @@ TEXTS = {
         headline=Message("%(pages)s lost their h1"),
         fields=("h1",),
     ),
+    # More than one h1.
     "h1_repeated": Code(
         About.CONTENT,
         NOTICE,
@@ -90,6 +99,7 @@ TEXTS = {
         Message("Keep <h1> for the main heading, and use <h2> for the others."),
         fields=("h1",),
     ),
+    # The selector has matched on none of the pages that were read with it.
     "watch_unmatched": Code(
         About.SITE,
         WARNING,
@@ -98,6 +108,7 @@ TEXTS = {
         Message("Correct the selector under the product’s Settings. It must match the HTML as the server sends it."),
         about_monitoring=True,
     ),
+    # The page or the matches are past the bounds below. The rest of the page is checked as usual.
     "watch_unread": Code(
         About.CONTENT,
         WARNING,

@@ -1,4 +1,4 @@
-"""Findings about an answer of 200 that is not the page."""
+"""A 200 that is not the page."""
 
 from knugi.audit.codes.code import ERROR, About, Code, Harm
 from knugi.messages import Message
@@ -6,6 +6,7 @@ from knugi.messages import Message
 _TEXT = Message("Page text")
 
 WRONG_PAGE = {
+    # The answer is empty, or a shell with next to no text.
     "page_empty": Code(
         About.WRONG_PAGE,
         ERROR,
@@ -19,6 +20,7 @@ WRONG_PAGE = {
         headline=Message("%(pages)s are now empty"),
         compares=_TEXT,
     ),
+    # The menus remain and its own text is gone, or a page of links has lost them all.
     "text_lost": Code(
         About.WRONG_PAGE,
         ERROR,
@@ -30,6 +32,7 @@ WRONG_PAGE = {
         headline=Message("%(pages)s lost their text"),
         compares=_TEXT,
     ),
+    # It says "not found".
     "soft_404": Code(
         About.WRONG_PAGE,
         ERROR,
@@ -40,6 +43,7 @@ WRONG_PAGE = {
         headline=Message("%(pages)s now say “not found”, with status 200"),
         compares=_TEXT,
     ),
+    # It shows a maintenance notice.
     "maintenance_page": Code(
         About.WRONG_PAGE,
         ERROR,
@@ -51,6 +55,7 @@ WRONG_PAGE = {
         compares=_TEXT,
         unseen=True,
     ),
+    # It asks for a password.
     "login_page": Code(
         About.WRONG_PAGE,
         ERROR,
@@ -61,6 +66,7 @@ WRONG_PAGE = {
         headline=Message("%(pages)s now ask for a login"),
         compares=_TEXT,
     ),
+    # It shows a server's error message.
     "server_error_page": Code(
         About.WRONG_PAGE,
         ERROR,
@@ -74,6 +80,7 @@ WRONG_PAGE = {
         compares=_TEXT,
         unseen=True,
     ),
+    # It has the content of another page of the product.
     "other_page": Code(
         About.WRONG_PAGE,
         ERROR,
@@ -86,6 +93,7 @@ WRONG_PAGE = {
         headline=Message("%(pages)s now show another page’s content"),
         compares=_TEXT,
     ),
+    # Its text, its title and the site's menus have all given way to something else.
     "page_replaced": Code(
         About.WRONG_PAGE,
         ERROR,
@@ -96,6 +104,7 @@ WRONG_PAGE = {
         harm=Harm.PAGE,
         compares=_TEXT,
     ),
+    # It was HTML, and is sent as another type.
     "page_not_html": Code(
         About.WRONG_PAGE,
         ERROR,
@@ -106,6 +115,7 @@ WRONG_PAGE = {
         harm=Harm.PAGE,
         compares=_TEXT,
     ),
+    # Its text is not in the encoding that it declares, or has turned into question marks.
     "text_garbled": Code(
         About.WRONG_PAGE,
         ERROR,

@@ -31,7 +31,7 @@ def count(text: str) -> int:
 
 
 class Command(KnugiCommand):
-    help = "Create, change, run and delete named jobs: see docs/jobs.md."
+    help = "Create, change, run and delete named jobs: see docs/reference/jobs.md."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         actions = parser.add_subparsers(dest="action", required=True)

@@ -4,7 +4,7 @@ from knugi import api
 
 
 class Command(shell.Command):
-    help = "Django's shell, with Knugi's API imported: see docs/shell.md."
+    help = "Django's shell, with Knugi's API imported: see docs/reference/shell.md."
 
     def get_auto_imports(self) -> list[str]:
         return [*(super().get_auto_imports() or ()), *(f"knugi.api.{name}" for name in api.__all__)]

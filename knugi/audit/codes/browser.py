@@ -1,0 +1,5 @@
+"""The browser check."""
+
+from knugi.audit.codes.code import Code
+
+BROWSER: dict[str, Code] = {}

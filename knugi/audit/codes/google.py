@@ -1,0 +1,5 @@
+"""What Google says."""
+
+from knugi.audit.codes.code import Code
+
+GOOGLE: dict[str, Code] = {}

@@ -1,0 +1,1 @@
+"""The browser check: pages opened in Chromium as a visitor would, and compared with their last sound visit."""

@@ -1,0 +1,1 @@
+"""Watching the pages that a site links to, besides those that its source lists."""

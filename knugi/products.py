@@ -33,6 +33,8 @@ SCHEDULE_FIELDS = (
     "hours_from",
     "hours_until",
     "spot_checks",
+    "browser_check",
+    "ask_as_googlebot",
 )
 _PURGE_BATCH = 500
 _PAGE_BATCH = 50

@@ -18,6 +18,10 @@ SPOT_CHECKS_HELP = _(
     "group. That takes at most 40 requests an hour (960 a day), or 120 in an hour when something broke, and "
     "nothing from the cap."
 )
+GOOGLEBOT_HELP = _(
+    "Spot checks also ask with Googlebot’s name, to hear when Google is turned away or shown something else. Some "
+    "firewalls ban those who use that name, so ask whoever runs the site first."
+)
 
 
 def days_field() -> forms.Field:
@@ -54,7 +58,10 @@ class ScheduleForm(KeepingForm):
         model = Schedule
         fields = SCHEDULE_FIELDS
         field_classes = dict.fromkeys(("interval_seconds", "retries", "hours_from", "hours_until"), WholeNumber)
-        widgets = {"enabled": Switch, "spot_checks": Switch, "timezone": forms.TextInput(attrs={"list": "zones"})}
+        widgets = {
+            **dict.fromkeys(("enabled", "spot_checks", "browser_check", "ask_as_googlebot"), Switch),
+            "timezone": forms.TextInput(attrs={"list": "zones"}),
+        }
         help_texts = {
             "enabled": _("Switching this off keeps the ticked days."),
             "interval_seconds": _(
@@ -62,6 +69,11 @@ class ScheduleForm(KeepingForm):
                 "site gently."
             ),
             "spot_checks": SPOT_CHECKS_HELP,
+            "browser_check": _(
+                "Spot checks also open the front page and one page of each group in Chromium, to see blank pages and "
+                "refused scripts. That takes at most 300 more requests on a quiet day."
+            ),
+            "ask_as_googlebot": GOOGLEBOT_HELP,
             "timezone": _("Run days and crawl hours follow this zone."),
             "priority": _("Products with a higher priority take from the cap first."),
             "retries": _("How often a page is tried again after a passing failure, 0 to 10."),

@@ -93,12 +93,14 @@ class Product(Validated, ExclusiveDelete):
 
     name = models.CharField(_("name"), max_length=100, unique=True, validators=[one_line])
     address = models.CharField(_("site address"), max_length=2048, blank=True)
+    client = models.CharField(_("client"), max_length=100, blank=True, default="", db_default="", validators=[one_line])
     members = models.ManyToManyField(
         settings.AUTH_USER_MODEL, verbose_name=_("members"), related_name="products", blank=True
     )
     created_at = models.DateTimeField(_("added"), default=timezone.now, editable=False)
     deleted = models.BooleanField(default=False, editable=False)
 
+    discover = models.BooleanField(_("discover linked pages"), default=False, db_default=False)
     incremental = models.BooleanField(_("incremental crawling"), default=False)
     recheck_days = models.IntegerField(_("check unchanged pages after (days)"), default=30, validators=between(1, 365))
 
@@ -129,6 +131,7 @@ class Product(Validated, ExclusiveDelete):
     def clean(self) -> None:
         if not self.name.strip():
             raise ValidationError({"name": _("A product needs a name.")})
+        self.client = self.client.strip()
         if self.address:
             with as_validation_error("address"):
                 self.address = normalise(self.address)

@@ -1,4 +1,4 @@
-"""The views that query jobs read, and PostgreSQL's role that may read nothing else. See docs/queries.md.
+"""The views that query jobs read, and PostgreSQL's role that may read nothing else. See docs/reference/queries.md.
 
 They are made after every `migrate`, and dropped before one that changes tables, which a view would hinder.
 """

@@ -38,6 +38,8 @@ class Schedule(Validated):
     hours_from = models.IntegerField(_("crawl from (hour)"), null=True, blank=True, validators=between(0, 23))
     hours_until = models.IntegerField(_("crawl until (hour)"), null=True, blank=True, validators=between(0, 24))
     spot_checks = models.BooleanField(_("spot checks"), default=False, db_default=False)
+    browser_check = models.BooleanField(_("browser check"), default=True, db_default=True)
+    ask_as_googlebot = models.BooleanField(_("ask as Googlebot"), default=False, db_default=False)
     last_triggered_date = models.DateField(_("last triggered date"), null=True, blank=True, editable=False)
     # When it last changed which hours are due: earlier run days are not held against it.
     changed_at = models.DateTimeField(default=current_time, editable=False)

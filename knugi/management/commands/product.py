@@ -39,6 +39,12 @@ class Command(KnugiCommand):
             sub.add_argument("--retry", dest="retries", metavar="N", help="0 to 10")
             sub.add_argument("--hours", type=hours, help="hours of the day to crawl in: 22-6, or all")
             sub.add_argument("--spot-checks", action=BooleanOptionalAction, help="look at a few pages every hour")
+            sub.add_argument("--browser-check", action=BooleanOptionalAction, help="spot checks open pages in Chromium")
+            sub.add_argument(
+                "--ask-as-googlebot", action=BooleanOptionalAction, help="spot checks ask in that name too"
+            )
+            sub.add_argument("--discover", action=BooleanOptionalAction, help="also watch the pages that are linked")
+            sub.add_argument("--client", metavar="NAME", help="whose site it is")
             switch = sub.add_mutually_exclusive_group()
             switch.add_argument("--enable", dest="enabled", action="store_true")
             switch.add_argument("--disable", dest="enabled", action="store_false")

@@ -109,9 +109,10 @@ class _Comparison:
             return "server_error_page", {}
         has_h1 = any(self._facts["h1s"])
         is_blank = _shown(text) <= min(thresholds.EMPTY_TEXT, _shown(old_text) * thresholds.EMPTY_SHARE)
-        if is_blank and not has_h1 and _shown(old_text) >= thresholds.LEAST_SHOWN:
+        is_restyled = self._is_a_restyled_listing()
+        if is_blank and not (has_h1 or is_restyled) and _shown(old_text) >= thresholds.LEAST_SHOWN:
             return "page_empty", {}
-        if self._is_replaced(change):
+        if not is_restyled and self._is_replaced(change):
             return "page_replaced", {}
         h1_gone = any(self._old_facts["h1s"]) and not has_h1
         is_lost = change.is_lost(h1_gone=h1_gone)
@@ -119,22 +120,34 @@ class _Comparison:
             # What stands in the place of its text may be on every page, and too new to have been learnt.
             repeated = self._site.repeated.including(self._site.latest())
             is_lost = TextChange(old_text, text, repeated).is_lost(h1_gone=h1_gone)
-        if is_lost and not h1_gone and self._is_still_a_listing(change):
+        if is_lost and (is_restyled or (not h1_gone and self._is_still_a_listing(change))):
             return "excerpts_lost", {}
         return "text_lost" if is_lost else "", {}
 
     def _is_still_a_listing(self, change: TextChange) -> bool:
         """An article may link to others from its headings too, but it has more paragraphs than such links."""
-        if not self._seen.links or self._text.linked < self._old_text.linked / 2:
-            return False
-        links = [link for link in self._seen.links.unpack() if link.kind == LINK]
+        has_its_links = self._text.linked >= self._old_text.linked / 2
+        return has_its_links and self._lists_pages(self._facts, least=change.paragraphs_gone)
+
+    def _is_a_restyled_listing(self) -> bool:
+        """A new design may leave a tag page nothing but its name in the title, and a link to each of its entries."""
+        has_new_design = self._text.layout != self._old_text.layout
+        return has_new_design and self._keeps_its_name() and self._lists_pages(self._old_facts)
+
+    def _keeps_its_name(self) -> bool:
+        name = segments(text_meaning(self._old_facts["h1"] or self._old_facts["title"]))[:1]
+        return any(part in name for each in _headings(self._facts) for part in segments(text_meaning(each)))
+
+    def _lists_pages(self, facts: PageFacts, least: int = 0) -> bool:
+        """Whether the page now links below its own address, or to `least` entries that are headings in `facts`."""
+        links = [link for link in self._seen.links.unpack() if link.kind == LINK] if self._seen.links else []
         address = self._seen.final_url.removesuffix("index.html").rstrip("/")
         below = {link.url for link in links if link.url.startswith(f"{address}/") and link.url != self._seen.final_url}
         if address.count("/") > 2 and len(below) >= thresholds.LISTED_PAGES:  # all is below the front page
             return True
-        headings = [heading.split(" ", 1) for heading in self._facts["headings"] if " " in heading]
+        headings = [heading.split(" ", 1) for heading in facts["headings"] if " " in heading]
         entries = {text for _, text in headings}.intersection(link.text for link in links)
-        if len(entries) < change.paragraphs_gone or _is_one_thing(self._facts):
+        if len(entries) < least or _is_one_thing(facts):
             return False
         after_h1 = dropwhile(lambda heading: heading[0] != "h1", headings)
         return len(entries) >= thresholds.LISTED_PAGES or any(text in entries for _, text in islice(after_h1, 1, 2))
@@ -148,6 +161,9 @@ class _Comparison:
     def _is_replaced(self, change: TextChange) -> bool:
         """A redesign may leave as little of a page that had next to no text, but it leaves the tags in its head."""
         if not (change.frame_gone and change.kept_share <= thresholds.LOST_SHARE and self._is_renamed()):
+            return False
+        canonical = self._facts["canonical"]
+        if canonical and same_page(canonical, self._seen.final_url) and self._keeps_its_name():
             return False
         title, old_title = self._facts["title"], self._old_facts["title"]
         is_stripped = _has_head_tags(self._old_facts) and not _has_head_tags(self._facts)

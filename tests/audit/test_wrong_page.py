@@ -233,3 +233,27 @@ def test_a_page_that_recommends_others_can_lose_its_text(page, paragraphs, relat
     others = "<h2>おすすめ</h2>" + listing(excerpts=False, count=related)
     page.serves(framed("離れの和室", prose("room", paragraphs) + others, head))
     assert wrong(page.serves(framed("離れの和室", others, head))) == {"text_lost"}
+
+
+@pytest.mark.parametrize(
+    ("count", "title", "entries", "expected"),
+    [
+        (1, "| 温泉の記事", 1, "excerpts_lost"),
+        (3, "| 温泉の記事", 3, "excerpts_lost"),
+        (1, "| 温泉の記事", 0, "page_empty"),
+        (3, "Parked", 3, "page_replaced"),
+    ],
+    ids=["one entry", "several", "no entry left", "not its name"],
+)
+def test_a_new_design_may_leave_a_tag_page_only_its_name_and_its_entries(page, count, title, entries, expected):
+    page = Page(page.site)
+    page.serves(framed("温泉の記事", listing(excerpts=True, count=count) + prose("introduction")))
+    links = listing(excerpts=False, count=entries, entry='<li><a href="/posts/{n}">宿の記事 その{n}</a> 6/1')
+    result = page.serves(f"<title>{title}</title><main class=archive><ul>{links}</ul></main>")
+    assert {code for code, _ in causes(result)} & {*WRONG_PAGE, "excerpts_lost"} == {expected}
+
+
+def test_a_page_that_keeps_its_name_and_its_canonical_has_lost_its_text_and_is_not_replaced(page):
+    bare = "<title>| 離れの和室</title>{}<main>六月一日に更新しました。ご予約はお電話でどうぞ。</main>"
+    assert wrong(page.serves(bare.format(f'<link rel="canonical" href="{URL}">'))) == {"text_lost"}
+    assert wrong(page.serves(bare.format(""))) == {"page_replaced"}

@@ -71,7 +71,7 @@ def codes() -> str:
 def thresholds() -> str:
     """Numbers without a comment of their own share the row of the one before."""
     rows: list[list[str]] = []
-    for path in sorted(ROOT.glob("knugi/*/thresholds.py")):
+    for path in sorted(ROOT.glob("knugi/**/thresholds.py")):
         for statement in _tree(path).body:
             if isinstance(statement, ast.Assign):
                 number = f"`{ast.unparse(statement)}`"

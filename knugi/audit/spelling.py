@@ -28,7 +28,7 @@ def same_url(one: str, other: str) -> bool:
 
 def same_page(one: str, other: str) -> bool:
     """Whether two addresses differ at most in their scheme, a `www.` or a final slash."""
-    return one == other or _bare(one) == _bare(other)
+    return one == other or page_key(one) == page_key(other)
 
 
 def site_of(url: str) -> str:
@@ -36,7 +36,8 @@ def site_of(url: str) -> str:
     return url.partition("://")[2].partition("/")[0].removeprefix("www.")
 
 
-def _bare(url: str) -> tuple[str, str]:
+def page_key(url: str) -> tuple[str, str]:
+    """What the addresses of the `same_page` have in common."""
     path, _, query = url_meaning(url).partition("://")[2].removeprefix("www.").partition("?")
     return path.rstrip("/"), query
 

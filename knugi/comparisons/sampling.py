@@ -26,7 +26,11 @@ class ComparisonSample:
     """Of the pages at the product's main `origin`. It is the same each time, so that a fix can be seen to work."""
 
     def __init__(self, product: Product, limit: int | None) -> None:
-        listed = list(product.pages.current().only("product", "url", "group", "marked_as_key", "is_sorted"))
+        listed = list(
+            product.pages.current().only(
+                "product", "url", "group", "marked_as_key", "key_by_clicks", "clicks", "is_sorted"
+            )
+        )
         origins = Counter(origin_of(page.url) for page in listed)
         self.origin = origin_of(product.address)
         if origins and self.origin not in origins:

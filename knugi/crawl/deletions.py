@@ -35,7 +35,7 @@ _LINKING_PAGES = 50
 def perhaps_deleted(page_ids: Collection[int]) -> set[int]:
     """Those of the pages whose error is left to the review. Call this once they are up to date with their results."""
     of_source = _without_error(Page.objects.filter(pk__in=page_ids, from_source=True, product__source__address__gt=""))
-    pages = [page for page in of_source.select_related("product") if not page.is_key]
+    pages = [page for page in of_source.select_related("product") if _may_be_deleted(page)]
     has_few = {
         product_id: not are_many_of(_without_error(Page.objects.filter(product=product_id)).count(), product_id)
         for product_id in {page.product_id for page in pages}
@@ -65,6 +65,11 @@ def settle_gone_pages(run: Run) -> bool:
             _retire(page)
     _open_errors(undecided.exclude(pk__in=waiting))
     return not (awaits_sync or _queue_once(run, unread[: 2 * LINKING_PAGES_REREAD]))
+
+
+def _may_be_deleted(page: Page) -> bool:
+    """The loss of a key page or of one that brings many visitors is an error, however much it looks meant."""
+    return not (page.is_key or page.much_visited)
 
 
 def _without_error(pages: QuerySet[Page]) -> QuerySet[Page]:
@@ -109,12 +114,12 @@ def _note(run: Run, **options: int) -> None:
 
 
 def _gone_alone(missing: QuerySet[Page], product_id: int) -> list[Page]:
-    """The missing pages that are gone, but for key pages and those that one reading lost in bulk."""
+    """The missing pages that are gone and may have been deleted, but for those that one reading lost in bulk."""
     pages: list[Page] = []
     for moment in set(missing.filter(GONE).values_list("unlisted_at", flat=True).distinct()):
         together = missing.filter(unlisted_at=moment)
         pages += together.filter(GONE).exclude(pk__in=in_bulk(together, product_id)).select_related("product")
-    return [page for page in pages if not page.is_key]
+    return [page for page in pages if _may_be_deleted(page)]
 
 
 def _unread_since(page: Page, since: datetime) -> list[int] | None:

@@ -15,6 +15,7 @@ from knugi.audit.own_text import own_text
 from knugi.crawl.page_history import PageHistory
 from knugi.crawl.visits import Visit, Waiting
 from knugi.findings.confirm import SecondLook
+from knugi.findings.severity import counts_as_key
 from knugi.links.storing import NewLinks, new_links
 from knugi.models import Facts, Page, PageText, Run
 from knugi.models.pages import Outcome
@@ -75,7 +76,8 @@ def needs_second_look(judgement: Judgement, run: Run) -> bool:
     if not new:
         return False
     page.product = run.product
-    return SecondLook(run.product, run.retries, since=run.created_at).is_due(new, on_key_page=page.is_key)
+    on_key_page = page.is_key or any(counts_as_key(page, problem) for problem in new)
+    return SecondLook(run.product, run.retries, since=run.created_at).is_due(new, on_key_page=on_key_page)
 
 
 def _judge(visit: Visit, facts_id: UUID | None, page: Page, history: PageHistory, texts: TextHistory) -> Judgement:

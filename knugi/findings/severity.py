@@ -6,7 +6,7 @@ from functools import cached_property
 from django.db.models import QuerySet
 
 from knugi.audit import Problem
-from knugi.audit.codes import CODES
+from knugi.audit.codes import CODES, About, Harm
 from knugi.db.bulk import batched, update_rows
 from knugi.db.locking import exclusive
 from knugi.findings.incidents.recording import recording_incidents
@@ -39,9 +39,10 @@ def assign_severity(findings: Sequence[Finding]) -> None:
     """Set each one's severity, without saving it."""
     severities = {product: Severities(product) for product in {finding.product_id for finding in findings}}
     regressions = (each for each in findings if each.last_good_at and may_be_raised(each.problem))
-    key_pages = _key_pages(each.page_id for each in regressions if each.page_id)
+    pages = _pages(each.page_id for each in regressions if each.page_id)
     for finding in findings:
-        on_key_page = bool(finding.last_good_at) and finding.page_id in key_pages
+        page = pages.get(finding.page_id) if finding.last_good_at else None
+        on_key_page = bool(page and counts_as_key(page, finding.problem))
         finding.severity = severities[finding.product_id].of(
             finding.problem, widespread=finding.widespread, on_key_page=on_key_page
         )
@@ -68,6 +69,21 @@ def may_be_raised(problem: Problem) -> bool:
     return code.severity == WARNING and not (code.is_harmless(problem.values) or code.is_doubtful(problem.values))
 
 
-def _key_pages(page_ids: Iterable[int]) -> set[int]:
-    pages = Page.objects.select_related("product").only("url", "marked_as_key", "product__address")
-    return {page.pk for ids in batched(set(page_ids)) for page in pages.filter(pk__in=ids) if page.is_key}
+def counts_as_key(page: Page, problem: Problem) -> bool:
+    """Whether this regression is weighed as one on a key page.
+
+    Clicks make it so for the few pages that bring the most, and wherever a much visited page is hidden from search.
+    A permanent redirect keeps a page's visitors, and is what the advice for a deleted page asks for.
+    """
+    if page.marked_as_key or page.is_front_page:
+        return True
+    if problem.code == "became_redirect" and problem.values.get("status") in (301, 308):
+        return False
+    code = CODES[problem.code]
+    return page.key_by_clicks or (page.much_visited and code.about == About.INDEXING and code.harm == Harm.PAGE)
+
+
+def _pages(page_ids: Iterable[int]) -> dict[int | None, Page]:
+    pages = Page.objects.select_related("product")
+    pages = pages.only("url", "marked_as_key", "key_by_clicks", "much_visited", "product__address")
+    return {page.pk: page for ids in batched(set(page_ids)) for page in pages.filter(pk__in=ids)}

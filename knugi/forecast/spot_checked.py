@@ -9,6 +9,7 @@ from django.db.models import Case, Q, QuerySet, Value, When
 from knugi.crawl.due import longest_unchecked
 from knugi.forecast.simulation.backlog import CrawlOrder
 from knugi.models import Page, Product, SpotState
+from knugi.models.pages import CHOSEN_AS_KEY
 from knugi.spot_checks.limits import sample_size
 from knugi.spot_checks.sampling import front_pages, site_origin
 
@@ -55,7 +56,7 @@ def _rows(product: Product, pages: QuerySet[Page]) -> Iterator[tuple[int, int | 
     """Each page's host, group and kind, in the order of crawling."""
     fronts = list(front_pages(product, filter(None, [site_origin(product)])).values_list("pk", flat=True))
     kind = Case(
-        When(Q(marked_as_key=True) | Q(pk__in=fronts), then=Value(_KEY)),
+        When(CHOSEN_AS_KEY | Q(pk__in=fronts), then=Value(_KEY)),
         When(checked_at=None, then=Value(_NEW)),
         When(verdict="indexable", then=Value(_INDEXABLE)),
         default=Value(_OTHER),

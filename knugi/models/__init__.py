@@ -12,6 +12,7 @@ from knugi.models.products import Product, WatchedField
 from knugi.models.queue import Host, QueuedPage, Worker
 from knugi.models.renderings import PageRendering, Screenshot
 from knugi.models.schedules import Schedule
+from knugi.models.search_figures import SearchDay, SearchFigures, SearchPage
 from knugi.models.site_changes import SiteChange, SiteChangeItem, SiteChangePage
 from knugi.models.spot_checks import RobotsVersion, SpotState
 from knugi.models.tasks import Run, Task, TaskLine
@@ -44,6 +45,9 @@ __all__ = [
     "Run",
     "Schedule",
     "Screenshot",
+    "SearchDay",
+    "SearchFigures",
+    "SearchPage",
     "SiteChange",
     "SiteChangeItem",
     "SiteChangePage",

@@ -37,6 +37,8 @@ class Outcome(models.TextChoices):
 GOOD_ANSWER = models.Q(outcome=Outcome.FETCHED, final_status__range=(200, 299))
 # The pages of which the site said, at their last crawl, that they are no more.
 GONE = (models.Q(status=404) | models.Q(status=410)) & models.Q(outcome=Outcome.FETCHED.value)
+# The pages that a user or their clicks have made key pages. A front page is one in any case.
+CHOSEN_AS_KEY = models.Q(marked_as_key=True) | models.Q(key_by_clicks=True)
 # As a page's `listed_in`: a file, or a sitemap whose address was not noted.
 SOME_DOCUMENT = 1
 # As a page's `listed_in`: the source at the product's former site address.
@@ -86,7 +88,7 @@ class PageQuerySet(ScopedQuerySet["Page"]):
         """Those of which `Page.is_key` is true."""
         front_page = f"^https?://[^/]+({'|'.join(map(re.escape, FRONT_PAGES))})$"
         at_front = models.Q(url__regex=front_page) | models.Q(url=models.F("product__address"))
-        return self.filter(models.Q(marked_as_key=True) | at_front)
+        return self.filter(CHOSEN_AS_KEY | at_front)
 
 
 class Page(ExclusiveDelete):
@@ -101,6 +103,14 @@ class Page(ExclusiveDelete):
     # The layout by which it was sorted into its group.
     first_layout = models.IntegerField(null=True)
     marked_as_key = models.BooleanField(_("key page"), default=False, db_default=False)
+
+    # In the period of the product's `SearchFigures`. Null when Search Console has said nothing of the page.
+    clicks = models.BigIntegerField(_("clicks"), null=True)
+    impressions = models.BigIntegerField(_("impressions"), null=True)
+    # It is among the few that bring most clicks.
+    key_by_clicks = models.BooleanField(default=False, db_default=False)
+    # It brings a real share of the clicks, so it is never taken to be deleted or hidden on purpose.
+    much_visited = models.BooleanField(default=False, db_default=False)
 
     # Not added by hand, so a sync may retire it.
     from_source = models.BooleanField(default=False)
@@ -148,7 +158,7 @@ class Page(ExclusiveDelete):
             ),
             models.Index(
                 fields=["product", "checked_at"],
-                condition=models.Q(marked_as_key=True, retired=False),
+                condition=CHOSEN_AS_KEY & models.Q(retired=False),
                 name="key_pages",
             ),
             # The forecast counts pages from this index alone.
@@ -178,7 +188,7 @@ class Page(ExclusiveDelete):
     @property
     def is_key(self) -> bool:
         """Every regression on a key page is an error."""
-        return self.marked_as_key or self.is_front_page
+        return self.marked_as_key or self.key_by_clicks or self.is_front_page
 
 
 class Result(models.Model):

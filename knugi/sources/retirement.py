@@ -7,8 +7,8 @@ lacked is retired, and only by what a crawl then sees of the page itself:
 - it still answers, it did not leave in bulk, and the source has no finding;
 - it answers 404 or 410, it did not leave in bulk, and nothing links to it (see `crawl/deletions.py`).
 
-A page that fails in any other way stays watched, and so does a key page. All of this is worked out afresh each time,
-from the page's `unlisted_at` and `listed_in`.
+A page that fails in any other way stays watched, and so does a key page. One that brings many visitors leaves only by
+moving. All of this is worked out afresh each time, from the page's `unlisted_at` and `listed_in`.
 """
 
 from collections.abc import Collection, Mapping
@@ -75,11 +75,15 @@ def last_crawls(crawled: Mapping[int, tuple[Observation, Review]]) -> set[int]:
     last: set[int] = set()
     answering: dict[int, list[int]] = {}
     unlisted = Page.objects.filter(pk__in=crawled, unlisted_at__isnull=False, marked_as_key=False)
-    for page in unlisted.select_related("product").only("url", "listed_in", "product__address"):
+    for page in unlisted.select_related("product").only("url", "listed_in", "much_visited", "product__address"):
         seen, review = crawled[page.pk]
         if has_moved(seen) and _is_replaced(page, seen, review):
             last.add(page.pk)
-        elif (seen.ok or seen.outcome == "robots_blocked") and page.listed_in and not page.is_front_page:
+        elif (
+            (seen.ok or seen.outcome == "robots_blocked")
+            and page.listed_in
+            and not (page.is_front_page or page.much_visited)
+        ):
             answering.setdefault(page.product_id, []).append(page.pk)
     for product_id, ids in answering.items():
         last.update(_free_to_leave(ids, product_id))

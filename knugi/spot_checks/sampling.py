@@ -10,6 +10,7 @@ from django.db.models.functions import Coalesce, RowNumber
 from knugi.crawl.due import longest_unchecked
 from knugi.iterables import interleave
 from knugi.models import Finding, Page, Product, QueuedPage, SpotState, Task
+from knugi.models.pages import CHOSEN_AS_KEY
 from knugi.net.urls import FRONT_PAGES, origin_of
 from knugi.spot_checks.limits import SAMPLE_REQUESTS, sample_size
 from knugi.timing.shares import HOUR
@@ -60,7 +61,7 @@ def choose_sample(product: Product, now: datetime) -> SpotSample | None:
     known = {page.pk: page for page in _read(Page.objects.filter(pk__in=[*rechecks, *group_of]))}
     if other_origins := {origin_of(page.url) for page in known.values()} - {origin}:
         fronts += _read(front_pages(product, other_origins))
-    marked = _read(longest_unchecked(watched_pages().filter(product=product, marked_as_key=True))[:SAMPLE_REQUESTS])
+    marked = _read(longest_unchecked(watched_pages().filter(CHOSEN_AS_KEY, product=product))[:SAMPLE_REQUESTS])
     keys = sorted({*fronts, *marked}, key=lambda page: (page.checked_at is not None, page.checked_at, page.pk))
 
     wait = max([product.schedule.interval_seconds, *(page.crawl_delay for page in (*known.values(), *keys))])
@@ -95,7 +96,7 @@ def _rechecks(product: Product) -> dict[int, int | None]:
 
 def _group_pages(product: Product, fronts: Collection[int]) -> dict[int, int]:
     """The next page of each group other than its key pages, by the group's id. The pages of no group count as 0."""
-    ordinary = watched_pages().filter(marked_as_key=False).exclude(pk__in=fronts)
+    ordinary = watched_pages().exclude(CHOSEN_AS_KEY).exclude(pk__in=fronts)
     grouped = product.page_groups.values_list("pk", _next_of(ordinary.filter(group=OuterRef("pk"))))
     ungrouped = _next_of(ordinary.filter(product=product, group=None))
     pages = [*grouped, *Product.objects.filter(pk=product.pk).values_list(Value(0), ungrouped)]

@@ -10,6 +10,7 @@ from knugi.links.reviewing import review_links, review_links_so_far
 from knugi.messages import Message
 from knugi.models import Run, Task
 from knugi.models.tasks import TaskQuerySet
+from knugi.search_console.pages import match_new_pages
 from knugi.site_changes.recording import record_site_changes
 from knugi.spot_checks.stages import move_on
 from knugi.tasks.ending import drained_runs, finish
@@ -62,6 +63,7 @@ def perform(work: Work) -> None:
     # A run that has recorded further pages since this moment needs another review.
     drained = drained_runs().filter(pk=run.pk, done=run.done)
     with fenced_by(work.check_held):
+        match_new_pages(run.product)
         review_short_outages(run.product)
         is_last = drained.exists()
         if not settle_gone_pages(run) and is_last:

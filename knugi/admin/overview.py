@@ -3,18 +3,23 @@
 from collections import Counter
 from typing import Any
 
+from django.contrib import admin, messages
 from django.db.models import Count
 from django.http import HttpResponse
-from django.shortcuts import get_object_or_404
+from django.shortcuts import get_object_or_404, redirect
 from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
 
 from knugi.admin.base import render_page
 from knugi.admin.filters import answering
+from knugi.admin.pages import PageAdmin
 from knugi.admin.progress import linkable
 from knugi.admin.screens import screen
 from knugi.audit.codes.structured import STRUCTURED
 from knugi.findings.causes import causes, worst_causes
-from knugi.models import Finding, Product
+from knugi.models import Finding, Page, Product, SearchFigures
+from knugi.search_console.chart import recent_clicks_chart
+from knugi.search_console.pages import add_unwatched_pages, unwatched_pages
 
 _SHOWN = 5
 _MOST_TYPES = 200
@@ -39,7 +44,19 @@ def overview(request: Any, pk: int) -> HttpResponse:
         more_causes=more_causes,
         live=tasks.live().order_by("id")[:_SHOWN],
         ended=tasks.exclude(finished_at=None).order_by("-id")[:_SHOWN],
+        figures=SearchFigures.of(product),
+        clicks=recent_clicks_chart(product),
+        unwatched=list(unwatched_pages(product).items()),
+        by_clicks=PageAdmin(Page, admin.site).most_clicked_first(request),
     )
+
+
+@screen("knugi/product/<int:pk>/watch-visited/", "watch_visited", perm="knugi.add_page")
+@require_POST
+def watch_visited(request: Any, pk: int) -> HttpResponse:
+    added = add_unwatched_pages(_product(request, pk))
+    messages.success(request, _("Added pages: %(count)s") % {"count": f"{added:,}"})
+    return redirect("admin:product", pk)
 
 
 @screen("knugi/product/<int:pk>/coverage/", "coverage", perm="knugi.view_page")

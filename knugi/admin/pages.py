@@ -5,20 +5,21 @@ from typing import Any
 from django.contrib import admin, messages
 from django.contrib.humanize.templatetags.humanize import intcomma
 from django.core.exceptions import PermissionDenied
+from django.db.models.functions import Coalesce
 from django.shortcuts import redirect
 from django.utils.html import format_html
 from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
 
 from knugi.admin import cells
-from knugi.admin.base import ProductFilter, RecordAdmin, render_page
+from knugi.admin.base import ProductFilter, RecordAdmin, parse_id, render_page
 from knugi.admin.crawling import crawl_pages
 from knugi.admin.filters import GroupFilter, KeyPageFilter, SchemaTypeFilter, StatusFilter, VerdictFilter, yes_or_no
 from knugi.admin.links import links_of_page
 from knugi.admin.searching import SearchByPage
 from knugi.admin.severities import mark_pages
 from knugi.console_links import admin_url
-from knugi.models import Finding, Page, Result
+from knugi.models import Finding, Page, Result, SearchFigures
 from knugi.products import delete_pages
 from knugi.site_changes.timeline import timeline
 
@@ -48,7 +49,16 @@ class PageAdmin(SearchByPage, RecordAdmin):
 
     def get_sortable_by(self, request: Any) -> Any:
         """Sorting the pages of all products together would take seconds."""
-        return ["address", "answer", "checked"] if request.GET.get("product_id") else []
+        return ["address", "answer", "checked", "click_count"] if request.GET.get("product_id") else []
+
+    def most_clicked_first(self, request: Any) -> str:
+        """The value of `o` for that order. A user who has actions gets a column of check boxes before the others."""
+        return f"-{len(self.list_display) - 1 + bool(self.get_actions(request))}"
+
+    def get_list_display(self, request: Any) -> Any:
+        product_id = request.GET.get("product_id")
+        has_figures = product_id and SearchFigures.objects.filter(product=parse_id(product_id)).exists()
+        return [*super().get_list_display(request), *(["click_count"] if has_figures else [])]
 
     @admin.display(description=_("page"), ordering="url")
     def address(self, page: Page) -> str:
@@ -68,6 +78,10 @@ class PageAdmin(SearchByPage, RecordAdmin):
     @admin.display(description=_("last checked"), ordering="checked_at")
     def checked(self, page: Page) -> str:
         return cells.when(page.checked_at) if page.checked_at else cells.badge(_("Not crawled yet"))
+
+    @admin.display(description=_("clicks"), ordering=Coalesce("clicks", -1))
+    def click_count(self, page: Page) -> str:
+        return "" if page.clicks is None else intcomma(page.clicks)
 
     def detail(self, request: Any, row: Page) -> Any:
         order = Finding.Severity.values

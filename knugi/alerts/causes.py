@@ -165,11 +165,12 @@ def _state(code: str, key: str, errors: list[_Error], uncovered: set[int], urgen
 
 
 def _urgent(product: Product, errors: dict[CauseKey, list[_Error]], now: datetime) -> set[int]:
-    """The errors on key pages and on what many pages rest on, unless that very subject keeps coming and going."""
+    """The errors on key or much visited pages and on what many rest on, unless that subject keeps coming and going."""
     if not errors:
         return set()
     findings = product.findings.filter(severity=Finding.Severity.ERROR, code__in={code for code, _key in errors})
-    key_pages = Page.objects.key().filter(pk__in=findings.filter(state=Finding.State.OPEN).values("page"))
+    weighty = Page.objects.key() | Page.objects.filter(much_visited=True)
+    key_pages = weighty.filter(pk__in=findings.filter(state=Finding.State.OPEN).values("page"))
     pages = set(key_pages.values_list("pk", flat=True))
     ended = findings.filter(Q(page__in=key_pages) | Q(page=None), resolved_at__gt=now - DAY)
     endings: Counter[tuple[str, str, int | None, str]] = Counter(ended.values_list("code", "key", "page", "subject"))

@@ -15,7 +15,7 @@ from knugi.alerts.outbox import post
 from knugi.console_links import admin_url
 from knugi.db.locking import exclusive
 from knugi.findings.causes import Cause, by_harm, worst_causes
-from knugi.findings.wording.headlines import with_window
+from knugi.findings.wording.headlines import with_reach, with_window
 from knugi.findings.wording.window import window_words
 from knugi.messages import Message
 from knugi.models import Finding, Page, Product, SiteChangePage
@@ -164,10 +164,15 @@ def _causes(kind: str, findings: QuerySet[Finding], severity: str) -> Section:
 def _cause(cause: Cause) -> Item:
     code, key, description = cause.code, cause.key, cause.description
     path = admin_url("knugi_finding_changelist", product_id=cause.product.pk, code=code, key=key)
-    harm = by_harm(code, key, cause.severity, description.findings, from_first_crawl=cause.from_first_crawl)
+    stake = description.stake
+    harm = by_harm(
+        code, key, cause.severity, description.findings, from_first_crawl=cause.from_first_crawl, stake=stake
+    )
     words, url = description.headline, description.example.url
     if description.findings == 1 and description.example.page:
         words = Message("%(pages)s: %(items)s", pages=_path(url), items=description.title)
+    if stake and stake.clicks:
+        words = with_reach(words, stake.brief)
     return _item(code, key, words, path, count=description.findings, urls=[url], rank=harm)
 
 

@@ -12,6 +12,7 @@ from knugi.alerts.rules import CauseUpdate, update_for
 from knugi.audit.codes import CODES, About, advice, sentence, title
 from knugi.db.bulk import batched
 from knugi.findings.causes import by_harm
+from knugi.findings.stakes import Stake, stakes
 from knugi.findings.wording import Description, count_words, describe
 from knugi.messages import Message
 from knugi.models import Finding, Page, Product
@@ -97,16 +98,41 @@ class ErrorNews:
 
 
 def _section(kind: str, updates: list[CauseUpdate], now: datetime) -> Section:
+    at_stake = _stakes(kind, updates, now)
+
     def harm(update: CauseUpdate) -> tuple[Any, ...]:
         cause = update.cause
         pages = max([update.counts[kind], *cause.pointing.values()])
-        return by_harm(cause.code, cause.key, Finding.Severity.ERROR, pages)
+        return by_harm(
+            cause.code, cause.key, Finding.Severity.ERROR, pages, stake=at_stake.get((cause.code, cause.key))
+        )
+
+    def item(update: CauseUpdate) -> Item:
+        told = _item(kind, update, now)
+        if kind in _BREAKS and (stake := at_stake.get((update.cause.code, update.cause.key))):
+            told["notes"].insert(0, stake.words.dump())
+        return told
 
     updates = sorted(updates, key=harm)
-    section = section_of(kind, updates, lambda update: update.counts[kind], lambda update: _item(kind, update, now))
+    section = section_of(kind, updates, lambda update: update.counts[kind], item)
     section["open"] = sum(update.cause.open for update in updates)
     section["mid_crawl"] = kind == "new" and any(update.told.mid_crawl for update in updates)
     return section
+
+
+def _stakes(kind: str, updates: list[CauseUpdate], now: datetime) -> dict[tuple[str, ...], Stake]:
+    """By code and key, of the findings that a section of this kind tells of."""
+    told = {"first": Q(from_first_crawl=True), "new": Q(from_first_crawl=False) & _lately(now)}.get(kind, Q())
+    findings = Finding.objects.filter(
+        told & Q(state=Finding.State.OPEN) if kind in _BREAKS else UNALERTED_FIXES,
+        product=updates[0].told.product_id,
+        code__in={update.cause.code for update in updates},
+    )
+    return {key[1:]: stake for key, stake in stakes(findings, ("product", "code", "key")).items()}
+
+
+def _lately(now: datetime) -> Q:
+    return Q(opened_at__gte=now - RECENT) | UNALERTED_ERRORS
 
 
 def _item(kind: str, update: CauseUpdate, now: datetime) -> Item:
@@ -131,7 +157,7 @@ def _item(kind: str, update: CauseUpdate, now: datetime) -> Item:
         untold = Q(from_first_crawl=True, pk__lte=max(cause.first)) & UNALERTED_ERRORS
         _add_description(item, update, _open_findings(update).filter(untold))
     elif kind == "new":
-        lately = Q(opened_at__gte=now - RECENT) | UNALERTED_ERRORS if cause.reach else Q()
+        lately = _lately(now) if cause.reach else Q()
         _add_description(item, update, _open_findings(update).filter(lately, from_first_crawl=False))
     return item
 

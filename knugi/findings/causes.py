@@ -12,6 +12,7 @@ from django.utils.translation import gettext_lazy as _
 
 from knugi.audit.codes import CODES, About, codes_about
 from knugi.audit.codes.code import Harm
+from knugi.findings.stakes import Stake, stakes
 from knugi.findings.wording import POINTING_PAGES, Description, describe
 from knugi.models import Finding, Product, Task
 from knugi.models.fields import say
@@ -75,16 +76,19 @@ def in_tray(findings: QuerySet[Finding, Any], tray: str) -> QuerySet[Finding, An
     )
 
 
-def by_harm(code: str, key: str, severity: str, pages: int, *, from_first_crawl: bool = False) -> tuple[Any, ...]:
+def by_harm(
+    code: str, key: str, severity: str, pages: int, *, from_first_crawl: bool = False, stake: Stake | None = None
+) -> tuple[Any, ...]:
     """The sort key that puts the most harmful cause first. `pages` is how many pages or other subjects suffer from it.
 
     What broke comes before what was always so, and notices come last. Within that, errors come before warnings, harm
-    to a whole site before harm to pages, and much harm to pages before little.
+    to a whole site before harm to pages, more clicks at stake before fewer, and much harm to pages before little.
     """
     grade = Finding.Severity.values.index(severity)
     harm = CODES[code].harm
     weight = pages * (1 if harm == Harm.PART else _PARTS_PER_PAGE)
-    return severity == Finding.Severity.NOTICE, from_first_crawl, grade, harm != Harm.SITE, -weight, code, key
+    clicks = stake.per_day if stake else 0
+    return severity == Finding.Severity.NOTICE, from_first_crawl, grade, harm != Harm.SITE, -clicks, -weight, code, key
 
 
 def rank_causes(findings: QuerySet[Finding], *, down_to: str = "notice") -> dict[CauseId, str]:
@@ -94,10 +98,12 @@ def rank_causes(findings: QuerySet[Finding], *, down_to: str = "notice") -> dict
     groups = findings.values_list("state", "severity", *CauseId._fields)
     targets = groups.filter(code__in=codes_about(About.ASSET, About.TARGET))
     rows = [*groups.annotate(pages=Count("*")), *targets.annotate(pages=Max(POINTING_PAGES))]
+    at_stake = stakes(findings, CauseId._fields) if len(rows) > 1 else {}
 
     def harm(row: Any) -> tuple[Any, ...]:
         _state, severity, product_id, code, key, first, pages = row
-        return *by_harm(code, key, severity, pages, from_first_crawl=first), product_id
+        stake = at_stake.get((product_id, code, key, first))
+        return *by_harm(code, key, severity, pages, from_first_crawl=first, stake=stake), product_id
 
     ranked: dict[CauseId, str] = {}
     for _state, severity, *cause, _pages in sorted(rows, key=harm):
@@ -131,6 +137,9 @@ def _described(findings: QuerySet[Finding], severities: dict[CauseId, str]) -> l
     )
     described = describe(Finding.objects.filter(pk__in=chosen.values("pk")), CauseId._fields, only=severities)
     shown = [each for each in severities if each in described]
+    at_stake = stakes(chosen, CauseId._fields) if shown else {}
+    for each in shown:
+        described[each].stake = at_stake.get(each)
     unseen = count_unseen([each[:3] for each in shown if described[each].example.product.schedule.spot_checks])
     return [Cause(*each[1:], severities[each], described[each], unseen.get(each[:3], 0)) for each in shown]
 

@@ -21,7 +21,11 @@ from knugi.models.tasks import Run
 # Each view's model, and its columns with spaces between them.
 VIEWS: dict[str, tuple[Any, str]] = {
     "v_products": (Product, "id name address created_at"),
-    "v_pages": (Page, "id product url title outcome status verdict retired added_at checked_at lastmod decoded_url"),
+    "v_pages": (
+        Page,
+        "id product url title outcome status verdict retired added_at checked_at lastmod decoded_url"
+        " clicks impressions",
+    ),
     "v_runs": (Run, "id product job trigger state total done broken postponed started_at finished_at"),
     "v_results": (
         Result,

@@ -1,12 +1,17 @@
 """Small charts as inline SVG. Their colours come from the stylesheet."""
 
 from collections.abc import Sequence
+from datetime import date
+from typing import Any
 
 from django import template
 from django.utils.html import format_html
 from django.utils.translation import gettext as _
 
 from knugi.dashboard.standings import Health
+from knugi.models import Product, SearchFigures
+from knugi.monthly_report.months import days_of
+from knugi.search_console.chart import clicks_chart
 
 register = template.Library()
 
@@ -46,6 +51,18 @@ def _bars(values: Sequence[int | None], top: int) -> str:
         for place, value in enumerate(values)
         if value
     )
+
+
+@register.inclusion_tag("knugi/clicks/figures.html")
+def search_figures(product: Product) -> dict[str, Any]:
+    """The total and the period of its clicks, if it has any figures."""
+    return {"figures": SearchFigures.of(product)}
+
+
+@register.inclusion_tag("knugi/clicks/month.html")
+def clicks_of_month(product: Product, month: date) -> dict[str, Any]:
+    """The report's section on clicks, if any of the month's are known."""
+    return {"clicks": clicks_chart(product, month, days_of(month)[-1])}
 
 
 @register.filter

@@ -12,7 +12,7 @@ INDEXING = {
         Message("The page was indexable, and now says noindex."),
         Message(
             "Remove noindex from the robots meta tag or the X-Robots-Tag header. It often comes from a staging site’s"
-            " settings."
+            " settings. If another page has taken its place, redirect it there."
         ),
         harm=Harm.PAGE,
         hides=("became_nofollow", "became_nosnippet"),
@@ -25,7 +25,10 @@ INDEXING = {
         ERROR,
         Message("robots.txt now blocks Googlebot"),
         Message("The page was indexable, and robots.txt now bars Googlebot from it."),
-        Message("Remove the Disallow rule that matches this page. It often comes from a staging site’s robots.txt."),
+        Message(
+            "Remove the Disallow rule that matches this page. It often comes from a staging site’s robots.txt."
+            " If another page has taken its place, redirect it there."
+        ),
         harm=Harm.PAGE,
         confirmed=Confirmed.NEVER,
         headline=Message("%(pages)s are now blocked by robots.txt"),
@@ -60,7 +63,10 @@ INDEXING = {
         WARNING,
         Message("The page has expired from search"),
         Message("unavailable_after is %(value)s, which has passed."),
-        Message("Google treats the page as noindex. If it should still be found, update or remove the date."),
+        Message(
+            "Google treats the page as noindex. If it should still be found, update or remove the date."
+            " If another page has taken its place, redirect it there."
+        ),
         harm=Harm.PAGE,
         reads="robots",
         fields=("robots",),
@@ -71,7 +77,10 @@ INDEXING = {
         WARNING,
         Message("The canonical now points elsewhere"),
         Message("The page was indexable, and now names %(url)s as its canonical."),
-        Message("Unless the page has become a copy of that one, make the canonical its own address."),
+        Message(
+            "Unless the page has become a copy of that one, make the canonical its own address."
+            " If that page has taken its place, redirect it there."
+        ),
         accepted_as=("url",),
         harm=Harm.PAGE,
         spreads=True,

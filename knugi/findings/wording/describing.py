@@ -12,6 +12,7 @@ from django.db.models.functions import Cast, Coalesce, RowNumber
 
 from knugi.audit import thresholds
 from knugi.audit.codes import CODES, About
+from knugi.findings.stakes import Stake
 from knugi.findings.wording import headlines
 from knugi.findings.wording.differences import BeforeAfter, differences
 from knugi.findings.wording.reach import (
@@ -47,6 +48,8 @@ class Description:
     end: datetime
     # When the last of its findings to end did so.
     last_ended: datetime | None
+    # Set where it is listed as a cause, and its product has figures.
+    stake: Stake | None = None
 
     @property
     def title(self) -> Message:

@@ -22,6 +22,8 @@ def ticket(description: Description, urls: Sequence[str], link: str) -> str:
         _("Cause"): f"{escaped(say(description.title))} ({code_span(example.code)})",
         _("When"): say(description.window(dated=True)),
     }
+    if description.stake:
+        facts[_("At stake")] = escaped(say(description.stake.dated_words))
     blocks = ["# " + escaped(say(description.headline)), _facts(facts), "## " + _("Example")]
     blocks += [code_span(text) for text in (example.url, example.detail) if text]
     for field, before, after in description.differences:

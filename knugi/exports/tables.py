@@ -93,7 +93,7 @@ TABLES = {
         "added_at",
         (
             *("product", "url", "title", "outcome", "status", "verdict"),
-            *("checked_at", "lastmod", "added_at", "decoded_url", "retired", "group"),
+            *("checked_at", "lastmod", "added_at", "decoded_url", "retired", "group", "clicks", "impressions"),
         ),
         derived=("group",),
         extra=("group__name", "group__pattern", "group__example"),

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from django.utils import timezone
 
 from knugi.messages import Message
-from knugi.models import Incident, Product, SiteChange
+from knugi.models import Incident, IncidentState, Product, SiteChange
 from knugi.models.search_figures import OLD_AFTER
 from knugi.monthly_report import client_words
 from knugi.monthly_report.charts import Chart, bar_chart, middles
@@ -56,11 +56,12 @@ def clicks_chart(product: Product, first: date, last: date) -> ClicksChart | Non
             titles[product.schedule.today(moment)].append(title)
         return [Mark(day, places[day], titles[day][:_NAMED]) for day in sorted(titles)]
 
-    errors = Incident.objects.filter(product=product, from_first_crawl=False, states__is_error=True)
+    states = IncidentState.objects.as_of(last.replace(day=1)).filter(is_error=True, subjects__gt=0)
+    errors = Incident.objects.filter(product=product, from_first_crawl=False, states__in=states)
     errors = errors.filter(found_at__gte=since, found_at__lt=until).exclude(code__in=ABOUT_MONITORING)
     changes = SiteChange.objects.filter(product=product, seen_at__gte=since, seen_at__lt=until)
     return ClicksChart(
         chart,
-        marks([(each.found_at, client_words.title(each)) for each in errors.distinct().order_by("-size", "pk")]),
+        marks([(each.found_at, client_words.title(each)) for each in errors.order_by("-size", "pk")]),
         marks([(each.seen_at, each.headline) for each in by_importance(changes)]),
     )

@@ -11,11 +11,12 @@ from knugi.audit.codes.code import NOTICE
 from knugi.comparisons.mirror import Mirror
 from knugi.comparisons.sampling import ComparisonSample, SampledPage
 from knugi.findings.causes import by_harm
-from knugi.findings.severity import Severities, may_be_raised
+from knugi.findings.severity import Severities, counts_as_key, may_be_raised
 from knugi.findings.spread import break_of, is_nearly_all, spreads, widespread_groups
+from knugi.findings.stakes import Stake
 from knugi.findings.wording.headlines import headline
 from knugi.findings.wording.reach import Groups, Reach, reach_of
-from knugi.models import AcceptedCode, Product
+from knugi.models import AcceptedCode, Product, SearchFigures
 
 MOST_EXAMPLES = 20
 
@@ -39,12 +40,16 @@ class Breaks:
         # Staging servers are smaller than production's, and their caches are cold.
         self._severities.chosen.setdefault("became_slow", NOTICE)
         self._accepted = set(AcceptedCode.objects.filter(product=product).values_list("code", "key"))
+        self._figures = SearchFigures.of(product)
+        self._clicks = dict(product.pages.filter(clicks__gt=0).values_list("url", "clicks"))
+        self._much_visited = {page.url: page for page in product.pages.filter(much_visited=True)}
         # Of each group, the pages that could have shown a break.
         self.judged: Counter[int | None] = Counter()
 
     def add(self, page: SampledPage, problem: Problem) -> None:
         cause = self._add(page.url, problem, [page])
-        cause.on_key_page |= page.is_key and may_be_raised(problem)
+        visited = self._much_visited.get(page.url)
+        cause.on_key_page |= (counts_as_key(visited, problem) if visited else page.is_key) and may_be_raised(problem)
         cause.is_grave |= CODES[problem.code].is_grave(problem.values)
         if spreads(problem):
             cause.spreading[break_of(problem)].add(page)
@@ -70,9 +75,18 @@ class Breaks:
     def causes(self) -> list[dict[str, Any]]:
         """As they are stored: the gravest first, and the accepted last."""
         rows = [self._row(code, key, cause) for (code, key), cause in self._causes.items()]
-        return sorted(
-            rows, key=lambda row: (row["accepted"], by_harm(row["code"], row["key"], row["severity"], row["pages"]))
-        )
+
+        def harm(row: dict[str, Any]) -> tuple[Any, ...]:
+            stake = self._stake(self._causes[row["code"], row["key"]])
+            return row["accepted"], by_harm(row["code"], row["key"], row["severity"], row["pages"], stake=stake)
+
+        return sorted(rows, key=harm)
+
+    def _stake(self, cause: _Cause) -> Stake | None:
+        if not (self._figures and cause.pages):
+            return None
+        clicks = sum(self._clicks.get(page.url) or 0 for page in cause.pages)
+        return Stake(clicks, self._figures, is_single=len(cause.pages) == 1)
 
     def _row(self, code: str, key: str, cause: _Cause) -> dict[str, Any]:
         problem, widespread = Problem(code, key, {}), cause.is_grave or self._is_widespread(code, cause)
@@ -86,6 +100,7 @@ class Breaks:
                 code, key, self.reach(Counter(page.group for page in cause.pages)), regression=True
             ).dump(),
             "examples": cause.examples,
+            "stake": stake.words.dump() if (stake := self._stake(cause)) else None,
         }
 
     def _is_widespread(self, code: str, cause: _Cause) -> bool:

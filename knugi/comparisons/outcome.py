@@ -31,6 +31,7 @@ class ComparisonCause(NamedTuple):
     headline: Message
     advice: Message
     examples: list[CauseExample]
+    stake: Message | None = None
 
     @property
     def severity_label(self) -> str:
@@ -108,6 +109,8 @@ def summary(outcome: ComparisonOutcome) -> str:
     for cause in outcome.causes:
         label = _("Accepted") if cause.accepted else cause.severity_label
         lines.append(f"- **{label}**: {escaped(say(cause.headline))} ({code_span(cause.code)})")
+        if cause.stake:
+            lines.append(f"  - {escaped(say(cause.stake))}")
         for example in cause.examples[:_SUMMARY_EXAMPLES]:
             lines.append(f"  - {code_span(readable(example.staging_url))} {escaped(say(example.detail))}")
         lines.append(f"  - {escaped(say(cause.advice))}")
@@ -126,10 +129,11 @@ def summary(outcome: ComparisonOutcome) -> str:
     return "\n".join([*lines, "", f"<{link}>"])
 
 
-def _cause(headline: list[Any], examples: list[Any], **values: Any) -> ComparisonCause:
+def _cause(headline: list[Any], examples: list[Any], stake: list[Any] | None = None, **values: Any) -> ComparisonCause:
     code, key = values["code"], values["key"]
     # A result of an earlier release has only production's addresses.
     told = [CauseExample(url, [url, *rest][-1], codes.sentence(code, key, each)) for url, each, *rest in examples]
+    values["stake"] = Message.load(stake) if stake else None
     return ComparisonCause(headline=Message.load(headline), advice=_advice(code, key), examples=told, **values)
 
 

@@ -27,9 +27,7 @@ class ComparisonSample:
 
     def __init__(self, product: Product, limit: int | None) -> None:
         listed = list(
-            product.pages.current().only(
-                "product", "url", "group", "marked_as_key", "key_by_clicks", "clicks", "is_sorted"
-            )
+            product.pages.current().only("product", "url", "group", "marked_as_key", "key_by_clicks", "is_sorted")
         )
         origins = Counter(origin_of(page.url) for page in listed)
         self.origin = origin_of(product.address)

@@ -117,6 +117,20 @@ def test_an_alert_the_digest_and_the_overview_lead_with_the_most_clicks(site, si
     assert "404" in mark.text and "noindex" in mark.text
 
 
+def test_a_comparison_leads_with_the_most_clicks(sites, make_product):
+    live, staging = sites(1), sites(2)
+    product = make_product(urls=live.fill(4), address=live.origin)
+    give_clicks(product, live.origin, {"/p/0": 20, "/p/3": 980})
+    staging.fill(4)
+    staging.routes["/p/0"] = html("/p/0", '<link rel="canonical" href="/p/3">')
+    del staging.routes["/p/1"], staging.routes["/p/2"]
+    found = api.compare(product, staging.origin).as_json()["causes"]
+    assert [(cause["code"], cause["severity"], cause["stake"]) for cause in found] == [
+        ("canonical_moved", "error", "This page had 20 clicks in 28 days, 2% of the site’s."),
+        ("http_error", "error", "No clicks from search are known for these pages."),
+    ]
+
+
 @pytest.mark.parametrize("group", ["Editor", "Viewer"])
 def test_pages_can_be_sorted_by_clicks(shop, member, group):  # noqa: F811
     client = member(group, shop)

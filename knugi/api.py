@@ -21,6 +21,7 @@ from knugi.groups.sizes import GroupSize, group_sizes
 from knugi.hosts.polite import PoliteFetcher, unfetched
 from knugi.jobs.editing import create_job, delete_job, list_jobs, update_job
 from knugi.jobs.history import job_history
+from knugi.messages import Refusal
 from knugi.models import Change, Finding, PageGroup, Pass, Product, Result, Run, Schedule
 from knugi.monthly_report.writing import report
 from knugi.net.urls import normalise
@@ -28,6 +29,8 @@ from knugi.passes.summary import Line, preview
 from knugi.products import add_product
 from knugi.redirects.maps import add_map, drop_map, keep_map, start_check
 from knugi.redirects.outcome import MapOutcome
+from knugi.search_console.download import import_download
+from knugi.search_console.google import connecting
 from knugi.sources import syncing
 from knugi.sources.formats import MAX_BYTES
 from knugi.sources.import_request import ImportRequest
@@ -75,6 +78,7 @@ __all__ = [
     "revoke_tokens",
     "run_job",
     "run_pass",
+    "search_console",
     "set_cap",
     "set_days",
     "set_schedule",
@@ -147,6 +151,24 @@ def redirects(product: ProductRef, file: str | Path, *, keep: bool = False, enco
 def drop_redirects(product: ProductRef) -> None:
     """Stop checking the kept redirect map."""
     drop_map(Product.objects.find(product))
+
+
+def search_console(
+    product: ProductRef,
+    file: str | Path | None = None,
+    *,
+    key: str | Path | None = None,
+    property: str = "",
+    disconnect: bool = False,
+) -> str:
+    """Read a download of the Performance report, connect with a service account's key file, or disconnect."""
+    found = Product.objects.find(product)
+    if [file is not None, key is not None, disconnect].count(True) != 1 or (property and key is None):
+        raise Refusal("Give one of a FILE, --key and --disconnect. --property goes with --key.")
+    if disconnect:
+        return str(connecting.disconnect(found))
+    data = read_bytes(str(file if key is None else key), settings.DATA_DIR, limit=MAX_BYTES)
+    return str(import_download(found, data) if key is None else connecting.connect(found, data, property))
 
 
 def compare(

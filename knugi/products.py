@@ -17,6 +17,7 @@ from knugi.links.storing import forget_gains
 from knugi.messages import Message, Refusal
 from knugi.models import AppSettings, Facts, Page, Product, Result, Schedule, Task
 from knugi.models.comparisons import Staging
+from knugi.models.google import GoogleConnection
 from knugi.models.jobs import Job
 from knugi.sources.syncing import follow_site_address
 from knugi.tasks.ending import cancel
@@ -157,6 +158,7 @@ def delete_product(product: Product, owner: Any = None) -> Task:
             record(job, action, permission="knugi.view_job" if job.is_for_owner else "", reader_id=job.owner_id)
         Product.objects.filter(pk=product.pk).update(deleted=True, name=f"deleted-{uuid4().hex}", secret_value="")
         Staging.objects.filter(product=product).delete()
+        GoogleConnection.objects.filter(product=product).delete()
         options = {"product_id": product.pk, "name": product.name}
         return Task.objects.create(kind=Task.Kind.PURGE, owner=owner, options=options, retries=3)
 

@@ -2,7 +2,7 @@
 
 from django.db.models import Case, Q, When
 
-from knugi.audit.codes import codes_where
+from knugi.audit.codes import About, codes_about, codes_where
 from knugi.messages import Message
 from knugi.models import Finding, Run, Task
 from knugi.models.fields import say
@@ -22,7 +22,9 @@ class CrawlGate:
         self._map_check = deploy_checks(run.product).filter(pk__gt=run.pk).order_by("pk").last()
         self._tasks = [run, *filter(None, [self._map_check])]
         failing = Q(severity__in=Finding.Severity.at_least(level)) | Q(code__in=_UNSEEN)
-        self._findings = Finding.objects.filter(failing, product=run.product, state=Finding.State.OPEN)
+        found = Finding.objects.filter(failing, product=run.product, state=Finding.State.OPEN)
+        # What Google says is of an earlier release, and must not hold back the one that mends it.
+        self._findings = found.exclude(code__in=codes_about(About.GOOGLE))
 
     @property
     def is_pending(self) -> bool:

@@ -2,6 +2,7 @@
 
 from knugi.models import alerts, api_access, comparisons, hooks, jobs, links, redirects, revisions, sources, submissions  # noqa: F401
 from knugi.models.findings import AcceptedCode, Change, CodeSeverity, Finding
+from knugi.models.google import GoogleConnection, Inspection
 from knugi.models.groups import PageGroup
 from knugi.models.history import HistoryEntry
 from knugi.models.incidents import Incident, IncidentState
@@ -27,10 +28,12 @@ __all__ = [
     "DailyTotal",
     "Facts",
     "Finding",
+    "GoogleConnection",
     "HistoryEntry",
     "Host",
     "Incident",
     "IncidentState",
+    "Inspection",
     "Notice",
     "Page",
     "PageGroup",

@@ -74,6 +74,7 @@ class Task(models.Model):
         LINKED = "linked", _("Adding linked pages")
         FILES = "files", _("Check of a site’s files")
         REVIEW = "review", _("Review of a site")
+        GOOGLE = "google", _("Reading Search Console")
 
     class State(models.TextChoices):
         QUEUED = "queued", _("Queued")

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from django.db.models import Case, Exists, OuterRef, QuerySet, Subquery, Value, When, Window
 from django.db.models.functions import Coalesce, RowNumber
 
+from knugi.audit.codes import About, codes_about
 from knugi.crawl.due import longest_unchecked
 from knugi.iterables import interleave
 from knugi.models import Finding, Page, Product, QueuedPage, SpotState, Task
@@ -43,7 +44,8 @@ def watched_pages() -> QuerySet[Page]:
 
 
 def open_breaks() -> QuerySet[Finding]:
-    return Finding.objects.open_errors().filter(from_first_crawl=False)
+    """Those that a crawl can find mended."""
+    return Finding.objects.open_errors().filter(from_first_crawl=False).exclude(code__in=codes_about(About.GOOGLE))
 
 
 def choose_sample(product: Product, now: datetime) -> SpotSample | None:

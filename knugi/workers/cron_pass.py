@@ -24,6 +24,7 @@ from knugi.passes.outages import report_unavailable_hosts
 from knugi.passes.planning import Planner
 from knugi.passes.summary import summarise
 from knugi.redirects.scheduling import DueChecks
+from knugi.search_console.google.reading import start_due_readings
 from knugi.sources.syncing import start_due_syncs
 from knugi.spot_checks.pruning import prune_daily
 from knugi.spot_checks.starting import spot_check_lines, start_spot_checks
@@ -58,6 +59,8 @@ def make_pass(log: TextIO, *, by_serve: bool = False) -> Pass:
         spot_checks = []
         with contained(None, Message("Starting spot checks")):
             spot_checks = start_spot_checks(cron_pass.started_at, worker.heartbeat)
+        with contained(None, Message("Starting to read Search Console")):
+            start_due_readings(cron_pass.started_at, worker.heartbeat)
         duties = _Duties(worker)
 
         def done() -> bool:

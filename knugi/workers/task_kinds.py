@@ -31,6 +31,7 @@ FUNCTIONS: dict[str, str] = {
     Task.Kind.PURGE: "knugi.products.purge",
     Task.Kind.LINKED: "knugi.sources.linked_pages.check_and_add",
     Task.Kind.FILES: "knugi.spot_checks.files.check_files",
+    Task.Kind.GOOGLE: "knugi.search_console.google.reading.perform",
     Task.Kind.REVIEW: "knugi.workers.reviews.perform",
 }
 

@@ -17,6 +17,7 @@ from knugi.workers.task_process import has_crashed_lately, perform_apart
 TASKS_AT_ONCE = 8
 # They mostly wait for their hosts, and have threads of their own so that they hold up no import or export.
 SPOT_CHECKS_AT_ONCE = 16
+_GOOGLE_READINGS_AT_ONCE = 16
 # Reviews only compute, so they go one by one. A further one starts only beside those that have taken this long.
 _SLOW_REVIEW_SECONDS = 10.0
 _REVIEWS_AT_ONCE = 4
@@ -76,4 +77,6 @@ def _pool_of(task: Task) -> tuple[str, int]:
     """The name of the threads that it shares with others, and their number."""
     if task.kind == Task.Kind.REVIEW:
         return "reviews", _REVIEWS_AT_ONCE
+    if task.kind == Task.Kind.GOOGLE:
+        return "Search Console", _GOOGLE_READINGS_AT_ONCE
     return ("spot checks", SPOT_CHECKS_AT_ONCE) if task.trigger == Task.Trigger.SPOT else ("others", TASKS_AT_ONCE)

@@ -41,7 +41,16 @@ def test_a_products_tabs_lead_to_its_screens_and_stay_on_each(boss, shop):
     tabs = tabs_of(boss, shop.product)
     assert len(tabs) <= 7
     assert tabs["Inbox"] == ["Causes", "Findings", "Changes"]
-    assert tabs["Settings"] == ["General", "Cron schedule", "URL source", "Alerts", "Severities", "Jobs", "History"]
+    assert tabs["Settings"] == [
+        "General",
+        "Cron schedule",
+        "URL source",
+        "Search Console",
+        "Alerts",
+        "Severities",
+        "Jobs",
+        "History",
+    ]
 
 
 def test_the_screen_of_one_cause_belongs_with_the_causes(boss, shop):

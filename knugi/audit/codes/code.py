@@ -32,6 +32,7 @@ class About(Enum):
     ASSET = auto()  # a stylesheet or a script
     TARGET = auto()  # whatever else pages point at
     SITE = auto()  # each of these has its own check of the whole site
+    GOOGLE = auto()  # what Search Console says, which no crawl can show to be gone
     SOURCE = auto()
     REDIRECT_ROW = auto()
 

@@ -1,0 +1,1 @@
+"""Reading Search Console through its API, with a service account's key."""

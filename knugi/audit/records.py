@@ -45,7 +45,7 @@ class Observation(Fetch):
     wording: dict[int, str] = field(default_factory=dict)  # see `Reading`
     links: LinkList | None = None  # whenever there are facts
     full_text: str = ""  # see `Reading`
-    compressed_html: bytes = b""  # as it was sent, and only in a crawl
+    html: bytes = b""  # as it was sent, and only in a crawl
     googlebot_blocked: bool = False
     barred_target: str = ""  # when it is not the page that Googlebot is barred from, but where it redirects to
     device: str = "desktop"

@@ -58,8 +58,8 @@ class Claim:
             save_hosts(hosts)
             if len(hosts) < left:
                 break
-        unstarted = {turn.fetcher.run.pk for turn in self.turns if turn.fetcher.run.state == Task.State.QUEUED}
-        Task.objects.filter(pk__in=unstarted).update(state=Task.State.RUNNING, started_at=timezone.now())
+        if unstarted := {turn.fetcher.run.pk for turn in self.turns if turn.fetcher.run.state == Task.State.QUEUED}:
+            Task.objects.filter(pk__in=unstarted).update(state=Task.State.RUNNING, started_at=timezone.now())
 
     def _consider(self, host: Host) -> None:
         """Lease the host, or else set when to look at it again."""

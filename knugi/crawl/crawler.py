@@ -26,6 +26,8 @@ from knugi.tasks.heartbeat import Heartbeat
 # The bounds of one round, between two of which the worker renews its leases.
 _JUDGING_SECONDS = 0.5
 _MOST_REPORTS = 500
+# Recording takes some thirty queries for any number of pages, so reports may gather for this long.
+_GATHERING_SECONDS = 0.25
 
 _Judged = tuple[list[tuple[HostTurn, Report]], list[Judgement]]
 
@@ -42,10 +44,11 @@ class Crawler:
         self._budgets = RunBudgets()
         self._needs_quiet = False
         self._own_only = own_only
+        self._judged_at = 0.0
 
     def step(self, *, claim: bool) -> None:
         """Record what has come in, let ended turns go and start new ones."""
-        reports, judgements = self._judge()
+        reports, judgements = ([], []) if self._may_gather() else self._judge()
         ended = [turn for turn in self.turns if turn.ended and not turn.reports]
         busy = len(self.turns) - len(ended)
         room = 0 if not claim or (self._needs_quiet and busy) else self._threads - busy
@@ -72,8 +75,18 @@ class Crawler:
         for turn in taken.turns:
             threading.Thread(target=turn.run, args=[self._wake], daemon=True).start()
 
+    def _may_gather(self) -> bool:
+        """Whether more reports are on their way, and nothing waits for those that have come in."""
+        return (
+            time.monotonic() < self._judged_at + _GATHERING_SECONDS
+            and len(self.turns) < self._threads
+            and not all(turn.ended for turn in self.turns)
+            and all(turn.can_wait(2 * _GATHERING_SECONDS) for turn in self.turns if turn.reports)
+        )
+
     def _judge(self) -> _Judged:
         """After a fault each turn is judged by itself, which shows whose run is the cause."""
+        self._judged_at = time.monotonic()
         try:
             return _judge_reports(self.turns)
         except Exception as error:

@@ -21,8 +21,8 @@ logger = logging.getLogger(__name__)
 TURN_SECONDS = 2.0
 # A host is leased this long before its next page may start. Longer waits hold neither the lease nor a thread.
 LEAD_SECONDS = 0.15
-# A turn waits while more compressed HTML than this waits to be recorded.
-_MOST_HELD_BYTES = 2_000_000
+# A turn waits while more HTML than this waits to be recorded.
+_MOST_HELD_BYTES = 1_000_000
 
 
 class TurnOver(Exception):
@@ -48,7 +48,7 @@ class HostTurn:
         try:
             for page in self.pages:
                 self.reports.append(self._attempt(page))
-                while self._held_bytes() > _MOST_HELD_BYTES and not self.stopping.is_set():
+                while self._holds_too_much() and not self.stopping.is_set():
                     wake.set()
                     self.stopping.wait(0.02)
                 start = self.fetcher.client.next_start(self.host)
@@ -61,8 +61,15 @@ class HostTurn:
             self.ended = True
             wake.set()
 
-    def _held_bytes(self) -> int:
-        return sum(len(report.seen.compressed_html) for report in tuple(self.reports) if isinstance(report, Visit))
+    def _holds_too_much(self) -> bool:
+        held = sum(len(report.seen.html) for report in tuple(self.reports) if isinstance(report, Visit))
+        return held > _MOST_HELD_BYTES
+
+    def can_wait(self, seconds: float) -> bool:
+        """Whether its host loses no time if its reports are recorded so much later."""
+        if self.ended:
+            return self._clock.until(self.fetcher.client.next_start(self.host)) > seconds + LEAD_SECONDS
+        return not self._holds_too_much()
 
     def look_again(self, page: Waiting) -> Retry:
         """Give the host a moment to recover, so that a glitch does not spoil the next pages too."""

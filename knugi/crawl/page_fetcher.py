@@ -14,14 +14,11 @@ from knugi.extract import Watch, read_page
 from knugi.hosts.client import PoliteClient
 from knugi.models import Host, Product, Run
 from knugi.net.client import Client
-from knugi.net.compression import zstd
 from knugi.net.fetch import Fetch
 from knugi.net.robots import GOOGLEBOT, Robots
 from knugi.page_texts.html_copies import MAX_HTML_BYTES
 from knugi.rendering.renderer import Renderer
 
-# Every page is compressed while it waits to be recorded, and few are kept.
-_QUICKEST = -5
 # Only so many large bodies are in memory at once. The others wait in temporary files.
 _room_for_large_bodies = threading.Semaphore(2)
 
@@ -61,7 +58,7 @@ class PageObserver:
             seen = observation_of(fetch)
             seen.device = self._device
             if self.keeps_html and len(fetch.body) <= MAX_HTML_BYTES and "html" in fetch.content_type:
-                seen.compressed_html = zstd.compress(fetch.body, _QUICKEST)
+                seen.html = fetch.body
             if amend:
                 amend(fetch)
             if fetch.ok:

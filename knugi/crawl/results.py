@@ -4,6 +4,8 @@ import logging
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import datetime
+from typing import NamedTuple
 
 from django.db import InterfaceError, OperationalError, ProgrammingError, transaction
 from django.db.models import F
@@ -14,11 +16,11 @@ from knugi.crawl.host_findings import record_outage, review_hosts
 from knugi.crawl.page_state import STATE_FIELDS, Judgement, judge
 from knugi.crawl.queue import drop_rest, postpone, skip_recorded
 from knugi.crawl.visits import Outage, OutOfRequests, Report, Retry, Visit
-from knugi.db.bulk import insert_rows, insert_without_ids, update_rows
+from knugi.db.bulk import delete_rows, insert_rows, insert_without_ids, update_rows
 from knugi.findings.store import FindingBatch, Subject
 from knugi.links.storing import save_links
 from knugi.messages import Message
-from knugi.models import Change, Facts, Finding, Page, PageText, QueuedPage, Result, Run, Schedule, Task
+from knugi.models import Change, Facts, Finding, PageText, QueuedPage, Result, Run, Schedule, Task
 from knugi.page_texts.html_copies import keep_html
 from knugi.page_texts.versions import save_texts
 from knugi.rendering.recording import record_renderings
@@ -26,13 +28,32 @@ from knugi.sources.retirement import last_crawls, retire_with
 
 logger = logging.getLogger(__name__)
 
+# One fetch serves both a run day and a spot check.
+_SHARES_WITH = {Task.Trigger.CRON.value: Task.Trigger.SPOT.value, Task.Trigger.SPOT.value: Task.Trigger.CRON.value}
+
+
+class _Queued(NamedTuple):
+    """A row of the queue, with how its run and its page stand now."""
+
+    id: int
+    run_id: int
+    page_id: int
+    trigger: str
+    run_done: int
+    is_retired: bool
+    unlisted_at: datetime | None
+
 
 def record(reports: Sequence[Report], judgements: Sequence[Judgement]) -> set[int]:
     """Call this inside `Heartbeat.fenced()`. Returns the queue ids that were gone, whose reports it drops."""
-    ids = {report.page.id for report in reports}
-    gone = ids - set(QueuedPage.objects.filter(pk__in=ids).values_list("pk", flat=True))
+    if not reports:
+        return set()
+    rows = QueuedPage.objects.filter(page__in={report.page.page_id for report in reports})
+    columns = ("pk", "run", "page", "run__trigger", "run__done", "page__retired", "page__unlisted_at")
+    queue = {row[0]: _Queued(*row) for row in rows.values_list(*columns)}
+    gone = {report.page.id for report in reports} - queue.keys()
     if live := [each for each in judgements if each.queued.id not in gone]:
-        _record_whatever_happens(live)
+        _record_whatever_happens(live, queue)
     for report in reports:
         if isinstance(report, Retry):
             waiting = QueuedPage.objects.filter(pk=report.page.id)
@@ -47,29 +68,31 @@ def record(reports: Sequence[Report], judgements: Sequence[Judgement]) -> set[in
     return gone
 
 
-def _record_whatever_happens(judgements: list[Judgement]) -> None:
+def _record_whatever_happens(judgements: list[Judgement], queue: dict[int, _Queued]) -> None:
     """A page that cannot be stored is recorded as crashed, and costs the others nothing."""
     try:
         with transaction.atomic():
-            _record(judgements)
+            _record(judgements, queue)
     except (OperationalError, InterfaceError, ProgrammingError):
         raise
     except Exception as error:
         queued = judgements[0].queued
         if len(judgements) > 1:
             for each in judgements:
-                _record_whatever_happens([each])
+                _record_whatever_happens([each], queue)
         elif judgements[0].seen.cause != "crashed":
             logger.exception("Could not record %s", queued.url)
-            _record_whatever_happens([*filter(None, judge([Visit.crashed(queued, type(error).__name__)]))])
+            _record_whatever_happens([*filter(None, judge([Visit.crashed(queued, type(error).__name__)]))], queue)
         else:
             reason = Message("%(url)s could not be recorded.", url=queued.url)
             postpone(QueuedPage.objects.filter(pk=queued.id), reason)
 
 
-def _record(judgements: list[Judgement]) -> None:
+def _record(judgements: list[Judgement], queue: dict[int, _Queued]) -> None:
+    """`queue` has the rows of all runs that wait for these pages, by id."""
     pages = [each.page for each in judgements]
-    leaving = last_crawls({each.page.pk: (each.seen, each.review) for each in judgements})
+    unlisted = {each.page.pk: (each.seen, each.review) for each in judgements if queue[each.queued.id].unlisted_at}
+    leaving = last_crawls(unlisted) if unlisted else set()
     results = [_result(each) for each in judgements]
     changes = [
         Change(product_id=result.product_id, page=each.page, result=result, seen_at=result.checked_at, **one._asdict())
@@ -78,66 +101,66 @@ def _record(judgements: list[Judgement]) -> None:
     ]
     fresh = {each.facts_id: each.seen.facts for each in judgements if each.facts_id and each.has_new_facts}
     insert_without_ids([Facts(id=id, data=data) for id, data in fresh.items()], ignore_conflicts=True)
-    insert_rows(Result, results)
-    Change.objects.bulk_create(changes)
+    if changes or leaving:
+        insert_rows(Result, results)
+        Change.objects.bulk_create(changes)
+    else:
+        insert_without_ids(results)
     update_rows(pages, STATE_FIELDS)
     if leaving:
         retire_with([result for result in results if result.page_id in leaving])
-    _record_findings(judgements)
+    # A retired page gets none. It may have been waiting in this run's queue when another run retired it.
+    _record_findings([each for each in judgements if not (queue[each.queued.id].is_retired or each.page.pk in leaving)])
     if texts := {each.page.pk: each.text for each in judgements if each.text}:
-        PageText.objects.filter(page__in=texts).delete()
+        delete_rows(PageText, "page_id", texts)
         insert_without_ids(list(texts.values()))
     save_texts([each.full_text for each in judgements if each.full_text])
-    keep_html([(each.page, each.seen, each.review) for each in judgements if each.seen.compressed_html])
+    keep_html([(each.page, each.seen, each.review) for each in judgements if each.seen.html])
     save_links([each.links for each in judgements if each.links])
-    triggers = dict(
-        Task.objects.filter(pk__in={each.queued.run_id for each in judgements}).values_list("pk", "trigger")
-    )
-    shared = _share(judgements, triggers)
-    QueuedPage.objects.filter(pk__in=[each.queued.id for each in (*judgements, *shared)]).delete()
-    skip_recorded([each.page for each in judgements if triggers[each.queued.run_id] != Task.Trigger.SPOT])
+    shared = _share(judgements, queue)
+    served = {each.queued.id for each in (*judgements, *shared)}
+    delete_rows(QueuedPage, "id", served)
+    awaited = {row.page_id for row in queue.values() if row.id not in served}
+    crawled = [each.page for each in judgements if queue[each.queued.id].trigger != Task.Trigger.SPOT]
+    if skipped := [page for page in crawled if page.pk in awaited]:
+        skip_recorded(skipped)
     review_hosts(judgements)
     record_renderings([(each.queued.run_id, each.page, each.seen) for each in judgements])
-    _count([*judgements, *shared])
+    _count([*judgements, *shared], queue)
 
 
-def _share(judgements: list[Judgement], triggers: dict[int, str]) -> list[Judgement]:
-    """One fetch serves both a run day and a spot check. Give the one that still waits for the page its result too."""
-    other = {Task.Trigger.CRON.value: Task.Trigger.SPOT.value, Task.Trigger.SPOT.value: Task.Trigger.CRON.value}
-    wanted = {(each.page.pk, other.get(triggers[each.queued.run_id])): each for each in judgements}
-    waiting = QueuedPage.objects.filter(page__in=[page for page, trigger in wanted if trigger])
+def _share(judgements: list[Judgement], queue: dict[int, _Queued]) -> list[Judgement]:
+    """Give the run day or the spot check that still waits for a page its result too."""
+    wanted = {(each.page.pk, _SHARES_WITH.get(queue[each.queued.id].trigger)): each for each in judgements}
     shared = [
-        replace(each, queued=each.queued._replace(id=queued, run_id=run))
-        for queued, run, page, trigger in waiting.values_list("pk", "run", "page", "run__trigger")
-        if (each := wanted.get((page, trigger)))
+        replace(each, queued=each.queued._replace(id=row.id, run_id=row.run_id))
+        for row in queue.values()
+        if (each := wanted.get((row.page_id, row.trigger)))
     ]
     if shared:
-        insert_rows(Result, [_result(each) for each in shared])
+        insert_without_ids([_result(each) for each in shared])
         unstarted = Task.objects.filter(pk__in={each.queued.run_id for each in shared}, state=Task.State.QUEUED)
         unstarted.update(state=Task.State.RUNNING, started_at=timezone.now())
     return shared
 
 
 def _record_findings(judgements: list[Judgement]) -> None:
-    """A retired page gets none. It may have been waiting in this run's queue when another run retired it."""
-    ids = [each.page.pk for each in judgements]
-    retired = set(Page.objects.filter(pk__in=ids, retired=True).values_list("pk", flat=True))
-    undecided = perhaps_deleted([each.page.pk for each in judgements if each.page.is_gone])
-    findings = FindingBatch(Finding.objects.filter(page__in=ids))
+    gone = [each.page.pk for each in judgements if each.page.is_gone]
+    undecided = perhaps_deleted(gone) if gone else set()
+    findings = FindingBatch(Finding.objects.filter(page__in=[each.page.pk for each in judgements]))
     for each in judgements:
         page, review = each.page, each.review
-        if page.pk not in retired:
-            findings.reconcile(
-                Subject.page(page),
-                [one for one in review.problems if not (page.pk in undecided and one.code == "http_error")],
-                review.judged,
-                each.seen.checked_at,
-                superseded=review.superseded,
-                outgrown=review.outgrown,
-                first=not each.last_good_at,
-                last_good_at=each.last_good_at,
-                always_so=review.always_so,
-            )
+        findings.reconcile(
+            Subject.page(page),
+            [one for one in review.problems if not (page.pk in undecided and one.code == "http_error")],
+            review.judged,
+            each.seen.checked_at,
+            superseded=review.superseded,
+            outgrown=review.outgrown,
+            first=not each.last_good_at,
+            last_good_at=each.last_good_at,
+            always_so=review.always_so,
+        )
     findings.save()
 
 
@@ -145,7 +168,7 @@ def _result(judgement: Judgement) -> Result:
     seen = judgement.seen
     return Result(
         run_id=judgement.queued.run_id,
-        page=judgement.page,
+        page_id=judgement.page.pk,
         product_id=judgement.page.product_id,
         checked_at=seen.checked_at,
         outcome=seen.outcome,
@@ -162,13 +185,14 @@ def _result(judgement: Judgement) -> Result:
     )
 
 
-def _count(judgements: list[Judgement]) -> None:
-    done = Counter(each.queued.run_id for each in judgements)
+def _count(judgements: list[Judgement], queue: dict[int, _Queued]) -> None:
     broken = Counter(each.queued.run_id for each in judgements if not each.seen.ok)
-    for run in Run.objects.filter(pk__in=done):
-        Task.objects.filter(pk=run.pk).update(done=run.done + done[run.pk])
-        if broken[run.pk]:
-            Run.objects.filter(pk=run.pk).update(broken=run.broken + broken[run.pk])
-        if run.trigger == Task.Trigger.CRON and not run.done:
-            schedule = Schedule.objects.filter(product=run.product_id)
-            schedule.update(last_triggered_date=schedule.get().today(run.created_at))
+    for run_id, done in Counter(each.queued.run_id for each in judgements).items():
+        Task.objects.filter(pk=run_id).update(done=F("done") + done)
+        if broken[run_id]:
+            Run.objects.filter(pk=run_id).update(broken=F("broken") + broken[run_id])
+    rows = (queue[each.queued.id] for each in judgements)
+    for run_id in {row.run_id for row in rows if row.trigger == Task.Trigger.CRON and not row.run_done}:
+        run = Run.objects.get(pk=run_id)
+        schedule = Schedule.objects.filter(product=run.product_id)
+        schedule.update(last_triggered_date=schedule.get().today(run.created_at))

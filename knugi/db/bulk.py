@@ -74,6 +74,16 @@ def update_values(model: type[Model], columns: Sequence[str], rows: Sequence[Seq
         cursor.executemany(f"UPDATE {quote(model._meta.db_table)} SET {assignments} WHERE id = %s", rows)
 
 
+def delete_rows(model: type[Model], column: str, values: Iterable[int]) -> None:
+    """Those with one of the values in the column, of a table that no other refers to."""
+    connection = connections[DEFAULT_DB_ALIAS]
+    quote = connection.ops.quote_name
+    with connection.cursor() as cursor:
+        for batch in batched(values):
+            places = ", ".join(["%s"] * len(batch))
+            cursor.execute(f"DELETE FROM {quote(model._meta.db_table)} WHERE {quote(column)} IN ({places})", batch)
+
+
 def _plain_values(rows: Sequence[Model], fields: Sequence[Field]) -> list[tuple[Any, ...]]:
     connection = connections[DEFAULT_DB_ALIAS]
     columns = []

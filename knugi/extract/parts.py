@@ -155,12 +155,14 @@ def read_hosts(dom: Dom, links: _Links, url: str, base: str, facts: PageFacts) -
     frames = [address for source in sources if source and (address := _address(base, source)).startswith("http")]
     loads = {("frame", origin_of(address)) for address in frames}
     services = [address for address in frames if not _PLAYERS.search(address)]
+    own = origin_of(url)
+    on_own = own + "/"
     for kind, address, _, _ in links:
-        if kind in FILES:
+        if kind in FILES and not address.startswith(on_own):
             loads.add((kind, origin_of(address)))
         if (kind == SCRIPT or (kind == LINK and "form" in address)) and _is_form_service(address):
             services.append(address)
-    facts["loads"] = sorted(f"{kind} {origin}" for kind, origin in loads if origin != origin_of(url))[:MAX_HOSTS]
+    facts["loads"] = sorted(f"{kind} {origin}" for kind, origin in loads if origin != own)[:MAX_HOSTS]
     facts["form_services"] = sorted(set(map(origin_of, services)))[:MAX_HOSTS]
 
 

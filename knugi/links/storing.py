@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from knugi.audit import thresholds
-from knugi.db.bulk import insert_values, insert_without_ids
+from knugi.db.bulk import delete_rows, insert_values, insert_without_ids
 from knugi.extract.link_list import FILES, Link, LinkList, digests_in, hashes_in, url_hash
 from knugi.links.graph import PageNode, Target
 from knugi.links.lookup import read_links
@@ -84,7 +84,7 @@ def save_links(changed: Sequence[NewLinks]) -> None:
     blocks = ((row.product_id, digest, data) for row, new, _ in changed for digest, data in new.items())
     insert_values(LinkBlock, ["product_id", "digest", "data"], blocks, ignore_conflicts=True)
     latest = {each.row.page_id: each.row for each in changed}
-    PageLinks.objects.filter(page__in=latest).delete()
+    delete_rows(PageLinks, "page_id", latest)
     insert_without_ids(list(latest.values()))
     if unlike := [each.row.page_id for each in changed if each.is_new_view]:
         PagePosition.objects.filter(linked_from__in=unlike).update(was_linked=False)

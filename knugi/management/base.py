@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
-from wcwidth import wcswidth
 
 from knugi.failures import EXPECTED, describe
 
@@ -35,6 +34,8 @@ class KnugiCommand(BaseCommand):
 
 def format_table(rows: Sequence[Mapping[str, object]]) -> str:
     """Columns that line up on a terminal, Japanese included."""
+    from wcwidth import wcswidth  # slow to load, and a pass prints no table
+
     if not rows:
         return "(none)"
     lines = [[name.upper() for name in rows[0]]]

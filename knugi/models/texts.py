@@ -1,13 +1,12 @@
 """Each page's text in outline and in its versions, what a site's pages repeat, and a few pages' HTML."""
 
-import zlib
-
 from django.db import models
 
 from knugi.audit.own_text import Repeated
 from knugi.extract.reading import BodyText
 from knugi.models.pages import Page
 from knugi.models.products import Product, ScopedQuerySet
+from knugi.net.compression import zstd
 
 
 class PageText(models.Model):
@@ -62,8 +61,8 @@ class RepeatedText(models.Model):
 
 
 def compress(data: bytes) -> bytes:
-    """At the quickest level, since the crawl waits for it."""
-    return zlib.compress(data, 1)
+    """At a quick level, since the crawl waits for it."""
+    return zstd.compress(data, 1)
 
 
 class TextVersion(models.Model):
@@ -83,7 +82,7 @@ class TextVersion(models.Model):
 
     @property
     def text(self) -> str:
-        return zlib.decompress(self.compressed).decode()
+        return zstd.decompress(self.compressed).decode()
 
 
 class LastText(models.Model):

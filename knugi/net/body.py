@@ -1,7 +1,9 @@
 """Reading an answer's body within a size limit, however well it is compressed."""
 
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from itertools import chain
 from tempfile import SpooledTemporaryFile
 
 from urllib3 import HTTPResponse
@@ -33,8 +35,17 @@ def read_body(
     chunks = _received(response)
     for encoding in reversed(encodings):
         chunks = decoded(chunks, encoding, deadline)
+    # Most bodies are small, and a file in memory would copy them twice.
+    start: deque[bytes] = deque()
+    size = 0
+    for chunk in chunks:
+        start.append(chunk)
+        if (size := size + len(chunk)) > min(max_bytes, LARGE_BODY):
+            break
+    else:
+        return b"".join(start)
     with SpooledTemporaryFile(LARGE_BODY if wait_for_room else 0) as body:
-        for chunk in chunks:
+        for chunk in chain((start.popleft() for _ in range(len(start))), chunks):
             body.write(chunk)
             if body.tell() > max_bytes:
                 if not truncate:

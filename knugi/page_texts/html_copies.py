@@ -9,7 +9,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 
 from knugi.audit import Observation, Review
 from knugi.models import Finding, Page, Product
-from knugi.models.texts import CauseHtml, HtmlSample
+from knugi.models.texts import CauseHtml, HtmlSample, compress
 
 MAX_HTML_BYTES = 2_000_000
 MAX_CAUSES_OF_CODE = 10
@@ -25,12 +25,10 @@ def keep_html(crawled: Sequence[Crawled]) -> None:
     for each in crawled:
         by_product[each[0].product_id].append(each)
     # A page's first crawl breaks nothing.
-    opened = Finding.objects.filter(
-        page__in=[page.pk for page, _, review in crawled if review.regressions],
-        from_first_crawl=False,
-        resolved_at=None,
-    )
-    broken = set(opened.values_list("page", "code", "key"))
+    broken = set()
+    if regressed := [page.pk for page, _, review in crawled if review.regressions]:
+        opened = Finding.objects.filter(page__in=regressed, from_first_crawl=False, resolved_at=None)
+        broken = set(opened.values_list("page", "code", "key"))
     for product in Product.objects.filter(pk__in=by_product):
         samples = _Samples(product)
         _keep_causes(product, by_product[product.pk], broken, samples)
@@ -64,7 +62,7 @@ class _Samples:
         page.product = self._product
         if self._holders.get(kind) == page.pk or page.is_key:
             HtmlSample(
-                page=page, product=self._product, fetched_at=seen.checked_at, compressed=seen.compressed_html
+                page=page, product=self._product, fetched_at=seen.checked_at, compressed=compress(seen.html)
             ).save()
         elif page.pk in self.kinds:
             self._rows.filter(pk=page.pk).delete()
@@ -98,7 +96,7 @@ def _keep_causes(product: Product, crawled: list[Crawled], broken: set[Any], sam
                 is_wanted = len(has_own_before) < MAX_CAUSES_OF_CODE
             if is_wanted:
                 copy = CauseHtml(product=product, code=code, key=key, page=page, after_at=seen.checked_at)
-                copy.after = seen.compressed_html
+                copy.after = compress(seen.html)
                 if sample := samples.before(page):
                     copy.before_url, copy.before_at, copy.before = sample.page.url, sample.fetched_at, sample.compressed
                 copies.filter(key=key).delete()

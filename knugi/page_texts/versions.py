@@ -10,10 +10,11 @@ from django.db.models import Count, Exists, OuterRef, QuerySet
 
 from knugi.audit import Observation, Past, Review
 from knugi.audit.records import Difference
-from knugi.db.bulk import insert_without_ids
+from knugi.db.bulk import delete_rows, insert_without_ids
 from knugi.extract.facts import read_anew
 from knugi.models import Page, Product, Schedule
 from knugi.models.texts import LastText, TextVersion, compress
+from knugi.net.compression import zstd
 from knugi.page_texts.edits import Streak, counted_edit, passages_of
 
 MAX_VERSIONS = 50
@@ -53,7 +54,7 @@ class TextHistory:
         is_same, is_same_view = last.checksum == now.checksum, last.is_rendered == now.is_rendered
         if is_same and is_same_view and not last.streaks:
             return None
-        before = zlib.decompress(last.compressed or page.text_versions.latest("seen_at").compressed).decode()
+        before = zstd.decompress(last.compressed or page.text_versions.latest("seen_at").compressed).decode()
         today = seen.checked_at.astimezone(self._zones[page.product_id]).date().isoformat()
         streaks = {key: Streak(*streak) for key, streak in last.streaks.items()}
         edit, now.streaks = counted_edit(passages_of(before), passages_of(data.decode()), streaks, today)
@@ -77,12 +78,14 @@ def save_texts(texts: Sequence[NewText]) -> None:
     if not texts:
         return
     by_page = {each.last.pk: each for each in texts}
-    LastText.objects.filter(page__in=by_page).delete()
+    delete_rows(LastText, "page_id", by_page)
     insert_without_ids([each.last for each in by_page.values()])
     insert_without_ids([each.version for each in by_page.values() if each.version])
-    edited = TextVersion.objects.filter(
-        page__in=[pk for pk, each in by_page.items() if each.version and not each.is_first]
-    )
+    if edited := [pk for pk, each in by_page.items() if each.version and not each.is_first]:
+        _delete_oldest(TextVersion.objects.filter(page__in=edited))
+
+
+def _delete_oldest(edited: QuerySet[TextVersion]) -> None:
     for page in edited.values("page").annotate(count=Count("pk")).filter(count__gt=MAX_VERSIONS):
         versions = TextVersion.objects.filter(page=page["page"])
         versions.filter(pk__in=versions.order_by("-seen_at").values("pk")[MAX_VERSIONS:]).delete()

@@ -3,7 +3,6 @@
 import re
 from itertools import islice
 
-from turbohtml.detect import Detection, detect
 from w3lib.encoding import html_to_unicode, resolve_encoding
 
 from knugi.messages import Message, Refusal
@@ -11,7 +10,6 @@ from knugi.messages import Message, Refusal
 # By the names of Python's codecs. A list has little text to judge by, so only these are ever guessed.
 ENCODINGS = {"utf-8": "UTF-8", "cp932": "Shift_JIS", "euc_jp": "EUC-JP", "cp1252": "Windows-1252"}
 
-_DETECTION = Detection(allowed=frozenset({*ENCODINGS.values(), "UTF-16LE", "UTF-16BE"}), language="Japanese")
 _NON_ASCII = re.compile(rb"[\x80-\xff]+")
 _SAMPLE_WORDS = 1000
 # Python's cp932 reads the bytes that it has no character for as private ones.
@@ -33,7 +31,7 @@ def check_encoding(name: str) -> str:
 
 def decode(data: bytes, encoding: str = "") -> tuple[str, str]:
     """The codec that was used, and the text. Without an `encoding` one is guessed. A byte-order mark beats both."""
-    codec, text = html_to_unicode(f"text/plain; charset={encoding or detect(data, _DETECTION).encoding}", data)
+    codec, text = html_to_unicode(f"text/plain; charset={encoding or _guess(data)}", data)
     if not (encoding or codec.startswith("utf")) and (meant := _damaged_encoding(data, codec)):
         raise Refusal(
             "The file seems to be %(encoding)s with damaged characters. Mend it, or give its encoding with %(option)s.",
@@ -41,6 +39,13 @@ def decode(data: bytes, encoding: str = "") -> tuple[str, str]:
             option=Message("--encoding"),
         )
     return codec, text
+
+
+def _guess(data: bytes) -> str | None:
+    from turbohtml.detect import Detection, detect  # slow to load, and most passes read no list
+
+    allowed = frozenset({*ENCODINGS.values(), "UTF-16LE", "UTF-16BE"})
+    return detect(data, Detection(allowed=allowed, language="Japanese")).encoding
 
 
 def _damaged_encoding(data: bytes, guess: str) -> str | None:
@@ -51,6 +56,6 @@ def _damaged_encoding(data: bytes, guess: str) -> str | None:
     for codec in ("cp932", "euc_jp") if words and guess == "cp1252" else ():
         sound, damaged = _DAMAGE.subn("", data.decode(codec, "replace"))
         is_mostly_sound = sum(map(len, _JAPANESE_WORD.findall(sound))) > 2 * damaged > 0
-        if is_mostly_sound and resolve_encoding(detect(sound.encode(codec), _DETECTION).encoding or "") == codec:
+        if is_mostly_sound and resolve_encoding(_guess(sound.encode(codec)) or "") == codec:
             return codec
     return None

@@ -1,0 +1,70 @@
+"""What keeps a crawl quick: few queries for each batch of pages, few batches, and little to load."""
+
+import os
+import subprocess
+import sys
+import threading
+import time
+
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+from knugi import api
+from knugi.crawl import crawler
+from knugi.crawl.runs import start_run
+from knugi.tasks.heartbeat import Heartbeat
+from tests.support.installation import eventually
+from tests.support.sites import html
+
+
+def test_a_batch_of_unchanged_pages_is_recorded_in_few_queries(make_product, site, monkeypatch):
+    site.routes = {f"/p/{n}": html(f"Page {n}", body=f'<h1>{n}</h1><a href="/p/0">First</a>') for n in range(8)}
+    product = make_product(urls=[site.url(path) for path in site.routes])
+    api.crawl(product)
+    counts, record = [], crawler.record
+
+    def counted(reports, judgements):
+        with CaptureQueriesContext(connection) as queries:
+            gone = record(reports, judgements)
+        counts.append(sum("SAVEPOINT" not in query["sql"] for query in queries))
+        return gone
+
+    monkeypatch.setattr(crawler, "record", counted)
+    api.crawl(product)
+    assert 0 < max(counts) <= 12
+
+
+@pytest.mark.parametrize(("interval", "recorded_at_once"), [(30, 0), (0, 1)])
+def test_a_page_waits_for_others_only_while_its_host_has_to_wait_anyway(
+    make_product, sites, monkeypatch, interval, recorded_at_once
+):
+    monkeypatch.setattr(crawler, "_GATHERING_SECONDS", 10)
+    quick, slow, answer = sites(1), sites(2), threading.Event()
+    quick.routes["/"] = html("Quick")
+    slow.routes["/"] = lambda request: answer.wait() and html("Slow")
+    product = make_product(urls=[quick.url("/"), slow.url("/")])
+    start_run(product, interval=interval)
+    work = crawler.Crawler(Heartbeat(), 4, threading.Event(), own_only=False)
+    try:
+        work.step(claim=True)
+        eventually(lambda: any(turn.ended for turn in work.turns))
+        work._judged_at = time.monotonic()
+        work.step(claim=False)
+        assert product.results.count() == recorded_at_once
+        answer.set()
+        eventually(lambda: all(turn.ended for turn in work.turns))
+        work.step(claim=False)
+        assert product.results.count() == 2
+    finally:
+        answer.set()
+        work.close()
+
+
+def test_a_pass_starts_without_the_parser(tmp_path):
+    code = (
+        "import django, sys; django.setup(); import knugi.management.commands.run_cron;"
+        "print({'turbohtml', 'bs4', 'playwright', 'wcwidth'} & set(sys.modules))"
+    )
+    env = os.environ | {"DJANGO_SETTINGS_MODULE": "knugi.settings", "KNUGI_DATA_DIR": str(tmp_path)}
+    assert subprocess.run([sys.executable, "-c", code], env=env, capture_output=True, text=True).stdout == "set()\n"

@@ -169,7 +169,7 @@ def _pages(table: Table, columns: _Columns) -> Iterator[PageRow]:
 
 
 def _days(table: Table, columns: _Columns) -> tuple[list[DayRow], Period]:
-    """A table by week or by month gives only the period, and one that compares two periods gives nothing."""
+    """A table by hour, week or month gives at most the period, and one that compares two periods gives nothing."""
     rows = [
         (row, dates) for row in _below(table, columns.header) if (dates := dates_in(row.cells.get(columns.subject, "")))
     ]
@@ -177,7 +177,7 @@ def _days(table: Table, columns: _Columns) -> tuple[list[DayRow], Period]:
         return [], Period()
     if not (days := read_dates([each for _, dates in rows for each in dates])):
         raise Refusal("The table of dates cannot be read. Write its dates like 2030-05-31.")
-    if len(days) > len(rows):
+    if len(days) > len(rows) or len(set(days)) < len(days):
         return [], period_of(days)
     if len(days) > 1 and not any(day + timedelta(days=1) in days for day in days):
         return [], Period()

@@ -99,11 +99,13 @@ def test_dates_as_a_spreadsheet_writes_them(written):
     assert read_download(table(DATES_HEADER, *lines)).days == DAYS
 
 
-def test_weeks_are_not_taken_for_days():
+def test_weeks_and_hours_are_not_taken_for_days():
     weeks = [DATES_HEADER, "2030-05-01 - 2030-05-07,70,700,10%,3", "2030-05-08 - 2030-05-14,70,700,10%,3"]
     download = read_download(zipped(Pages=PAGES, Chart=weeks))
     assert (download.days, download.period.days) == ([], 14)
     assert read_download(zipped(Pages=PAGES, Chart=[DATES_HEADER, "2030-05-01,7,7", "2030-05-08,7,7"])).days == []
+    hours = [DATES_HEADER, "2030-05-01 22:00,7,7", "2030-05-01 23:00,7,7", "2030-05-02 00:00,7,7"]
+    assert read_download(zipped(Pages=PAGES, Chart=hours)).days == []
 
 
 @pytest.mark.parametrize(

@@ -98,7 +98,7 @@ def rank_causes(findings: QuerySet[Finding], *, down_to: str = "notice") -> dict
     groups = findings.values_list("state", "severity", *CauseId._fields)
     targets = groups.filter(code__in=codes_about(About.ASSET, About.TARGET))
     rows = [*groups.annotate(pages=Count("*")), *targets.annotate(pages=Max(POINTING_PAGES))]
-    at_stake = stakes(findings, CauseId._fields) if len(rows) > 1 else {}
+    at_stake = stakes(findings, CauseId._fields)
 
     def harm(row: Any) -> tuple[Any, ...]:
         _state, severity, product_id, code, key, first, pages = row

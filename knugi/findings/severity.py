@@ -12,6 +12,7 @@ from knugi.db.locking import exclusive
 from knugi.findings.incidents.recording import recording_incidents
 from knugi.models import CodeSeverity, Finding, Page, Product
 from knugi.models.findings import Alerting
+from knugi.net.urls import is_front_page
 
 ERROR, WARNING = Finding.Severity.ERROR, Finding.Severity.WARNING
 
@@ -73,12 +74,13 @@ def counts_as_key(page: Page, problem: Problem) -> bool:
     """Whether this regression is weighed as one on a key page.
 
     Clicks make it so for the few pages that bring the most, and wherever a much visited page is hidden from search.
-    A permanent redirect keeps a page's visitors, and is what the advice for a deleted page asks for.
+    A permanent redirect keeps a page's visitors, unless it leads to the front page, which Google takes for a deletion.
     """
     if page.marked_as_key or page.is_front_page:
         return True
-    if problem.code == "became_redirect" and problem.values.get("status") in (301, 308):
-        return False
+    if problem.code == "became_redirect" and page.much_visited:
+        is_permanent = problem.values["status"] in (301, 308)
+        return not is_permanent or is_front_page(problem.values["url"], page.product.address)
     code = CODES[problem.code]
     return page.key_by_clicks or (page.much_visited and code.about == About.INDEXING and code.harm == Harm.PAGE)
 

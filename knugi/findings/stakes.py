@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from django.db.models import Count, OuterRef, QuerySet, Subquery, Sum
+from django.db.models import Count, QuerySet, Sum
 
 from knugi.audit.codes import Harm, codes_where
 from knugi.extract.link_list import hashes_in, url_hash
@@ -96,8 +96,9 @@ def stakes(findings: QuerySet[Finding], by: Sequence[str]) -> dict[_Key, Stake]:
         return {}
     findings = findings.filter(product__in=figures).order_by()
     clicks: Counter[_Key] = Counter()
-    for key, count in (*_of_pages(findings, by), *_of_hosts(findings, by), *_of_targets(findings, by)):
-        clicks[key] += count
+    for counts_of in (_of_pages, _of_old_addresses, _of_hosts, _of_targets):
+        for key, count in counts_of(findings, by):
+            clicks[key] += count
     found = {}
     for *values, kind, code, count in findings.values_list(*by, "subject_kind", "code").annotate(n=Count("*")):
         key, own = tuple(values), figures[values[0]]
@@ -109,14 +110,18 @@ def stakes(findings: QuerySet[Finding], by: Sequence[str]) -> dict[_Key, Stake]:
 
 
 def _of_pages(findings: QuerySet[Finding], by: Sequence[str]) -> Iterator[tuple[_Key, int]]:
-    """A page counts once, however often it broke. An old address in a redirect map counts like a page."""
-    of_address = SearchPage.objects.filter(product=OuterRef("product"), url=OuterRef("subject")).values("clicks")[:1]
-    redirects = findings.filter(subject_kind=_Kind.REDIRECT).annotate(clicks=Subquery(of_address))
-    for rows in (
-        findings.filter(page__clicks__gt=0).values_list(*by, "page", "page__clicks"),
-        redirects.filter(clicks__gt=0).values_list(*by, "subject", "clicks"),
-    ):
-        yield from ((row[:-2], row[-1]) for row in set(rows))
+    """A page counts once, however often it broke."""
+    for row in set(findings.filter(page__clicks__gt=0).values_list(*by, "page", "page__clicks")):
+        yield row[:-2], row[-1]
+
+
+def _of_old_addresses(findings: QuerySet[Finding], by: Sequence[str]) -> Iterator[tuple[_Key, int]]:
+    """Those of a redirect map."""
+    rows = set(findings.filter(subject_kind=_Kind.REDIRECT).values_list(*by, "subject"))
+    visited = SearchPage.objects.filter(product__in={row[0] for row in rows}, clicks__gt=0)
+    clicks = {(product, url): count for product, url, count in visited.values_list("product", "url", "clicks")}
+    for *key, url in rows:
+        yield tuple(key), clicks.get((key[0], url), 0)
 
 
 def _of_hosts(findings: QuerySet[Finding], by: Sequence[str]) -> Iterator[tuple[_Key, int]]:

@@ -21,7 +21,7 @@ from knugi.findings.store import close
 from knugi.models import Change, Finding, Page, Result
 from knugi.models.pages import GONE
 from knugi.net.fetch import Fetch
-from knugi.net.urls import target_of
+from knugi.net.urls import is_front_page, target_of
 from knugi.sources.source_findings import findings_of
 
 
@@ -92,6 +92,8 @@ def last_crawls(crawled: Mapping[int, tuple[Observation, Review]]) -> set[int]:
 
 def _is_replaced(page: Page, seen: Observation, review: Review) -> bool:
     """A page that has always redirected is live, and is how its content is watched, unless that has its own page."""
+    if page.much_visited and is_front_page(seen.final_url, page.product.address) and not page.is_front_page:
+        return False  # it was deleted, and has no successor
     is_new = any(problem.code == "became_redirect" for problem in review.problems)
     return is_new or Page.objects.current().filter(product=page.product_id, url=seen.final_url).exists()
 

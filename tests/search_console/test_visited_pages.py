@@ -74,6 +74,13 @@ def test_deleting_a_visited_page_is_an_error_until_it_redirects(blog, site, rece
     assert not blog.findings.open_errors().exists() and paths(blog, retired=True) == ["/p/1", "/p/3"]
 
 
+def test_a_redirect_to_the_front_page_or_a_temporary_one_is_no_move(blog, site):
+    withdraw(site, {"/p/1": redirect("/", 301), "/p/3": redirect("/", 301)})
+    site.routes["/p/2"] = redirect("/p/4", 302)
+    pass_in(1)
+    assert (sorted(errors(blog)), paths(blog, retired=True)) == ([("/p/1", "open"), ("/p/2", "open")], ["/p/3"])
+
+
 def test_hiding_a_visited_page_is_an_error_though_it_left_the_sitemap_first(blog, site, receiver):
     withdraw(site, {path: html(path) for path in ("/p/1", "/p/3")})
     pass_in(1)

@@ -20,7 +20,15 @@ from knugi.models.fields import say
 from knugi.models.google import GoogleConnection
 from knugi.search_console.download import import_download
 from knugi.search_console.google.client import MAX_KEY_BYTES
-from knugi.search_console.google.connecting import check_access, connect, disconnect, open_troubles, readings_of
+from knugi.search_console.google.connecting import (
+    StoredWithoutAccess,
+    check_access,
+    connect,
+    disconnect,
+    open_troubles,
+    readings_of,
+    sites_to_read,
+)
 from knugi.search_console.google.reading import read_now
 from knugi.sources.formats import MAX_BYTES
 
@@ -81,6 +89,8 @@ def search_console(request: Any) -> HttpResponse:
     if request.method == "POST" and product and not (download.errors or key.errors):
         try:
             messages.success(request, say(_act(request, product, download, key)))
+        except StoredWithoutAccess as refusal:
+            messages.warning(request, say(refusal.message))
         except Refusal as refusal:
             if download.is_bound:
                 download.add_error("file", say(refusal.message))
@@ -98,6 +108,7 @@ def search_console(request: Any) -> HttpResponse:
         download_form=download,
         key_form=key,
         connection=GoogleConnection.objects.filter(product=product).defer("private_key").first(),
+        sites=product and sites_to_read(product),
         trouble=product and open_troubles(product).first(),
         task=product and readings_of(product).order_by("pk").last(),
     )

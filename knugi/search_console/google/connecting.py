@@ -27,6 +27,16 @@ _TROUBLES = codes_where(lambda code: code.about == About.GOOGLE and code.about_m
 _KEY_FIELDS = ("email", "private_key", "token_uri")
 
 
+class StoredWithoutAccess(Refusal):
+    """The usual outcome of a first upload, since only then is the address to add shown."""
+
+
+def sites_to_read(product: Product) -> list[str]:
+    """Those that connecting it now would open to its members."""
+    urls = product.pages.current().values_list("url", flat=True)
+    return properties.sites_of(product.address, urls, (site for _, site in _sites_of_others(product)))
+
+
 def connect(
     product: Product, key: bytes | GoogleConnection, name: str = "", among: QuerySet[Product] | None = None
 ) -> Message:
@@ -39,12 +49,16 @@ def connect(
     works once its address has been added, unless it would replace one that works.
     """
     fields = read_key(key) if isinstance(key, bytes) else {field: getattr(key, field) for field in _KEY_FIELDS}
+    if not (sites := sites_to_read(product)):
+        raise Refusal("Give the product its site address first, so that Knugi can find its property.")
     language = get_supported_language_variant(get_language() or "en")
-    new = GoogleConnection(product=product, sites=_sites(product), language=language, **fields)
+    new = GoogleConnection(product=product, sites=sites, language=language, **fields)
     if name:
-        new.property_name = _named_property(name, new.sites)
-    elif same := _of_account(new).filter(product=product, sites=new.sites).first():
-        new.property_name = same.property_name if same.read_at and not same.trouble else ""
+        new.property_name = _named_property(name, sites)
+    elif same := _of_account(new).filter(product=product, sites=sites).first():
+        new.property_name = "" if same.trouble == "google_no_access" else same.property_name
+    else:
+        _refuse_another_clients_site(product, sites)
     with closing(SearchConsole(new)) as google:
         google.sign_in()
         trouble = _try(new, google)
@@ -58,7 +72,7 @@ def connect(
             _renew_elsewhere(new, Product.objects.kept() if among is None else among)
         _note_test(new, trouble)
     if trouble:
-        raise Refusal("%(reason)s The key is stored, and is tried again each day.", reason=trouble.message)
+        raise StoredWithoutAccess("%(reason)s The key is stored, and is tried again each day.", reason=trouble.message)
     return _access_words(new)
 
 
@@ -131,11 +145,22 @@ def readings_of(product: Product | int) -> TaskQuerySet[Task]:
     return Task.objects.filter(product=product, kind=Task.Kind.GOOGLE)
 
 
-def _sites(product: Product) -> list[str]:
-    others = Product.objects.kept().exclude(pk=product.pk).values_list("address", flat=True)
-    if sites := properties.sites_of(product.address, product.pages.current().values_list("url", flat=True), others):
-        return sites
-    raise Refusal("Give the product its site address first, so that Knugi can find its property.")
+def _refuse_another_clients_site(product: Product, sites: list[str]) -> None:
+    """A member may have changed the address, and be waiting for someone who has the key to connect it."""
+    own, members = re.compile(properties.pattern_of(sites)), product.members.filter(is_superuser=False)
+    for other, site in _sites_of_others(product):
+        if own.match(site) and members.exclude(products=other).exists():
+            raise Refusal(
+                "%(site)s belongs to another product, which has other members. "
+                "If this product’s members may see its data too, name the property.",
+                site=readable(sites[0]),
+            )
+
+
+def _sites_of_others(product: Product) -> list[tuple[int, str]]:
+    """Each with the id of its product: the site address, or without one what is read for it."""
+    others = Product.objects.kept().exclude(pk=product.pk).values_list("pk", "address", "google_connection__sites")
+    return [(pk, site) for pk, address, sites in others for site in ([address] if address else sites or [])]
 
 
 def _named_property(name: str, sites: list[str]) -> str:

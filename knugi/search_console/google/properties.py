@@ -21,9 +21,9 @@ def folder_of(address: str) -> str:
 
 
 def sites_of(address: str, urls: Iterable[str], others: Iterable[str]) -> list[str]:
-    """A product's sites, that with the most pages first.
+    """A product's sites, the main one first: of those on the host of its `address`, that with the most pages.
 
-    Pages outside its `address` bring their hosts in, unless one of the `others` products' addresses is on that host.
+    Pages outside the address bring their hosts in, unless one of the `others`, which are not its own, is on that host.
     """
     own, taken = address and folder_of(address), set(map(site_of, others))
     inside = re.compile(pattern_of([own])) if own else None
@@ -34,7 +34,7 @@ def sites_of(address: str, urls: Iterable[str], others: Iterable[str]) -> list[s
         elif site_of(url) not in taken:
             pages[origin_of(url) + "/"] += 1
     sites = [site for site, _ in pages.most_common(_MOST_SITES)]
-    return sites if not own or own in sites else [*sites, own]
+    return sorted(dict.fromkeys([*sites, own]), key=lambda site: site_of(site) != site_of(own)) if own else sites
 
 
 def pattern_of(sites: Sequence[str]) -> str:

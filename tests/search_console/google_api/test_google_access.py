@@ -107,7 +107,9 @@ def test_the_screen_takes_a_download_and_a_key(shop, member, google, read):
     assert post(editor, shop, "upload", file=b"nothing").context["download_form"].errors
     assert "1,200" in post(editor, shop, "upload", file=DOWNLOAD).text
 
-    page = BeautifulSoup(post(editor, shop, "connect", key=google.key_file()).text, "html.parser")
+    answer = post(editor, shop, "connect", key=google.key_file())
+    assert [message.level_tag for message in answer.context["messages"]] == ["warning"]
+    page = BeautifulSoup(answer.text, "html.parser")
     assert page.select_one(".copyable code").text == EMAIL and "has no access" in page.text
     google.properties = {f"{SHOP}/": "SITE_FULL_USER"}
     for _twice in range(2):
@@ -152,6 +154,18 @@ def test_changing_the_address_or_the_pages_opens_no_other_site(shop, member, goo
         assert "rival" not in str(google.calls) and property_of(shop) == (granted or "")
         assert not shop.search_pages.filter(clicks=99).exists()
     assert shop.findings.lasting().get().code == "google_site_moved"
+
+
+def test_connecting_after_a_member_took_another_clients_address_needs_the_property_named(connected, member, google):
+    google.properties = dict.fromkeys([f"{SHOP}/", f"{RIVAL}/"], "SITE_FULL_USER")
+    shop, _rival = connected(), connected(name="rival", origin=RIVAL)
+    member("Editor", shop)
+    change_product(shop, address=RIVAL)
+    with pytest.raises(Refusal, match="belongs to another product"):
+        connect(shop, google.key_file())
+    assert property_of(shop) == f"{SHOP}/"
+    connect(shop, google.key_file(), RIVAL)
+    assert property_of(shop) == f"{RIVAL}/"
 
 
 def test_a_new_key_replaces_the_accounts_old_one_only_where_it_may(connected, member, google, site):

@@ -182,6 +182,7 @@ def test_the_property_is_found(sites, names, best):
         (SHOP, ["https://www.shop.test/a"], ["https://www.shop.test/", SHOP]),
         (f"{SHOP}ja", [f"{SHOP}ja", f"{SHOP}ja/a"], [f"{SHOP}ja/"]),
         (f"{SHOP}index.html", [f"{SHOP}a", "https://a.shop.test/"], [SHOP, "https://a.shop.test/"]),
+        (SHOP, ["https://b.test/"], [SHOP, "https://b.test/"]),
         (SHOP, ["https://taken.shop.test/a"], [SHOP]),
         ("", [SHOP, "https://taken.shop.test/a"], [SHOP]),
     ],

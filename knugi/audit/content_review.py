@@ -44,7 +44,7 @@ def review_content(seen: Observation, facts: PageFacts, past: Past, site: Site, 
         after = aspects_of(facts, data, seen.text.script if seen.text else "", url)
         lost = _review_aspects(before, after, url, past, result, offers_seen=offers_seen)
         lost = [*in_their_site(lost, facts, url, site), *review_addresses(seen, facts, past, site, result)]
-        lost += _head_lost(lost, result)
+        lost += _head_lost(lost, past, result)
         if is_new:
             earlier = {problem[:2] for problem in (*content_problems(last), *old_data.problems)}
             result.always_so |= earlier - {problem[:2] for problem in lost}
@@ -136,11 +136,21 @@ def _review_aspects(
     return problems
 
 
-def _head_lost(problems: list[Problem], result: Review) -> list[Problem]:
+def _head_lost(problems: list[Problem], past: Past, result: Review) -> list[Problem]:
+    """Structured data that went with the tags is part of their loss. What went before or after them is not."""
     parts = [tag for problem in problems if (tag := CODES[problem.code].head_tag)]
+    data = [
+        each
+        for each in result.problems
+        if each.code == "rich_result_lost"
+        and each[:2] not in past.lasting
+        and (("head_lost", "") not in past.lasting or each.key in past.memory.lost)
+    ]
     if len(parts) >= thresholds.HEAD_LOSSES:
-        return [Problem("head_lost", "", {"tags": ", ".join(parts)})]
-    if parts:
+        result.problems = [each for each in result.problems if each not in data]
+        tags = ", ".join([*parts, *sorted(f"schema.org/{each.key}" for each in data)])
+        return [Problem("head_lost", "", {"tags": tags} | ({"has_data": True} if data else {}))]
+    if parts or data:
         result.superseded |= {"head_lost"}
     return []
 

@@ -149,7 +149,7 @@ def test_a_lost_head_is_one_incident_and_another_break_beside_it_is_its_own(stor
     inn.edit("/news.php.id=1", *NOINDEX)
     story.at("06-02 09:00")
     api.crawl(story.product)
-    assert story.product.findings.open_errors().values("code").distinct().count() == 5
+    assert story.product.findings.open_errors().values("code").distinct().count() == 4
     summary, june = read(story, 6)
     assert summary[1] == "There were 2 incidents."
     assert sorted(row[0] for row in rows(june, "Incidents")) == ["1 page", "10 pages"]

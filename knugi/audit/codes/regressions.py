@@ -87,7 +87,7 @@ REGRESSIONS = {
         compares=FIELDS["tags"],
     ),
     # Three of title, description, canonical, hreflang, analytics, viewport, share tags and ownership tag are gone
-    # together. It stands in for them.
+    # together. It stands in for them, and for structured data that went with them, which makes it an error.
     "head_lost": Code(
         About.LOSS,
         WARNING,
@@ -96,6 +96,7 @@ REGRESSIONS = {
         Message("Check the part of the template, or the SEO plug-in, that writes the head."),
         accepted_as=("tags",),
         spreads=True,
+        is_grave=lambda values: "has_data" in values,
         headline=Message("%(pages)s lost several tags of the head"),
         fields=("title", "description", "canonical", "hreflang"),
     ),

@@ -9,12 +9,15 @@ from django.conf import settings
 from django.db.models import QuerySet
 
 from knugi import products
+from knugi.cause_work import checking
+from knugi.cause_work.assigning import add_note, assign, link_ticket
+from knugi.cause_work.checking import CheckOutcome
 from knugi.comparisons.outcome import ComparisonOutcome
 from knugi.comparisons.starting import change_staging, start_comparison
 from knugi.crawl.runs import pages_at, start_run
 from knugi.exports.exporting import export_table
 from knugi.extract import soup_of
-from knugi.findings.accepting import accept, reopen
+from knugi.findings.accepting import accept, reopen, set_false_alarm
 from knugi.findings.priorities import set_code_severity, set_key_pages
 from knugi.groups import naming
 from knugi.groups.sizes import GroupSize, group_sizes
@@ -23,6 +26,7 @@ from knugi.jobs.editing import create_job, delete_job, list_jobs, update_job
 from knugi.jobs.history import job_history
 from knugi.messages import Refusal
 from knugi.models import Change, Finding, PageGroup, Pass, Product, Result, Run, Schedule
+from knugi.monthly_report.agency import set_agency, set_report_comment
 from knugi.monthly_report.writing import report
 from knugi.net.urls import normalise
 from knugi.passes.summary import Line, preview
@@ -41,7 +45,7 @@ from knugi.storage import read_bytes
 from knugi.tasks.heartbeat import Heartbeat
 from knugi.web_api.tokens import create_token, list_tokens, revoke_tokens
 from knugi.workers.cron_pass import make_pass
-from knugi.workers.foreground import require_success, run_now
+from knugi.workers.foreground import hold, require_success, run_now, wait, working
 from knugi.workers.run_job import run_job
 
 if TYPE_CHECKING:
@@ -49,9 +53,12 @@ if TYPE_CHECKING:
 
 __all__ = [
     "accept",
+    "add_note",
     "add_product",
     "add_urls",
+    "assign",
     "changes",
+    "check_again",
     "compare",
     "crawl",
     "create_job",
@@ -63,6 +70,7 @@ __all__ = [
     "findings",
     "import_urls",
     "job_history",
+    "link_ticket",
     "list_jobs",
     "list_tokens",
     "mark_key_pages",
@@ -79,8 +87,11 @@ __all__ = [
     "run_job",
     "run_pass",
     "search_console",
+    "set_agency",
     "set_cap",
     "set_days",
+    "set_false_alarm",
+    "set_report_comment",
     "set_schedule",
     "set_severity",
     "set_staging",
@@ -194,6 +205,15 @@ def results(product: ProductRef) -> QuerySet[Result]:
 def findings(product: ProductRef) -> QuerySet[Finding]:
     """The open ones."""
     return Product.objects.find(product).findings.filter(state=Finding.State.OPEN).select_related("page").order_by("id")
+
+
+def check_again(findings: QuerySet[Finding]) -> CheckOutcome:
+    """Look at their cause now, and say whether it `is_fixed`."""
+    with working() as worker:
+        work = checking.start_check(findings)
+        tasks = checking.tasks_of(work)
+        wait(worker, lambda: not hold(worker, tasks), tasks)
+    return checking.outcome_of(work)
 
 
 def changes(product: ProductRef) -> QuerySet[Change]:

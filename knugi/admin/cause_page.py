@@ -7,10 +7,11 @@ from typing import Any
 from django.contrib import admin
 from django.contrib.admin.options import IncorrectLookupParameters
 from django.core.exceptions import BadRequest
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.http import QueryDict
 
 from knugi.admin.base import parse_id
+from knugi.admin.cause_work import work_context
 from knugi.admin.severities import severity_choice
 from knugi.audit.codes import CODES, About, console_advice, key_words, title
 from knugi.console_links import admin_url
@@ -66,6 +67,7 @@ def cause_context(request: Any, product: Product, code: str, key: str) -> dict[s
         "is_of_redirect_map": CODES[code].about == About.REDIRECT_ROW,
         "listed": request.GET.urlencode(),
         "is_widened": is_widened,
+        "can_be_checked": of_cause.filter(state=Finding.State.OPEN).exists(),
         "any_open": listed.filter(state=Finding.State.OPEN).exists(),
         "any_accepted": listed.filter(state=Finding.State.ACCEPTED).exists(),
         "lists_all": not of_cause.filter(resolved_at=None).exclude(pk__in=listed.values("pk")).exists(),
@@ -73,7 +75,8 @@ def cause_context(request: Any, product: Product, code: str, key: str) -> dict[s
         "always_accepted": bool(key) and key in standing,
         "incidents": _incidents(request, product, code, key),
     }
-    return {"title": say(title(code, key)), "cause": cause} | severity_choice(product, code) | _told(request, of_cause)
+    context = {"title": say(title(code, key)), "cause": cause} | work_context(product, code, key)
+    return context | severity_choice(product, code) | _told(request, of_cause)
 
 
 def _is_outdated(request: Any) -> bool:
@@ -89,13 +92,24 @@ def _incidents(request: Any, product: Product, code: str, key: str) -> list[dict
     incidents = product.incidents.filter(code=code, key=key)
     if "incident" in request.GET:
         incidents = incidents.filter(pk=parse_id(request.GET["incident"]))
-    states = IncidentState.objects.filter(incident__in=incidents).as_of(date.max).exclude(subjects=0)
+    own = Finding.objects.filter(incident=OuterRef("incident"))
+    ended = own.exclude(resolved_at=None)
+    states: Any = (
+        IncidentState.objects.filter(incident__in=incidents)
+        .as_of(date.max)
+        .annotate(
+            has_false_alarm=Exists(own.filter(false_alarm=True)),
+            may_undo=Exists(ended.filter(false_alarm=True)),
+            may_dismiss=Exists(ended.filter(false_alarm=False, accepted_at=None)),
+        )
+    )
+    states = states.filter(Q(subjects__gt=0) | Q(has_false_alarm=True))
     zone = product.schedule.zone
     return [
         incident_row(state)
         | {
             "window": window_words(state.incident.last_good_at, state.incident.broken_by, zone, dated=True),
-            "example": state.example,
+            "state": state,
             "link": _link(product.pk, code, key, state.incident_id),
         }
         for state in states.select_related("incident").order_by("-incident__found_at")[:_INCIDENTS_SHOWN]

@@ -35,7 +35,7 @@ class FindingAdmin(SearchByPage, RecordAdmin):
     url_lookups = ("key", "from_first_crawl", "incident")
     ordering = ["-id"]
     sortable_by = ()
-    actions = ["accept_chosen", "reopen_chosen"]
+    actions = ["accept_chosen", "dismiss_chosen", "reopen_chosen"]
     empty_text = _("No findings. They appear here when a crawl sees a problem.")
 
     @admin.display(description=_("severity"))
@@ -58,6 +58,8 @@ class FindingAdmin(SearchByPage, RecordAdmin):
 
     @admin.display(description=_("state"))
     def standing(self, finding: Finding) -> str:
+        if finding.false_alarm:
+            return cells.badge(_("False alarm"))
         return cells.badge(finding.get_state_display(), finding.state)
 
     @admin.display(description=_("since"))
@@ -70,6 +72,10 @@ class FindingAdmin(SearchByPage, RecordAdmin):
     @admin.action(description=_("Accept as intended"), permissions=["accept"])
     def accept_chosen(self, request: Any, findings: Any) -> None:
         report(request, accept(as_shown(request, findings)), accepted=True)
+
+    @admin.action(description=_("Accept as a false alarm"), permissions=["accept"])
+    def dismiss_chosen(self, request: Any, findings: Any) -> None:
+        report(request, accept(as_shown(request, findings), false_alarm=True), accepted=True)
 
     @admin.action(description=_("Reopen"), permissions=["accept"])
     def reopen_chosen(self, request: Any, findings: Any) -> None:

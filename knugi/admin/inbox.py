@@ -1,4 +1,4 @@
-"""The inbox over all products, and accepting findings as intended."""
+"""The inbox over all products, and accepting findings."""
 
 from typing import Any
 
@@ -9,18 +9,22 @@ from django.db.models import QuerySet
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_POST
 
 from knugi.admin.base import go_back, named_product, parse_id, render_page
 from knugi.admin.cause_page import findings_to_act_on
+from knugi.admin.cause_work import posted_cause
 from knugi.admin.screens import screen
-from knugi.audit.codes import CODES
-from knugi.findings.accepting import accept, accept_code, reopen, reopen_code
+from knugi.cause_work.assigning import assigned_to
+from knugi.findings.accepting import accept, accept_code, reopen, reopen_code, set_false_alarm
 from knugi.findings.causes import TRAYS, causes, in_tray
-from knugi.models import AcceptedCode, Finding, Product
+from knugi.models import AcceptedCode, Finding
+from knugi.models.cause_work import CauseWork
 
 _PER_PAGE = 50
 _LAST_PAGE = 10_000
+_WHOSE = {"": gettext_lazy("Everyone’s"), "me": gettext_lazy("Mine"), "nobody": gettext_lazy("Nobody’s")}
 
 
 @screen("inbox/", "inbox", perm="knugi.view_finding")
@@ -29,6 +33,10 @@ def inbox(request: Any) -> HttpResponse:
     product = named_product(request)
     if product:
         findings, codes = findings.filter(product=product), codes.filter(product=product)
+    if (whose := request.GET.get("assignee", "")) not in _WHOSE:
+        raise Http404
+    if whose:
+        findings, codes = assigned_to(findings, request.user if whose == "me" else None), codes.none()
     filled = (name for name in ("new", "open") if in_tray(findings, name).exists())
     tray = request.GET.get("tray") or next(filled, "new")
     page = parse_id(request.GET.get("page", "1"))
@@ -46,7 +54,10 @@ def inbox(request: Any) -> HttpResponse:
         trays=[
             (name, label, name in ("new", "open") and in_tray(errors, name).count()) for name, label in TRAYS.items()
         ],
+        whose=whose,
+        whose_choices=_WHOSE.items(),
         causes=found[:_PER_PAGE],
+        assignees=CauseWork.objects.assignees({cause.product.pk for cause in found}),
         previous_page=page - 1,
         next_page=page + 1 if len(found) > _PER_PAGE else None,
         accepted_codes=codes.select_related("product").order_by("product", "code", "key") if tray == "accepted" else (),
@@ -56,24 +67,38 @@ def inbox(request: Any) -> HttpResponse:
 @screen("inbox/accept/", "accept", perm="knugi.change_finding")
 @require_POST
 def accept_findings(request: Any) -> HttpResponse:
-    """`do` is accept or reopen, a hyphen, and how widely: finding, cause (as listed), always (the cause) or code."""
-    posted = request.POST
-    product = get_object_or_404(Product.objects.visible_to(request.user), pk=parse_id(posted.get("product_id", "")))
-    verb, _hyphen, scope = posted.get("do", "").partition("-")
-    code, key = posted.get("code"), posted.get("key", "")
-    if verb not in ("accept", "reopen") or code not in CODES or "\0" in key:
-        raise BadRequest("No such action or cause")
+    """`do` is accept or reopen, a hyphen, and how widely: finding, cause (as listed), always (the cause) or code.
 
-    accepting = verb == "accept"
-    findings = as_shown(request, product.findings.filter(code=code))
+    `reason` is intended, as by default, or false_alarm.
+    """
+    posted, (product, code, key) = request.POST, posted_cause(request)
+    verb, _hyphen, scope = posted.get("do", "").partition("-")
+    if verb not in ("accept", "reopen") or posted.get("reason", "") not in ("", "intended", "false_alarm"):
+        raise BadRequest("No such action")
+
+    accepting, false_alarm = verb == "accept", posted.get("reason") == "false_alarm"
     if scope in ("always", "code"):
-        count = (accept_code if accepting else reopen_code)(product.pk, code, key if scope == "always" else "")
-    elif scope == "cause":
-        listed = findings_to_act_on(request).values("pk")
-        count = (accept if accepting else reopen)(findings.filter(key=key, pk__in=listed))
+        standing = (product.pk, code, key if scope == "always" else "")
+        count = accept_code(*standing, false_alarm=false_alarm) if accepting else reopen_code(*standing)
     else:
-        count = (accept if accepting else reopen)(findings.filter(pk=parse_id(posted.get("finding", ""))))
+        findings = as_shown(request, product.findings.filter(code=code))
+        if scope == "cause":
+            findings = findings.filter(key=key, pk__in=findings_to_act_on(request).values("pk"))
+        else:
+            findings = findings.filter(pk=parse_id(posted.get("finding", "")))
+        count = accept(findings, false_alarm=false_alarm) if accepting else reopen(findings)
     report(request, count, accepted=accepting)
+    return go_back(request)
+
+
+@screen("inbox/false-alarm/", "false_alarm", perm="knugi.change_finding")
+@require_POST
+def mark_incident(request: Any) -> HttpResponse:
+    """For an incident that has ended, and so can no longer be accepted or reopened."""
+    product, _code, _key = posted_cause(request)
+    incident = get_object_or_404(product.incidents, pk=parse_id(request.POST.get("incident", "")))
+    set_false_alarm(incident, "undo" not in request.POST)
+    messages.success(request, _("Saved."))
     return go_back(request)
 
 

@@ -1,40 +1,66 @@
-"""A product's monthly report: choosing it, reading it and downloading it."""
+"""A product's monthly report: choosing it, commenting on it, reading it and downloading it."""
 
 from datetime import date
 from typing import Any
 
+from django import forms
 from django.conf import settings
-from django.core.exceptions import BadRequest
+from django.contrib import messages
+from django.core.exceptions import BadRequest, PermissionDenied
 from django.http import Http404, HttpResponse
+from django.shortcuts import redirect
 from django.utils import timezone
 from django.utils.http import content_disposition_header
-from django.utils.translation import get_language
+from django.utils.translation import get_language, gettext_lazy
 from django.utils.translation import gettext as _
 from django.views.decorators.clickjacking import xframe_options_sameorigin
 
-from knugi.admin.base import chosen_product, render_page
+from knugi.admin.base import chosen_product, exclusive_post, render_page
+from knugi.admin.edit_forms import EditForm
 from knugi.admin.screens import screen
 from knugi.console_links import admin_url
 from knugi.messages import Refusal
 from knugi.middleware import POLICY
 from knugi.models import Product
+from knugi.monthly_report.agency import LONGEST_COMMENT, comment_of, set_report_comment
 from knugi.monthly_report.document import make_report
 from knugi.monthly_report.months import month_before, parse_month
 
-# The report carries its own styles, and is shown in a frame of the console.
+# The report carries its own styles and logo, and is shown in a frame of the console.
 _DOCUMENT_POLICY = (
-    "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'; frame-ancestors 'self'"
+    "default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'; "
+    "frame-ancestors 'self'"
 )
 
 
+class CommentForm(EditForm, forms.Form):
+    comment = forms.CharField(
+        label=gettext_lazy("Comment for this month"),
+        help_text=gettext_lazy("It follows the summary, in either language, and is part of the mailed report too."),
+        required=False,
+        max_length=LONGEST_COMMENT,
+        widget=forms.Textarea(attrs={"rows": 3}),
+    )
+
+
 @screen("report/", "monthly_report", perm="knugi.view_finding")
+@exclusive_post
 def monthly_report(request: Any) -> HttpResponse:
+    posted = request.POST if request.method == "POST" else None
+    if posted is not None and not request.user.has_perm("knugi.change_product"):
+        raise PermissionDenied
     product, context = chosen_product(request), {}
     if product and (months := _months(product)):
         month, language = _choice(request, product)
         context = {"months": sorted({*months, month}, reverse=True), "month": month, "language": language}
         shown = {"product_id": product.pk, "month": f"{month:%Y-%m}", "language": language}
-        context["file_url"] = admin_url("monthly_report_file", **shown)
+        form = CommentForm(posted, initial={"comment": comment_of(product, month)})
+        page_url = admin_url("monthly_report", **shown)
+        if form.is_valid():
+            set_report_comment(product, f"{month:%Y-%m}", form.cleaned_data["comment"])
+            messages.success(request, _("Saved."))
+            return redirect(page_url)
+        context |= {"form": form, "page_url": page_url, "file_url": admin_url("monthly_report_file", **shown)}
     title, template = _("Monthly report"), "knugi/monthly_report/page.html"
     response = render_page(request, template, title, product=product, languages=settings.LANGUAGES, **context)
     response["Content-Security-Policy"] = f"{POLICY}; frame-src 'self'"

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime, time, timedelta
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, Max, OuterRef, Q, QuerySet
 from django.utils import timezone
 from django.utils.text import Truncator
 
@@ -18,7 +18,7 @@ from knugi.findings.causes import Cause, by_harm, worst_causes
 from knugi.findings.wording.headlines import with_reach, with_window
 from knugi.findings.wording.window import window_words
 from knugi.messages import Message
-from knugi.models import Finding, Page, Product, SiteChangePage
+from knugi.models import Change, Finding, Page, Product, SiteChangePage
 from knugi.models.alerts import Channel
 from knugi.models.pages import GONE
 from knugi.net.urls import readable, target_of
@@ -32,13 +32,35 @@ _EDITS_NAMED = 2
 _LONGEST_PATH = 45
 
 
+class _WeekEnd(NamedTuple):
+    """A moment, and the highest ids that were stored by then.
+
+    A row is dated when it is seen, and committed some moments later. One that a digest came too early for has a higher
+    id than these, and so is part of the next week.
+    """
+
+    at: datetime
+    change: int | None = None
+    finding: int | None = None
+    page: int | None = None
+
+    @classmethod
+    def now(cls) -> "_WeekEnd":
+        with exclusive():
+            ids = (
+                rows.aggregate(id=Max("pk", default=0))["id"]
+                for rows in (Change.objects, Finding.objects, Page.objects)
+            )
+            return cls(timezone.now(), *ids)
+
+
 def post_digests(pass_started_at: datetime) -> bool:
     """Put the digests that were due when the pass began into the outbox. Returns whether there were any."""
     by_readers: defaultdict[object, list[Channel]] = defaultdict(list)
     for channel in Channel.objects.kept().select_related("product__schedule"):
         by_readers[channel.readers].append(channel)
-    now, posted = timezone.now(), False
-    week_of = cache(lambda product, since: _Week(product, since, now))
+    end, posted = cache(_WeekEnd.now), False
+    week_of = cache(lambda product, start: _Week(product, start, end()))
     for channels in by_readers.values():
         monday = _last_monday(channels, pass_started_at)
         if not (due := [channel for channel in channels if channel.digested_until < monday]):
@@ -47,9 +69,9 @@ def post_digests(pass_started_at: datetime) -> bool:
         for channel in filter(lambda channel: channel.digest, due):
             for product in [channel.product] if channel.product else Product.objects.kept().select_related("schedule"):
                 with contained(product, Message("Writing the digest")):
-                    weeks[product] = channel, week_of(product, channel.digested_until)
+                    weeks[product] = channel, week_of(product, _WeekEnd(channel.digested_until, *channel.digested_ids))
         with contained(None, Message("Writing the digest")):
-            posted |= _post(due, weeks, now)
+            posted |= _post(due, weeks, end())
     return posted
 
 
@@ -62,13 +84,14 @@ def _last_monday(channels: list[Channel], moment: datetime) -> datetime:
     return monday if monday <= local else monday - timedelta(days=7)
 
 
-def _post(due: list[Channel], weeks: "dict[Product, tuple[Channel, _Week]]", now: datetime) -> bool:
+def _post(due: list[Channel], weeks: "dict[Product, tuple[Channel, _Week]]", end: _WeekEnd) -> bool:
     """The week ends in the transaction that posts its digest, so neither a crash nor another pass can repeat it."""
+    moved_on = {"digested_until": end.at, "digested_ids": end[1:]}
     with exclusive():
         ended = [
             channel
             for channel in due
-            if Channel.objects.filter(pk=channel.pk, digested_until=channel.digested_until).update(digested_until=now)
+            if Channel.objects.filter(pk=channel.pk, digested_until=channel.digested_until).update(**moved_on)
         ]
         kept = set(Product.objects.kept())
         told = [(channel, week) for channel, week in weeks.values() if channel in ended and week.product in kept]
@@ -76,20 +99,20 @@ def _post(due: list[Channel], weeks: "dict[Product, tuple[Channel, _Week]]", now
             return False
         for channel, week in told:
             if week.sections:
-                post(channel, week.product, week.sections, digest_until=now)
+                post(channel, week.product, week.sections, digest_until=end.at)
     return True
 
 
 class _Week:
     """A product's part of a digest. Errors from earlier weeks or from a first crawl are listed, but are no news."""
 
-    def __init__(self, product: Product, since: datetime, until: datetime) -> None:
-        self.product, self._since, self._until = product, since, until
-        self._changes = product.changes.filter(seen_at__gte=since, seen_at__lt=until)
+    def __init__(self, product: Product, start: _WeekEnd, end: _WeekEnd) -> None:
+        self.product, self._start, self._end = product, start, end
+        self._changes = product.changes.filter(self._of_the_week("seen_at", start.change, end.change))
         self._in_site_changes = SiteChangePage.objects.filter(
-            item__site_change__product=product, item__site_change__grown_at__gte=since
+            item__site_change__product=product, item__site_change__grown_at__gte=start.at
         )
-        opened = product.findings.filter(opened_at__gte=since, opened_at__lt=until)
+        opened = product.findings.filter(self._of_the_week("opened_at", start.finding, end.finding))
         broken = opened.filter(state=Finding.State.OPEN, from_first_crawl=False)
         news = [
             _section("site_changes", self._site_changes()),
@@ -103,8 +126,12 @@ class _Week:
         still_open = _causes("open", product.findings.open_errors(), Finding.Severity.ERROR)
         self.sections = [section for section in (still_open, *news) if section["items"]]
 
+    def _of_the_week(self, time_field: str, last_told: int | None, newest: int | None) -> Q:
+        is_untold = Q((f"{time_field}__gte", self._start.at)) | (Q() if last_told is None else Q(pk__gt=last_told))
+        return is_untold & Q((f"{time_field}__lt", self._end.at), pk__lte=newest)
+
     def _site_changes(self) -> Iterator[Item]:
-        for each in site_changes_between([self.product], self._since, self._until):
+        for each in site_changes_between([self.product], self._start.at, self._end.at):
             words = with_window(each.headline, window_words(None, each.seen_at, self.product.schedule.zone))
             yield _item("site_change", str(each.id), words, each.url, rank=each.rank)
 
@@ -133,11 +160,11 @@ class _Week:
 
     def _added(self) -> Iterator[Item]:
         """The new address of a page that has moved is no new page."""
-        pages = self.product.pages.current().filter(added_at__gte=self._since, added_at__lt=self._until)
+        pages = self.product.pages.current().filter(self._of_the_week("added_at", self._start.page, self._end.page))
         pages = pages.exclude(url__in=self._changes.filter(field="redirect").values("after"))
         new = {each.page for each in sightings_of_new(self.product, pages)}
         rows = [row for row in self._without_site_changes(pages, items.ADDED) if row[0] in new] if new else []
-        since = self._since.isoformat(timespec="seconds")
+        since = self._start.at.isoformat(timespec="seconds")
         listed = admin_url("knugi_page_changelist", product_id=self.product.pk, added_at__gte=since)
         return _pages("pages_added", rows, listed)
 

@@ -1,5 +1,6 @@
 """What each export holds."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -9,9 +10,11 @@ from django.db.models import F, Q, QuerySet
 from django.db.models.lookups import GreaterThan
 from django.utils import timezone
 
-from knugi.audit.codes import sentence
+from knugi.audit.codes import advice
 from knugi.exports.batches import id_batches
+from knugi.findings.wording.differences import differences
 from knugi.models import Change, Finding, Page, Product, Result, Run, Task
+from knugi.models.cause_work import CauseWork
 from knugi.models.columns import column, is_time
 from knugi.models.fields import say
 from knugi.models.findings import LAST_CHANGE
@@ -22,14 +25,14 @@ Row = dict[str, Any]
 
 @dataclass(frozen=True)
 class Table:
-    """`complete` finishes a row that has been read. It works out the `derived` columns, from the `extra` ones too."""
+    """`complete` finishes a batch of rows. It works out the `derived` columns, from the `extra` ones too."""
 
     model: Any
     time_field: str
     columns: tuple[str, ...]
     derived: tuple[str, ...] = ()
     extra: tuple[str, ...] = ()
-    complete: Callable[[Row], None] | None = None
+    complete: Callable[[list[Row]], None] | None = None
     condition: Q | None = None
 
     def select(
@@ -60,31 +63,54 @@ class Table:
         stored = self.model.objects.filter(pk__in=ids).values_list(*(column(self.model, name) for name in names), "pk")
         found = {values[-1]: values[:-1] for values in stored}
         times = list(filter(is_time, names))
-        for values in filter(None, map(found.get, ids)):
-            row = dict(zip(names, values, strict=True))
-            if self.complete:
-                self.complete(row)
+        rows = [dict(zip(names, values, strict=True)) for values in filter(None, map(found.get, ids))]
+        if self.complete:
+            self.complete(rows)
+        for row in rows:
             for name in times:
                 row[name] = row[name] and row[name].astimezone(zone)
             yield [row[name] for name in self.columns]
 
 
-def _complete_page(row: Row) -> None:
-    row["group"] = group_label(row["group__name"], row["group__pattern"], row["group__example"]) or ""
+def _complete_pages(rows: list[Row]) -> None:
+    for row in rows:
+        row["group"] = group_label(row["group__name"], row["group__pattern"], row["group__example"]) or ""
 
 
-def _complete_result(row: Row) -> None:
-    hops = row["redirects"]
-    row.update(final_url=hops[-1][1] if hops else row["url"], redirects=len(hops))
-    row["schema_types"] = row["schema_types"] or []
+def _complete_results(rows: list[Row]) -> None:
+    for row in rows:
+        hops = row["redirects"]
+        row.update(final_url=hops[-1][1] if hops else row["url"], redirects=len(hops))
+        row["schema_types"] = row["schema_types"] or []
 
 
-def _complete_finding(row: Row) -> None:
-    row["detail"] = say(sentence(row["code"], row["key"], row["values"]))
+def _complete_findings(rows: list[Row]) -> None:
+    """A finding from before its cause came back keeps the assignee of that time."""
+    products, changes, earlier = {row["product_id"] for row in rows}, defaultdict(list), defaultdict(list)
+    regressions = [row["id"] for row in rows if row["last_good_at"]]
+    seen = Change.objects.filter(page__findings__in=regressions, seen_at=F("page__findings__opened_at"))
+    for change in seen.annotate(finding=F("page__findings")).order_by("pk"):
+        changes[change.finding].append(change)
+    for work in (
+        CauseWork.objects.filter(product__in=products).exclude(ended_at=None).select_related("assignee").order_by("pk")
+    ):
+        earlier[work.product_id, work.code, work.key].append(work)
+    names = CauseWork.objects.assignees(products)
+    for row in rows:
+        finding = Finding(**{name: row[name] for name in ("code", "key", "values", "last_good_at")})
+        row.update(detail=finding.detail, advice=say(advice(finding.code, finding.key)))
+        found = differences(finding, changes[row["id"]])
+        for side in ("before", "after"):
+            labels = [f"{say(each.field)}: " if found[1:] else "" for each in found]
+            row[side] = "\n".join(f"{label}{getattr(each, side)}" for label, each in zip(labels, found, strict=True))
+        cause = row["product_id"], finding.code, finding.key
+        then = (str(work.assignee or "") for work in earlier[cause] if work.ended_at > row["opened_at"])
+        row["assignee"] = next(then, names.get(cause, ""))
 
 
-def _complete_task(row: Row) -> None:
-    row["error"] = say(row["error"])
+def _complete_tasks(rows: list[Row]) -> None:
+    for row in rows:
+        row["error"] = say(row["error"])
 
 
 TABLES = {
@@ -97,7 +123,7 @@ TABLES = {
         ),
         derived=("group",),
         extra=("group__name", "group__pattern", "group__example"),
-        complete=_complete_page,
+        complete=_complete_pages,
         condition=Q(retired=False),
     ),
     "runs": Table(
@@ -107,7 +133,7 @@ TABLES = {
             *("id", "product", "trigger", "state", "created_at", "started_at", "finished_at"),
             *("total", "done", "broken", "postponed", "interval_seconds", "error"),
         ),
-        complete=_complete_task,
+        complete=_complete_tasks,
     ),
     "results": Table(
         Result,
@@ -118,15 +144,18 @@ TABLES = {
             *("verdict", "cause", "redirects", "elapsed_ms", "size", "content_type"),
         ),
         derived=("final_url",),
-        complete=_complete_result,
+        complete=_complete_results,
     ),
     "findings": Table(
         Finding,
         "opened_at",
-        ("id", "product", "url", "code", "severity", "detail", "state", "opened_at", "resolved_at"),
-        derived=("detail",),
-        extra=("key", "values"),
-        complete=_complete_finding,
+        (
+            *("id", "product", "url", "code", "severity", "detail", "state", "opened_at", "resolved_at"),
+            *("advice", "before", "after", "assignee", "clicks"),
+        ),
+        derived=("detail", "advice", "before", "after", "assignee"),
+        extra=("key", "values", "product_id", "last_good_at"),
+        complete=_complete_findings,
     ),
     "changes": Table(Change, "seen_at", ("id", "product", "url", "field", "before", "after", "seen_at", "result")),
     "tasks": Table(
@@ -136,6 +165,6 @@ TABLES = {
             *("id", "kind", "product", "trigger", "job", "owner", "state", "scheduled_at", "created_at"),
             *("started_at", "finished_at", "attempts", "total", "done", "error"),
         ),
-        complete=_complete_task,
+        complete=_complete_tasks,
     ),
 }

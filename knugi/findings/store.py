@@ -14,6 +14,7 @@ from knugi.db.bulk import batched, insert_without_ids, update_rows
 from knugi.db.locking import exclusive
 from knugi.findings.severity import assign_severity
 from knugi.models import AcceptedCode, Finding, Page
+from knugi.models.cause_work import CauseWork
 from knugi.models.findings import Alerting
 
 
@@ -69,8 +70,8 @@ class FindingBatch:
             problem = present.get((finding.code, finding.key))
             if problem and not (finding.code in outgrown or _outgrows_its_accept(finding, problem)):
                 del present[finding.code, finding.key]
-                if problem.values != finding.values:
-                    finding.values = problem.values
+                if problem.values != finding.values or finding.unseen:
+                    finding.values, finding.unseen = problem.values, False
                     self._altered.append(finding)
             elif problem or finding.code in superseded or finding.code in outgrown:
                 self._end(finding, Finding.State.CLOSED, at)
@@ -86,7 +87,7 @@ class FindingBatch:
             self._opened.append(new)
 
     def save(self) -> None:
-        update_rows(self._altered, ["values", "state", "resolved_at"])
+        update_rows(self._altered, ["values", "state", "resolved_at", "unseen"])
         if self._opened:
             assign_severity(self._opened)
             standing = AcceptedCode.objects.filter(product__in={finding.product_id for finding in self._opened})
@@ -95,6 +96,8 @@ class FindingBatch:
                 whole_code = accepts.get((new.product_id, new.code, ""))
                 if accepted_by := accepts.get((new.product_id, new.code, new.key), whole_code):
                     new.state, new.accepted_by, new.accepted_at = Finding.State.ACCEPTED, accepted_by, new.opened_at
+                    new.false_alarm = accepted_by.false_alarm
+            CauseWork.objects.end_before(self._opened)
             insert_without_ids(self._opened)
 
     def _end(self, finding: Finding, state: str, at: datetime) -> None:

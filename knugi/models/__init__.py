@@ -1,6 +1,19 @@
 """Tables, constraints and querysets. Every screen reads through `visible_to(user)`."""
 
-from knugi.models import alerts, api_access, comparisons, hooks, jobs, links, redirects, revisions, sources, submissions  # noqa: F401
+from knugi.models import (  # noqa: F401  # noqa: F401
+    alerts,
+    api_access,
+    cause_work,
+    comparisons,
+    hooks,
+    jobs,
+    links,
+    redirects,
+    reports,
+    revisions,
+    sources,
+    submissions,
+)
 from knugi.models.findings import AcceptedCode, Change, CodeSeverity, Finding
 from knugi.models.google import GoogleConnection, Inspection
 from knugi.models.groups import PageGroup

@@ -65,6 +65,8 @@ class Channel(Validated, ExclusiveDelete):
     digest = models.BooleanField(_("weekly digest"), default=False)
     # Its next digest begins here. This moves on each week, also when no digest is sent.
     digested_until = models.DateTimeField(default=timezone.now, editable=False)
+    # The highest ids that were stored by then: see `alerts/digest.py`.
+    digested_ids = models.JSONField(default=list, blank=True, editable=False)
     created_at = models.DateTimeField(_("added"), default=timezone.now, editable=False)
     # Its endpoint asked for no message before this.
     paused_until = models.DateTimeField(null=True, blank=True, editable=False)

@@ -38,7 +38,11 @@ _BY_MODEL: dict[Any, dict[str, Any]] = {
         **{fact: _flag(fact) for fact in ("noindex", "jsonld_invalid")},
         "schema_types": F("facts__data__schema_types"),
     },
-    Finding: {"url": _text("page__url", "subject"), "decoded_url": _text(_PAGES_DECODED_URL, "page__url", "subject")},
+    Finding: {
+        "url": _text("page__url", "subject"),
+        "decoded_url": _text(_PAGES_DECODED_URL, "page__url", "subject"),
+        "clicks": F("page__clicks"),
+    },
     Task: {"product": _text("product__name"), "owner": _text("owner__username")},
 }
 

@@ -51,9 +51,14 @@ class FindingQuerySet(ScopedQuerySet["Finding"]):
         return self.filter(state=Finding.State.OPEN, severity=Finding.Severity.ERROR)
 
     def with_open_until(self) -> Any:
-        """Adds `accepted_since`, and `open_until`: when it was accepted, or else when it ended. Either may be null."""
+        """Adds `accepted_since`, and `open_until`: when it was accepted, or else when it ended. Either may be null.
+
+        A false alarm counts as accepted from its start, and so as never open.
+        """
         is_accepted = Q(state=Finding.State.ACCEPTED) | Q(accepted_by__isnull=False)
-        accepted_since = Coalesce("accepted_at", Case(When(is_accepted, then="opened_at")))
+        accepted_since = Coalesce(
+            Case(When(false_alarm=True, then="opened_at")), "accepted_at", Case(When(is_accepted, then="opened_at"))
+        )
         return self.annotate(accepted_since=accepted_since, open_until=Coalesce("accepted_since", "resolved_at"))
 
     def open_since(self, moment: datetime) -> Any:
@@ -103,6 +108,10 @@ class Finding(models.Model):
     accepted_by = models.ForeignKey("AcceptedCode", models.SET_NULL, null=True, related_name="findings")
     # Null also on one that was accepted before this was noted, which counts as accepted from its start.
     accepted_at = models.DateTimeField(null=True, editable=False)
+    # Someone has said that nothing was wrong, so reports leave it out.
+    false_alarm = models.BooleanField(default=False, db_default=False, editable=False)
+    # Someone has had its cause checked again, and its problem has not been met since.
+    unseen = models.BooleanField(default=False, db_default=False, editable=False)
     opened_at = models.DateTimeField(_("since"))
     # When it ended, by being resolved or closed.
     resolved_at = models.DateTimeField(_("resolved"), null=True)
@@ -180,6 +189,7 @@ class AcceptedCode(models.Model):
     product = models.ForeignKey(Product, models.CASCADE, related_name="accepted_codes", verbose_name=_("product"))
     code = models.CharField(_("code"), max_length=50)
     key = models.CharField(max_length=300, blank=True)
+    false_alarm = models.BooleanField(default=False, db_default=False)
 
     objects = ScopedQuerySet.as_manager()
 

@@ -10,11 +10,13 @@ from django.db.models import Q
 from knugi.audit.codes import codes_where
 from knugi.findings.causes import by_harm
 from knugi.findings.incidents.recording import record_incidents
+from knugi.findings.stakes import Stake, stakes
 from knugi.messages import Refusal
 from knugi.models import DailyTotal, Finding, IncidentState, Product
 from knugi.models.site_changes import ReportedChanges
 from knugi.monthly_report.changes import changes_in
 from knugi.monthly_report.months import days_of, month_before
+from knugi.timing.days import day_span
 from knugi.totals.days import daily_totals, finish_days
 from knugi.totals.today import ABOUT_MONITORING
 
@@ -28,6 +30,7 @@ class OpenCause(NamedTuple):
     example: IncidentState
     findings: int
     since: datetime | None
+    stake: Stake | None = None
 
 
 class Listing(NamedTuple):
@@ -53,6 +56,8 @@ class Contents:
     errors: Listing
     warnings: Listing
     changes: ReportedChanges
+    # By the id of the incident. Their clicks are those of the latest figures, and not the month's.
+    stakes: dict[int, Stake]
 
     @property
     def is_over(self) -> bool:
@@ -83,7 +88,11 @@ def gather(product: Product, month: date, now: datetime) -> Contents:
     changed = states.filter(month=month).values("incident")
     earlier = {each.incident_id: each for each in states.filter(incident__in=changed).as_of(month_before(month))}
     news = [each for each in rows if each.month == month and _is_news(each, earlier.get(each.incident_id))]
-    errors = _open_causes(rows, Finding.Severity.ERROR)
+    real = Finding.objects.filter(incident__in=standing.values("incident"), false_alarm=False)
+    end = day_span(last, schedule.zone)[1]
+    still_open = real.filter(opened_at__lt=end).open_since(end)
+    at_stake = {cause[1:]: stake for cause, stake in stakes(still_open, ("product", "code", "key")).items()}
+    errors = _open_causes(rows, Finding.Severity.ERROR, at_stake)
     if totals and totals[-1].is_final:  # the day was counted after it had ended, perhaps after findings were deleted
         totals[-1].errors = errors.findings
     return Contents(
@@ -95,8 +104,9 @@ def gather(product: Product, month: date, now: datetime) -> Contents:
         incidents=_without_parts([each for each in news if not each.incident.from_first_crawl]),
         repairs=[each for each in news if each.incident.from_first_crawl and each.is_fixed],
         errors=errors,
-        warnings=_open_causes(rows, Finding.Severity.WARNING),
+        warnings=_open_causes(rows, Finding.Severity.WARNING, at_stake),
         changes=changes_in(product, month, now),
+        stakes={incident: stake for (_product, incident), stake in stakes(real, ("product", "incident")).items()},
     )
 
 
@@ -123,18 +133,22 @@ def _go_together(*states: IncidentState) -> bool:
     return is_one_moment and len({(bool(each.open), each.is_fixed) for each in states}) == 1
 
 
-def worst(states: list[IncidentState]) -> list[IncidentState]:
+def worst(states: list[IncidentState], at_stake: dict[int, Stake]) -> list[IncidentState]:
     """As many as a report lists, in the order in which they were found."""
-    shown = sorted(states, key=lambda each: _harm(each, Finding.Severity.ERROR, each.subjects))[:MOST_INCIDENTS]
-    return sorted(shown, key=lambda each: each.incident.found_at)
+    ranked = sorted(
+        states, key=lambda each: _harm(each, Finding.Severity.ERROR, each.subjects, at_stake.get(each.incident_id))
+    )
+    return sorted(ranked[:MOST_INCIDENTS], key=lambda each: each.incident.found_at)
 
 
-def _harm(state: IncidentState, severity: str, count: int) -> tuple[Any, ...]:
+def _harm(state: IncidentState, severity: str, count: int, stake: Stake | None = None) -> tuple[Any, ...]:
     incident, pages = state.incident, max(count, state.pointing_pages)
-    return by_harm(incident.code, incident.key, severity, pages, from_first_crawl=incident.from_first_crawl)
+    return by_harm(
+        incident.code, incident.key, severity, pages, from_first_crawl=incident.from_first_crawl, stake=stake
+    )
 
 
-def _open_causes(states: list[IncidentState], severity: str) -> Listing:
+def _open_causes(states: list[IncidentState], severity: str, at_stake: dict[tuple[Any, ...], Stake]) -> Listing:
     parts = defaultdict(list)
     for state in states:
         if count := state.open_warnings if severity == Finding.Severity.WARNING else state.is_error * state.open:
@@ -144,8 +158,9 @@ def _open_causes(states: list[IncidentState], severity: str) -> Listing:
             min(own, key=lambda each: _harm(each.example, severity, each.findings)).example,
             sum(each.findings for each in own),
             min(filter(None, (each.since for each in own)), default=None),
+            at_stake.get(cause),
         )
-        for own in parts.values()
+        for cause, own in parts.items()
     ]
-    causes.sort(key=lambda each: _harm(each.example, severity, each.findings))
+    causes.sort(key=lambda each: _harm(each.example, severity, each.findings, each.stake))
     return Listing(causes[:MOST_CAUSES], len(causes), sum(each.findings for each in causes))

@@ -12,11 +12,14 @@ from django.utils.translation import gettext as _
 from django.utils.translation import pgettext_lazy
 
 from knugi.findings.incidents.wording import incident_row, reach_words
+from knugi.findings.stakes import Stake
 from knugi.messages import Refusal
 from knugi.models import IncidentState, Product
 from knugi.models.fields import say
+from knugi.models.reports import Agency
 from knugi.models.site_changes import ReportedChanges
 from knugi.monthly_report import client_words
+from knugi.monthly_report.agency import comment_of
 from knugi.monthly_report.charts import chart
 from knugi.monthly_report.contents import Contents, Listing, gather, worst
 from knugi.monthly_report.months import days_of
@@ -48,19 +51,23 @@ class ReportDocument(NamedTuple):
     summary: list[str]
     html: str
     file_name: str
+    comment: str
+    agency: str
 
 
 def make_report(product: Product, month: date, language: str) -> ReportDocument:
     if language not in dict(settings.LANGUAGES):
         raise Refusal("A report is in ja or en, not “%(language)s”.", language=language)
     contents = gather(product, month, timezone.now())
+    agency, comment = Agency.load(), comment_of(product, month)
     with translation.override(language), timezone.override(product.schedule.zone):
         names = {"name": product.name, "month": date_format(month, "YEAR_MONTH_FORMAT")}
         title, summary = _("%(name)s: site health report, %(month)s") % names, three_sentences(contents)
         context = _context(contents) | {"title": title, "summary": summary, "language": language}
+        context |= {"agency": agency, "comment": comment}
         html = render_to_string("knugi/monthly_report/document.html", context)
     name = slugify(product.name, allow_unicode=True)[:50] or "report"
-    return ReportDocument(title, summary, html, f"{name}-{month:%Y-%m}-{language}.html")
+    return ReportDocument(title, summary, html, f"{name}-{month:%Y-%m}-{language}.html", comment, agency.name)
 
 
 def _context(contents: Contents) -> dict[str, Any]:
@@ -76,8 +83,8 @@ def _context(contents: Contents) -> dict[str, Any]:
         "indexable_chart": chart(contents.month, totals, "indexable"),
         "errors_chart": chart(contents.month, totals, "errors"),
         "has_carried_days": any(day.checks == 0 for day in totals),
-        "incidents": _incidents(contents.incidents),
-        "repairs": _incidents(contents.repairs),
+        "incidents": _incidents(contents.incidents, contents.stakes),
+        "repairs": _incidents(contents.repairs, contents.stakes),
         "errors": _causes(contents.errors),
         "warnings": _causes(contents.warnings),
         "changes": _changes(contents.changes),
@@ -85,25 +92,29 @@ def _context(contents: Contents) -> dict[str, Any]:
     }
 
 
-def _subject(state: IncidentState, count: int) -> dict[str, Any]:
+def _subject(state: IncidentState, count: int, stake: Stake | None) -> dict[str, Any]:
     return {
         "title": say(client_words.title(state.incident)),
         "reach": reach_words(state, count),
         "url": readable(state.example) if state.example else "",
         "is_one_of_many": count > 1,
+        "stake": say(stake.dated_words) if stake and stake.clicks else "",
     }
 
 
-def _incidents(states: list[IncidentState]) -> dict[str, Any]:
-    rows = [_subject(each, each.subjects) | incident_row(each) for each in worst(states)]
+def _incidents(states: list[IncidentState], stakes: dict[int, Stake]) -> dict[str, Any]:
+    rows = [
+        _subject(each, each.subjects, stakes.get(each.incident_id)) | incident_row(each)
+        for each in worst(states, stakes)
+    ]
     return {"rows": rows, "more": len(states) - len(rows)}
 
 
 def _causes(listing: Listing) -> dict[str, Any]:
     rows = []
-    for state, count, since in listing.shown:
+    for state, count, since, stake in listing.shown:
         advice = say(client_words.advice(state.incident.code, state.incident.key))
-        rows.append(_subject(state, count) | {"since": since, "advice": advice})
+        rows.append(_subject(state, count, stake) | {"since": since, "advice": advice})
     return {"rows": rows, "more": listing.causes - len(rows)}
 
 

@@ -2,8 +2,10 @@
 
 from typing import Any
 
+from django.db.models import QuerySet
 from django.utils.translation import gettext_noop
 
+from knugi.audit.codes.redirects import NOT_SEEN
 from knugi.db.bulk import batched
 from knugi.db.locking import exclusive
 from knugi.findings.store import close
@@ -53,8 +55,7 @@ def check_after_deploy(product: Product, *, names_pages: bool, trigger: str = Ta
     """Queue a check of the kept map, in place of any that an earlier deploy began."""
     limit = ROWS_BESIDE_NAMED_PAGES if names_pages else AppSettings.load().cap
     with exclusive():
-        if not (kept := product.redirect_maps.filter(is_kept=True).first()):
-            raise Refusal("%(product)s keeps no redirect map.", product=product.name)
+        kept = _kept_map(product)
         for task in deploy_checks(product).live():
             if task.options["limit"] is None or (limit and task.options["limit"] > limit):
                 limit = task.options["limit"]  # the earlier deploy's verdict rests on the new check too
@@ -62,12 +63,27 @@ def check_after_deploy(product: Product, *, names_pages: bool, trigger: str = Ta
         return queue_check(kept, {"deploy": True, "limit": limit}, trigger=trigger)
 
 
+def check_rows_of(product: Product, findings: QuerySet[Finding], owner: Any = None) -> Task:
+    """Queue a check of the kept map's rows that these findings are about. One row speaks for a whole host."""
+    kept = _kept_map(product)
+    rows = list(kept.rows.filter(old__in=findings.values("subject")).values_list("pk", flat=True))
+    for origin in findings.filter(code__in=NOT_SEEN).exclude(key="").values_list("subject", flat=True):
+        rows += kept.rows.readable().at(origin).values_list("pk", flat=True)[:1]
+    return queue_check(kept, {"rows": rows}, owner=owner)
+
+
+def _kept_map(product: Product) -> RedirectMap:
+    if not (kept := product.redirect_maps.filter(is_kept=True).first()):
+        raise Refusal("%(product)s keeps no redirect map.", product=product.name)
+    return kept
+
+
 def deploy_checks(product: Product) -> TaskQuerySet[Task]:
     return Task.objects.filter(product=product, kind=Task.Kind.REDIRECTS, options__deploy=True)
 
 
 def queue_check(redirect_map: RedirectMap, options: dict[str, Any], **fields: Any) -> Task:
-    """`options` may narrow it to the rows that are due `since` a time, or to a `limit`, and bound its `seconds`."""
+    """`options` may narrow it to some `rows`, to those due `since` a time or to a `limit`, and bound its `seconds`."""
     options = options | {"map": redirect_map.pk}
     return Task.objects.create(kind=Task.Kind.REDIRECTS, product=redirect_map.product, options=options, **fields)
 

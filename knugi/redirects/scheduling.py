@@ -70,7 +70,7 @@ def has_rows_waiting(product: Product, now: datetime) -> bool:
         return False
     # The rows of a host that is down stay due, though they have been tried.
     whole = checks.filter(created_at__gte=since, state=Task.State.SUCCEEDED, done=F("total"))
-    return not whole.exclude(options__has_key="deploy").exists()
+    return not whole.exclude(options__has_any_keys=["deploy", "rows"]).exists()
 
 
 def why_unwatched(product: Product) -> Message | None:

@@ -58,7 +58,9 @@ def _due_rows(redirect_map: RedirectMap, task: Task) -> list[int]:
     """The longest unchecked first. After a crash, those that the task has done are left out."""
     since = datetime.fromisoformat(task.options["since"]) if "since" in task.options else task.created_at
     rows = redirect_map.rows.due(since).exclude(checked_at__gte=task.created_at)
-    return list(rows.order_by(F("checked_at").asc(nulls_first=True), "pk").values_list("pk", flat=True))
+    ids = list(rows.order_by(F("checked_at").asc(nulls_first=True), "pk").values_list("pk", flat=True))
+    chosen = set(task.options.get("rows", ids))
+    return [pk for pk in ids if pk in chosen]
 
 
 def _loaded(ids: list[int]) -> Iterator[RedirectRow]:

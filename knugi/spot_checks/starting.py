@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.db.models import QuerySet
+from django.utils import timezone
 
 from knugi.crawl.queue import enqueue
 from knugi.crawl.runs import new_run
 from knugi.db.locking import exclusive
-from knugi.messages import Message
+from knugi.messages import Message, Refusal
 from knugi.models import Page, Product, Run, Schedule, SpotState, Task
 from knugi.products import set_schedule
 from knugi.spot_checks.limits import FILE_REQUESTS, QUIET_REQUESTS, fits_beside_a_run_day
@@ -36,8 +38,19 @@ def _start_if_due(schedule: Schedule, now: datetime, heartbeat: Heartbeat) -> Ru
     with heartbeat.fenced():
         # An overlapping pass may have been quicker, or a user may have deleted the product.
         if _is_due(schedule, now) and Product.objects.kept().filter(pk=schedule.product_id).exists():
-            return _start(schedule, sample, now, heartbeat)
+            return _start(schedule, sample, now, heartbeat.id)
     return None
+
+
+def start_spot_check(product: Product, **options: Any) -> Run:
+    """One now, whatever the hour, for any worker to take. `options` are added to the run's."""
+    schedule, now = Schedule.objects.get(product=product), timezone.now()
+    if not (schedule.enabled and schedule.spot_checks):
+        raise Refusal("This takes a spot check, and those of %(product)s are switched off.", product=product.name)
+    if not (sample := choose_sample(product, now)):
+        raise Refusal("%(product)s has no pages to crawl. Add some URLs first.", product=product.name)
+    with exclusive():
+        return _start(schedule, sample, now, None, **options)
 
 
 def _is_due(schedule: Schedule, now: datetime) -> bool:
@@ -50,14 +63,14 @@ def _is_due(schedule: Schedule, now: datetime) -> bool:
     return not (lately.exists() or live.exists())
 
 
-def _start(schedule: Schedule, sample: SpotSample, now: datetime, heartbeat: Heartbeat) -> Run:
+def _start(schedule: Schedule, sample: SpotSample, now: datetime, worker_id: int | None, **options: Any) -> Run:
     run = new_run(
         schedule,
         trigger=Task.Trigger.SPOT,
         quiet=True,
-        worker_id=heartbeat.id,
+        worker_id=worker_id,
         most_requests=QUIET_REQUESTS - FILE_REQUESTS,
-        options={"origin": sample.origin, "wait": sample.wait, "planned": len(sample.page_ids)},
+        options={"origin": sample.origin, "wait": sample.wait, "planned": len(sample.page_ids)} | options,
     )
     # The first is the front page, which must not be the one that is left when the requests run out.
     for ids in (sample.page_ids[:1], sample.page_ids[1:]):

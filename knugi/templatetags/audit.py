@@ -8,9 +8,10 @@ from django.utils import timezone
 from knugi.audit import codes
 from knugi.audit.records import Problem
 from knugi.audit.structured.tree import tree_rows
+from knugi.cause_work.assigning import count_open_causes
 from knugi.console_links import admin_url
 from knugi.extract import PageFacts
-from knugi.findings.causes import Cause
+from knugi.findings.causes import Cause, ProductCause
 from knugi.findings.wording.differences import value_text
 from knugi.models import Finding
 from knugi.models.fields import say
@@ -54,6 +55,17 @@ def structured_data(facts: PageFacts) -> dict[str, Any]:
 def pairs(crawled: dict[str, Any]) -> Any:
     """In a template, `.items` would find a key of that name first, and a page chooses these keys."""
     return crawled.items()
+
+
+@register.filter
+def assignee_among(cause: Cause, assignees: dict[ProductCause, str]) -> str:
+    return assignees.get((cause.product.pk, cause.code, cause.key), "")
+
+
+@register.inclusion_tag("knugi/findings/assigned.html")
+def assigned_causes(user: Any) -> dict[str, Any]:
+    """This is how an assignee is told who gets no mail."""
+    return {"causes": count_open_causes(user)}
 
 
 @register.simple_tag

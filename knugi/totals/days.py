@@ -73,7 +73,7 @@ def _uncounted(product: Product, now: datetime) -> list[DailyTotal]:
     unnoted = [day for day in days if day < min(stored, default=today)]
     replayed = replay(product, unnoted, deleted) if unnoted and not previous else {}
     rows = []
-    for day, errors in zip(days, _open_errors(product, days), strict=True):
+    for day, errors in zip(days, open_errors(product, days), strict=True):
         span, noted = day_span(day, zone), stored.get(day)
         row = DailyTotal(product=product, day=day, is_final=day < today, errors=errors)
         if day == today:
@@ -100,7 +100,7 @@ def _first_day(product: Product) -> date | None:
     return min([*days, *product.daily_totals.order_by("day").values_list("day", flat=True)[:1]], default=None)
 
 
-def _open_errors(product: Product, days: list[date]) -> list[int]:
+def open_errors(product: Product, days: list[date]) -> list[int]:
     """At the end of each day."""
     ends = [day_span(day, product.schedule.zone)[1] for day in days]
     errors = site_errors(product).open_since(ends[0])

@@ -6,7 +6,7 @@ from typing import Any
 from django.db.models import Count, Q
 from django.utils import timezone
 
-from knugi.audit.codes import codes_where
+from knugi.audit.codes import About, codes_about, codes_where
 from knugi.audit.structured.rich_rules import NOT_INHERITING, RULES
 from knugi.audit.structured.schema_org import lineage
 from knugi.db.locking import exclusive
@@ -14,9 +14,8 @@ from knugi.models import DailyTotal, Finding, Product, Schedule
 from knugi.models.findings import FindingQuerySet
 
 ABOUT_MONITORING = codes_where(lambda code: code.about_monitoring)
-# A page that could not be read, as behind a firewall's challenge, counts as what it last was.
-_INDEXABLE = Q(verdict="indexable") | Q(verdict="unknown", indexable_when_read=True)
-_BARS_A_RICH_RESULT = codes_where(lambda code: code.bars_rich_result)
+HIDES_A_PAGE = codes_about(About.FAILURE, About.WRONG_PAGE)
+BARS_A_RICH_RESULT = codes_where(lambda code: code.bars_rich_result)
 # Any other list gives no rich result, and the type alone does not tell a list of courses from it.
 _RICH_TYPES = [name for name in RULES if name != "ItemList"]
 
@@ -39,21 +38,22 @@ def record_today(product: Product) -> None:
 def count_now(product: Product) -> dict[str, Any]:
     """The fields of a `DailyTotal` that describe a moment."""
     checked = product.pages.current().exclude(checked_at=None)
-    rows = list(checked.values_list("schema_types").annotate(Count("pk"), indexable=Count("pk", filter=_INDEXABLE)))
+    # A page that is behind a firewall's challenge, or whose failure is a false alarm, counts as what it last was.
+    misjudged = product.findings.filter(
+        state=Finding.State.ACCEPTED, severity__in=Finding.Severity.values, code__in=HIDES_A_PAGE, false_alarm=True
+    )
+    is_unread = Q(verdict="unknown") | Q(pk__in=misjudged.exclude(page=None).values("page"))
+    is_indexable = Q(verdict="indexable") | Q(is_unread, indexable_when_read=True)
+    rows = list(checked.values_list("schema_types").annotate(Count("pk"), indexable=Count("pk", filter=is_indexable)))
     errors = site_errors(product).open_errors().count()
     if not rows:
         return {"pages": None, "indexable": None, "rich_results": None, "errors": errors}
     marked_up: Counter[str | None] = Counter()
     for types, _pages, indexable in rows:
-        marked_up.update(dict.fromkeys(map(_rich_type, types.splitlines()), indexable))
+        marked_up.update(dict.fromkeys(map(rich_type, types.splitlines()), indexable))
     faulty = defaultdict(set)
-    faults = product.findings.filter(
-        state__in=(Finding.State.OPEN, Finding.State.ACCEPTED),
-        code__in=_BARS_A_RICH_RESULT,
-        page__in=checked.filter(_INDEXABLE),
-    )
-    for page, path in faults.values_list("page", "key"):
-        faulty[_rich_type(path.partition(".")[0])].add(page)
+    for page, path in rich_faults(product).filter(page__in=checked.filter(is_indexable)).values_list("page", "key"):
+        faulty[rich_type(path)].add(page)
     return {
         "pages": sum(pages for _types, pages, _indexable in rows),
         "indexable": sum(indexable for _types, _pages, indexable in rows),
@@ -62,6 +62,12 @@ def count_now(product: Product) -> dict[str, Any]:
     }
 
 
-def _rich_type(schema_type: str) -> str | None:
-    kinds = lineage(schema_type)
+def rich_faults(product: Product) -> FindingQuerySet:
+    states = (Finding.State.OPEN, Finding.State.ACCEPTED)
+    return Finding.objects.filter(product=product, state__in=states, code__in=BARS_A_RICH_RESULT, false_alarm=False)
+
+
+def rich_type(path: str) -> str | None:
+    """Of a schema.org type, or of a path that starts with one."""
+    kinds = lineage(path.partition(".")[0])
     return next((name for name in _RICH_TYPES if name in kinds and NOT_INHERITING.isdisjoint(kinds)), None)

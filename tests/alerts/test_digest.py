@@ -268,3 +268,19 @@ def test_the_command_and_the_shell_choose_the_digest(clients, receiver):
     call_command("alerts", "set", first.pk, "--no-digest")
     set_digest(second, True)
     assert [channel.digest for channel in Channel.objects.all()[:2]] == [False, True]
+
+
+def test_what_is_committed_just_after_a_digest_was_read_is_in_the_next_one_only(blog, site, receiver, at, pass_at):
+    api.set_days(blog, "none")
+    pass_at(3, 9)
+    receiver.take()
+    # These were seen before the digest was read, and are stored after it.
+    at(3, 8)
+    site.routes["/"] = html("Sale")
+    api.crawl(blog, site.url("/"))
+    have_outage(blog)
+    pass_at(10, 9)
+    (told,) = digests(receiver)
+    assert {"key_pages", "outages"} <= told.keys()
+    pass_at(17, 9)
+    assert digests(receiver) == []

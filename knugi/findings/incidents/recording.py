@@ -1,6 +1,6 @@
 """Bringing the stored incidents up to date with the findings, whoever has changed those."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import date, datetime, timedelta
 from typing import Any
@@ -86,6 +86,19 @@ def record_incidents(product: Product, *, recount: bool = False) -> None:
                 IncidentCursor(product_id=product.pk, last_change=newest, month=this_month).save()
 
 
+def recount_states(incident_ids: Iterable[int]) -> None:
+    """Count each stored month of these incidents again, ended ones too. Call this inside `exclusive()`."""
+    for ids in batched(incident_ids, 200):
+        stored = IncidentState.objects.filter(incident__in=ids)
+        for product in Product.objects.filter(pk__in=stored.values("incident__product")).select_related("schedule"):
+            own = stored.filter(incident__product=product)
+            months = set(own.values_list("month", flat=True))
+            ends = dict(_months_between(product, min(months), _month_of(product, timezone.now())))
+            for month in sorted(months):
+                incidents = list(Incident.objects.filter(pk__in=own.filter(month=month).values("incident")))
+                _save(read_states(incidents, month, ends.get(month), again=True))
+
+
 def _months_between(product: Product, month: date, this_month: date) -> Iterator[tuple[date, datetime]]:
     """Each that has ended, with its end."""
     while month < this_month:
@@ -120,9 +133,13 @@ def _store(product: Product, newest: int, states: list[IncidentState]) -> None:
         with exclusive():
             if _is_current(product, newest):
                 update_rows([each.incident for each in states], ["last_good_at", "broken_by", "ended_at", "deleted"])
-                IncidentState.objects.bulk_create(
-                    states, update_conflicts=True, unique_fields=["incident", "month"], update_fields=STATE_FIELDS
-                )
+                _save(states)
+
+
+def _save(states: list[IncidentState]) -> None:
+    IncidentState.objects.bulk_create(
+        states, update_conflicts=True, unique_fields=["incident", "month"], update_fields=STATE_FIELDS
+    )
 
 
 def _is_current(product: Product, newest: int) -> bool:

@@ -15,10 +15,12 @@ STATE_FIELDS = [each.name for each in IncidentState._meta.fields if each.name no
 _ERROR, _WARNING = Finding.Severity.ERROR, Finding.Severity.WARNING
 
 
-def read_states(incidents: list[Incident], month: date, end: datetime | None = None) -> list[IncidentState]:
+def read_states(
+    incidents: list[Incident], month: date, end: datetime | None = None, *, again: bool = False
+) -> list[IncidentState]:
     """Their states in that month, unsaved. The incidents themselves are updated too, and not saved either.
 
-    With the `end` of a month that is over, only those with news from before then get a state.
+    With the `end` of a month that is over, only those with news from before then get a state, or all if `again`.
     """
     if not incidents:
         return []
@@ -26,12 +28,13 @@ def read_states(incidents: list[Incident], month: date, end: datetime | None = N
     previous = {each.incident_id: each for each in IncidentState.objects.filter(incident__in=incidents).as_of(month)}
     is_open = Q(open_until=None) | Q(open_until__gte=end) if end else Q(open_until=None)
     counts = _counts(findings.with_open_until(), is_open, end)
-    if end:
+    if end and not again:
         news = {pk for pk, row in counts.items() if pk not in previous or row["event"] > previous[pk].last_event_at}
         incidents = [each for each in incidents if each.pk in news]
         findings = findings.filter(incident__in=incidents)
-    examples = _examples(findings.with_open_until(), is_open)
-    described = describe(findings.filter(last_good_at__isnull=False), ["incident"])
+    real = findings.filter(false_alarm=False)
+    examples = _examples(real.with_open_until(), is_open)
+    described = describe(real.filter(last_good_at__isnull=False), ["incident"])
     states = []
     for incident in incidents:
         # An incident whose findings were all deleted has no counts.
@@ -51,7 +54,7 @@ def read_states(incidents: list[Incident], month: date, end: datetime | None = N
 
 
 def _counts(findings: QuerySet[Any], is_open: Q, end: datetime | None) -> dict[int, dict[str, Any]]:
-    """What a standing accept covered from the start has no outcome."""
+    """A false alarm has no outcome, and nor has what a standing accept covered from the start."""
     unaccepted = Q(accepted_since=None)
     counted = unaccepted | Q(accepted_since__gt=F("opened_at"))
     is_over = Q(open_until__lt=end) if end else Q(open_until__isnull=False)

@@ -117,7 +117,8 @@ def _recipients(task: Task) -> dict[str, list[str]]:
 def _mail(document: ReportDocument, addresses: list[str], language: str) -> EmailMessage:
     with translation.override(language):
         closing = gettext("The full report is attached. It opens in any browser, and prints on A4.")
-    body = "\n".join([one_line(document.title), "", *document.summary, "", closing, ""])
+    paragraphs = [one_line(document.title), "\n".join(document.summary), document.comment, closing, document.agency]
+    body = "\n\n".join(filter(None, paragraphs)) + "\n"
     headers = {"Message-ID": make_msgid(domain=sender_domain()), "Auto-Submitted": "auto-generated"}
     mail = EmailMessage(one_line(document.title), body, to=addresses, headers=headers)
     mail.attach(document.file_name, document.html, "text/html")

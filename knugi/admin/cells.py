@@ -2,19 +2,24 @@
 
 import re
 from datetime import datetime, tzinfo
+from functools import cache
 from typing import Any
 
+from django.core.signals import request_started
+from django.dispatch import receiver
 from django.utils import timezone
 from django.utils.formats import date_format
 from django.utils.html import format_html
 from django.utils.translation import gettext as _
 
 from knugi.audit.codes import verdict_words
+from knugi.audit.spelling import site_of
 from knugi.console_links import admin_url
 from knugi.iterables import shared_start
 from knugi.models import Page, Result, Schedule
 from knugi.models.fields import say
-from knugi.net.urls import readable
+from knugi.models.spot_checks import IntruderSign
+from knugi.net.urls import defanged, readable
 from knugi.timing.days import ALL_DAYS, format_days
 
 NOTHING = "–"
@@ -126,8 +131,20 @@ def url_text(url: str) -> str:
     return format_html('<span class="url">{}</span>', readable(url))
 
 
+@cache
+def _intruders_sites() -> frozenset[str]:
+    return IntruderSign.objects.sites()
+
+
+@receiver(request_started)
+def _read_once_for_each_screen(**_signal: Any) -> None:
+    _intruders_sites.cache_clear()
+
+
 def url_link(url: str) -> str:
-    """A link out to a crawled address. What is not http(s) stays text."""
+    """A link out to a crawled address. What is not http(s) stays text, and so does an intruder's address."""
     if not url.startswith(("http://", "https://")):
         return format_html('<span class="url">{}</span>', url or NOTHING)
+    if site_of(url) in _intruders_sites():
+        return url_text(defanged(url))
     return format_html('<a class="url out" href="{}" rel="noreferrer" target="_blank">{}</a>', url, readable(url))

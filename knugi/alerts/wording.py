@@ -15,7 +15,8 @@ from knugi.findings.wording.headlines import with_reach, with_window
 from knugi.messages import Message
 from knugi.models.alerts import Delivery
 from knugi.models.fields import say
-from knugi.net.urls import readable
+from knugi.models.spot_checks import IntruderSign
+from knugi.net.urls import readable, with_defanged
 
 _FINDING_STATES = dict.fromkeys(("new", "first", "grown", "still"), "open") | {"fixed": "resolved"}
 _LONGEST_LEAD = 150
@@ -72,7 +73,7 @@ def _topic(delivery: Delivery) -> str:
 def in_words(delivery: Delivery) -> Alert:
     product = delivery.product
     prefix = f"[Knugi] {product.name}: " if product else "[Knugi] "
-    return {
+    alert = {
         "id": delivery.pk,
         "time": timezone.localtime(delivery.created_at).isoformat(timespec="seconds"),
         "product": product and product.name,
@@ -91,6 +92,17 @@ def in_words(delivery: Delivery) -> Alert:
             for section in delivery.content
         ],
     }
+    sites = IntruderSign.objects.filter(product=product).sites() if product else None
+    return _unclickable(alert, sites) if sites else alert
+
+
+def _unclickable(part: Any, sites: frozenset[str]) -> Any:
+    """Other causes and changes may name an intruder's sites too."""
+    if isinstance(part, dict):
+        return {name: value if name == "link" else _unclickable(value, sites) for name, value in part.items()}
+    if isinstance(part, list):
+        return [_unclickable(each, sites) for each in part]
+    return with_defanged(part, sites) if isinstance(part, str) else part
 
 
 def together(alerts: list[Alert], deliveries: list[Delivery]) -> Alert:

@@ -1,6 +1,7 @@
 """Every request to a site: through the address guard, as its robots.txt allows, and counted towards its pace."""
 
 from collections.abc import Callable, Hashable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from django.conf import settings
@@ -13,6 +14,7 @@ from knugi.hosts.leases import LONGEST_WAIT, is_paused_long, next_start, note_an
 from knugi.hosts.outages import has_lasted, is_maintenance, pause_for
 from knugi.hosts.robots import RobotsReader
 from knugi.models import Host, Product
+from knugi.models.spot_checks import shunned_sites
 from knugi.net.challenges import MAX_PAGE_BYTES
 from knugi.net.client import Client
 from knugi.net.fetch import Fetch
@@ -47,7 +49,7 @@ class PoliteClient:
         self.has_budget = client.budget is not None
         self._client = client
         self._clock = clock
-        self._identity = product.identity() if product else Identity()
+        self._identity = replace(product.identity(), shunned=shunned_sites(product)) if product else Identity()
         self.ignores_robots = bool(product and product.ignore_robots)
         self._link_hosts = product.hosts_to_check() if product else None
         self._robots = RobotsReader(task, client, self._identity)
@@ -92,6 +94,18 @@ class PoliteClient:
         if self.ignores_robots:
             return self.get_file(host, url, allow=within, **how)
         return self._noted(host, self._robots.get(url, within, **how))
+
+    def get_as(
+        self, host: Host, url: str, headers: Mapping[str, str], within: Callable[[str], bool], *, may_pause: bool
+    ) -> Fetch:
+        """A page as another visitor gets it. Only the redirects that stay `within` are followed."""
+        how: dict[str, Any] = {"headers": headers, "html_only": True}
+        if self.ignores_robots:
+            fetch = self._client.get(url, self._identity, allow=within, **how)
+        else:
+            fetch = self._robots.get(url, within, **how)
+        self.end_page(host)
+        return self._noted(host, fetch) if may_pause else fetch
 
     def get_file(self, host: Host, url: str, **how: Any) -> Fetch:
         """A file that is meant for crawlers, so robots.txt is not asked."""

@@ -1,7 +1,7 @@
 """Single fetches outside a crawl, such as of a sitemap. Each waits for its host's lease and interval."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, Self, TypeVar
 
@@ -66,6 +66,18 @@ class PoliteFetcher:
         if not self.allows(url):
             return Fetch(url, "robots_blocked")
         return self._ask(url, lambda host: self._polite.get_page(host, url, follow=follow))
+
+    def get_as(
+        self, url: str, headers: Mapping[str, str], within: Callable[[str], bool], *, may_pause: bool = True
+    ) -> Fetch:
+        """A page with another visitor's headers, if robots.txt allows it. Its failure is taken for no outage.
+
+        Without `may_pause`, a firewall that tells this visitor to wait does not hold up the rest of Knugi's work.
+        """
+        if not self.allows(url):
+            return Fetch(url, "robots_blocked")
+        with self._lease(url) as host:
+            return self._polite.get_as(host, url, headers, within, may_pause=may_pause)
 
     def get_target(self, url: str) -> Fetch:
         """The start of what a link points at, if robots.txt allows it."""

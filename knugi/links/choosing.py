@@ -19,6 +19,7 @@ from knugi.links.storing import latest_gains
 from knugi.links.target_findings import lasting_on_targets
 from knugi.models import Host, Product, Run, Task
 from knugi.models.links import QueuedCheck, RunChecks
+from knugi.models.spot_checks import TamperingState
 from knugi.net.urls import host_of
 from knugi.timing.shares import HOUR, hourly_allowance
 
@@ -89,6 +90,7 @@ class _Choice:
         self._pace = Pace(run)
         self._due: dict[str, Target] = {}
         self._gained: set[str] = set()
+        self._unjudged: set[str] = set()
 
     def make(self) -> list[Target]:
         read = self._run.results.exclude(page__verdict__in=UNSEEN).order_by("page__url")
@@ -114,10 +116,23 @@ class _Choice:
                 first.kind = max(
                     first.kind, target.kind, key=lambda kind: (kind in ASSETS, kind in FILES, kind != LINK)
                 )
+        gains = list(gains)
+        self._unjudged.update(target.url for target, at in gains if self._awaits_spot_check(target, at))
         self._gained.update(target.url for target, at in gains if at > _checked(target) and target.url in self._due)
         if len(self._due) > self._most + _SPARE_TARGETS:
             self._due = {target.url: target for target in self._best()}
             self._gained &= self._due.keys()
+
+    def _awaits_spot_check(self, target: Target, gained_at: int) -> bool:
+        """A link to a new outside site may be an intruder's, which the next spot check tells."""
+        is_fresh = self._now.timestamp() - gained_at < 24 * HOUR
+        if not (is_fresh and target.is_outside and target.is_asked and target.kind == LINK):
+            return False
+        return self._run.product.schedule.spot_checks and target.site not in self._linked_sites
+
+    @cached_property
+    def _linked_sites(self) -> set[str]:
+        return set(TamperingState.of(self._run.product).linked_sites)
 
     def _is_due(self, target: Target) -> bool:
         checked_at = target.known.checked_at
@@ -133,7 +148,9 @@ class _Choice:
         return set(queued.values_list("target__url", flat=True)) if self._is_pass else set()
 
     def _best(self) -> list[Target]:
-        ranked = (each for each in self._in_order() if each[0] <= self._least_urgent)
+        ranked = (
+            each for each in self._in_order() if each[0] <= self._least_urgent and each[1].url not in self._unjudged
+        )
         return list(islice(self._pace.in_time(ranked), self._most))
 
     def _in_order(self) -> Iterator[tuple[int, Target]]:

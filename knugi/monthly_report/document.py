@@ -18,13 +18,14 @@ from knugi.models import IncidentState, Product
 from knugi.models.fields import say
 from knugi.models.reports import Agency
 from knugi.models.site_changes import ReportedChanges
+from knugi.models.spot_checks import IntruderSign
 from knugi.monthly_report import client_words
 from knugi.monthly_report.agency import comment_of
 from knugi.monthly_report.charts import chart
 from knugi.monthly_report.contents import Contents, Listing, gather, worst
 from knugi.monthly_report.months import days_of
 from knugi.monthly_report.summary import three_sentences
-from knugi.net.urls import readable
+from knugi.net.urls import readable, with_defanged
 
 _RICH_RESULTS = {
     "Product": pgettext_lazy("rich result", "Product"),
@@ -65,7 +66,8 @@ def make_report(product: Product, month: date, language: str) -> ReportDocument:
         title, summary = _("%(name)s: site health report, %(month)s") % names, three_sentences(contents)
         context = _context(contents) | {"title": title, "summary": summary, "language": language}
         context |= {"agency": agency, "comment": comment}
-        html = render_to_string("knugi/monthly_report/document.html", context)
+        page = render_to_string("knugi/monthly_report/document.html", context)
+    html = with_defanged(page, IntruderSign.objects.filter(product=product).sites())
     name = slugify(product.name, allow_unicode=True)[:50] or "report"
     return ReportDocument(title, summary, html, f"{name}-{month:%Y-%m}-{language}.html", comment, agency.name)
 

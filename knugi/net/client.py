@@ -33,6 +33,10 @@ MAYBE_HTML = frozenset({"text/html", "application/xhtml+xml", ""})
 REDIRECT_STATUSES = frozenset({301, 302, 303, 307, 308})
 
 
+class _Shunned(Exception):
+    """Ends an attempt before a request to an intruder's site, as if its robots.txt barred Knugi."""
+
+
 class Client:
     """One instance serves any number of threads. `timeout` is the seconds that one attempt may take in all.
 
@@ -69,6 +73,7 @@ class Client:
         reuse: bool = True,
         resend: bool = True,
         follow: bool = True,
+        headers: Mapping[str, str] | None = None,
     ) -> Fetch:
         """Fetch a URL and follow its redirects. Cookies last for this one chain.
 
@@ -77,13 +82,15 @@ class Client:
         `html_only`, such a body is left out unless it may be HTML. `wait_for_room` is that of `read_body`.
         A request that fails on a kept connection is sent again at once. A caller that keeps an interval turns
         `resend` off, and tries a `stale` fetch again without `reuse`. Without `follow`, the first redirect is noted
-        and its target is not asked for.
+        and its target is not asked for. `headers` go with every hop, over those of the identity.
         """
         with self._attempt(url) as (fetch, deadline):
             cookies = RequestsCookieJar()
             visits: list[tuple[str, object]] = []
-            request = _request("GET", fetch.url, identity.headers_for(fetch.url), cookies)
+            extra = dict(headers or {})
+            request = _request("GET", fetch.url, identity.headers_for(fetch.url) | extra, cookies)
             while True:
+                _refuse_shunned(identity, fetch.final_url)
                 visits.append((fetch.final_url, request.headers.get("Cookie")))
                 exchange = Exchange(request, deadline, may_reuse=reuse, may_resend=resend or bool(fetch.redirects))
                 with self._answer(fetch, exchange) as response:
@@ -109,7 +116,7 @@ class Client:
                 fetch.redirect_cookies.append(response.raw.headers.getlist("Set-Cookie"))
                 if not follow:
                     break
-                request = _request("GET", target, identity.headers_for(target), cookies)
+                request = _request("GET", target, identity.headers_for(target) | extra, cookies)
                 cookie = request.headers.get("Cookie")
                 if visits.count((target, cookie)) == MAX_VISITS:
                     raise Failure("redirect_loop", "The redirects go round in a circle")
@@ -143,6 +150,7 @@ class Client:
     ) -> Fetch:
         """Make a browser's request for it. No redirect is followed, and the body of any answer is kept."""
         with self._attempt(url, min(seconds, self.timeout)) as (fetch, deadline):
+            _refuse_shunned(identity, fetch.url)
             own = CaseInsensitiveDict(identity.headers_for(fetch.url))
             if "cookie" in own and "cookie" in headers:  # a secret header may be a cookie too
                 own["cookie"] += "; " + headers["cookie"]
@@ -166,6 +174,8 @@ class Client:
             yield fetch, deadline
         except Failure as failure:
             fetch.outcome, fetch.cause, fetch.detail = failure.outcome, failure.cause, failure.detail
+        except _Shunned:
+            fetch.outcome = "robots_blocked"
         fetch.elapsed = deadline.elapsed
 
     @contextmanager
@@ -189,6 +199,11 @@ class Client:
             if origin_of(fetch.final_url) == origin_of(fetch.url):
                 fetch.certificate_expires = exchange.certificate_expires
             yield response
+
+
+def _refuse_shunned(identity: Identity, url: str) -> None:
+    if identity.shuns(url):
+        raise _Shunned
 
 
 def _request(

@@ -135,6 +135,8 @@ def read_robots(client: "Client", origin: str, identity: Identity = ANONYMOUS) -
     fetch = client.get(f"{origin}/robots.txt", identity, max_bytes=MAX_ROBOTS_BYTES + 1, truncate=True)
     if fetch.ok:
         return Robots.parse(fetch.body), fetch
+    if fetch.outcome == "robots_blocked":  # the file is at a shunned site
+        return Robots() if fetch.redirects else Robots.parse(f"User-agent: {ROBOTS_TOKEN}\nDisallow: /".encode()), fetch
     if fetch.challenge:
         return None, fetch
     status = fetch.final_status or 0

@@ -3,6 +3,7 @@
 import re
 import string
 import unicodedata
+from collections.abc import Collection
 
 import ada_url
 
@@ -116,6 +117,20 @@ def readable(url: str) -> str:
         host = host_of(url)
         url = url.replace(f"//{host}", "//" + ".".join(map(_readable_label, host.split("."))), 1)
     return _NON_ASCII_ESCAPES.sub(_readable_escapes, url)
+
+
+def defanged(text: str) -> str:
+    """With its addresses written as in `hxxps://evil[.]example/`, of which no program makes a link."""
+    return re.sub(r"(?<=\w)\.(?=\w)", "[.]", re.sub(r"(?i)http(?=s?://)", "hxxp", text))
+
+
+def with_defanged(text: str, sites: Collection[str]) -> str:
+    """Only the addresses at these sites are defanged. Each is a host with any port, and without a `www.`."""
+    if not sites:
+        return text
+    names = {name for site in sites for name in (site, readable(f"http://{site}/")[7:-1])}
+    pattern = rf"(?:https?://)?(?<![\w.-])(?:www\.)?(?:{'|'.join(map(re.escape, names))})(?![\w-]|[.:]\w)"
+    return re.sub(pattern, lambda address: defanged(address[0]), text, flags=re.ASCII | re.IGNORECASE)
 
 
 def _readable_label(label: str) -> str:

@@ -5,7 +5,7 @@ import io
 import json
 import sqlite3
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
@@ -73,6 +73,9 @@ class FoundUrls:
             self._count += 1
         else:
             self._database.execute(_MERGE, row)
+
+    def discard(self, urls: Iterable[str]) -> None:
+        self._count -= self._database.executemany("DELETE FROM found WHERE url = ?", ([url] for url in urls)).rowcount
 
     def discard_origin(self, origin: str) -> int:
         """Returns how many URLs it had. "0" is the character after the slash."""

@@ -9,6 +9,7 @@ from knugi.models import Page
 from knugi.models.sources import Source
 from knugi.net.urls import readable
 from knugi.sources.collector import UrlCollector
+from knugi.sources.floods import hold_back_floods
 from knugi.sources.listed_pages import ListedPages, MissingPage
 from knugi.sources.other_hosts import replaced_pages
 from knugi.sources.retirement import are_many_of, held_pages, in_bulk
@@ -29,7 +30,7 @@ class SourceReview:
         self._has_shrunk = False
 
     def screen(self) -> None:
-        """Tell whether the reading is partial, and take other hosts' addresses out of it."""
+        """Tell whether the reading is partial, and take other hosts' addresses and an intruder's pages out of it."""
         if self._newly_missing and not any(found.listed_in for found in self._collector.found_urls):
             reason = Message("No sitemap or list names a page of the product any more.")
             self._has_shrunk = True
@@ -42,6 +43,7 @@ class SourceReview:
             self._collector.note(
                 Message("Addresses at %(host)s were not imported: %(count)s.", host=readable(origin), count=count)
             )
+        hold_back_floods(self._collector, self._listed)
 
     def conclude(self) -> None:
         self._outcome.of_former_site = self._listed.leave_former_site()

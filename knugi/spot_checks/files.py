@@ -1,5 +1,6 @@
-"""The last part of a spot check: robots.txt, the sitemap, assets and redirects, with the requests that are left."""
+"""The last part of a spot check: robots.txt, sitemaps, other visitors, assets and redirects."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
@@ -14,16 +15,28 @@ from knugi.models.pages import GOOD_ANSWER
 from knugi.net.budget import Budget, OverBudget
 from knugi.net.urls import bare_host_of, origin_of
 from knugi.redirects.scheduling import check_sample
+from knugi.spot_checks.new_sitemaps import check_new_sitemaps
 from knugi.spot_checks.other_addresses import check_other_addresses
 from knugi.spot_checks.robots_history import keep_robots
 from knugi.spot_checks.sampling import open_breaks
 from knugi.spot_checks.sitemap import check_sitemap
 from knugi.spot_checks.stages import look_at_barred
+from knugi.tampering.visitors import check_visitors
 from knugi.tasks.faults import contained
 from knugi.tasks.work import Work
 
 # Each takes the run and the fetcher. It raises a `Refusal` when it cannot look, or `OverBudget`.
-_CHECKS = (keep_robots, check_sitemap, check_other_addresses, check_assets, check_sample)
+_CHECKS = (
+    keep_robots,
+    check_sitemap,
+    check_new_sitemaps,
+    check_visitors,
+    check_other_addresses,
+    check_assets,
+    check_sample,
+)
+
+_ROOM_FOR_ALL = 10
 
 
 def check_files(work: Work) -> None:
@@ -39,7 +52,7 @@ def check_files(work: Work) -> None:
         budget=budget,
         waits_for=partial(_is_expected_to_answer, run),
     ) as fetcher:
-        for check in _CHECKS:
+        for check in _in_order(budget):
             with contained(run.product, Message("A spot check of the site’s files")), suppress(Refusal, OverBudget):
                 check(run, fetcher)
             work.progress(budget.spent)
@@ -49,6 +62,12 @@ def check_files(work: Work) -> None:
         if barred := run.options.get("newly_barred"):
             look_at_barred(run, barred, task.worker_id)
         _conclude(run, task)
+
+
+def _in_order(budget: Budget) -> list[Callable[[Run, PoliteFetcher], None]]:
+    """Where a slow pace leaves few requests, the other visitors come last in every second hour."""
+    gives_way = budget.most < _ROOM_FOR_ALL and timezone.now().hour % 2
+    return sorted(_CHECKS, key=lambda check: bool(gives_way) and check is check_visitors)
 
 
 def _is_expected_to_answer(run: Run, url: str) -> bool:

@@ -89,7 +89,7 @@ def test_the_bare_name_is_told_when_it_stops_redirecting(site, watch, next_pass,
         next_pass()
         told.append(kinds(receiver))
     assert told == [[], [], [("new", "site_redirect_lost")], [("fixed", "site_redirect_lost")]]
-    assert [hit.path for hit in site.log] == ["/robots.txt", "/", "/"]
+    assert [hit.path for hit in site.log if not hit.headers["Referer"]] == ["/robots.txt", "/", "/"]
 
 
 def test_a_page_outside_the_sample_that_robots_txt_comes_to_bar_is_told(site, watch, next_pass, receiver):

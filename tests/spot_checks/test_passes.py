@@ -40,7 +40,7 @@ def test_one_fetch_serves_both_the_run_day_and_the_check(site, inn, watch, next_
     product = watch(inn.urls, days="3")
     api.set_cap(cap)
     assert f"inn: crawled {cap or 16} " in next_pass(24)
-    pages = [hit.path for hit in site.log if hit.path in inn.html]
+    pages = [hit.path for hit in site.log if hit.path in inn.html and not hit.headers["Referer"]]
     assert len(pages) == len(set(pages))
     for run in Run.objects.exclude(trigger="manual"):
         assert (run.state, run.done, run.results.count()) == ("succeeded", run.total, run.total)
@@ -52,7 +52,8 @@ def test_a_run_day_whose_only_page_a_check_has_fetched_has_been_crawled(site, wa
     watch(site.fill(1), days="3")
     assert "inn: crawled 1 " in next_pass(24)
     run = Run.objects.get(trigger="cron")
-    assert (len(site.hits()), run.state, bool(run.started_at)) == (1, "succeeded", True)
+    crawled = [hit for hit in site.hits() if not hit.headers["Referer"]]
+    assert (len(crawled), run.state, bool(run.started_at)) == (1, "succeeded", True)
 
 
 def test_a_run_day_is_missed_only_for_the_pages_that_no_check_saw(site, sites, make_product, clock, next_pass):

@@ -1,0 +1,172 @@
+"""Titles that have given way to text which has nothing to do with the old title or the page."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+from django.db.models import Exists, F, Max, OuterRef, QuerySet
+
+from knugi.audit import thresholds as spread
+from knugi.db.locking import exclusive
+from knugi.extract import PageFacts
+from knugi.extract.link_list import Link
+from knugi.findings.spread import spreading_since
+from knugi.links.lookup import links_from
+from knugi.messages import Message
+from knugi.models import Change, Finding, Page, Product, Run
+from knugi.models.spot_checks import TamperingState
+from knugi.net.urls import readable
+from knugi.tampering import thresholds
+from knugi.tampering.signs import MOST_PLACES, TITLES, Sign, path_of, quoted, report
+from knugi.tampering.views import View
+
+# Of the pages that were retitled, so many stand for the rest.
+_EXAMINED = 30
+_SEPARATORS = re.compile(r"\s[-–—/·•»>~]+\s|[|:【】]")
+# Katakana, kanji, and the words of languages with spaces. Hiragana is mostly grammar.
+_WORDS = re.compile(r"([\u30a1-\u30fa\u30fc]{2,})|([\u4e00-\u9fff]{2,})|([^\W\d_\u3040-\u30ff\u4e00-\u9fff]+)")
+_NOT_LATIN = re.compile(r"[^\W\x00-\u024f\u1e00-\u1eff]")
+# Such as item.meta.title, which is a template's mistake.
+_KEY = re.compile(r"[\w.-]+", re.ASCII)
+_STEM, _LEAST_LETTERS, _NAME_LETTERS = 5, 3, 4
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold()
+
+
+def parts_of(title: str) -> list[str]:
+    """Such as the page's name and the site's."""
+    return [part for each in _SEPARATORS.split(_folded(title)) if len(part := each.strip()) > 1]
+
+
+def _words(text: str) -> Iterator[str]:
+    for katakana, kanji, other in _WORDS.findall(text):
+        yield from map("".join, pairwise(kanji)) if kanji else [katakana or other]
+
+
+def _added(new: str, old: str) -> str:
+    """The new title without the parts that it has kept."""
+    added = _folded(new)
+    for part in parts_of(old):
+        added = added.replace(part, "|")
+    return added
+
+
+def page_words(facts: PageFacts, text: str, links: Iterable[Link]) -> str:
+    """All that a page shows. Its description is left out, since whoever sets the title often sets that too."""
+    shown = [text, *facts["h1s"], *facts["headings"], *(link.text for link in links)]
+    return _folded("\n".join([*shown, facts.get("named", {}).get("meta:og:site_name", "")]))
+
+
+def words_of(view: View) -> str:
+    return page_words(view.reading.facts, view.reading.full_text, view.links)
+
+
+def is_unrelated(new: str, old: str, page: str) -> bool:
+    """Whether what a title has gained has nothing to do with the old one, or with the `page_words`."""
+    added, context = _added(new, old), f"{_folded(old)}\n{page}"
+    words = set(_words(added))
+    if len(words) < thresholds.TITLE_WORDS or _KEY.fullmatch(added.strip("| ")):
+        return False
+    if not set(page.split("\n")).isdisjoint(parts_of(added)):  # such as the page's heading
+        return False
+    words = {word for word in words if len(word) >= _LEAST_LETTERS or not word.isascii()}
+    shared = sum(len(word) for word in words if (word[:_STEM] if word.isascii() else word) in context)
+    return shared < thresholds.RELATED_SHARE * sum(map(len, words))
+
+
+def is_taken_over(new: str, old: str, page: str) -> bool:
+    """For one title alone. Beside a name that it has kept, only a script that the page never uses is no new slogan."""
+    if not is_unrelated(new, old, page):
+        return False
+    kept = [part in _folded(new) for part in parts_of(old)]
+    names = {word for word in _words(_folded(old)) if len(word) >= _NAME_LETTERS}
+    if not any(kept) and names.isdisjoint(_words(_folded(new))):
+        return True
+    return not all(kept) and bool(_NOT_LATIN.search(_added(new, old))) and not _NOT_LATIN.search(old + page)
+
+
+class _Retitled(NamedTuple):
+    page: Page
+    change: Change
+    words: str
+
+
+def check_titles(run: Run) -> None:
+    """Of the changes that crawls and spot checks have stored. It makes no request."""
+    product, state = run.product, TamperingState.of(run.product)
+    last_ended = product.intruder_signs.filter(kind=TITLES).aggregate(at=Max("ended_at"))["at"]
+    changes = product.changes.filter(field="title", seen_at__gt=max(filter(None, [spreading_since(), last_ended])))
+    if not (newest := changes.filter(pk__gt=state.last_title).aggregate(pk=Max("pk"))["pk"]):
+        return
+    placeholders = Finding.objects.lasting().filter(page=OuterRef("page"), code="placeholder")
+    changes = changes.filter(~Exists(placeholders), after=F("page__title"), page__retired=False).exclude(before="")
+    for sign in _signs(product, changes):
+        report(product, sign)
+    state.last_title = newest
+    with exclusive():
+        state.store("last_title")
+
+
+def _signs(product: Product, changes: QuerySet[Change]) -> Iterator[Sign]:
+    latest = changes.select_related("page__facts", "page__product").order_by("-pk")
+    chosen = [*latest.filter(page__in=product.pages.key())[:_EXAMINED], *latest[:_EXAMINED]]
+    examined = [_read(change) for change in {change.page_id: change for change in reversed(chosen)}.values()]
+    uses = Counter(part for each in examined for part in set(parts_of(each.change.before)))
+    strange = [each for each in examined if _has_lost_its_own(each, uses)]
+    # A new name that other pages have put beside their own is a rebrand.
+    names = _folded("\n".join(each.change.after for each in examined if each not in strange and not _is_front(each)))
+    fronts = [
+        each
+        for each in filter(_is_front, examined)
+        if is_taken_over(each.change.after, each.change.before, f"{each.words}\n{names}")
+    ]
+    most = _of_most_pages(product, changes, examined, strange)
+    for page, change, _ in [*fronts, *(each for each in most if each not in fronts)][:MOST_PLACES]:
+        values = {"page": path_of(page.url), "before": quoted(change.before), "after": quoted(change.after)}
+        if most:
+            evidence = Message("Many titles have given way to unrelated text, as on %(page)s: “%(after)s”.", **values)
+        else:
+            evidence = Message("The front page’s title has changed from “%(before)s” to “%(after)s”.", **values)
+        yield Sign(TITLES, page.url, evidence, marks=["most" if most else change.after], memo=change.before)
+
+
+def _is_front(retitled: _Retitled) -> bool:
+    return retitled.page.is_front_page
+
+
+def _read(change: Change) -> _Retitled:
+    page = change.page
+    version = page.text_versions.order_by("seen_at").last()
+    words = page_words(page.facts.data, version.text if version else "", links_from(page) or ()) if page.facts else ""
+    return _Retitled(page, change, f"{words}\n{_folded(readable(page.url))}")
+
+
+def _has_lost_its_own(retitled: _Retitled, uses: Counter[str]) -> bool:
+    """A part that many old titles shared is the site's name, which an intruder may leave standing."""
+    old, new = retitled.change.before, retitled.change.after
+    keeps_own = any(uses[part] < spread.GROUP_PAGES and part in _folded(new) for part in parts_of(old))
+    return not keeps_own and is_unrelated(new, old, retitled.words)
+
+
+def _of_most_pages(
+    product: Product, changes: QuerySet[Change], examined: list[_Retitled], strange: list[_Retitled]
+) -> list[_Retitled]:
+    """The strange ones, if they stand for most of the pages that were read since, in the site or in a group."""
+    for scope in [{}, *({"group": group} for group in {each.page.group_id for each in strange} if group)]:
+        hits, tried = ([one for one in some if _is_in(one.page, scope)] for some in (strange, examined))
+        if len(hits) >= spread.GROUP_PAGES:
+            since = min(each.change.seen_at for each in hits)
+            read = product.pages.current().filter(good_at__gte=since, **scope)
+            retitled = read.filter(pk__in=changes.values("page")).count()
+            if retitled * len(hits) / len(tried) > read.count() * spread.GROUP_SHARE:
+                return hits
+    return []
+
+
+def _is_in(page: Page, scope: dict[str, int]) -> bool:
+    return not scope or page.group_id == scope["group"]

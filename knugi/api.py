@@ -29,6 +29,7 @@ from knugi.models import Change, Finding, PageGroup, Pass, Product, Result, Run,
 from knugi.monthly_report.agency import set_agency, set_report_comment
 from knugi.monthly_report.writing import report
 from knugi.net.urls import normalise
+from knugi.onboarding.importing import import_products
 from knugi.passes.summary import Line, preview
 from knugi.products import add_product
 from knugi.redirects.maps import add_map, drop_map, keep_map, start_check
@@ -68,6 +69,7 @@ __all__ = [
     "export_table",
     "fetch_soup",
     "findings",
+    "import_products",
     "import_urls",
     "job_history",
     "link_ticket",

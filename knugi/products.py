@@ -9,6 +9,7 @@ from uuid import uuid4
 from django.utils import timezone
 from django.utils.translation import gettext_noop
 
+from knugi.alerts.errors import pass_over_errors
 from knugi.db.bulk import batched
 from knugi.db.locking import exclusive
 from knugi.findings.store import close
@@ -16,6 +17,7 @@ from knugi.history import Values, record, record_pages, values_of
 from knugi.links.storing import forget_gains
 from knugi.messages import Message, Refusal
 from knugi.models import AppSettings, Facts, Page, Product, Result, Schedule, Task
+from knugi.models.alerts import Channel
 from knugi.models.comparisons import Staging
 from knugi.models.google import GoogleConnection
 from knugi.models.jobs import Job
@@ -46,25 +48,54 @@ def add_product(name: str, **values: Any) -> Product:
     own, of_schedule = _split(values)
     with exclusive():
         product = Product(name=name.strip())
-        _assign(product, own)
+        _assign(product, _with_client_confirmed(own))
         _reschedule(product.schedule, **of_schedule)
         record(product, Message("Added the product"), after=_all_values(product))
     return product
 
 
+def draft_product(name: str, **values: Any) -> Product:
+    """The product that `add_product` would add, with its schedule. It is checked in the same way, and not saved."""
+    own, of_schedule = _split(values)
+    product = Product(name=name.strip())
+    schedule = Schedule(product=product)
+    _fill(product, own)
+    _fill(schedule, _with_days_read(of_schedule))
+    schedule.full_clean(exclude=["product"])
+    product.full_clean()
+    return product
+
+
 def change_product(product: Product, **values: Any) -> Message | None:
-    """Returns a word for the user about anything else that changed with it."""
+    """Returns a word for the user about anything else that changed with it.
+
+    A `client` among the values counts as confirmed, so pass it for superusers only.
+    """
     own, of_schedule = _split(values)
     with exclusive():
         stored = Product.objects.get(pk=product.pk)
-        _assign(product, own)
+        _assign(product, _with_client_confirmed(own))
         record(product, Message("Changed the product"), values_of(stored), values_of(product))
+        if product.alerted_client not in ("", stored.alerted_client):
+            _join_client(product, stored)
         set_schedule(product, **of_schedule)
         if (stored.check_links, stored.link_hosts) != (product.check_links, product.link_hosts):
             forget_gains(product.pk)
         if product.render == Product.Render.OFF:
             close(product.findings.filter(page=None, code="render_unavailable"))
         return follow_site_address(product, stored.address)
+
+
+def _with_client_confirmed(values: dict[str, Any]) -> dict[str, Any]:
+    return {"confirmed_client": values["client"]} | values if "client" in values else values
+
+
+def _join_client(product: Product, before: Product) -> None:
+    """The client's channels hear of what happens from now on."""
+    if product.client == before.client:
+        record(product, Message("Confirmed the client %(client)s", client=product.client))
+    if not Channel.objects.listening_to(before).exists():
+        pass_over_errors(Product.objects.filter(pk=product.pk))
 
 
 def _all_values(product: Product) -> Values:
@@ -103,11 +134,19 @@ def set_schedule(product: Product, **values: Any) -> Schedule:
     return schedule
 
 
-def _reschedule(schedule: Schedule, /, days: str | Iterable[int] | None = None, **values: Any) -> None:
-    if days is not None:
-        values["days"] = parse_days(days) if isinstance(days, str) else list(days)
+def _reschedule(schedule: Schedule, /, **values: Any) -> None:
+    values = _with_days_read(values)
+    if "days" in values:
+        values.setdefault("days_are_proposed", False)
     schedule.note_change(values, timezone.now())
     _assign(schedule, values)
+
+
+def _with_days_read(values: dict[str, Any]) -> dict[str, Any]:
+    values = dict(values)
+    if (days := values.pop("days", None)) is not None:
+        values["days"] = parse_days(days) if isinstance(days, str) else list(days)
+    return values
 
 
 def change_settings(**values: Any) -> AppSettings:
@@ -120,12 +159,16 @@ def change_settings(**values: Any) -> AppSettings:
 
 
 def _assign(row: Product | Schedule | AppSettings, values: dict[str, Any]) -> None:
+    _fill(row, values)
+    row.save()
+
+
+def _fill(row: Product | Schedule | AppSettings, values: dict[str, Any]) -> None:
     known = {field.name for field in row._meta.fields}
     for name, value in values.items():
         if name not in known:
             raise Refusal("There is no setting “%(name)s”.", name=name)
         setattr(row, name, value)
-    row.save()
 
 
 def delete_pages(ids: Iterable[int]) -> None:

@@ -78,8 +78,8 @@ def alerts_send_again(request: Any) -> HttpResponse:
 def _act(request: Any, product: Product, action: str) -> HttpResponse | None:
     match action:
         case "add":
-            form = ChannelForm(request.user, request.POST)
-            if not (channel := form.save(product)):
+            form = ChannelForm(request.user, product, request.POST)
+            if not (channel := form.save()):
                 return _page(request, product, form=form)
             messages.success(request, gettext("The channel is added. Send it a test to be sure."))
             if channel.service != form.cleaned_data["kind"]:
@@ -113,7 +113,9 @@ def _act(request: Any, product: Product, action: str) -> HttpResponse | None:
 
 
 def _channels(request: Any, product: Product) -> QuerySet[Channel]:
-    return Channel.objects.visible_to(request.user).listening_to(product)
+    """A channel that covers no product any more is listed with each, so that it can be removed."""
+    visible = Channel.objects.visible_to(request.user)
+    return visible.listening_to(product) | visible.of_former_clients()
 
 
 def _chosen_channel(request: Any, product: Product) -> Channel:
@@ -138,7 +140,7 @@ def _page(
         _("Alerts"),
         product=product,
         channels=_channels(request, product).annotate(trouble=Subquery(failed.order_by("-id").values("error")[:1])),
-        form=form or ChannelForm(request.user),
+        form=form or ChannelForm(request.user, product),
         editing=editing,
         deliveries=[
             (each, summary(each), each.can_be_sent_again and may_send_again(request.user, each.channel))

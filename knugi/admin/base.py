@@ -72,6 +72,22 @@ def chosen_product(request: Any) -> Product | None:
     return named_product(request) or Product.objects.visible_to(request.user).first()
 
 
+def named_client(request: Any) -> str | None:
+    """The `client` in the address. One of which the user sees no product is not found."""
+    client = request.GET.get("client") or None
+    if client and not Product.objects.visible_to(request.user).filter(client=client).exists():
+        raise Http404
+    return client
+
+
+def of_named_client(request: Any, rows: Any) -> Any:
+    """These products, or these rows that have a product, narrowed to the named client if there is one."""
+    if not (client := named_client(request)):
+        return rows
+    products = Product.objects.filter(client=client)
+    return rows.filter(client=client) if rows.model is Product else rows.filter(product__in=products)
+
+
 def history_page(request: Any, entries: Any) -> Any:
     """The page that is asked for, of those history entries that the user may see."""
     return Paginator(entries.visible_to(request.user).select_related("product"), 100).get_page(request.GET.get("p"))
@@ -84,13 +100,32 @@ class ProductFilter(admin.SimpleListFilter):
     parameter_name = "product_id"
 
     def lookups(self, request: Any, model_admin: Any) -> Iterable[tuple[Any, str]]:
-        return Product.objects.visible_to(request.user).order_by("name").values_list("pk", "name")
+        products = of_named_client(request, Product.objects.visible_to(request.user))
+        return products.order_by("name").values_list("pk", "name")
 
     def has_output(self) -> bool:
         return True
 
     def queryset(self, request: Any, queryset: Any) -> Any:
         return queryset.filter(product=parse_id(text)) if (text := self.value()) else queryset
+
+
+class ClientFilter(admin.SimpleListFilter):
+    """Offered outside a product, when one of the user's products has a client."""
+
+    title = _("client")
+    parameter_name = "client"
+
+    def lookups(self, request: Any, model_admin: Any) -> Iterable[tuple[Any, str]]:
+        if request.GET.get("product_id") and not self.value():
+            return []
+        return [(client, client) for client in Product.objects.visible_to(request.user).clients()]
+
+    def has_output(self) -> bool:
+        return bool(self.lookup_choices or self.value())
+
+    def queryset(self, request: Any, queryset: Any) -> Any:
+        return of_named_client(request, queryset)
 
 
 class BoundedPaginator(Paginator):
@@ -192,6 +227,14 @@ class ListAdmin(ExportMixin, StrictAdmin):
     empty_text: Any = _("Nothing here yet.")
     # Relations that are fetched for the rows on show only. A join would be made for every row before the sort.
     list_prefetch: tuple[str, ...] = ()
+
+    def __init__(self, *args: Any) -> None:
+        """Every list that can be narrowed to a product can be narrowed to a client."""
+        super().__init__(*args)
+        filters: list[Any] = list(self.list_filter)
+        if ProductFilter in filters:
+            filters.insert(filters.index(ProductFilter), ClientFilter)
+            self.list_filter = filters  # type: ignore[misc]
 
     def get_queryset(self, request: Any) -> Any:
         rows: Any = super().get_queryset(request)

@@ -50,24 +50,34 @@ class ChannelForm(forms.Form):
     )
     language = forms.ChoiceField(label=_("Language"), choices=settings.LANGUAGES, initial=get_language)
     digest = _digest_field(("", _("On, except for a JSON webhook")))
+    for_client = forms.BooleanField(
+        help_text=_("It also covers products that get this client later, once a superuser has named or confirmed it."),
+        required=False,
+    )
     everywhere = forms.BooleanField(
         label=_("For all products"),
         help_text=_("It then also hears of failed tasks that belong to no product."),
         required=False,
     )
 
-    def __init__(self, user: Any, data: Any = None) -> None:
+    def __init__(self, user: Any, product: Product, data: Any = None) -> None:
         super().__init__(data)
+        self.product = product
+        self.fields["for_client"].label = _("For all products of %(client)s") % {"client": product.client}
+        if not (user.is_superuser and product.alerted_client):
+            del self.fields["for_client"]
         if not user.is_superuser:
             del self.fields["everywhere"]
 
-    def save(self, product: Product) -> Channel | None:
+    def save(self) -> Channel | None:
         """None when it has errors to show instead."""
         if self.is_valid():
             values = dict(self.cleaned_data)
+            product = None if values.pop("everywhere", False) else self.product
+            client = self.product.alerted_client if values.pop("for_client", False) and product else ""
             try:
                 with as_validation_error("kind"):
-                    return add_channel(None if values.pop("everywhere", False) else product, **values)
+                    return add_channel(product, client=client, **values)
             except ValidationError as error:
                 self.add_error(None, error)
         return None

@@ -8,11 +8,12 @@ from django.http import HttpResponse
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from knugi.admin.base import render_page
+from knugi.admin.base import of_named_client, render_page
 from knugi.admin.progress import linkable
 from knugi.admin.schedule import crontab
 from knugi.alerts.undelivered import failing_channels
 from knugi.console_links import admin_url
+from knugi.dashboard.attention import needing_attention
 from knugi.dashboard.failed_imports import failed_imports
 from knugi.dashboard.standings import Standing, combined_trend, standings, trend_dates
 from knugi.findings.causes import worst_causes
@@ -35,6 +36,7 @@ class Step(NamedTuple):
 def dashboard(request: Any) -> HttpResponse:
     user, now = request.user, timezone.now()
     products = Product.objects.visible_to(user) if user.has_perm("knugi.view_product") else Product.objects.none()
+    products, client = of_named_client(request, products), request.GET.get("client") or None
     rows = standings(products, now)
     findings = Finding.objects.filter(state=Finding.State.OPEN, product__in=products)
     if not user.has_perm("knugi.view_finding"):
@@ -46,18 +48,23 @@ def dashboard(request: Any) -> HttpResponse:
         if row.errors or row.trend[-1].errors:
             row.trend[-1] = row.trend[-1]._replace(errors=row.errors)
     failed = failed_imports(products, now)
-    rows.sort(key=lambda row: (not (row.missed_day or row.product.pk in failed), not row.errors, row.product.pk))
-    tasks = list(_live_tasks(user)[: _TASKS_SHOWN + 1])
+    failing = failing_channels(user, products if client else None)
+    attention = needing_attention(rows, user, findings, failed, failing)
+    places = {each.product: place for place, each in enumerate(attention)}
+    rows.sort(key=lambda row: (places.get(row.product, len(places)), row.product.pk))
+    tasks = list(of_named_client(request, _live_tasks(user))[: _TASKS_SHOWN + 1])
     dates = trend_dates(timezone.localdate(now))
     return render_page(
         request,
         "knugi/dashboard/page.html",
         _("Dashboard"),
+        client=client,
         rows=rows,
+        attention=attention,
         steps=_first_steps(user, rows),
         totals={name: sum(getattr(row, name) for row in rows) for name in ("pages", "recent", "today", "errors")},
         failed_imports=failed,
-        failing_channels=failing_channels(user),
+        failing_channels=failing,
         without_spot_checks=sum(not row.product.schedule.spot_checks for row in rows),
         missed=[row for row in rows if row.missed_day],
         causes=causes,

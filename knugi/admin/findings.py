@@ -134,7 +134,7 @@ class ChangeAdmin(SearchByPage, RecordAdmin):
 
     def changelist_view(self, request: Any, extra_context: Any = None) -> Any:
         """The latest site changes lead, until the list is searched, filtered or paged."""
-        leads = self.has_view_permission(request) and request.GET.keys() <= {"product_id"}
+        leads = self.has_view_permission(request) and request.GET.keys() <= {"product_id", "client"}
         days = by_day(request, named_product(request), _LEADING_SITE_CHANGES) if leads else None
         return super().changelist_view(request, {"days": days})
 

@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_POST
 
-from knugi.admin.base import go_back, named_product, parse_id, render_page
+from knugi.admin.base import go_back, named_product, of_named_client, parse_id, render_page
 from knugi.admin.cause_page import findings_to_act_on
 from knugi.admin.cause_work import posted_cause
 from knugi.admin.screens import screen
@@ -30,6 +30,7 @@ _WHOSE = {"": gettext_lazy("Everyone’s"), "me": gettext_lazy("Mine"), "nobody"
 @screen("inbox/", "inbox", perm="knugi.view_finding")
 def inbox(request: Any) -> HttpResponse:
     findings, codes = Finding.objects.visible_to(request.user), AcceptedCode.objects.visible_to(request.user)
+    findings, codes = of_named_client(request, findings), of_named_client(request, codes)
     product = named_product(request)
     if product:
         findings, codes = findings.filter(product=product), codes.filter(product=product)

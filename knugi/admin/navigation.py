@@ -7,12 +7,19 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
-from knugi.admin.base import named_product
+from knugi.admin.base import named_product, of_named_client
 from knugi.console_links import admin_url
 from knugi.models import Product
 
 _ANYONE, _SUPERUSER = "", "superuser"
 _ID_IN_PATH = ("product", "coverage", "spot_checks", "knugi_product_change", "knugi_product_history")
+_OF_CLIENTS = (
+    *("index", "inbox", "site_changes"),
+    *(
+        f"knugi_{model}_changelist"
+        for model in ("product", "finding", "change", "page", "run", "result", "task", "job")
+    ),
+)
 # The screens of the buttons that act on one row.
 _ROW_SCREENS = {
     "job_pause": "knugi_job_change",
@@ -57,7 +64,7 @@ def _alone(screen: Screen) -> Section:
 _SCHEDULE = Screen(_("Cron schedule"), "schedule", _SUPERUSER, ("forecast",))
 _ALERTS = Screen(_("Alerts"), "alerts", "knugi.view_channel")
 _JOBS = Screen(_("Jobs"), "knugi_job_changelist", "knugi.view_job")
-_PRODUCTS = _alone(Screen(_("All products"), "knugi_product_changelist", "knugi.view_product"))
+_PRODUCTS = _alone(Screen(_("All products"), "knugi_product_changelist", "knugi.view_product", ("import_products",)))
 _INBOX = Section(
     _("Inbox"),
     [
@@ -163,7 +170,9 @@ def second_level(request: Any, product: Product | None) -> list[Link]:
     """The screens of the tab or the sidebar's entry that the user is in, unless there is no other to go to."""
     section = _section_of(request, _TABS if product else _ENTRIES)
     screens = _offered(request, section, product) if section else []
-    links = [Link(each.label, _url(each.url_name, product), each.holds(_url_name(request))) for each in screens]
+    links = [
+        Link(each.label, _url(each.url_name, product, request), each.holds(_url_name(request))) for each in screens
+    ]
     return links if len(links) > 1 else []
 
 
@@ -172,10 +181,10 @@ def product_choices(request: Any, chosen: Product | None) -> list[Link]:
     name = _url_name(request)
     if name == "link_target" or (request.resolver_match.kwargs and name not in _ID_IN_PATH):
         name = "product"
-    products = Product.objects.visible_to(request.user).order_by("name").only("name")
-    links = [Link(product.name, _url(name, product), product == chosen) for product in products]
+    products = of_named_client(request, Product.objects.visible_to(request.user)).order_by("name").only("name")
+    links = [Link(product.name, _url(name, product, request), product == chosen) for product in products]
     if _spans_products(name):
-        links.insert(0, Link(_("All products"), admin_url(name), chosen is None))
+        links.insert(0, Link(_("All products"), _url(name, None, request), chosen is None))
     return links
 
 
@@ -231,13 +240,16 @@ def _section_links(
     request: Any, sections: list[Section], current: Section | None, product: Product | None
 ) -> list[Link]:
     return [
-        Link(section.label, _url(screens[0].url_name, product), section is current)
+        Link(section.label, _url(screens[0].url_name, product, request), section is current)
         for section in sections
         if (screens := _offered(request, section, product))
     ]
 
 
-def _url(name: str, product: Product | None) -> str:
+def _url(name: str, product: Product | None, request: Any) -> str:
+    """A chosen client stays chosen among the screens that can be narrowed to one."""
+    if not product and name in _OF_CLIENTS:
+        return admin_url(name, client=request.GET.get("client") or None)
     if product and name in _ID_IN_PATH:
         return admin_url(name, product.pk)
     return admin_url(name, product_id=product and product.pk)

@@ -5,14 +5,13 @@ from typing import Any
 from django.contrib import admin, messages
 from django.contrib.humanize.templatetags.humanize import intcomma
 from django.core.exceptions import PermissionDenied, ValidationError
-from django.db.models import Exists, OuterRef
 from django.shortcuts import redirect
 from django.utils.decorators import method_decorator
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.debug import sensitive_post_parameters
 
 from knugi.admin import cells
-from knugi.admin.base import ListAdmin, render_page
+from knugi.admin.base import ClientFilter, ListAdmin, render_page
 from knugi.admin.handover import to_handover
 from knugi.admin.jobs import name_followers
 from knugi.admin.product_forms import AddProductForm, ProductForm, WatchedFieldForm, WatchedFieldSet
@@ -20,7 +19,6 @@ from knugi.console_links import admin_url
 from knugi.models import Finding, Page, Product, WatchedField
 from knugi.models.fields import say
 from knugi.models.jobs import Job
-from knugi.onboarding import add_site
 from knugi.products import change_product, changing_watched_fields, delete_product
 from knugi.rendering.installation import what_to_install
 from knugi.site_access import try_again
@@ -41,21 +39,24 @@ class WatchedFields(admin.TabularInline):
 class ProductAdmin(ListAdmin):
     form = ProductForm
     inlines = [WatchedFields]
-    list_display = ["id", "named", "site", "page_count", "open_errors", "run_days", "last_run"]
+    list_display = ["id", "named", "client", "site", "page_count", "open_errors", "run_days", "last_run"]
     list_display_links = None
     list_select_related = ["schedule"]
+    list_filter = [ClientFilter]
     search_fields = ["name", "address"]
     search_help_text = _("Name or address")
     actions = None
 
     def get_queryset(self, request: Any) -> Any:
         pages, errors = Page.objects.current(), Finding.objects.open_errors()
-        checked = pages.filter(product=OuterRef("pk"), checked_at__isnull=False)
+        counted: dict[str, Any] = {"pages_n": pages, "unchecked_n": pages.filter(checked_at=None), "errors_n": errors}
         return (
-            super()
-            .get_queryset(request)
-            .annotate(pages_n=pages.count_per_product(), errors_n=errors.count_per_product(), crawled=Exists(checked))
+            super().get_queryset(request).annotate(**{name: rows.count_per_product() for name, rows in counted.items()})
         )
+
+    def get_list_display(self, request: Any) -> Any:
+        has_clients = Product.objects.visible_to(request.user).exclude(client="").exists()
+        return [each for each in super().get_list_display(request) if each != "client" or has_clients]
 
     @admin.display(description=_("name"), ordering="name")
     def named(self, product: Product) -> str:
@@ -71,9 +72,15 @@ class ProductAdmin(ListAdmin):
 
     @admin.display(description=_("open errors"), ordering="errors_n")
     def open_errors(self, product: Any) -> str:
-        if not product.errors_n:
-            return "0" if product.crawled else cells.NOTHING
-        return cells.link(admin_url("inbox", product_id=product.pk), cells.badge(intcomma(product.errors_n), "bad"))
+        checked = product.pages_n - product.unchecked_n
+        errors = "0" if checked else cells.NOTHING
+        if product.errors_n:
+            badge = cells.badge(intcomma(product.errors_n), "bad")
+            errors = cells.link(admin_url("inbox", product_id=product.pk), badge)
+        if not product.unchecked_n:
+            return errors
+        counts = {"checked": intcomma(checked), "pages": intcomma(product.pages_n)}
+        return cells.captioned(errors, _("%(checked)s of %(pages)s pages checked") % counts)
 
     @admin.display(description=_("run days of the month"))
     def run_days(self, product: Product) -> str:
@@ -86,17 +93,10 @@ class ProductAdmin(ListAdmin):
     def add_view(self, request: Any, form_url: str = "", extra_context: Any = None) -> Any:
         if not self.has_add_permission(request):
             raise PermissionDenied
-        form = AddProductForm(request.POST if request.method == "POST" else None, with_days=request.user.is_superuser)
+        form = AddProductForm(request.user, request.POST if request.method == "POST" else None)
         if form.is_valid():
-            typed = form.cleaned_data
             try:
-                product, _task = add_site(
-                    typed["name"],
-                    typed["address"],
-                    typed.get("days", []),
-                    request.user,
-                    spot_checks=typed.get("spot_checks", False),
-                )
+                product = form.save()
             except ValidationError as error:
                 form.add_error(None, error)
             else:
@@ -106,11 +106,19 @@ class ProductAdmin(ListAdmin):
 
     def get_fieldsets(self, request: Any, obj: Any = None) -> Any:
         members = ["members"] if request.user.is_superuser else []
+        # Django asks again when `obj` holds what was typed.
+        is_unconfirmed = obj and Product.objects.unconfirmed().filter(pk=obj.pk).exists()
+        confirm = ["confirm_client"] if members and is_unconfirmed else []
         return [
-            (None, {"fields": ["name", "address", *members]}),
+            (None, {"fields": ["name", "address", "client", *confirm, *members]}),
             (_("Requests"), {"fields": ["user_agent", "ignore_robots", "secret_kind", "secret_name", "secret_value"]}),
             (_("How pages are seen"), {"fields": ["render", "device"]}),
         ]
+
+    def get_form(self, request: Any, obj: Any = None, change: bool = False, **kwargs: Any) -> Any:
+        form = super().get_form(request, obj, change=change, **kwargs)
+        form.base_fields["client"].widget.known = Product.objects.visible_to(request.user).clients()
+        return form
 
     def get_readonly_fields(self, request: Any, obj: Any = None) -> list[str]:
         return [] if request.user.is_superuser else ["ignore_robots"]
@@ -127,9 +135,14 @@ class ProductAdmin(ListAdmin):
         return super().render_change_form(request, context, *args, **kwargs)
 
     def save_model(self, request: Any, obj: Product, form: Any, change: bool) -> None:
-        if note := change_product(obj):
+        confirms = request.user.is_superuser and {"client", "confirm_client"} & set(form.changed_data)
+        if note := change_product(obj, **{"client": obj.client} if confirms else {}):
             form.changes_source = True
             messages.info(request, say(note))
+        if "client" in form.changed_data and obj.client != obj.confirmed_client:
+            messages.info(
+                request, _("No client’s alert channel hears of this product until a superuser confirms its client.")
+            )
         if obj.render != Product.Render.OFF and (advice := what_to_install()):
             messages.warning(request, say(advice))
 

@@ -8,7 +8,7 @@ from django.shortcuts import get_object_or_404
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from knugi.admin.base import named_product, parse_id, render_page
+from knugi.admin.base import named_product, of_named_client, parse_id, render_page
 from knugi.admin.screens import screen
 from knugi.findings.wording.window import window_words
 from knugi.models import Change, Product, SiteChange
@@ -22,7 +22,7 @@ _PER_PAGE = 50
 
 def by_day(request: Any, product: Product | None, most: int, number: str | None = None) -> dict[str, Any]:
     """One page of the user's site changes, the latest first, for `site_changes/days.html`."""
-    rows = SiteChange.objects.visible_to(request.user).order_by("-seen_at", "-pk")
+    rows = of_named_client(request, SiteChange.objects.visible_to(request.user)).order_by("-seen_at", "-pk")
     page = Paginator(rows.filter(product=product) if product else rows, most).get_page(number)
     told = in_words(page.object_list)  # type: ignore[arg-type]
     names = dict(Product.objects.filter(pk__in={each.product_id for each in told}).values_list("pk", "name"))

@@ -1,4 +1,4 @@
-"""Adding, changing, testing and removing channels. Without a product, a channel is installation-wide."""
+"""Adding, changing, testing and removing channels. Without a product or a client, a channel is installation-wide."""
 
 from django.conf import settings
 
@@ -19,12 +19,14 @@ def add_channel(
     target: str,
     language: str = "en",
     *,
+    client: str = "",
     name: str = "",
     token: str = "",
     digest: bool | None = None,
 ) -> Channel:
     """It hears of what happens from now on. A bad value raises ValidationError.
 
+    With a `client`, it covers that client's products in place of `product`.
     Unless `digest` says otherwise, mail and chats get the weekly digest, and a JSON webhook does not.
     """
     service = service_at(target)
@@ -33,11 +35,14 @@ def add_channel(
     if kind == Channel.Kind.EMAIL and not settings.KNUGI_MAIL_SERVER:
         raise Refusal("No mail server is set. Set KNUGI_EMAIL_URL.")
     with exclusive():
-        owner = None if product is None else Product.objects.find(product)
-        if not Channel.objects.listening_to(owner).exists():
-            unheard = Product.objects.filter(channels=None)
-            pass_over_errors(unheard.filter(pk=owner.pk) if owner else unheard)
-        channel = Channel(product=owner, kind=kind, target=target, language=language, name=name, token=token)
+        owner = None if product is None or client else Product.objects.find(product)
+        if client and not Product.objects.alerted_to(client).exists():
+            raise Refusal("No product has the confirmed client “%(client)s”.", client=client)
+        channel = Channel(
+            product=owner, client=client, kind=kind, target=target, language=language, name=name, token=token
+        )
+        unheard = [each.pk for each in channel.products() if not Channel.objects.listening_to(each).exists()]
+        pass_over_errors(Product.objects.filter(pk__in=unheard))
         channel.digest = channel.is_read_by_people if digest is None else digest
         channel.save()
         action = Message("Added the alert channel #%(id)s", id=channel.pk)
@@ -74,7 +79,9 @@ def remove_channel(channel: Channel) -> None:
 def _recorded_values(channel: Channel) -> Values:
     """No part of a URL is among them: even the host name of some webhooks is enough to post to them."""
     addresses = ["target"] if channel.kind == Channel.Kind.EMAIL else []
-    return values_of(channel, ["name", "kind", "language", "digest", *addresses])
+    return values_of(
+        channel, ["name", "kind", "language", "digest", *addresses, *(["client"] if channel.client else [])]
+    )
 
 
 def find_channel(channel_id: int) -> Channel:

@@ -67,7 +67,7 @@ def post_digests(pass_started_at: datetime) -> bool:
             continue
         weeks: dict[Product, tuple[Channel, _Week]] = {}
         for channel in filter(lambda channel: channel.digest, due):
-            for product in [channel.product] if channel.product else Product.objects.kept().select_related("schedule"):
+            for product in channel.products().select_related("schedule"):
                 with contained(product, Message("Writing the digest")):
                     weeks[product] = channel, week_of(product, _WeekEnd(channel.digested_until, *channel.digested_ids))
         with contained(None, Message("Writing the digest")):

@@ -63,7 +63,7 @@ def _pages_crawled(product: Product) -> Q:
     if not found.exists():
         return ready
     waiting = product.pages.current().filter(checked_at=None)
-    if not (product.schedule.enabled and product.schedule.days):
+    if not product.schedule.has_automatic_runs:
         waiting = waiting.filter(queued__isnull=False)
     down = _hosts_down(product)
     added = sorted(at for host, at in waiting.values_list("host__name", "added_at").distinct() if host not in down)

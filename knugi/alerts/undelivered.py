@@ -9,6 +9,7 @@ from knugi.alerts.content import Section
 from knugi.alerts.outbox import send_waiting
 from knugi.db.locking import exclusive
 from knugi.messages import Message, Refusal
+from knugi.models import Product
 from knugi.models.alerts import Channel, Delivery, Fate
 
 
@@ -22,11 +23,13 @@ class FailingChannel(NamedTuple):
     may_send: bool
 
 
-def failing_channels(user: Any) -> list[FailingChannel]:
-    """For the dashboard, since a channel that fails cannot tell of that itself."""
+def failing_channels(user: Any, products: QuerySet[Product] | None = None) -> list[FailingChannel]:
+    """For the dashboard, since a channel that fails cannot tell of that itself. `products` narrows it to theirs."""
     if not user.has_perm("knugi.view_channel"):
         return []
     failed = Delivery.objects.visible_to(user).failed().select_related("channel", "product").defer("content")
+    if products is not None:
+        failed = failed.filter(product__in=products)
     by_channel: dict[Channel | None, list[Delivery]] = {}
     for delivery in failed.order_by("id"):
         if not (delivery.has_reached_some or delivery.is_unconfirmed):

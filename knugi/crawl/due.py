@@ -41,6 +41,8 @@ def due_pages(schedule: Schedule, now: datetime) -> list[QuerySet[Page]]:
     """The pages without a result today and not in the queue, as stretches of the index to walk one after another."""
     start, end = day_span(schedule.today(now), schedule.zone)
     pages = wanted_pages(schedule, now).exclude(pk__in=QueuedPage.objects.values("page"))
+    if schedule.is_first_crawl_day(now):
+        return [pages.filter(checked_at=None)]
     # The last stretch holds pages only after a clock was wrong. They must not wait for that date to come.
     return [pages.filter(checked_at=None), pages.filter(checked_at__lt=start), pages.filter(checked_at__gte=end)]
 

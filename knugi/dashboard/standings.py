@@ -41,6 +41,10 @@ class Standing:
     errors: int = 0
     trend: list[Health] = field(default_factory=list)
 
+    @property
+    def checked(self) -> int:
+        return self.pages - self.unchecked
+
 
 def standings(products: QuerySet[Product], now: datetime) -> list[Standing]:
     rows = _count_pages(products, now)

@@ -29,8 +29,8 @@ _FETCH_TIMES = """
 
 
 def read_products(schedules: Sequence[Schedule], now: datetime) -> list[ScheduledProduct]:
-    """The products of those of these schedules that are on and have run days."""
-    schedules = [schedule for schedule in schedules if schedule.enabled and schedule.days]
+    """The products of those of these schedules that are on, and have run days or are in their first crawl."""
+    schedules = [schedule for schedule in schedules if schedule.has_automatic_runs]
     states = SpotState.objects.in_bulk()
     spot_checked = {
         each.product_id: (each, states.get(each.product_id) or SpotState())
@@ -50,15 +50,10 @@ def read_products(schedules: Sequence[Schedule], now: datetime) -> list[Schedule
         fetch_ms = dict(cursor.fetchall())
     spot_requests = {product: state.requests for product, (_, state) in spot_checked.items()}
     return [
-        ScheduledProduct(
-            id=schedule.product_id,
+        replace(
+            scheduled_product(schedule, schedule.product_id),
             hosts=_merge_small(hosts[schedule.product_id], schedule.interval_seconds),
-            days=frozenset(schedule.days),
-            zone=schedule.zone,
-            interval=schedule.interval_seconds,
-            priority=schedule.priority,
-            hours=(schedule.hours_from, schedule.hours_until),
-            recheck_days=schedule.product.recheck_days if schedule.product.incremental else None,
+            in_first_crawl=schedule.in_first_crawl and any(each.unread for each in hosts[schedule.product_id]),
             fetch_seconds=_beside_spot_checks(
                 float(fetch_ms.get(schedule.product_id) or 0) / 1000,
                 schedule.interval_seconds,
@@ -67,6 +62,20 @@ def read_products(schedules: Sequence[Schedule], now: datetime) -> list[Schedule
         )
         for schedule in schedules
     ]
+
+
+def scheduled_product(schedule: Schedule, product_id: int) -> ScheduledProduct:
+    """What its settings alone tell, without its pages."""
+    return ScheduledProduct(
+        id=product_id,
+        hosts=(),
+        days=frozenset(schedule.days),
+        zone=schedule.zone,
+        interval=schedule.interval_seconds,
+        priority=schedule.priority,
+        hours=(schedule.hours_from, schedule.hours_until),
+        recheck_days=schedule.product.recheck_days if schedule.product.incremental else None,
+    )
 
 
 def _beside_spot_checks(fetch_seconds: float, interval: int, requests: int) -> float:
@@ -88,7 +97,7 @@ def _by_next_run_day(
     """Products that one query can count: by that day's start and end and, if incremental, by `stale_before`."""
     products = defaultdict(list)
     for schedule in schedules:
-        begins, ends = day_span(schedule.next_run_days(now, 1)[0], schedule.zone)
+        begins, ends = day_span(next(iter(schedule.next_run_days(now, 1)), schedule.today(now)), schedule.zone)
         stale = stale_before(schedule, begins) if schedule.product.incremental else None
         products[begins, ends, stale].append(schedule.product_id)
     return products
@@ -107,6 +116,7 @@ def _count_pages(
             wanted=Count("host", filter=wanted),
             done=Count("host", filter=done),
             dated=Count("lastmod"),
+            unread=Count("host", filter=Q(checked_at=None)),
         )
     )
     # Only the counts mention the page, or SQLite would walk every page and look it up in the queue.
@@ -121,9 +131,10 @@ def _count_pages(
     )
     queued = {(product, host): (waiting, again) for product, host, waiting, again in queue}
     delays = dict(Host.objects.filter(crawl_delay__gt=0).values_list("pk", "crawl_delay"))
-    for product, host, total, pages, done_today, dated in counts:
+    for product, host, total, pages, done_today, dated, unread in counts:
         waiting, again = queued.get((product, host), (0, 0))
-        yield product, HostPages(host, pages, delays.get(host, 0), done_today - again, waiting, total - dated, dated)
+        delay = delays.get(host, 0)
+        yield product, HostPages(host, pages, delay, done_today - again, waiting, total - dated, dated, unread)
 
 
 def _merge_small(hosts: list[HostPages], interval: int) -> tuple[HostPages, ...]:
@@ -133,7 +144,7 @@ def _merge_small(hosts: list[HostPages], interval: int) -> tuple[HostPages, ...]
     for each in hosts[_LARGEST_HOSTS:]:
         (small if each.pages * max(interval, each.crawl_delay) <= HOUR else kept).append(each)
     if small:
-        counts = ("pages", "done_today", "waiting", "undated", "dated")
+        counts = ("pages", "done_today", "waiting", "undated", "dated", "unread")
         sums: dict[str, Any] = {name: sum(getattr(each, name) for each in small) for name in counts}
         kept.append(HostPages(None, **sums))
     return tuple(kept)

@@ -34,6 +34,7 @@ class Outlook:
     left_without_today: int = 0
     beyond_any_cap: bool = False
     better_days: list[int] = field(default_factory=list)
+    in_first_crawl: bool = False
 
     @property
     def notes(self) -> list[Message]:
@@ -44,8 +45,10 @@ class Outlook:
             days = format_days({day.day for day in self.empty_days})
             notes.append(Message("It gets nothing on these run days: %(days)s.", days=days))
         if self.left_without_today and not self.left:
-            left = f"{self.left_without_today:,}"
-            notes.append(Message("That is thanks to today: in an ordinary month, %(left)s would be left.", left=left))
+            words = Message("That is thanks to today: in an ordinary month, %(left)s would be left.")
+            if self.in_first_crawl:
+                words = Message("In an ordinary month after it, %(left)s would be left.")
+            notes.append(words.filled(left=f"{self.left_without_today:,}"))
         if self.beyond_any_cap:
             notes.append(Message("No cap is enough for it: it needs more days, more hours or a shorter interval."))
         if self.better_days:
@@ -98,7 +101,7 @@ class Forecast:
 
 def outlook_of(schedule: Schedule, progress: Progress | None, now: datetime) -> Outlook:
     product = schedule.product
-    if progress is None:
+    if progress is None or (progress.product.hosts and not (schedule.days or progress.run_days)):
         why = Message("No run day is ticked.") if schedule.enabled else Message("Automatic runs are off.")
         return Outlook(product, "idle", why)
     pages = progress.product.pages
@@ -117,7 +120,8 @@ def outlook_of(schedule: Schedule, progress: Progress | None, now: datetime) -> 
         progress.passes,
         progress.finishes_at,
         progress.left,
-        empty_days=[day.date for day in progress.run_days if day.left and not day.pages],
+        empty_days=[day.date for day in progress.run_days if day.is_ticked and day.left and not day.pages],
+        in_first_crawl=progress.product.in_first_crawl,
     )
 
 
@@ -126,7 +130,9 @@ def _summary(progress: Progress) -> Message:
         return Message(
             "Pages left: %(left)s of %(pages)s.", left=f"{progress.left:,}", pages=f"{progress.product.pages:,}"
         )
+    when = f"{end:%Y-%m-%d %H:%M %Z}"
+    if progress.product.in_first_crawl:
+        return Message("Its first crawl finishes at about %(time)s.", time=when)
     if not progress.passes:
         return Message("Every page has been crawled today, or is in the queue.")
-    when = f"{end:%Y-%m-%d %H:%M %Z}"
     return Message("Finishes at about %(time)s. Passes needed: %(passes)s.", time=when, passes=progress.passes)

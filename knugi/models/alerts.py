@@ -14,7 +14,7 @@ from django.utils.translation import gettext_lazy as _
 
 from knugi.db.locking import ExclusiveDelete
 from knugi.models.fields import Validated, as_validation_error, say
-from knugi.models.products import Product, ScopedQuerySet
+from knugi.models.products import Product, ProductQuerySet, ScopedQuerySet
 from knugi.net.chat_addresses import chatwork_endpoint, service_at
 from knugi.net.urls import host_of, normalise
 
@@ -37,11 +37,19 @@ def email_addresses(text: str, field: str) -> str:
 
 class ChannelQuerySet(ScopedQuerySet["Channel"]):
     def listening_to(self, product: Product | None) -> Self:
-        return self.filter(Q(product=product) | Q(product=None))
+        wide = Q(product=None, client__in={"", product.alerted_client if product else ""})
+        return self.filter(Q(product=product) | wide if product else wide)
+
+    def of_former_clients(self) -> Self:
+        """Those that cover a client of whom no product is left."""
+        return self.exclude(client="").exclude(Exists(Product.objects.alerted_to(OuterRef("client"))))
 
 
 class Channel(Validated, ExclusiveDelete):
-    """One without a product is installation-wide: it hears of every product, and of what belongs to none."""
+    """It covers a product or a client. With neither, it hears of every product, and of what belongs to none.
+
+    Only superusers see one that has no product.
+    """
 
     class Kind(models.TextChoices):
         EMAIL = "email", _("E-mail")
@@ -55,6 +63,7 @@ class Channel(Validated, ExclusiveDelete):
     product = models.ForeignKey(
         Product, models.CASCADE, null=True, blank=True, related_name="channels", verbose_name=_("product")
     )
+    client = models.CharField(_("client"), max_length=100, blank=True, default="", db_default="")
     name = models.CharField(_("name"), max_length=60, blank=True, default="")
     kind = models.CharField(_("kind"), max_length=20, choices=Kind)
     # E-mail addresses, or a URL. Whoever has the URL can post to it, so only `shown_target` is ever displayed.
@@ -92,7 +101,8 @@ class Channel(Validated, ExclusiveDelete):
             with as_validation_error("target"):
                 self.target = (chatwork_endpoint if self.kind == self.Kind.CHATWORK else normalise)(self.target)
         self._clean_token()
-        if Channel.objects.filter(product=self.product_id, target=self.target).exclude(pk=self.pk).exists():
+        alike = Channel.objects.filter(product=self.product_id, client=self.client, target=self.target)
+        if alike.exclude(pk=self.pk).exists():
             raise ValidationError({"target": _("There is already a channel with this destination.")})
 
     def _clean_token(self) -> None:
@@ -101,6 +111,13 @@ class Channel(Validated, ExclusiveDelete):
             raise ValidationError({"token": _("Enter the Chatwork API token, which has only letters and digits.")})
         if self.kind != self.Kind.CHATWORK and self.token:
             raise ValidationError({"token": _("Only Chatwork takes a token.")})
+
+    def products(self) -> ProductQuerySet:
+        """Those that it hears of."""
+        products = Product.objects.kept()
+        if self.product_id:
+            return products.filter(pk=self.product_id)
+        return products.alerted_to(self.client) if self.client else products
 
     @property
     def service(self) -> Kind:

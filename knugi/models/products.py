@@ -41,6 +41,17 @@ class ProductQuerySet(ExclusiveQuerySet["Product"]):
             return self.none()
         return self.kept() if user.is_superuser else self.kept().filter(members=user)
 
+    def clients(self) -> list[str]:
+        return sorted(set(self.exclude(client="").values_list("client", flat=True)), key=str.casefold)
+
+    def unconfirmed(self) -> Self:
+        """Those whose client a member has changed."""
+        return self.exclude(client=models.F("confirmed_client"))
+
+    def alerted_to(self, client: str | models.OuterRef) -> Self:
+        """Those whose `alerted_client` this is."""
+        return self.kept().filter(client=client, confirmed_client=client)
+
     def find(self, product: "Product | str | int") -> "Product":
         """The product with this name, or else with this id."""
         if isinstance(product, Product):
@@ -94,6 +105,8 @@ class Product(Validated, ExclusiveDelete):
     name = models.CharField(_("name"), max_length=100, unique=True, validators=[one_line])
     address = models.CharField(_("site address"), max_length=2048, blank=True)
     client = models.CharField(_("client"), max_length=100, blank=True, default="", db_default="", validators=[one_line])
+    # The client as a superuser or a command last named it. Any Editor may change `client` itself.
+    confirmed_client = models.CharField(max_length=100, blank=True, default="", db_default="", editable=False)
     members = models.ManyToManyField(
         settings.AUTH_USER_MODEL, verbose_name=_("members"), related_name="products", blank=True
     )
@@ -128,10 +141,15 @@ class Product(Validated, ExclusiveDelete):
     def __str__(self) -> str:
         return self.name
 
+    @property
+    def alerted_client(self) -> str:
+        """The client whose channels hear of it. None does while the name is one that only a member has given."""
+        return self.client if self.client == self.confirmed_client else ""
+
     def clean(self) -> None:
         if not self.name.strip():
             raise ValidationError({"name": _("A product needs a name.")})
-        self.client = self.client.strip()
+        self.client, self.confirmed_client = self.client.strip(), self.confirmed_client.strip()
         if self.address:
             with as_validation_error("address"):
                 self.address = normalise(self.address)

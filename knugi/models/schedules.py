@@ -40,6 +40,10 @@ class Schedule(Validated):
     spot_checks = models.BooleanField(_("spot checks"), default=False, db_default=False)
     browser_check = models.BooleanField(_("browser check"), default=True, db_default=True)
     ask_as_googlebot = models.BooleanField(_("ask as Googlebot"), default=False, db_default=False)
+    # Until each page has been read once, those that never were are due on every day.
+    in_first_crawl = models.BooleanField(default=False, db_default=False, editable=False)
+    # Knugi chose the days, and fits them to the site's size while the first crawl lasts.
+    days_are_proposed = models.BooleanField(default=False, db_default=False, editable=False)
     last_triggered_date = models.DateField(_("last triggered date"), null=True, blank=True, editable=False)
     # When it last changed which hours are due: earlier run days are not held against it.
     changed_at = models.DateTimeField(default=current_time, editable=False)
@@ -83,17 +87,25 @@ class Schedule(Validated):
     def zone(self) -> ZoneInfo:
         return ZoneInfo(self.timezone)
 
+    @property
+    def has_automatic_runs(self) -> bool:
+        return self.enabled and bool(self.days or self.in_first_crawl)
+
     def today(self, now: datetime) -> date:
         return now.astimezone(self.zone).date()
 
     def start_of_today(self, now: datetime) -> datetime:
         return day_span(self.today(now), self.zone)[0]
 
+    def is_first_crawl_day(self, now: datetime) -> bool:
+        """Whether only its first crawl makes it due today."""
+        return self.in_first_crawl and self.today(now).day not in self.days
+
     def why_not_due(self, now: datetime) -> Message | None:
         local = now.astimezone(self.zone)
         if not self.enabled:
             return Message("automatic runs are off")
-        if local.day not in self.days:
+        if local.day not in self.days and not self.in_first_crawl:
             return Message("day %(day)s is not a run day", day=local.day)
         if not within_hours(local.hour, self.hours_from, self.hours_until):
             return Message("it is crawled from %(start)s:00 to %(end)s:00", start=self.hours_from, end=self.hours_until)

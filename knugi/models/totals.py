@@ -13,8 +13,9 @@ class DailyTotal(models.Model):
     # The day is over and has been counted, so the row changes no more.
     is_final = models.BooleanField(default=False)
 
-    # The watched pages that had been checked by then.
+    # The watched pages that had been checked by then, and those that had not.
     pages = models.IntegerField(null=True)
+    unchecked = models.IntegerField(null=True)
     indexable = models.IntegerField(null=True)
     # For each type of rich result: the indexable pages that are marked up for it, and those of them with an error.
     rich_results = models.JSONField(null=True)

@@ -11,7 +11,7 @@ from knugi.monthly_report.contents import Contents
 def three_sentences(contents: Contents) -> list[str]:
     if not contents.totals:
         return [_("The site was not yet being checked in this month.")]
-    return [_pages(contents), _incidents(contents), _open(contents)]
+    return [_pages(contents), _incidents(contents), _with_coverage(_open(contents), contents)]
 
 
 def _pages(contents: Contents) -> str:
@@ -50,6 +50,15 @@ def _incidents(contents: Contents) -> str:
     if fixed:
         return _("There were %(count)s incidents, with a fix confirmed for %(fixed)s of them.") % values
     return ngettext("There was %(count)s incident.", "There were %(count)s incidents.", count) % values
+
+
+def _with_coverage(sentence: str, contents: Contents) -> str:
+    last = contents.totals[-1]
+    if not last.unchecked:
+        return sentence
+    checked = last.pages or 0
+    values = {"errors": sentence, "checked": f"{checked:,}", "pages": f"{checked + last.unchecked:,}"}
+    return _("%(errors)s So far, %(checked)s of the site’s %(pages)s pages had been checked.") % values
 
 
 def _open(contents: Contents) -> str:

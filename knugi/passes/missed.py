@@ -109,7 +109,9 @@ def _review(schedule: Schedule, day: date) -> _Miss | None:
         return None
     since = max(start, schedule.changed_at, due["since"])
     made = Pass.objects.filter(started_at__gte=since, started_at__lt=end)
-    spent = Sum(F("runs__total") - F("runs__postponed"), default=0)
+    # What went to first crawls between their run days was left over, and so was taken from nobody.
+    of_run_days = Q(runs__options__first_crawl__isnull=True)
+    spent = Sum(F("runs__total") - F("runs__postponed"), filter=of_run_days, default=0)
     passes = [each for each in made.annotate(spent=spent) if _in_hours(schedule, each.started_at)]
     expected = expected_passes(schedule, day, since)
     ended_later = Q(finished_at=None) | Q(finished_at__gte=start)

@@ -20,7 +20,7 @@ from knugi.models import AppSettings, Host, Page, Pass, QueuedPage, Result, Run,
 from knugi.net.urls import origin_of
 from knugi.tasks.faults import contained
 from knugi.tasks.heartbeat import Heartbeat
-from knugi.timing.shares import HOUR, hourly_allowance, share_out
+from knugi.timing.shares import HOUR, hourly_allowance, priority_on_day, share_out
 
 # A pass takes over a product's runs that are older than this, so that the passes which began them can end.
 _LAGGING = timedelta(hours=2)
@@ -65,7 +65,7 @@ class Planner:
         spent = sum(taken.total() for taken in self._taken.values()) - self._refunded
         shares = share_out(
             self.settings.cap and self.settings.cap - spent,
-            {product: schedule.priority for product, schedule in due.items()},
+            {pk: priority_on_day(s.priority, is_run_day=not s.is_first_crawl_day(now)) for pk, s in due.items()},
             demand,
             fair=self.settings.share_order == AppSettings.Order.FAIR,
             turn=int(now.timestamp() // HOUR),
@@ -126,7 +126,10 @@ class Planner:
         product = schedule.product_id
         run = cron_pass.runs.filter(product=product).first()
         if run is None:
-            run = new_run(schedule, trigger=Task.Trigger.CRON, cron_pass=cron_pass, worker_id=heartbeat.id)
+            options = {"first_crawl": True} if schedule.is_first_crawl_day(timezone.now()) else {}
+            run = new_run(
+                schedule, trigger=Task.Trigger.CRON, cron_pass=cron_pass, worker_id=heartbeat.id, options=options
+            )
         elif run.state == Task.State.CANCELLED:
             return None
         elif not run.is_live:

@@ -8,12 +8,9 @@ from knugi.messages import Message, Refusal
 from knugi.models.redirects import RedirectRow
 from knugi.redirects.cells import is_path, read_address
 from knugi.redirects.columns import Cells, map_cells, map_table
-from knugi.sources.formats.archives import archive_tables
-from knugi.sources.formats.columns import Table
-from knugi.sources.formats.document import ZIP, unpack
-from knugi.sources.formats.encodings import check_encoding, decode
+from knugi.sources.formats.document import open_tables
+from knugi.sources.formats.encodings import check_encoding
 from knugi.sources.formats.entries import rejected
-from knugi.sources.formats.text import checked_text
 
 MAX_ROWS = 100_000
 _NAMED_LINES = 10
@@ -35,17 +32,8 @@ def read_map(data: bytes, site: str, encoding: str = "") -> list[RedirectRow]:
 
 
 def _read_cells(data: bytes, encoding: str) -> list[Cells]:
-    data, whole = unpack(data)
-    if not whole:
-        raise Refusal("The gzip file is damaged.")
-    if not data.startswith(ZIP):
-        return _cells_of([map_table("", checked_text(decode(data, encoding)[1]))])
-    with archive_tables(data, encoding, map_table) as tables:
-        return _cells_of(tables)
-
-
-def _cells_of(tables: list[Table]) -> list[Cells]:
-    written = list(islice(chain.from_iterable(map(map_cells, tables)), MAX_ROWS + 1))
+    with open_tables(data, encoding, map_table) as tables:
+        written = list(islice(chain.from_iterable(map(map_cells, tables)), MAX_ROWS + 1))
     if len(written) > MAX_ROWS:
         raise Refusal("The map has more than %(limit)s rows. Split it up.", limit=f"{MAX_ROWS:,}")
     return written

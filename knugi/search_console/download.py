@@ -20,13 +20,11 @@ from knugi.messages import Message, Refusal
 from knugi.models import Product
 from knugi.search_console.periods import Period, dates_in, period_of, read_dates, read_period
 from knugi.search_console.storing import DayRow, PageRow, own_rows, store_days, store_pages
-from knugi.sources.formats.archives import archive_tables
 from knugi.sources.formats.cells import Rank, is_url, plain_name, rank, unwrap
 from knugi.sources.formats.columns import Row, Table
-from knugi.sources.formats.document import ZIP, unpack
-from knugi.sources.formats.encodings import decode
+from knugi.sources.formats.document import open_tables
 from knugi.sources.formats.entries import check_count
-from knugi.sources.formats.text import DELIMITERS, checked_text, delimited_table
+from knugi.sources.formats.text import DELIMITERS, delimited_table
 
 # A header is looked for in this many rows, since people put titles above it.
 _HEADER_ROWS = 20
@@ -89,12 +87,7 @@ def import_download(product: Product, data: bytes) -> Message:
 
 
 def read_download(data: bytes) -> Download:
-    data, whole = unpack(data)
-    if not whole:
-        raise Refusal("The gzip file is damaged.")
-    if not data.startswith(ZIP):
-        return _read_tables([_text_table("", checked_text(decode(data)[1]))])
-    with archive_tables(data, "", _text_table) as tables:
+    with open_tables(data, "", _text_table) as tables:
         return _read_tables(tables)
 
 

@@ -6,9 +6,10 @@ from django import template
 from django.utils import timezone
 
 from knugi.admin import cells, progress
-from knugi.admin.base import is_filtered
+from knugi.admin.base import is_filtered, of_named_client
 from knugi.admin.navigation import product_choices, product_tabs, second_level
 from knugi.console_links import admin_url
+from knugi.dashboard.coverage import coverage_of
 from knugi.history.values import differences_in
 from knugi.models import Page, Product, Run, Task
 from knugi.models.fields import say
@@ -16,6 +17,8 @@ from knugi.site_access import asks_for_password, failed_for_password
 from knugi.tasks.waiting import why_waiting
 
 register = template.Library()
+
+_ABOUT_ERRORS = ("index", "inbox", "knugi_finding_changelist", "product", "page_groups", "links", "coverage")
 
 for _name in ("answer", "badge", "brief", "lately", "run_days", "url_link", "url_text", "verdict", "when"):
     register.filter(getattr(cells, _name))
@@ -51,6 +54,26 @@ def run_dates(product: Product, count: int) -> dict[str, Any]:
 @register.inclusion_tag("knugi/parts/switcher.html", takes_context=True)
 def product_switcher(context: Any, product: Product | None) -> dict[str, Any]:
     return {"product": product, "choices": product_choices(context["request"], product)}
+
+
+@register.inclusion_tag("knugi/parts/client_switcher.html", takes_context=True)
+def client_switcher(context: Any) -> dict[str, Any]:
+    request = context["request"]
+    clients = Product.objects.visible_to(request.user).clients()
+    return {"clients": clients, "chosen": request.GET.get("client"), "path": request.path}
+
+
+@register.inclusion_tag("knugi/parts/checked_so_far.html", takes_context=True)
+def checked_so_far(context: Any) -> dict[str, Any]:
+    """On the screens from which a reader might conclude that a site has no errors."""
+    request = context.get("request")
+    match = request and request.resolver_match
+    if not (match and match.url_name in _ABOUT_ERRORS and request.user.has_perm("knugi.view_product")):
+        return {}
+    products = Product.objects.visible_to(request.user)
+    if product := context.get("product"):
+        return {"product": product, "coverage": coverage_of(products.filter(pk=product.pk))}
+    return {"coverage": coverage_of(of_named_client(request, products))}
 
 
 @register.inclusion_tag("knugi/parts/product_bar.html", takes_context=True)

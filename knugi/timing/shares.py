@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping
 from itertools import groupby
 
 HOUR = 3600
+# How many there are, from -2 to 2.
+_PRIORITIES = 5
 
 # Given a product's id and a limit (None for no limit): how many pages it could take, up to that limit.
 Demand = Callable[[int, int | None], int]
@@ -12,6 +14,11 @@ Demand = Callable[[int, int | None], int]
 def hourly_allowance(wait: float) -> int | None:
     """The pages that a host lets through in an hour with this many seconds between them. None means no limit."""
     return max(1, int(HOUR // wait)) if wait else None
+
+
+def priority_on_day(priority: int, *, is_run_day: bool) -> int:
+    """Between its run days, a first crawl gets only what the run days of other products leave of the cap."""
+    return priority if is_run_day else priority - _PRIORITIES
 
 
 def share_out(

@@ -15,7 +15,7 @@ from knugi.totals.replay import deleted_until, replay
 from knugi.totals.today import count_now, site_errors
 
 _DAY = timedelta(days=1)
-_VALUES = ["is_final", "pages", "indexable", "rich_results", "errors", "checks", "spot_checks"]
+_VALUES = ["is_final", "pages", "unchecked", "indexable", "rich_results", "errors", "checks", "spot_checks"]
 
 
 def daily_totals(product: Product, first: date, last: date, now: datetime) -> list[DailyTotal]:
@@ -83,6 +83,7 @@ def _uncounted(product: Product, now: datetime) -> list[DailyTotal]:
             row.pages, row.indexable = replayed[day]
         elif source := noted or previous:
             row.pages, row.indexable, row.rich_results = source.pages, source.indexable, source.rich_results
+            row.unchecked = source.unchecked
         if noted or not deleted or span[0] >= deleted or day == today:
             checks, spot_checks = _checks(product, *span)
             row.checks = max(checks, (noted and noted.checks) or 0)

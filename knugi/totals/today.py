@@ -44,10 +44,13 @@ def count_now(product: Product) -> dict[str, Any]:
     )
     is_unread = Q(verdict="unknown") | Q(pk__in=misjudged.exclude(page=None).values("page"))
     is_indexable = Q(verdict="indexable") | Q(is_unread, indexable_when_read=True)
-    rows = list(checked.values_list("schema_types").annotate(Count("pk"), indexable=Count("pk", filter=is_indexable)))
+    counts = {"all": Count("pk"), "checked": Count("checked_at"), "indexable": Count("checked_at", filter=is_indexable)}
+    by_types = list(product.pages.current().values_list("schema_types").annotate(**counts))
+    rows = [(types, pages, indexable) for types, _all, pages, indexable in by_types if pages]
+    unchecked = sum(count - pages for _types, count, pages, _indexable in by_types)
     errors = site_errors(product).open_errors().count()
     if not rows:
-        return {"pages": None, "indexable": None, "rich_results": None, "errors": errors}
+        return {"pages": None, "unchecked": unchecked, "indexable": None, "rich_results": None, "errors": errors}
     marked_up: Counter[str | None] = Counter()
     for types, _pages, indexable in rows:
         marked_up.update(dict.fromkeys(map(rich_type, types.splitlines()), indexable))
@@ -56,6 +59,7 @@ def count_now(product: Product) -> dict[str, Any]:
         faulty[rich_type(path)].add(page)
     return {
         "pages": sum(pages for _types, pages, _indexable in rows),
+        "unchecked": unchecked,
         "indexable": sum(indexable for _types, _pages, indexable in rows),
         "rich_results": {name: [n, min(n, len(faulty[name]))] for name, n in marked_up.items() if name and n},
         "errors": errors,

@@ -18,6 +18,7 @@ from knugi.jobs.firing import due_jobs
 from knugi.messages import Message
 from knugi.models import AppSettings, Host, Notice, Pass, Task, Worker
 from knugi.models.tasks import LIVE
+from knugi.passes.first_crawls import review_first_crawls
 from knugi.passes.inherited import InheritedRuns
 from knugi.passes.missed import report_missed_days
 from knugi.passes.outages import report_unavailable_hosts
@@ -47,6 +48,8 @@ def make_pass(log: TextIO, *, by_serve: bool = False) -> Pass:
         with contained(None, Message("Looking for missed run days")):
             for message in report_missed_days(cron_pass.started_at):
                 write_line(log, message)
+        with contained(None, Message("Following first crawls")):
+            review_first_crawls(cron_pass.started_at)
         job_clock = JobClock(partial(write_line, log))
         job_clock.tick()
         job_clock.fire(worker)
@@ -82,6 +85,8 @@ def make_pass(log: TextIO, *, by_serve: bool = False) -> Pass:
         update_totals_daily()
     with contained(None, Message("Recording incidents")):
         record_all_incidents(recount=True)
+    with contained(None, Message("Following first crawls")):
+        review_first_crawls(timezone.now())
     prune_daily(cron_pass)
     cron_pass.finished_at = timezone.now()
     cron_pass.save()

@@ -8,7 +8,7 @@ ADD = "/admin/knugi/product/add/"
 SECRET = {"secret_kind": "header", "secret_name": "X-Token"}
 
 
-def edit(client, product, **values):
+def edit(client, product, /, **values):
     form = {"name": product.name, "address": product.address}
     rows = {"watched_fields-TOTAL_FORMS": 1, "watched_fields-INITIAL_FORMS": 0}
     answer = client.post(f"/admin/knugi/product/{product.pk}/change/", form | rows | values)

@@ -51,20 +51,20 @@ def test_a_run_that_met_a_down_host_is_never_called_a_success(boss, make_product
 
 
 @pytest.mark.parametrize(
-    ("days", "rest"),
+    ("days", "enabled", "rest"),
     [
-        ("all", "Automatic runs take the others from 2030-03-10 13:00 JST."),
-        ("15", "Automatic runs take the others from 2030-03-15 00:00 JST."),
-        ("none", "The others wait for another run"),
+        ("all", True, "Automatic runs take the others from 2030-03-10 13:00 JST."),
+        ("15", True, "Automatic runs take the others from 2030-03-10 13:00 JST."),
+        ("15", False, "The others wait for another run"),
     ],
 )
 @time_machine.travel(datetime.fromisoformat("2030-03-10T12:20+09:00"))
 @pytest.mark.django_db(transaction=True)
-def test_a_first_crawl_says_that_the_cap_cut_it_and_when_the_rest_comes(client, admin_user, site, days, rest):
+def test_a_first_crawl_says_that_the_cap_cut_it_and_when_the_rest_comes(client, admin_user, site, days, enabled, rest):
     client.force_login(admin_user)
     site.routes["/sitemap.txt"] = text("\n".join(site.fill(12)))
     api.set_cap(4)
-    product, task = add_site("shop", site.url("/sitemap.txt"), days)
+    product, task = add_site("shop", site.url("/sitemap.txt"), days, enabled=enabled)
     run_now(lambda: task)
     assert f"The cap limits this run to 4 of 12 pages. {rest}" in client.get(admin_url("product", product.pk)).text
 

@@ -47,6 +47,13 @@ class HostQueue:
     def count_due_as_unreached(self) -> None:
         self.unreached, self._unreached_pages = self.due, self._due_pages
 
+    def count_unread_as_unreached(self) -> None:
+        """Pages that were never checked are first in the order, so they are also the ones that wait in the queue."""
+        pages = self.pages
+        self.unreached = max(0, pages.unread - pages.waiting)
+        if pages.order:
+            self._unreached_pages = Backlog(pages.order, self.unreached, pages.order.pages - pages.unread)
+
     def spot_check(self) -> tuple[int, int]:
         """Returns how many due pages it sees, and how many of those it is the first to reach."""
         seen = reached = self._due_pages.spot_check() if self._due_pages else 0
@@ -76,6 +83,9 @@ class HostQueue:
         self.due = max(0, self.pages.pages - self.pages.done_today - self.pages.waiting)
         if self.pages.order:
             self._due_pages = Backlog(self.pages.order, self.due, self.pages.done_today)
+
+    def open_first_crawl_day(self) -> None:
+        self.due, self._due_pages = self.unreached, self._unreached_pages
 
     def open_day(self, midnight: float, days_since_last: int | None) -> None:
         """What is still in the queue at midnight gets its result on the new day, and so is not due on it."""

@@ -17,16 +17,18 @@ class RunDay:
     """A product's run day. `ends_on` is the server's date at the last pass in which the product was due.
 
     It gets `pages` from the cap, and has `left` those that neither these nor its spot checks have taken.
+    One that is not ticked is a day of its first crawl.
     """
 
     ends_on: date
     date: date
     left: int
+    is_ticked: bool
     pages: int = 0
 
 
 class Progress:
-    """One product in a simulation. It finishes when each of its pages has been reached once."""
+    """One product in a simulation. It finishes when each page has been reached once, or its first crawl ends."""
 
     def __init__(
         self, product: ScheduledProduct, period: Period, free_at: dict[int | None, float], *, capped: bool
@@ -44,6 +46,10 @@ class Progress:
         self._start = start = period.start.timestamp()
         ends = [queue.enqueue(queue.pages.waiting, start) for queue in self.queues if queue.pages.waiting]
         self._done_at = max(ends, default=start)
+        if product.in_first_crawl:
+            for queue in self.queues:
+                queue.count_unread_as_unreached()
+            self.left = sum(queue.unreached for queue in self.queues)
 
     @property
     def finishes_at(self) -> datetime | None:
@@ -57,6 +63,8 @@ class Progress:
 
     def is_due_on(self, day: date, server_date: date) -> bool:
         """Move on to this run day, if it is a new one. Returns whether pages are still due on it."""
+        if self.run_days and not self.left and day.day not in self.product.days:
+            return False
         today = self._day if self._day and self._day.date == day else self._open(day)
         if not today.left:
             return False
@@ -64,18 +72,20 @@ class Progress:
         return True
 
     def _open(self, day: date) -> RunDay:
-        period, due = self._period, 0
+        period, due, is_ticked = self._period, 0, day.day in self.product.days
         midnight = day_span(day, self.product.zone)[0].timestamp()
         for queue in self.queues:
-            if midnight <= self._start:
+            if not is_ticked:
+                queue.open_first_crawl_day()
+            elif midnight <= self._start:
                 queue.open_today()
             else:
                 queue.open_day(midnight, (day - self._day.date).days if self._day else None)
             due += queue.due
-        self._day = RunDay(day, day, due)
+        self._day = RunDay(day, day, due, is_ticked)
         self._counts = period.first <= day <= period.last
         if self._counts:
-            if not self.run_days:
+            if not (self.run_days or self.product.in_first_crawl):
                 self.left = due
                 for queue in self.queues:
                     queue.count_due_as_unreached()
@@ -143,7 +153,7 @@ class Simulation:
     def play(self, group: PassGroup) -> None:
         products = self.products
         priorities = {
-            pk: products[pk].product.priority
+            pk: products[pk].product.priority_on(day)
             for pk, day in group.due.items()
             if products[pk].is_due_on(day, group.date)
         }
@@ -187,7 +197,7 @@ class Simulation:
             pages[group.date] += sum(shares.values())
         for progress in self.products.values():
             for day in progress.run_days:
-                left[day.ends_on] += day.left
+                left[day.ends_on] += day.left if day.is_ticked else 0
         dates = (day for day in passes if day <= self.period.last)
         return [Day(day, pages[day], left[day], self.cap and self.cap * passes[day]) for day in dates]
 
@@ -196,14 +206,14 @@ class Simulation:
 
         Only passes that used the cap up count: in the others nobody took anything from it.
         """
-        full_passes: defaultdict[frozenset[int], Counter[int]] = defaultdict(Counter)
+        full_passes: defaultdict[frozenset[tuple[int, date]], Counter[int]] = defaultdict(Counter)
         for group, _, shares in self.passes:
             if sum(shares.values()) == self.cap:
-                full_passes[frozenset(group.due)].update(shares)
+                full_passes[frozenset(group.due.items())].update(shares)
         takers: dict[int, Counter[int]] = {pk: Counter() for pk in self.shortfalls()}
-        ranks = {pk: (-each.product.priority, 0 if self.fair else pk) for pk, each in self.products.items()}
         for due, shares in full_passes.items():
-            for product in due & takers.keys():
+            ranks = {pk: (-self.products[pk].product.priority_on(day), 0 if self.fair else pk) for pk, day in due}
+            for product in ranks.keys() & takers.keys():
                 takers[product].update(
                     {pk: n for pk, n in shares.items() if pk != product and ranks[pk] <= ranks[product]}
                 )

@@ -1,8 +1,8 @@
-"""What would let every product finish: the smallest cap, and better run days."""
+"""What would let every product finish: the smallest cap, and run days that fit the cap."""
 
 import math
 from bisect import bisect_left
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from knugi.forecast.simulation.passes import Simulation, simulate
@@ -11,6 +11,8 @@ from knugi.timing.days import within_hours
 from knugi.timing.shares import HOUR
 
 _DAYS_OF_EVERY_MONTH = range(1, 29)
+# The same days, each far from those before it: 1, 12, 23, 6, 17…
+_SCATTERED_DAYS = [1 + 11 * step % 28 for step in range(28)]
 _TRIES = 3
 
 
@@ -50,6 +52,30 @@ def better_days(month: Simulation) -> dict[int, frozenset[int]]:
             return moves
         moves = {pk: days for pk, days in moves.items() if pk not in failing and not days & crowded}
     return {}
+
+
+def spread_days(month: Simulation, products: Sequence[ScheduledProduct]) -> dict[int, frozenset[int]]:
+    """Run days for further products, in the capacity that the first 28 days of a month leave.
+
+    One for which there is no room keeps its days, or gets the day that is least crowded.
+    """
+    plenty = sum(product.pages for product in (*month.period.products, *products))
+    calendar = {day.date.day: day for day in month.calendar() if day.date >= month.period.first}
+    spare = {day: (calendar[day].capacity or plenty) - calendar[day].pages for day in _SCATTERED_DAYS}
+
+    def add_room(days: Collection[int], pages: int) -> None:
+        for day in spare.keys() & days:
+            spare[day] += pages
+
+    # Each holds its present days until its turn, so that one which has grown displaces no other.
+    for product in products:
+        add_room(product.days, -product.pages)
+    days = {}
+    for product in sorted(products, key=lambda product: (-product.priority, product.id)):
+        add_room(product.days, product.pages)
+        days[product.id] = frozenset(_fit(product, spare) or product.days or [max(spare, key=spare.__getitem__)])
+        add_room(days[product.id], -product.pages)
+    return days
 
 
 def _retry(month: Simulation, products: list[ScheduledProduct]) -> Simulation:

@@ -10,6 +10,7 @@ from typing import NamedTuple, Self
 
 from knugi.forecast.simulation.backlog import CrawlOrder
 from knugi.timing.days import day_span, within_hours
+from knugi.timing.shares import priority_on_day
 
 
 @dataclass(frozen=True)
@@ -18,7 +19,7 @@ class HostPages:
 
     `pages` are those that its next run day is for, of which some may be `done_today` or `waiting` in the queue.
     Crawled incrementally, it has `undated` pages, due on every run day, and `dated` ones, due now and then.
-    Their `order` matters only with spot checks.
+    The `unread` ones have never been checked, and matter only in a first crawl; their `order` only with spot checks.
     """
 
     host: int | None  # None stands for many small hosts, which hold nothing up
@@ -28,6 +29,7 @@ class HostPages:
     waiting: int = 0
     undated: int = 0
     dated: int = 0
+    unread: int = 0
     order: CrawlOrder | None = None
 
 
@@ -44,6 +46,7 @@ class ScheduledProduct:
     hours: tuple[int | None, int | None] = (None, None)
     recheck_days: int | None = None
     fetch_seconds: float = 0
+    in_first_crawl: bool = False
 
     @property
     def pages(self) -> int:
@@ -55,8 +58,15 @@ class ScheduledProduct:
     def seconds_per_page(self, on_host: HostPages) -> float:
         return 0 if on_host.host is None else self.wait(on_host) + self.fetch_seconds
 
+    def priority_on(self, day: date) -> int:
+        return priority_on_day(self.priority, is_run_day=day.day in self.days)
+
     def with_nothing_begun(self) -> Self:
-        return replace(self, hosts=tuple(replace(on_host, done_today=0, waiting=0) for on_host in self.hosts))
+        hosts = tuple(replace(on_host, done_today=0, waiting=0) for on_host in self.hosts)
+        return replace(self, hosts=hosts, in_first_crawl=False)
+
+    def with_every_page_due(self) -> Self:
+        return replace(self, hosts=tuple(replace(each, pages=each.undated + each.dated) for each in self.hosts))
 
 
 class PassGroup(NamedTuple):
@@ -100,7 +110,7 @@ class Period:
             due = {
                 product.id: day
                 for product, place in zip(products, places, strict=True)
-                if (day := dates[place]) and day.day in product.days
+                if (day := dates[place]) and (day.day in product.days or product.in_first_crawl)
             }
             groups.append(PassGroup([moment.timestamp() for moment in moments], due, today))
         return groups

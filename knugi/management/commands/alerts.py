@@ -20,6 +20,7 @@ class Command(KnugiCommand):
         add.add_argument("target", metavar="DESTINATION", help="e-mail addresses with commas, a URL or a Chatwork room")
         scope = add.add_mutually_exclusive_group(required=True)
         scope.add_argument("--product", help="a name or an id")
+        scope.add_argument("--client", metavar="NAME", default="", help="every product of this client")
         scope.add_argument("--all", action="store_true", help="every product, and the work that belongs to none")
         add.add_argument("--language", choices=dict(settings.LANGUAGES), default="en")
         add.add_argument("--name", default="")
@@ -39,7 +40,7 @@ class Command(KnugiCommand):
         match options["action"]:
             case "add":
                 values = {key: options[key] for key in ("product", "kind", "target", "language", "name", "token")}
-                channel = add_channel(**values, digest=options["digest"])
+                channel = add_channel(**values, client=options["client"], digest=options["digest"])
                 self.tell(f"Added channel {channel.pk}.")
                 if channel.service != options["kind"]:
                     self.tell(f"The address is one of {channel.service.label}, so the channel is added as that.")
@@ -71,6 +72,7 @@ class Command(KnugiCommand):
                 "waiting": channel.deliveries.exclude(due_at=None).count(),
                 "name": channel.name,
                 "digest": channel.digest,
+                "client": channel.client or None,
             }
             for channel in Channel.objects.kept().select_related("product")
         ]

@@ -4,13 +4,15 @@ import gzip
 import io
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from w3lib.encoding import html_body_declared_encoding, html_to_unicode
 
 from knugi.messages import Refusal
-from knugi.sources.formats.archives import read_archive
+from knugi.sources.formats.archives import archive_tables, read_archive
+from knugi.sources.formats.columns import Table
 from knugi.sources.formats.encodings import decode
 from knugi.sources.formats.entries import Entry, check_count, check_size
 from knugi.sources.formats.json_lines import is_json, read_json_lines
@@ -66,6 +68,19 @@ def read_document(
         table = text_table("", text, column, is_csv=content_type.startswith("text/csv"))
         entries = read_tables([table], column, base)
     return Document(entries, whole, encoding="" if text.isascii() else codec)
+
+
+@contextmanager
+def open_tables(data: bytes, encoding: str, table_of: Callable[[str, str], Table]) -> Iterator[list[Table]]:
+    """A file's sheets or texts, as `archive_tables` gives them, whether or not it is an archive."""
+    data, whole = unpack(data)
+    if not whole:
+        raise Refusal("The gzip file is damaged.")
+    if data.startswith(ZIP):
+        with archive_tables(data, encoding, table_of) as tables:
+            yield tables
+    else:
+        yield [table_of("", checked_text(decode(data, encoding)[1]))]
 
 
 def unpack(data: bytes) -> tuple[bytes, bool]:

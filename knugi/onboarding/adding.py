@@ -12,7 +12,7 @@ from knugi.messages import Message, Refusal
 from knugi.models import AppSettings, Product, Task
 from knugi.models.fields import as_validation_error
 from knugi.net.urls import origin_of
-from knugi.products import add_product
+from knugi.products import add_product, set_schedule
 from knugi.sources import importing
 from knugi.sources.addresses import check_source, is_web, names_document
 from knugi.sources.summary import ImportSummary
@@ -25,22 +25,48 @@ def add_site(
 ) -> tuple[Product, Task | None]:
     """Add a product that keeps `address` as its source. The task finds its URLs and then starts a first crawl.
 
+    The arguments are those of `save_site`.
+    """
+    with exclusive():
+        product = save_site(name, address, days, owner, **values)
+        return product, start_sync(product, owner=owner, options={"first_crawl": True}) if address.strip() else None
+
+
+def save_site(
+    name: str,
+    address: str,
+    days: str | Iterable[int],
+    owner: Any = None,
+    *,
+    days_are_proposed: bool = False,
+    **values: Any,
+) -> Product:
+    """Add a product whose first crawl goes on in every pass. Nothing is fetched yet.
+
     `values` are those of `add_product`. A bad value raises ValidationError and saves nothing.
     """
     with as_validation_error("address"):
-        address = address.strip() and check_source(address)
-        if address and not is_web(address):
-            raise Refusal("Enter a web address, such as https://example.com/sitemap.xml.")
+        address = address.strip() and check_site_address(address)
+    is_member = owner and not owner.is_superuser
+    if is_member:
+        values["confirmed_client"] = ""
     with exclusive():
         product = add_product(
             name, days=days, address=f"{origin_of(address)}/" if names_document(address) else address, **values
         )
-        if owner and not owner.is_superuser:
+        set_schedule(product, in_first_crawl=True, days_are_proposed=days_are_proposed)
+        if is_member:
             product.members.add(owner)
-        if not address:
-            return product, None
-        keep_source(product, address)
-        return product, start_sync(product, owner=owner, options={"first_crawl": True})
+        if address:
+            keep_source(product, address)
+    return product
+
+
+def check_site_address(address: str) -> str:
+    """The form to store of a site's address, or of its sitemap's."""
+    if not is_web(address := check_source(address)):
+        raise Refusal("Enter a web address, such as https://example.com/sitemap.xml.")
+    return address
 
 
 def import_then_crawl(work: Work) -> None:

@@ -28,6 +28,8 @@ _JUDGING_SECONDS = 0.5
 _MOST_REPORTS = 500
 # Recording takes some thirty queries for any number of pages, so reports may gather for this long.
 _GATHERING_SECONDS = 0.25
+# Of the HTML that waits to be recorded. Each turn has an equal share.
+_MOST_HELD_BYTES = 12_000_000
 
 _Judged = tuple[list[tuple[HostTurn, Report]], list[Judgement]]
 
@@ -72,17 +74,20 @@ class Crawler:
         if room:
             self._needs_quiet = taken.needs_quiet
         self.turns = [turn for turn in self.turns if turn not in ended] + taken.turns
+        for turn in self.turns:
+            turn.most_held_bytes = _MOST_HELD_BYTES // len(self.turns)
         for turn in taken.turns:
             threading.Thread(target=turn.run, args=[self._wake], daemon=True).start()
 
     def _may_gather(self) -> bool:
-        """Whether more reports are on their way, and nothing waits for those that have come in."""
-        return (
-            time.monotonic() < self._judged_at + _GATHERING_SECONDS
-            and len(self.turns) < self._threads
-            and not all(turn.ended for turn in self.turns)
-            and all(turn.can_wait(2 * _GATHERING_SECONDS) for turn in self.turns if turn.reports)
-        )
+        """Whether more reports are on their way, and no host's next turn waits for those that have come in."""
+        if time.monotonic() > self._judged_at + _GATHERING_SECONDS or len(self.turns) >= self._threads:
+            return False
+        running = [turn for turn in self.turns if not turn.ended]
+        waits = (turn.seconds_to_next_page() - LEAD_SECONDS for turn in self.turns if turn.ended and turn.reports)
+        # The next round may be as far off again.
+        can_wait = all(seconds > 2 * _GATHERING_SECONDS for seconds in waits)
+        return can_wait and sum(turn.is_full for turn in running) < len(running) / 2
 
     def _judge(self) -> _Judged:
         """After a fault each turn is judged by itself, which shows whose run is the cause."""
@@ -136,11 +141,12 @@ def _judge_reports(turns: list[HostTurn]) -> _Judged:
     judged = judge([report for _, report in waiting if isinstance(report, Visit)])
     taken, judgements, deadline = [], [], time.monotonic() + _JUDGING_SECONDS
     for turn, report in waiting:
-        judgement = next(judged) if isinstance(report, Visit) else None
-        if judgement and needs_second_look(judgement, turn.fetcher.run):
-            report = turn.look_again(report.page)
-        elif judgement:
-            judgements.append(judgement)
+        if isinstance(report, Visit) and (judgement := next(judged)):
+            judgement.page.product = turn.fetcher.run.product  # so that nothing queries for it
+            if needs_second_look(judgement, turn.fetcher.run):
+                report = turn.look_again(report.page)
+            else:
+                judgements.append(judgement)
         taken.append((turn, report))
         if time.monotonic() > deadline:
             break

@@ -21,8 +21,6 @@ logger = logging.getLogger(__name__)
 TURN_SECONDS = 2.0
 # A host is leased this long before its next page may start. Longer waits hold neither the lease nor a thread.
 LEAD_SECONDS = 0.15
-# A turn waits while more HTML than this waits to be recorded.
-_MOST_HELD_BYTES = 1_000_000
 
 
 class TurnOver(Exception):
@@ -40,6 +38,8 @@ class HostTurn:
         self.reports: deque[Report] = deque()
         self.stopping = threading.Event()
         self.ended = False
+        # It fetches no further page while more HTML than this waits to be recorded.
+        self.most_held_bytes = 0
         self._heartbeat = heartbeat
         self._clock = heartbeat.clock
 
@@ -47,12 +47,12 @@ class HostTurn:
         give_back = time.monotonic() + TURN_SECONDS
         try:
             for page in self.pages:
-                self.reports.append(self._attempt(page))
-                while self._holds_too_much() and not self.stopping.is_set():
+                if self.is_full:
                     wake.set()
-                    self.stopping.wait(0.02)
-                start = self.fetcher.client.next_start(self.host)
-                if time.monotonic() > give_back or self._clock.until(start) > LEAD_SECONDS:
+                while self.is_full and not self.stopping.wait(0.02):
+                    pass
+                self.reports.append(self._attempt(page))
+                if time.monotonic() > give_back or self.seconds_to_next_page() > LEAD_SECONDS:
                     break
         except TurnOver as over:
             if over.report:
@@ -61,15 +61,13 @@ class HostTurn:
             self.ended = True
             wake.set()
 
-    def _holds_too_much(self) -> bool:
+    @property
+    def is_full(self) -> bool:
         held = sum(len(report.seen.html) for report in tuple(self.reports) if isinstance(report, Visit))
-        return held > _MOST_HELD_BYTES
+        return held > self.most_held_bytes
 
-    def can_wait(self, seconds: float) -> bool:
-        """Whether its host loses no time if its reports are recorded so much later."""
-        if self.ended:
-            return self._clock.until(self.fetcher.client.next_start(self.host)) > seconds + LEAD_SECONDS
-        return not self._holds_too_much()
+    def seconds_to_next_page(self) -> float:
+        return self._clock.until(self.fetcher.client.next_start(self.host))
 
     def look_again(self, page: Waiting) -> Retry:
         """Give the host a moment to recover, so that a glitch does not spoil the next pages too."""

@@ -31,7 +31,7 @@ class PageHistory:
         self.texts = PageText.objects.in_bulk([page.pk for page in self.pages.values() if page.facts_id])
         self.links = stored_links([page.pk for page in self.pages.values() if page.facts_id])
         unread = {page.facts_id for page in self.pages.values() if page.facts_id and page.facts_id not in facts_at_hand}
-        self._facts = {**facts_at_hand, **dict(Facts.objects.filter(pk__in=unread).values_list("pk", "data"))}
+        self._facts = {**facts_at_hand, **{pk: row.data for pk, row in Facts.objects.in_bulk(unread).items()}}
         crawled = [page.pk for page in self.pages.values() if page.checked_at]
         self._findings = defaultdict(list)
         for page, *finding in (

@@ -75,7 +75,6 @@ def needs_second_look(judgement: Judgement, run: Run) -> bool:
         new = [Problem("host_challenged", "", {})]
     if not new:
         return False
-    page.product = run.product
     on_key_page = page.is_key or any(counts_as_key(page, problem) for problem in new)
     return SecondLook(run.product, run.retries, since=run.created_at).is_due(new, on_key_page=on_key_page)
 

@@ -1,7 +1,6 @@
 """Storing each page's group. This reads outside the write lock, and writes in batches."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterable
 
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
@@ -70,19 +69,18 @@ def _sort(product: Product, some: QuerySet[Page]) -> None:
     place(pages, groups.known.values())
     chosen = [groups.named_for(row[1]) for row in rows]
     ids = _stored(product, [page for page, own_id in zip(pages, chosen, strict=True) if not own_id])
-    moves = defaultdict(list)
+    moves = []
     for (pk, _, _, *stored), page, own_id in zip(rows, pages, chosen, strict=True):
         group_id = own_id or (ids.get(page.template) if page.template else None)
         if stored != [page.first_layout, group_id, True]:
-            moves[group_id].append((group_id, page.first_layout, True, pk))
-    for group_id, moved in moves.items():
-        for batch in batched(moved):
-            with exclusive():
-                # A user who has changed a group meanwhile has had the pages sorted again.
-                if _own_patterns(product.page_groups.named()) != groups.own:
-                    return
-                if group_id is None or PageGroup.objects.filter(pk=group_id).exists():
-                    update_values(Page, ["group_id", "first_layout", "is_sorted"], batch)
+            moves.append((group_id, page.first_layout, True, pk))
+    for batch in batched(moves):
+        with exclusive():
+            # A user who has changed a group meanwhile has had the pages sorted again.
+            if _own_patterns(product.page_groups.named()) != groups.own:
+                return
+            left = {None, *product.page_groups.values_list("pk", flat=True)}
+            update_values(Page, ["group_id", "first_layout", "is_sorted"], [move for move in batch if move[0] in left])
 
 
 def _own_patterns(groups: Iterable[PageGroup]) -> dict[int, str]:

@@ -23,16 +23,16 @@ def keep_html(crawled: Sequence[Crawled]) -> None:
     """Call this in the transaction that stores the pages' results, after their findings."""
     by_product = defaultdict(list)
     for each in crawled:
-        by_product[each[0].product_id].append(each)
+        by_product[each[0].product].append(each)
     # A page's first crawl breaks nothing.
     broken = set()
     if regressed := [page.pk for page, _, review in crawled if review.regressions]:
         opened = Finding.objects.filter(page__in=regressed, from_first_crawl=False, resolved_at=None)
         broken = set(opened.values_list("page", "code", "key"))
-    for product in Product.objects.filter(pk__in=by_product):
+    for product, own in by_product.items():
         samples = _Samples(product)
-        _keep_causes(product, by_product[product.pk], broken, samples)
-        for page, seen, review in by_product[product.pk]:
+        _keep_causes(product, own, broken, samples)
+        for page, seen, review in own:
             if review.baseline:
                 samples.offer(page, seen)
 
@@ -59,7 +59,6 @@ class _Samples:
         kind = _kind(page.group_id, page.url)
         if kind not in self._holders and (page.group_id or len(self._holders) < MAX_FOLDERS):
             self._holders[kind] = page.pk
-        page.product = self._product
         if self._holders.get(kind) == page.pk or page.is_key:
             HtmlSample(
                 page=page, product=self._product, fetched_at=seen.checked_at, compressed=compress(seen.html)

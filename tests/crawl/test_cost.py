@@ -61,6 +61,15 @@ def test_a_page_waits_for_others_only_while_its_host_has_to_wait_anyway(
         work.close()
 
 
+def test_a_turn_fetches_no_further_page_while_its_share_of_html_waits(make_product, site, monkeypatch):
+    site.routes = {f"/{n}": html(f"Page {n}", body="<p>Oak</p>" * 100) for n in range(6)}
+    monkeypatch.setattr(crawler, "_MOST_HELD_BYTES", len(site.routes["/0"].body) + 1)
+    product, batches, record = make_product(urls=[site.url(path) for path in site.routes]), [], crawler.record
+    monkeypatch.setattr(crawler, "record", lambda seen, judged: batches.append(len(seen)) or record(seen, judged))
+    api.crawl(product)
+    assert (sum(batches), max(batches)) == (6, 2)
+
+
 def test_a_pass_starts_without_the_parser(tmp_path):
     code = (
         "import django, sys; django.setup(); import knugi.management.commands.run_cron;"

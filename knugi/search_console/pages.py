@@ -36,20 +36,18 @@ def match_new_pages(product: Product) -> None:
 
 def match_pages(product: Product) -> None:
     """Bring each page's clicks up to date with the stored figures, and with them its standing."""
-    figures = SearchFigures.of(product)
+    figures = SearchFigures.objects.get(product=product)
     rows = product.pages.order_by("retired", "pk").values_list("pk", "url", "retired", *_Standing._fields)
     pages = [(pk, url, retired, _Standing(*standing)) for pk, url, retired, *standing in rows]
     before = {pk: standing for pk, _, _, standing in pages}
     after, matched = _figures_by_page(product, {url: pk for pk, url, _, _ in pages})
-    if figures:
-        watched = {pk: after[pk].clicks or 0 for pk, _, retired, _ in pages if pk in after and not retired}
-        keys, visited = leading_pages(watched, figures.clicks, figures.days)
-        # A page loses its clicks by being broken, which must not make its error count for less.
-        for pk in before.keys() & product.findings.open_errors().values_list("page", flat=True):
-            keys |= {pk} if before[pk].key_by_clicks else set()
-            visited |= {pk} if before[pk].much_visited else set()
-        for pk in visited:
-            after[pk] = after.get(pk, _Standing())._replace(key_by_clicks=pk in keys, much_visited=True)
+    watched = {pk: after[pk].clicks or 0 for pk, _, retired, _ in pages if pk in after and not retired}
+    keys, visited = leading_pages(watched, figures.clicks, figures.days)
+    # A page loses its clicks by being broken, which must not make its error count for less.
+    broken = before.keys() & product.findings.open_errors().values_list("page", flat=True)
+    keys |= {pk for pk in broken if before[pk].key_by_clicks}
+    for pk in visited | {pk for pk in broken if before[pk].much_visited}:
+        after[pk] = after.get(pk, _Standing())._replace(key_by_clicks=pk in keys, much_visited=True)
     changed = {pk: new for pk, old in before.items() if (new := after.get(pk, _Standing())) != old}
     for batch in batched(changed.items(), BATCH):
         with exclusive():

@@ -11,7 +11,6 @@ from django.utils import timezone
 from knugi.audit.spelling import site_of
 from knugi.db.bulk import insert_values
 from knugi.db.locking import exclusive
-from knugi.findings.store import close
 from knugi.messages import Refusal
 from knugi.models import Product
 from knugi.models.search_figures import SearchDay, SearchFigures, SearchPage
@@ -88,14 +87,6 @@ def store_pages(
         )
     match_pages(product)
     return figures
-
-
-def forget_figures(product: Product) -> None:
-    with exclusive():
-        for model in (SearchFigures, SearchPage, SearchDay):
-            model.objects.filter(product=product).delete()
-    close(product.findings.filter(code="clicks_fell"))
-    match_pages(product)
 
 
 def own_rows(product: Product, rows: Iterable[PageRow]) -> list[PageRow]:

@@ -6,7 +6,6 @@ from knugi import api
 from knugi.alerts.channels import add_channel
 from knugi.models.sources import Source
 from knugi.search_console.pages import leading_pages, match_new_pages, unwatched_pages
-from knugi.search_console.storing import forget_figures
 from knugi.spot_checks.sampling import choose_sample
 from tests.alerts.conftest import Receiver
 from tests.search_console.downloads import give_clicks
@@ -108,8 +107,8 @@ def test_every_spot_check_has_the_most_clicked_pages(make_product):
     sample = product.pages.filter(pk__in=choose_sample(product, product.created_at).page_ids)
     assert set(sample.values_list("url", flat=True)) == {f"{SITE}/p/{n}" for n in (0, 40, 45)}
     assert product.pages.key().count() == 2
-    forget_figures(product)
-    assert not (product.pages.key() | product.pages.exclude(clicks=None)).exists()
+    give_clicks(product, SITE, {"/p/7": 900})
+    assert [page.url for page in product.pages.key()] == [f"{SITE}/p/7"]
 
 
 def test_a_page_that_is_added_later_gets_its_clicks_with_the_next_run(make_product, site, django_assert_num_queries):

@@ -1,6 +1,6 @@
 """What each cause says is at stake, the order that follows from it, and the chart of clicks."""
 
-from datetime import timedelta
+from datetime import date, timedelta
 
 import pytest
 from bs4 import BeautifulSoup
@@ -13,11 +13,13 @@ from knugi.findings.causes import causes
 from knugi.findings.stakes import Stake
 from knugi.findings.wording.ticket import ticket
 from knugi.models import Finding, SearchFigures
+from knugi.monthly_report.document import make_report
 from tests.admin.conftest import member  # noqa: F401
 from tests.alerts.conftest import Receiver
 from tests.search_console.downloads import give_clicks, give_days
 from tests.sources.helpers import pass_in
 from tests.support.linked import LinkedSite
+from tests.support.months import story  # noqa: F401
 from tests.support.sites import html, text
 
 SITE = "https://a.test"
@@ -129,6 +131,28 @@ def test_a_comparison_leads_with_the_most_clicks(sites, make_product):
         ("canonical_moved", "error", "This page had 20 clicks in 28 days, 2% of the site’s."),
         ("http_error", "error", "No clicks from search are known for these pages."),
     ]
+
+
+def test_the_monthly_report_charts_its_clicks_and_leads_with_the_most(story):  # noqa: F811
+    story.crawl("06-01 09:00")
+    story.crawl("06-10 09:00", noindex=[1, 2, 3])
+    story.at("06-20 09:00")
+    story.site.routes["/0"] = text("Gone", 404)
+    api.crawl(story.product)
+    story.at("07-03 12:00")
+    give_days(story.product, [50] * 60)
+    give_clicks(story.product, story.site.origin, {"/0": 1330, "/1": 70})
+
+    def report(month):
+        return BeautifulSoup(make_report(story.product, date(2030, month, 1), "en").html, "html.parser")
+
+    june = report(6)
+    assert len(june.select(".clicks rect")) == 30
+    assert [mark.text.partition(":")[0] for mark in june.select(".clicks path.incident")] == ["June 10", "June 20"]
+    first, second = june.find("h3", string="Errors: to fix first").find_next("tbody").select("tr")
+    assert "1,330 clicks in 28 days, 95% of the site’s. (Period: 2030-06-03 to 2030-06-30)" in first.text
+    assert "70 clicks" in second.text
+    assert not report(7).select(".clicks")
 
 
 @pytest.mark.parametrize("group", ["Editor", "Viewer"])

@@ -47,6 +47,7 @@ from knugi.tasks.heartbeat import Heartbeat
 from knugi.web_api.tokens import create_token, list_tokens, revoke_tokens
 from knugi.workers.cron_pass import make_pass
 from knugi.workers.foreground import hold, require_success, run_now, wait, working
+from knugi.workers.importing import import_now
 from knugi.workers.run_job import run_job
 
 if TYPE_CHECKING:
@@ -111,7 +112,7 @@ def add_urls(product: ProductRef, urls: Iterable[str]) -> int:
 def import_urls(product: ProductRef, source: str | Path, **how: Any) -> ImportSummary:
     """From a file, a sitemap, a feed or a site. `how` may hold column, encoding, follow_links, keep and dry_run."""
     request = ImportRequest(Product.objects.find(product), str(source), files=True, **how)
-    return ImportSummary.of(require_success(run_now(request.start)))
+    return ImportSummary.of(require_success(import_now(request.start)))
 
 
 def retire_missing(product: ProductRef) -> int:

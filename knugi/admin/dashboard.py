@@ -65,6 +65,7 @@ def dashboard(request: Any) -> HttpResponse:
         totals={name: sum(getattr(row, name) for row in rows) for name in ("pages", "recent", "today", "errors")},
         failed_imports=failed,
         failing_channels=failing,
+        without_discovery=sum(not row.product.discover for row in rows),
         without_spot_checks=sum(not row.product.schedule.spot_checks for row in rows),
         missed=[row for row in rows if row.missed_day],
         causes=causes,

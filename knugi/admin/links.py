@@ -16,12 +16,12 @@ from knugi.admin.edit_forms import EditForm
 from knugi.admin.exporting import download
 from knugi.admin.screens import screen
 from knugi.console_links import admin_url
+from knugi.discovery.pages import add_linked_pages, linked_pages
 from knugi.exports.links import LINKS
 from knugi.links.lookup import links_from, links_to, page_ids, statuses
-from knugi.models import Finding, Page, Product, Task
+from knugi.models import Finding, Page, Product
 from knugi.models.links import LinkSummary, PagePosition
 from knugi.products import change_product
-from knugi.sources.linked_pages import add_linked_pages, linked_pages
 
 _SHOWN = 100
 _SHOWN_ON_A_PAGE = 20
@@ -73,7 +73,6 @@ def links(request: Any) -> HttpResponse:
         broken=broken.order_by("severity", "-id")[:_SHOWN],
         broken_count=broken.count(),
         unlisted=linked_pages(product),
-        adding=product.tasks.live().filter(kind=Task.Kind.LINKED).exists(),
     )
 
 
@@ -99,9 +98,8 @@ def target(request: Any) -> HttpResponse:
 def add_linked(request: Any) -> HttpResponse:
     if not (product := named_product(request)):
         return redirect("admin:links")
-    added, task = add_linked_pages(product, request.user)
-    if added or not task:
-        messages.success(request, _("Pages added: %(count)s.") % {"count": intcomma(added)})
+    told = _("Pages added: %(count)s. Any that their first crawl finds to be no page are taken out again.")
+    messages.success(request, told % {"count": intcomma(add_linked_pages(product))})
     return _back(product)
 
 

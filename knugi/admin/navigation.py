@@ -116,6 +116,7 @@ _TABS = [
             Screen(_("General"), "knugi_product_change", "knugi.change_product", ("knugi_product_delete",)),
             _SCHEDULE,
             Screen(_("URL source"), "source", "knugi.change_product"),
+            Screen(_("Discovery"), "discovery", "knugi.change_product"),
             Screen("Search Console", "search_console", "knugi.change_product"),
             _ALERTS,
             Screen(_("Severities"), "severities", "knugi.view_finding"),

@@ -59,7 +59,7 @@ def follow_links_field() -> forms.BooleanField:
     return forms.BooleanField(
         label=_("Follow links even if there is a sitemap"),
         required=False,
-        help_text=_("Up to 1,000 pages are read, at the product's interval, for up to 30 minutes."),
+        help_text=_("The front page is added, and crawls discover the pages that its links lead to."),
     )
 
 

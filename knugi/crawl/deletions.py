@@ -64,7 +64,7 @@ def settle_gone_pages(run: Run) -> bool:
         elif to_read is not None:
             _retire(page)
     _open_errors(undecided.exclude(pk__in=waiting))
-    return not (awaits_sync or _queue_once(run, unread[: 2 * LINKING_PAGES_REREAD]))
+    return not (awaits_sync or queue_once(run, unread[: 2 * LINKING_PAGES_REREAD]))
 
 
 def _may_be_deleted(page: Page) -> bool:
@@ -73,9 +73,9 @@ def _may_be_deleted(page: Page) -> bool:
 
 
 def _without_error(pages: QuerySet[Page]) -> QuerySet[Page]:
-    """Those that have worked and are gone now, and have no finding that says so."""
+    """Those that have worked and are gone now, and have no finding that says so, nor one that is held back."""
     errors = Finding.objects.lasting().filter(page=OuterRef("pk"), code=_CODE)
-    return pages.filter(GONE, ~Exists(errors), retired=False, good_at__isnull=False)
+    return pages.filter(GONE, ~Exists(errors), retired=False, good_at__isnull=False, held=None)
 
 
 def _to_look_up(run: Run, listed: QuerySet[Page]) -> list[int]:
@@ -95,7 +95,7 @@ def _to_look_up(run: Run, listed: QuerySet[Page]) -> list[int]:
 def _start_sync(run: Run) -> None:
     with exclusive():
         if Source.of(run.product).address:
-            sync = start_sync(run.product, options={"routine": True}, trigger=Task.Trigger.CRON)
+            sync = start_sync(run.product, trigger=Task.Trigger.CRON)
             Task.objects.filter(pk=sync.pk, worker=None).update(worker=run.worker_id)
             _note(run, awaited_sync=sync.pk)
 
@@ -155,7 +155,7 @@ def _open_errors(gone: QuerySet[Page]) -> None:
             findings.save()
 
 
-def _queue_once(run: Run, page_ids: Sequence[int]) -> bool:
+def queue_once(run: Run, page_ids: Sequence[int]) -> bool:
     """Once in a run, or a link that was on every page would have the whole site crawled. Later runs take the rest."""
     if not page_ids:
         return False

@@ -12,6 +12,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from knugi.crawl.deletions import perhaps_deleted
+from knugi.crawl.holding import hold_back
 from knugi.crawl.host_findings import record_outage, review_hosts
 from knugi.crawl.page_state import STATE_FIELDS, Judgement, judge
 from knugi.crawl.queue import drop_rest, postpone, skip_recorded
@@ -146,13 +147,15 @@ def _share(judgements: list[Judgement], queue: dict[int, _Queued]) -> list[Judge
 
 def _record_findings(judgements: list[Judgement]) -> None:
     gone = [each.page.pk for each in judgements if each.page.is_gone]
+    held = hold_back(judgements)
     undecided = perhaps_deleted(gone) if gone else set()
     findings = FindingBatch(Finding.objects.filter(page__in=[each.page.pk for each in judgements]))
     for each in judgements:
         page, review = each.page, each.review
+        problems = [one for one in review.problems if one[:2] not in held.get(page.pk, ())]
         findings.reconcile(
             Subject.page(page),
-            [one for one in review.problems if not (page.pk in undecided and one.code == "http_error")],
+            [one for one in problems if not (page.pk in undecided and one.code == "http_error")],
             review.judged,
             each.seen.checked_at,
             superseded=review.superseded,

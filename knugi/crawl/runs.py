@@ -36,6 +36,8 @@ def start_run(
 
     `pages` is a queryset or page ids, and all current pages by default. `fields` are those of `new_run`.
     """
+    if pages is None:  # it also takes the pages that it discovers, within this limit
+        fields["options"] = fields.get("options", {}) | {"whole_site": limit or 0}
     with exclusive():
         schedule = Schedule.objects.get(product=product)
         run = new_run(schedule, **fields)

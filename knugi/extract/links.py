@@ -1,11 +1,11 @@
-"""Where a page points search engines: its canonical, its other languages, a refresh, and other pages."""
+"""Where a page points search engines: its canonical, its other languages and a refresh."""
 
 import re
 from collections.abc import Iterable
 
 from knugi.extract.dom import Dom, enclosing
 from knugi.extract.facts import Headers, PageFacts
-from knugi.extract.headers import decode, header_links
+from knugi.extract.headers import header_links
 from knugi.extract.text import MAX_NAME, MAX_URL, resolve, tidy, web_address
 
 MAX_CANONICALS = 10
@@ -76,14 +76,6 @@ def declared_base(dom: Dom, url: str) -> str:
         return ""
     base = resolve(url, bases[0].attr("href") or "")[:MAX_URL]
     return url if not base or base.startswith(("javascript:", "data:")) else base
-
-
-def links_to_follow(url: str, headers: Headers, body: bytes) -> list[str]:
-    """Where the page's links lead. Sites put nofollow on those that do something, such as filling a cart."""
-    dom = Dom(decode(headers, body)[1], scripting=False)
-    base = declared_base(dom, url) or url
-    links = dom.select(":is(a, area)[href]:not([rel~=nofollow i]), frame[src]")
-    return [resolve(base, link.attr("href") or link.attr("src") or "") for link in links]
 
 
 def refresh_target(instructions: Iterable[str], url: str, base: str) -> str:

@@ -43,7 +43,9 @@ class _Search:
 
 
 def sought(product: Product) -> QuerySet[PagePosition]:
-    return PagePosition.objects.filter(sought_since__isnull=False, page__product=product, page__retired=False)
+    """A discovered page is never sought: it leaves when nothing links to it."""
+    positions = PagePosition.objects.filter(sought_since__isnull=False, page__product=product)
+    return positions.filter(page__retired=False, page__discovered=False)
 
 
 def search(run: Run) -> list[int] | None:

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from datetime import timedelta
 
-from django.db.models import Q
+from django.db.models import Min, Q
 from django.db.models.functions import Length
 
 from knugi.audit import Problem, thresholds
@@ -58,9 +58,19 @@ def update_positions(run: Run, site: Site, positions: Positions, *, knows_all_li
 
 def report_unlinked(run: Run, site: Site) -> bool:
     """Open the findings of the sought pages. False when the run has pages to read first."""
+    if _may_have_moved_on(site.product):
+        return True
     while unlinked := search(run):
         _open_findings(site, unlinked)
     return unlinked is not None
+
+
+def _may_have_moved_on(product: Product) -> bool:
+    """Whether a lost link may be on a discovered page that is unread since, as when a listing moves on a page."""
+    if not hasattr(product, "discovery"):
+        return False
+    since = sought(product).aggregate(at=Min("sought_since"))["at"]
+    return bool(since) and product.pages.current().filter(discovered=True, checked_at__lt=since).exists()
 
 
 def _open_findings(site: Site, unlinked: list[int]) -> None:

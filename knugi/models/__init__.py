@@ -1,10 +1,11 @@
 """Tables, constraints and querysets. Every screen reads through `visible_to(user)`."""
 
-from knugi.models import (  # noqa: F401  # noqa: F401
+from knugi.models import (  # noqa: F401
     alerts,
     api_access,
     cause_work,
     comparisons,
+    discovery,
     hooks,
     jobs,
     links,

@@ -43,6 +43,8 @@ CHOSEN_AS_KEY = models.Q(marked_as_key=True) | models.Q(key_by_clicks=True)
 SOME_DOCUMENT = 1
 # As a page's `listed_in`: the source at the product's former site address.
 FORMER_SITE = -1
+# The pages that are watched only while something links to them.
+MAY_LEAVE = models.Q(discovered=True) & ~CHOSEN_AS_KEY & (models.Q(clicks=None) | models.Q(clicks=0))
 
 
 class CompactJSON(json.JSONEncoder):
@@ -120,6 +122,14 @@ class Page(ExclusiveDelete):
     # When a whole reading of the kept source first lacked it. See `sources/retirement.py` for what follows.
     unlisted_at = models.DateTimeField(null=True)
     retired = models.BooleanField(_("retired"), default=False)
+    # Only links name it. See `discovery/`.
+    discovered = models.BooleanField(default=False, db_default=False)
+    # Its first crawl has yet to show that it is a page to watch.
+    on_trial = models.BooleanField(default=False, db_default=False)
+    # Of a discovered page as it was first read. Pages that differ only in numbers and dates have the same.
+    likeness = models.IntegerField(null=True)
+    # Of a page that a spot check found to be new: about when the site was last seen without it.
+    absent_at = models.DateTimeField(null=True)
 
     # Its latest result.
     checked_at = models.DateTimeField(_("last checked"), null=True)
@@ -189,6 +199,11 @@ class Page(ExclusiveDelete):
     def is_key(self) -> bool:
         """Every regression on a key page is an error."""
         return self.marked_as_key or self.key_by_clicks or self.is_front_page
+
+    @property
+    def may_leave(self) -> bool:
+        """As `MAY_LEAVE`."""
+        return self.discovered and not (self.marked_as_key or self.key_by_clicks or self.clicks)
 
 
 class Result(models.Model):

@@ -22,6 +22,8 @@ class Source(Validated):
 
     # The sitemaps that had entries when it was last read.
     filled_sitemaps = models.JSONField(default=list, blank=True, editable=False)
+    # By address, the timestamp at which a spot check last looked for new pages in a sitemap.
+    sitemaps_read = models.JSONField(default=dict, blank=True, editable=False)
     # The last run day for which a pass had it read.
     synced_on = models.DateField(null=True, blank=True, editable=False)
 

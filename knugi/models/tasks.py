@@ -71,7 +71,6 @@ class Task(models.Model):
         REDIRECTS = "redirects", _("Redirect map")
         COMPARE = "compare", _("Comparison")
         PURGE = "purge", _("Removal of a product")
-        LINKED = "linked", _("Adding linked pages")
         FILES = "files", _("Check of a site’s files")
         REVIEW = "review", _("Review of a site")
         GOOGLE = "google", _("Reading Search Console")

@@ -42,7 +42,7 @@ def items_of(change: Difference, answer: Fetch) -> list[Item]:
         return [Item(BACK, GAINED)] if before in _GONE_STATUSES and after.startswith("2") else []
     if field == "source":  # one that is gone or has moved is told as that
         return [Item(UNLISTED, LOST)] if after.startswith("2") else []
-    if field == "final_status":
+    if field in ("final_status", "discovery"):
         return []
     if field == "redirect" and not before and has_moved(answer) and not _is_sent_home(answer):
         return [Item(MOVED, GAINED, after=after)]

@@ -9,10 +9,10 @@ from django.db.models import OuterRef, Q, QuerySet, Subquery
 
 from knugi.audit.records import Difference
 from knugi.findings.spread import Group
-from knugi.models import Change, Page, Product, Result, Task
+from knugi.models import Change, Page, Product, Result
 from knugi.net.fetch import Fetch
 from knugi.site_changes.items import ADDED, GAINED, Item, items_of
-from knugi.sources.syncing import is_edited_since, syncs_of
+from knugi.sources.syncing import is_edited_since, readings_of, syncs_of
 
 
 class Sighting(NamedTuple):
@@ -39,12 +39,16 @@ def sightings_in(changes: QuerySet[Change]) -> Iterator[Sighting]:
 
 
 def sightings_of_new(product: Product, pages: QuerySet[Page]) -> Iterator[Sighting]:
-    """Those that a sync found. What the first reading of a source or a new pattern brings is not new on the site."""
-    rows = list(pages.filter(from_source=True).values_list("pk", "added_at"))
+    """Those that a sync or a spot check found. What a source's first reading or a new pattern brings is not new."""
+    rows, listed = [], pages.filter(Q(discovered=False) | Q(absent_at__isnull=False), from_source=True)
+    for pk, added_at, absent_at in listed.values_list("pk", "added_at", "absent_at"):
+        if absent_at:
+            yield Sighting(Item(ADDED, GAINED), pk, None, absent_at, added_at, added_at)
+        else:
+            rows.append((pk, added_at))
     if not rows:
         return
-    readings = Task.objects.filter(Q(options__sync=True) | Q(options__keep=True, options__dry_run=False))
-    readings = readings.filter(product=product, kind=Task.Kind.IMPORT, state=Task.State.SUCCEEDED)
+    readings = readings_of(product)
     for sync in syncs_of(product).exclude(finished_at__lt=min(added_at for _pk, added_at in rows)):
         last = readings.filter(finished_at__lte=sync.created_at).order_by("pk").last()
         if last and last.finished_at and not is_edited_since(product, last.finished_at):

@@ -19,16 +19,13 @@ class TooMany(Refusal):
 
 
 class UrlCollector:
-    """`hurry` is the seconds after which it settles for what it has. A `routine` one is a run day's repeat."""
+    """`hurry` is the seconds after which it settles for what it has."""
 
-    def __init__(
-        self, work: Work, found_urls: FoundUrls, patterns: Patterns, hurry: float | None, routine: bool
-    ) -> None:
+    def __init__(self, work: Work, found_urls: FoundUrls, patterns: Patterns, hurry: float | None) -> None:
         self.work = work
         self.found_urls = found_urls
         self.patterns = patterns
         self.unmatched_patterns = patterns.include
-        self.routine = routine
         self.outcome = ImportSummary()
         self.folder = "/"  # the part of the site that is wanted
         self.encoding = ""  # of every document, if the user has named one
@@ -71,7 +68,7 @@ class UrlCollector:
             data, column=column or None, base=url, content_type=content_type, encoding=self.encoding
         )
         self.outcome.encoding = self.outcome.encoding or document.encoding
-        listed_in = 0 if document.root in ("rss", "rdf", "feed") else document_number(url)
+        listed_in = 0 if document.is_feed else document_number(url)
         count = refused = 0
         try:
             for entry in document:

@@ -25,7 +25,7 @@ from knugi.sources.pages import BATCH, Batch
 from knugi.sources.read_source import SourceSpec, read_source
 from knugi.sources.reviewing import SourceReview
 from knugi.sources.summary import ImportSummary
-from knugi.sources.syncing import keep_source
+from knugi.sources.syncing import follow_links, keep_source, stop_following
 from knugi.storage import fill_address
 from knugi.tasks.work import Stopped, Work
 
@@ -46,11 +46,7 @@ class _Import:
         self.dry_run = bool(self.options.get("dry_run"))
         self.upload = Upload.objects.filter(task=self.task)
         hurry = HURRY_SECONDS if self.options.get("first_crawl") else None
-        is_repeat = "day" in self.options or "routine" in self.options
-        routine = is_repeat and self.product.pages.filter(from_source=True).exists()
-        self.collector = UrlCollector(
-            work, found_urls, Patterns(self.source.include, self.source.exclude), hurry, routine
-        )
+        self.collector = UrlCollector(work, found_urls, Patterns(self.source.include, self.source.exclude), hurry)
         self.collector.encoding = self.source.encoding if self.options.get("sync") else self.options.get("encoding", "")
 
     def run(self) -> None:
@@ -67,6 +63,7 @@ class _Import:
         listed = self._listed_pages()
         try:
             self._apply(listed)
+            self._follow(is_kept=bool(listed))
             self._conclude(broken)
         except Stopped:
             with exclusive():  # the pages that it has added stay, unless it stopped because the product was deleted
@@ -87,6 +84,15 @@ class _Import:
             # Confirming a preview only adds. By then its list may be too old to say that a page has left.
             self.collector.outcome.missing = len(listed.missing) if listed else 0
             self._store(listed)
+
+    def _follow(self, *, is_kept: bool) -> None:
+        outcome = self.collector.outcome
+        if self.dry_run:
+            return
+        if outcome.start_page:
+            follow_links(self.product, outcome.start_page, outcome.folder)
+        elif is_kept and not outcome.partial:
+            stop_following(self.product)
 
     def _read(self) -> Refusal | None:
         if self.options.get("confirmed") and (upload := self.upload.first()):

@@ -73,7 +73,7 @@ class ListedPages:
     def mark_unnamed(self, now: datetime) -> None:
         """Feeds and links name only some pages, so one that they gave has left only while it is also gone."""
         found_urls, product = self._collector.found_urls, self.source.product
-        of_links = product.pages.current().filter(from_source=True, listed_in=0)
+        of_links = product.pages.current().filter(from_source=True, listed_in=0, discovered=False)
         if (live := missing_pages(product.pk).filter(listed_in=0).exclude(GONE)).exists():
             with self._work.transaction():
                 live.update(unlisted_at=None)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db import DEFAULT_DB_ALIAS, connections
 
@@ -12,6 +12,7 @@ from knugi.history import record_pages
 from knugi.hosts.leases import host_ids
 from knugi.messages import Message
 from knugi.models import Page, Product
+from knugi.models.discovery import Discovery
 from knugi.net.urls import host_of, normalise, readable
 from knugi.sources.found_urls import Found
 
@@ -28,6 +29,8 @@ class _State(NamedTuple):
     unlisted_at: datetime | None
     retired: bool
     status: int | None
+    discovered: bool
+    on_trial: bool
 
 
 class Batch:
@@ -53,11 +56,10 @@ class Batch:
             else:
                 self.new.append(each)
 
-    def save(self) -> None:
-        """Call this inside `exclusive()`."""
+    def save(self, **of_new: Any) -> None:
+        """Call this inside `exclusive()`. `of_new` are further fields of the new pages."""
         update_rows(self._changed, _State._fields)
-        if self.new:
-            self._insert()
+        self.insert(**of_new)
 
     def _compare(self, found: Found, pk: int, state: _State) -> None:
         (self.returned if state.retired else self.known).append(found.url)
@@ -65,7 +67,7 @@ class Batch:
         # A feed's date or an old spreadsheet's must not hide an edit that the sitemap has announced.
         if state.lastmod and (self._by_hand or not found.listed_in):
             lastmod = max(state.lastmod, lastmod or state.lastmod)
-        wanted = state._replace(lastmod=lastmod)
+        wanted = state._replace(lastmod=lastmod, discovered=False, on_trial=False)
         if state.retired:  # what it answered last is no longer known to be so
             wanted = wanted._replace(retired=False, status=None)
         if self._kept:
@@ -76,10 +78,12 @@ class Batch:
         if wanted != state:
             self._changed.append(Page(pk=pk, **wanted._asdict()))
 
-    def _insert(self) -> None:
-        """In SQL, since the ORM would take five times as long. All but five columns are alike in every new page."""
+    def insert(self, **fields: Any) -> None:
+        """Only the new pages. It is in SQL, since the ORM would take five times as long."""
+        if not self.new:
+            return
         connection = connections[DEFAULT_DB_ALIAS]
-        own, blank = ["url", "decoded_url", "host_id", "lastmod", "listed_in"], Page(product=self._product)
+        own, blank = ["url", "decoded_url", "host_id", "lastmod", "listed_in"], Page(product=self._product, **fields)
         blank.from_source = not self._by_hand
         alike = {
             str(field.column): field.get_db_prep_save(getattr(blank, field.attname), connection)
@@ -112,6 +116,23 @@ def add_pages(product: Product, urls: Iterable[str]) -> int:
         with exclusive():
             record_pages(product, Message("Added pages: %(count)s", count=len(added)), added, len(added))
     return len(added)
+
+
+def add_on_trial(
+    product: Product, urls: Iterable[str], *, discovered: bool = True, absent_at: datetime | None = None
+) -> list[str]:
+    """Add those of these normalised URLs that are new, for `discovery/` to judge. Returns them.
+
+    One that is not `discovered` stays, once it has passed, whether anything links to it or not.
+    """
+    added: list[str] = []
+    for found in batched(map(Found, dict.fromkeys(urls)), BATCH):
+        with exclusive():
+            Discovery.objects.get_or_create(product_id=product.pk)
+            batch = Batch(product, found, by_hand=not discovered)
+            batch.insert(on_trial=True, discovered=discovered, absent_at=absent_at)
+        added += [each.url for each in batch.new]
+    return added
 
 
 def _decoded(url: str) -> str:

@@ -35,12 +35,7 @@ def read_source(collector: UrlCollector, product: Product, origin: SourceSpec) -
     with PoliteFetcher(
         work.heartbeat, product, work.sleep, waits_for=lambda url: work.task.trigger == Task.Trigger.CRON
     ) as fetcher:
-        web = WebSource(
-            collector,
-            fetcher,
-            ignore_robots=product.ignore_robots,
-            follow_links=origin.follow_links,
-        )
+        web = WebSource(collector, fetcher, follow_links=origin.follow_links)
         children: list[str] = []
         try:
             if is_web(origin.address):
@@ -66,7 +61,7 @@ def read_source(collector: UrlCollector, product: Product, origin: SourceSpec) -
 
 def _check_patterns(collector: UrlCollector) -> None:
     """An include pattern that matches nothing is most likely mistyped."""
-    unmatched = collector.unmatched_patterns
+    unmatched = [] if collector.outcome.start_page else collector.unmatched_patterns
     if unmatched and len(unmatched) == len(collector.patterns.include):
         raise Refusal(
             "No URL in the source matches an include pattern (%(patterns)s), so nothing was added.",

@@ -36,7 +36,7 @@ def are_many(count: float, listed: int) -> bool:
 
 
 def are_many_of(count: float, product_id: int) -> bool:
-    own = Page.objects.current().filter(product=product_id, from_source=True)
+    own = Page.objects.current().filter(product=product_id, from_source=True, discovered=False)
     return count >= MANY_PAGES and are_many(count, own.count())
 
 

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from knugi.messages import Message
 from knugi.models import Task
+from knugi.net.urls import readable
 from knugi.sources.formats.encodings import ENCODINGS
 
 SAMPLES = 20
@@ -33,7 +34,10 @@ class ImportSummary:
     encoding: str = ""  # the codec of a list that has other characters than ASCII
     # A few URLs behind `added`, `known` and `excluded`. Those that a wrong encoding would garble come first.
     samples: dict[str, list[str]] = field(default_factory=dict)
-    run: int | None = None  # a new product's first crawl
+    # Where the site's links are to be followed from, and the folder that they stay in.
+    start_page: str = ""
+    folder: str = "/"
+    run: int | None = None  # the crawl that it started
     concluded: bool = False
 
     @classmethod
@@ -61,6 +65,10 @@ class ImportSummary:
             name = ENCODINGS.get(self.encoding, self.encoding)
             lines.append(
                 Message("The text was read as %(name)s. If URLs look garbled, name another encoding.", name=name)
+            )
+        if self.start_page:
+            lines.append(
+                Message("Crawls find the other pages by following links from %(url)s.", url=readable(self.start_page))
             )
         others = [
             Message("Marked as retired in the file, and left out: %(count)s.", count=self.marked_retired),

@@ -11,13 +11,14 @@ from knugi.findings.store import close
 from knugi.history import record, values_of
 from knugi.messages import Message, Refusal
 from knugi.models import HistoryEntry, Product, Task
+from knugi.models.discovery import Discovery
 from knugi.models.pages import FORMER_SITE
 from knugi.models.sources import Source, Upload
 from knugi.models.tasks import TaskQuerySet
-from knugi.net.patterns import read_patterns
+from knugi.net.patterns import Patterns, read_patterns
 from knugi.net.urls import origin_of, target_of
 from knugi.sources.addresses import is_web, shown
-from knugi.sources.pages import BATCH
+from knugi.sources.pages import BATCH, add_on_trial
 from knugi.sources.retirement import missing_pages, retire
 from knugi.sources.source_findings import HOLDING_CODES, findings_of
 from knugi.tasks.ending import cancel
@@ -40,6 +41,7 @@ def keep_source(
             product.pages.exclude(listed_in=0, unlisted_at=None).update(listed_in=0, unlisted_at=None)
             close(findings_of(product.pk))
             source.synced_on, source.filled_sitemaps = None, []
+            stop_following(product)
         source.address, source.column, source.follow_links = address, column, follow_links
         source.encoding = encoding
         source.save()
@@ -69,6 +71,24 @@ def follow_site_address(product: Product, before: str) -> Message | None:
 def drop_source(product: Product) -> None:
     """Its pages and the patterns stay."""
     keep_source(product, "")
+    stop_following(product)
+
+
+def follow_links(product: Product, start_page: str, folder: str) -> None:
+    """From now on its crawls discover the pages in this folder of the site."""
+    with exclusive():
+        Discovery.objects.update_or_create(product=product, defaults={"start": start_page, "folder": folder})
+        source = Source.of(product)
+        if not Patterns(source.include, source.exclude).excludes(start_page):
+            add_on_trial(product, [start_page])  # it is a page already, unless the include patterns leave it out
+
+
+def stop_following(product: Product) -> None:
+    """What `follow_links` began. Without the product's own discovery, the pages that it found stay as any others."""
+    if (following := Discovery.objects.filter(product=product).exclude(start="")).exists():
+        with exclusive():
+            following.update(start="", folder="")
+            product.pages.filter(discovered=True, product__discover=False).update(discovered=False)
 
 
 def set_patterns(product: Product, *, include: str | None = None, exclude: str | None = None) -> Source:
@@ -82,6 +102,10 @@ def set_patterns(product: Product, *, include: str | None = None, exclude: str |
                 setattr(source, name, "\n".join(filter(None, map(str.strip, text.splitlines()))))
         source.save()
         record(product, _PATTERNS_CHANGED, before, values_of(source))
+        # No sync knows these pages. They come back by their links if the patterns let them in again.
+        patterns, discovered = Patterns(source.include, source.exclude), product.pages.current().filter(discovered=True)
+        for ids in batched([pk for pk, url in discovered.values_list("pk", "url") if not patterns.allows(url)], BATCH):
+            retire(ids)
     return source
 
 
@@ -112,6 +136,12 @@ def retire_missing(product: Product, *, at_most: int | None = None) -> int:
 
 def syncs_of(product: Product) -> TaskQuerySet[Task]:
     return Task.objects.filter(product=product, kind=Task.Kind.IMPORT, options__sync=True)
+
+
+def readings_of(product: Product) -> TaskQuerySet[Task]:
+    """The imports that have read a kept source to its end."""
+    readings = Task.objects.filter(Q(options__sync=True) | Q(options__keep=True, options__dry_run=False))
+    return readings.filter(product=product, kind=Task.Kind.IMPORT, state=Task.State.SUCCEEDED)
 
 
 def start_sync(product: Product, *, options: dict[str, Any] | None = None, **fields: Any) -> Task:

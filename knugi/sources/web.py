@@ -10,25 +10,17 @@ from knugi.net.urls import bare_host_of, normalise, origin_of, readable, target_
 from knugi.sources.addresses import names_document
 from knugi.sources.collector import TooMany, UrlCollector
 from knugi.sources.formats import WebPage
-from knugi.sources.link_walk import LinkWalk
+from knugi.sources.found_urls import Found
 from knugi.sources.sitemaps import Sitemaps
 
 
 class WebSource:
     """`follow_links` is True for always, False for never, and None for a site that has no sitemap."""
 
-    def __init__(
-        self,
-        collector: UrlCollector,
-        fetcher: PoliteFetcher,
-        *,
-        ignore_robots: bool,
-        follow_links: bool | None,
-    ) -> None:
+    def __init__(self, collector: UrlCollector, fetcher: PoliteFetcher, *, follow_links: bool | None) -> None:
         self.sitemaps = Sitemaps(collector, fetcher)
         self._collector = collector
         self._fetcher = fetcher
-        self._ignore_robots = ignore_robots
         self._follow_links = follow_links
 
     def read(self, url: str, children: list[str], column: str) -> None:
@@ -48,7 +40,7 @@ class WebSource:
             self._read_site(fetch.final_url, children)
         else:
             if self._follow_links:
-                self._walk(self._front_page(home))
+                self._follow(self._front_page(home))
 
     def _read_site(self, url: str, children: list[str]) -> None:
         self._discover(origin_of(url))
@@ -71,8 +63,8 @@ class WebSource:
             raise Refusal("No sitemap of %(url)s lists a page any more.", url=readable(url))
         else:
             if not self._follow_links:
-                self._collector.note(Message("No sitemap gave a page, so the site's links were followed."))
-            self._walk(front)
+                self._collector.note(Message("No sitemap gave a page, so the site's links are followed."))
+            self._follow(front)
 
     def _has_enough(self) -> bool:
         return bool(self._collector.found_urls) and not self._follow_links
@@ -109,5 +101,10 @@ class WebSource:
             raise unfetched(fetch)
         return fetch
 
-    def _walk(self, front: Fetch) -> None:
-        LinkWalk(self._collector, self._fetcher, front, ignore_robots=self._ignore_robots).run()
+    def _follow(self, front: Fetch) -> None:
+        """Crawls follow the links. They begin at this page."""
+        outcome = self._collector.outcome
+        # A session id would make it another page at each reading.
+        is_same_page = front.final_url.startswith((f"{front.url}?", f"{front.url};"))
+        outcome.start_page, outcome.folder = front.url if is_same_page else front.final_url, self._collector.folder
+        self._collector.take(Found(outcome.start_page))

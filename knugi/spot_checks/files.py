@@ -7,6 +7,7 @@ from functools import partial
 from django.db.models import F, Q
 from django.utils import timezone
 
+from knugi.discovery.new_pages import add_from_front_page, pages_to_read
 from knugi.hosts.polite import PoliteFetcher
 from knugi.links.assets import check_assets
 from knugi.messages import Message, Refusal
@@ -15,12 +16,13 @@ from knugi.models.pages import GOOD_ANSWER
 from knugi.net.budget import Budget, OverBudget
 from knugi.net.urls import bare_host_of, origin_of
 from knugi.redirects.scheduling import check_sample
+from knugi.spot_checks.limits import turns_at
 from knugi.spot_checks.new_sitemaps import check_new_sitemaps
 from knugi.spot_checks.other_addresses import check_other_addresses
 from knugi.spot_checks.robots_history import keep_robots
 from knugi.spot_checks.sampling import open_breaks
 from knugi.spot_checks.sitemap import check_sitemap
-from knugi.spot_checks.stages import look_at_barred
+from knugi.spot_checks.stages import reopen_for
 from knugi.tampering.visitors import check_visitors
 from knugi.tasks.faults import contained
 from knugi.tasks.work import Work
@@ -29,6 +31,7 @@ from knugi.tasks.work import Work
 _CHECKS = (
     keep_robots,
     check_sitemap,
+    add_from_front_page,
     check_new_sitemaps,
     check_visitors,
     check_other_addresses,
@@ -41,7 +44,7 @@ _ROOM_FOR_ALL = 10
 
 def check_files(work: Work) -> None:
     task = work.task
-    if not (run := Run.objects.select_related("product").filter(pk=task.options["run"]).first()):
+    if not (run := Run.objects.select_related("product__discovery").filter(pk=task.options["run"]).first()):
         return
     budget = Budget(task.options["requests"], spent=task.done)
     with PoliteFetcher(
@@ -59,8 +62,9 @@ def check_files(work: Work) -> None:
     with work.transaction():
         Run.objects.filter(pk=run.pk).update(requests=F("requests") + task.done)
         run.refresh_from_db(fields=["requests"])
-        if barred := run.options.get("newly_barred"):
-            look_at_barred(run, barred, task.worker_id)
+        new = pages_to_read(run, turns_at(run.options["wait"]).most - run.requests)
+        if further := [*run.options.get("newly_barred", ()), *new]:
+            reopen_for(run, further, task.worker_id)
         _conclude(run, task)
 
 

@@ -1,4 +1,4 @@
-"""Whether the top file of a site's sitemap can still be read. Only its start is fetched: a sync reads the whole."""
+"""Whether the top file of a site's sitemap can still be read, by its start, and whether it has new pages."""
 
 from contextlib import suppress
 
@@ -6,6 +6,7 @@ from django.utils import timezone
 
 from knugi.audit import Problem
 from knugi.db.locking import exclusive
+from knugi.discovery.new_pages import SitemapNews
 from knugi.findings.confirm import SecondLook
 from knugi.findings.store import close, reconcile_product
 from knugi.hosts.polite import PoliteFetcher, unfetched
@@ -35,16 +36,19 @@ def check_sitemap(run: Run, fetcher: PoliteFetcher) -> None:
         return
     has_worked = source.filled_sitemaps and url in (source.address, *source.filled_sitemaps)
     has_worked = has_worked or state.filter(sitemap_read_for=source.address).exists()
-    problems = _problems(url, fetcher)
+    problems = _problems(top := _start_of(url, fetcher))
+    is_sound = not problems
     if problems and not known.exists():
         if not has_worked or lasting.filter(code="source_unreadable").exists():
             return
         second_look = SecondLook(run.product, run.retries)
-        problems = second_look.settle(problems, lambda: _problems(url, fetcher), list, fetcher.sleep)
+        problems = second_look.settle(problems, lambda: _problems(_start_of(url, fetcher)), list, fetcher.sleep)
     with exclusive():
         if not problems:
             state.update(sitemap_read_for=source.address)
         reconcile_product(run.product.pk, known, problems, [_CODE], timezone.now())
+    if is_sound:
+        SitemapNews(run, source, fetcher).add(top, is_cut=len(top.body) >= _START_BYTES)
 
 
 def _top_file(source: Source, origin: str, fetcher: PoliteFetcher) -> str:
@@ -57,8 +61,11 @@ def _top_file(source: Source, origin: str, fetcher: PoliteFetcher) -> str:
     return next(filter(is_web, source.filled_sitemaps), "")
 
 
-def _problems(url: str, fetcher: PoliteFetcher) -> list[Problem]:
-    fetch = fetcher.get(url, _START_BYTES, truncate=True)
+def _start_of(url: str, fetcher: PoliteFetcher) -> Fetch:
+    return fetcher.get(url, _START_BYTES, truncate=True)
+
+
+def _problems(fetch: Fetch) -> list[Problem]:
     if fetch.is_inconclusive:
         raise unfetched(fetch)
     fault = _why_unreadable(fetch) if fetch.ok else unfetched(fetch).message

@@ -4,6 +4,7 @@ from django.db.models import Exists, F, OuterRef, Q
 
 from knugi.crawl.queue import enqueue
 from knugi.db.locking import exclusive
+from knugi.discovery.new_pages import check_new_pages
 from knugi.findings.site_checks import check_site
 from knugi.findings.spread import raise_sampled
 from knugi.models import Change, Finding, Page, Result, Run, SpotState, Task
@@ -24,6 +25,7 @@ def move_on(run: Run) -> None:
     is_followed_up = (run.most_requests or 0) > QUIET_REQUESTS
     if _needs_site_check(run):
         check_site(run)
+        check_new_pages(run)
     most_requests = MOST_REQUESTS - FILE_REQUESTS_AFTER_FOLLOW_UP
     room = min(turns.most - run.done, most_requests - run.requests)
     further = further_pages(run, room) if room > 0 and not (is_followed_up or run.postponed) else []
@@ -45,8 +47,8 @@ def move_on(run: Run) -> None:
         finish(run, Task.State.SUCCEEDED)
 
 
-def look_at_barred(run: Run, page_ids: list[int], worker_id: int | None) -> None:
-    """Reopen the run for pages outside its sample that robots.txt has come to bar. Call this inside `exclusive()`."""
+def reopen_for(run: Run, page_ids: list[int], worker_id: int | None) -> None:
+    """For pages outside its sample that are new, or that robots.txt has come to bar. Call this inside `exclusive()`."""
     pages = Page.objects.filter(pk__in=page_ids).exclude(pk__in=run.results.values("page"))
     reopened = {"state": Task.State.RUNNING, "finished_at": None, "worker": worker_id, "most_requests": MOST_REQUESTS}
     Run.objects.filter(pk=run.pk).update(**reopened)

@@ -5,6 +5,7 @@ from django.db.models import Q
 from knugi.crawl.deletions import runs_awaiting_syncs, settle_gone_pages
 from knugi.crawl.host_findings import review_short_outages
 from knugi.db.locking import exclusive, fenced_by
+from knugi.discovery.reviewing import add_the_rest, review_discovery
 from knugi.findings.site_checks import check_site
 from knugi.links.reviewing import review_links, review_links_so_far
 from knugi.messages import Message
@@ -58,7 +59,7 @@ def _queue(runs: TaskQuerySet[Run], heartbeat: Heartbeat) -> None:
 
 def perform(work: Work) -> None:
     """Unless the run ends here, it has more pages or link checks to do, and gets another review after those."""
-    if not (run := Run.objects.live().select_related("product").filter(pk=work.task.options["run"]).first()):
+    if not (run := Run.objects.live().select_related("product__discovery").filter(pk=work.task.options["run"]).first()):
         return
     # A run that has recorded further pages since this moment needs another review.
     drained = drained_runs().filter(pk=run.pk, done=run.done)
@@ -66,6 +67,9 @@ def perform(work: Work) -> None:
         match_new_pages(run.product)
         review_short_outages(run.product)
         is_last = drained.exists()
+        with contained(run.product, Message("Discovering pages")):
+            if not review_discovery(run, work, is_last=is_last) and is_last:
+                return
         if not settle_gone_pages(run) and is_last:
             return
         with contained(run.product, Message("Recording site changes")):
@@ -77,6 +81,8 @@ def perform(work: Work) -> None:
         if not is_last:
             review_links_so_far(run, work.progress)
         elif review_links(run, work.progress):
+            with contained(run.product, Message("Discovering pages")):
+                add_the_rest(run, work)
             with exclusive():
                 if drained.exists():
                     finish(run, Task.State.SUCCEEDED)

@@ -29,7 +29,6 @@ FUNCTIONS: dict[str, str] = {
     Task.Kind.REDIRECTS: "knugi.redirects.task.perform",
     Task.Kind.COMPARE: "knugi.comparisons.task.perform",
     Task.Kind.PURGE: "knugi.products.purge",
-    Task.Kind.LINKED: "knugi.sources.linked_pages.check_and_add",
     Task.Kind.FILES: "knugi.spot_checks.files.check_files",
     Task.Kind.GOOGLE: "knugi.search_console.google.reading.perform",
     Task.Kind.REVIEW: "knugi.workers.reviews.perform",

@@ -59,11 +59,11 @@ def test_all_linked_pages_are_shown_and_dead_ones_are_not_added(boss, linked):
 
     for _ in range(2):
         screen = boss.post(f"/admin/links/add/?product_id={linked.product.pk}", follow=True)
-    assert "They are being checked." in screen.text
+    assert "Pages added: 0." in screen.text
     api.run_pass()
     added = linked.product.pages.filter(url__contains="/tag/").values_list("url", flat=True)
     assert set(added) == {linked.site.url(f"/tag/{n}") for n in range(60)}
-    assert linked.product.tasks.get(kind="linked").state == "succeeded"
+    assert not linked.product.findings.filter(code="http_error", page__url__contains="/tag/").exists()
     assert not boss.get(linked.screen).context["unlisted"]
 
 

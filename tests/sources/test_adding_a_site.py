@@ -6,7 +6,7 @@ from knugi.models import Product, Run, Task
 from knugi.onboarding import add_site
 from knugi.sources import importing
 from knugi.workers.foreground import run_now
-from tests.sources.helpers import links, paths, sitemap
+from tests.sources.helpers import index, paths, sitemap
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -28,7 +28,8 @@ def test_a_new_site_gets_its_pages_and_a_first_crawl_within_the_cap(site, admin_
 
 def test_a_slow_reading_gives_way_to_the_crawl_and_is_finished_later(site, monkeypatch):
     monkeypatch.setattr(importing, "HURRY_SECONDS", 0)
-    site.routes = {"/": links("/a"), "/a": links("/b")}
+    site.routes = {"/sitemap.xml": index(site, "/1.xml", "/2.xml")}
+    site.routes |= {"/1.xml": sitemap(site, "/", "/a"), "/2.xml": sitemap(site, "/b")}
     product, task = add_and_wait(site.origin)
     assert Run.objects.get(pk=task.output["run"]).total == 2
     run_now(Task.objects.live().filter(kind="import").get)

@@ -3,7 +3,6 @@ from django.core.management import CommandError
 
 from knugi import api
 from knugi.sources import collector
-from knugi.sources import link_walk as link_limits
 from tests.sources.helpers import feed, import_urls, index, links, paths, sitemap, xml
 from tests.support.sites import html, redirect, text
 
@@ -26,9 +25,7 @@ def test_a_child_that_fails_is_reported_and_loses_no_other(shop, site, trouble):
     assert "could not be read: 1." in told
 
 
-@pytest.mark.parametrize("most_read", [3, 100])
-def test_following_links_adds_no_file_that_a_script_sends(shop, site, monkeypatch, most_read):
-    monkeypatch.setattr(link_limits, "MAX_READ", most_read)
+def test_following_links_adds_no_file_that_a_script_sends(shop, site):
     pages = ["/doku.php?id=a", "/doku.php?id=b", "/about"]
     files = ["/get.php?id=1", "/get.php?id=2", "/get.php?id=3"]
     site.routes = dict.fromkeys(pages, html()) | dict.fromkeys(files[:2], text("a file"))
@@ -137,8 +134,10 @@ def test_without_a_sitemap_the_sites_own_links_are_followed(shop, sites):
         "/deep/b": html(),
     }
     told = import_urls("shop", site.origin)
-    assert paths(shop) == ["/", "/a", "/new", "/broken", "/deep/b"]
-    assert not {"/private", "/cart", "/logo.png"} & set(asked(site))
+    assert paths(shop) == ["/", "/a", "/new", "/deep/b"]
+    assert site.url("/broken") in [each.url for each in shop.findings.filter(code="link_broken")]
+    assert "Pages found: 3." in told
+    assert not {"/private", "/cart"} & set(asked(site))
     assert other.log == []
     assert "could not be read" not in told
 
@@ -153,13 +152,15 @@ def test_links_lead_through_pages_that_are_not_included_but_not_through_excluded
     site.routes = {"/": links("/list", "/cart"), "/list": links("/p/1"), "/cart": links("/p/2"), "/p/1": html()}
     import_urls("shop", site.origin, "--include", "/p/", "--exclude", "/cart")
     assert paths(shop) == ["/p/1"]
-    assert "/cart" not in asked(site)
+    assert "/p/2" not in asked(site)
 
 
 def test_following_links_stops_at_its_limit_and_says_so(shop, site, monkeypatch):
-    monkeypatch.setattr(link_limits, "MAX_READ", 3)
+    monkeypatch.setattr("knugi.workers.importing.MOST_PAGES", 3)
     site.routes = {"/": links("/1")} | {f"/{n}": links(f"/{n + 1}") for n in range(20)}
-    assert "Links were followed on 3 pages" in import_urls("shop", site.origin)
+    told = import_urls("shop", site.origin)
+    assert "Links were followed on 3 pages" in told
+    assert "The site may have more." in told
     assert paths(shop) == ["/", "/1", "/2", "/3"]
 
 

@@ -171,16 +171,17 @@ def test_lastmod_follows_the_sitemap_and_a_feed_cannot_turn_it_back(shop, site):
     assert paths(shop, lastmod=None) == ["/a", "/b"]
 
 
-def test_a_run_day_follows_links_only_near_the_front_page(make_product, site, monkeypatch):
-    monkeypatch.setattr("knugi.sources.link_walk.ROUTINE_READ", 2)
+def test_a_run_day_follows_the_links_of_a_site_without_a_sitemap_until_the_source_is_dropped(make_product, site):
     product = make_product()
-    site.routes = {"/": links("/a"), "/a": links("/b"), "/b": links("/c"), "/c": html()}
+    site.routes = {"/": links("/a"), "/a": links("/b"), "/b": html(), "/far": links("/farther"), "/farther": html()}
     import_urls("shop", site.url("/"), "--keep")
-    site.routes |= {"/a": links("/b", "/near"), "/c": links("/far")}
+    site.routes["/b"] = links("/far")
     pass_in(1)
-    assert paths(product) == ["/", "/a", "/b", "/c", "/near"]
-    import_urls("shop", "--sync")
-    assert paths(product)[-1] == "/far"
+    assert paths(product, status=200) == ["/", "/a", "/b", "/far", "/farther"]
+    import_urls("shop", "--drop-source")
+    site.routes |= {"/a": links("/new"), "/new": html()}
+    pass_in(2)
+    assert paths(product) == ["/", "/a", "/b", "/far", "/farther"]
 
 
 def test_a_csv_file_without_a_header_gives_its_first_column_also_when_kept(make_product, tmp_path):
@@ -191,34 +192,33 @@ def test_a_csv_file_without_a_header_gives_its_first_column_also_when_kept(make_
     assert paths(product) == ["/top", "/faq"]
 
 
-@pytest.mark.parametrize("links_on_front_page", [["/a"], ["/a", "/typo"]])
-def test_a_broken_links_target_leaves_once_the_link_is_mended(make_product, site, links_on_front_page):
-    product = make_product()
-    site.routes = {"/": links("/a", "/typo", "/orphan"), "/a": html(), "/orphan": html()}
-    import_urls("shop", site.url("/"), "--keep")
-    pass_in(0)
-    site.routes["/"] = links(*links_on_front_page)
-    pass_in(1)
-    errors = product.findings.filter(severity="error").values_list("code", "state")
-    if "/typo" in links_on_front_page:
-        assert (paths(product, retired=True), list(errors)) == ([], [("http_error", "open")])
-    else:
-        assert (paths(product, retired=True), list(errors)) == (["/typo"], [("http_error", "closed")])
-
-
-def test_a_page_that_links_found_stays_while_it_is_linked_though_not_all_links_were_followed(
-    make_product, site, monkeypatch
+@pytest.mark.parametrize("links_on_front_page", [["/a"], ["/a", "/gone"]])
+def test_a_page_that_an_earlier_release_found_by_links_leaves_once_it_is_gone_and_unlinked(
+    make_product, site, links_on_front_page
 ):
-    monkeypatch.setattr("knugi.sources.link_walk.ROUTINE_READ", 1)
+    product = make_product()
+    site.routes = {"/": links("/a", "/gone", "/orphan"), "/a": html(), "/gone": html(), "/orphan": html()}
+    import_urls("shop", site.url("/"), "--keep")
+    product.pages.update(discovered=False)
+    site.routes = {"/": links(*links_on_front_page), "/a": html(), "/orphan": html()}
+    pass_in(1)
+    pass_in(2)
+    errors = product.findings.open_errors().values_list("code", flat=True)
+    if "/gone" in links_on_front_page:
+        assert (paths(product, retired=True), list(errors)) == ([], ["http_error"])
+    else:
+        assert (paths(product, retired=True), list(errors)) == (["/gone"], [])
+
+
+def test_a_page_that_links_found_leaves_with_its_link_and_returns_with_it(make_product, site):
     product = make_product()
     site.routes = {"/": links("/a"), "/a": links("/deleted", "/back"), "/deleted": html(), "/back": html()}
     import_urls("shop", site.url("/"), "--keep")
     pass_in(0)
-    site.routes = {"/": links("/a"), "/a": links("/back")}
+    site.routes = {"/": links("/a"), "/a": html(), "/back": html()}
     pass_in(1)
-    pass_in(2)
-    assert paths(product, retired=True) == ["/deleted"]
-    site.routes["/back"] = html()
+    assert paths(product, retired=True) == ["/deleted", "/back"]
+    site.routes["/a"] = links("/back")
     pass_in(3)
     pass_in(4)
     assert (paths(product), missing(product)) == (["/", "/a", "/back"], [])

@@ -91,6 +91,7 @@ FIELDS = {
     FORM: Message("Form"),
     LOADS: Message("Outside host that it loads from"),
     "source": Message("Listing in the source"),
+    "discovery": Message("Discovery"),
 }
 _WORDS = {
     # OpenSSL cannot tell these two faults apart.

@@ -15,6 +15,9 @@ _MOST = 3
 _VALUES = {
     ("source", "listed"): Message("Listed in the source"),
     ("source", "robots_blocked"): Message("Blocked by robots.txt"),
+    ("discovery", "linked"): Message("Linked, and so watched"),
+    ("discovery", "unlinked"): Message("Retired, since nothing links to it"),
+    ("discovery", "off"): Message("Retired, since discovery was switched off"),
     ("robots_txt", "allow"): Message("Crawling allowed"),
     ("robots_txt", "disallow"): Message("Crawling disallowed"),
 }

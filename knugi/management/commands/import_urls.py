@@ -9,7 +9,8 @@ from knugi.models.sources import Source
 from knugi.sources.import_request import ImportRequest
 from knugi.sources.retirement import missing_pages
 from knugi.sources.syncing import drop_source, retire_missing, set_patterns, start_sync
-from knugi.workers.foreground import require_success, run_now
+from knugi.workers.foreground import require_success
+from knugi.workers.importing import import_now
 
 
 class Command(KnugiCommand):
@@ -62,12 +63,12 @@ class Command(KnugiCommand):
             drop_source(product)
 
         if request:
-            self._report(run_now(request.start))
+            self._report(import_now(request.start))
         elif options["retire_missing"]:
             self.tell(Message("Pages retired: %(count)s.", count=retire_missing(product)))
-            self._report(run_now(lambda: start_sync(product)))
+            self._report(import_now(lambda: start_sync(product)))
         elif options["sync"]:
-            self._report(run_now(lambda: start_sync(product)))
+            self._report(import_now(lambda: start_sync(product)))
         elif patterns or options["drop_source"] or options["show"]:
             self._show(Source.of(product))
         else:

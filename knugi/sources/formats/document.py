@@ -36,6 +36,10 @@ class Document:
     root: str = ""  # the root element of a sitemap or a feed
     encoding: str = ""  # the codec of a list that has other characters than ASCII
 
+    @property
+    def is_feed(self) -> bool:
+        return self.root in ("rss", "rdf", "feed")
+
     def __iter__(self) -> Iterator[Entry]:
         for count, entry in enumerate(self.entries, 1):
             check_count(count)

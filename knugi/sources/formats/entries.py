@@ -29,6 +29,7 @@ class Child:
     """A sitemap that an index points at."""
 
     url: str
+    lastmod: datetime | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -239,4 +239,4 @@ class _Reader:
         lastmod = next((self.fields[name][0] for name in DATES if name in self.fields), "")
         found = entry(self.line, text, lastmod, base if self.record == "entry" or RELATIVE.match(text) else None)
         is_child = self.record == "sitemap" or (self.root == "sitemapindex" and text.endswith((".xml", ".gz")))
-        return Child(found.url) if is_child and isinstance(found, Listed) else found
+        return Child(found.url, found.lastmod) if is_child and isinstance(found, Listed) else found

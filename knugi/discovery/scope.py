@@ -1,0 +1,62 @@
+"""Which addresses are a product's to discover."""
+
+from contextlib import suppress
+from functools import cached_property
+
+from django.db.models import Max, Min
+
+from knugi.audit.spelling import site_of
+from knugi.discovery.addresses import without_visitor
+from knugi.messages import Refusal
+from knugi.models import Page, Product
+from knugi.models.discovery import Discovery
+from knugi.models.sources import Source
+from knugi.net.patterns import Patterns
+from knugi.net.urls import normalise, origin_of, target_of
+
+
+def folder_of(url: str) -> str:
+    return target_of(url).partition("?")[0].rpartition("/")[0] + "/"
+
+
+class Scope:
+    """The site address's folder, and the other hosts that the source lists. A page added by hand opens up no host."""
+
+    def __init__(self, product: Product) -> None:
+        self.product = product
+        self.state = Discovery.of(product)
+        self.source = Source.of(product)
+        self.patterns = Patterns(self.source.include, self.source.exclude)
+
+    @cached_property
+    def roots(self) -> dict[str, str]:
+        """By `site_of`, the origin at which the site answers, with the folder."""
+        product, state = self.product, self.state
+        listed = product.pages.current().filter(discovered=False, on_trial=False)
+        firsts = dict(listed.values("host").annotate(a=Min("pk"), b=Max("listed_in")).values_list("a", "b"))
+        roots = {site_of(product.address): origin_of(product.address)} if product.address else {}
+        pages = Page.objects.filter(pk__in=firsts).order_by("pk")
+        for pk, url, redirect in pages.values_list("pk", "url", "memory__redirect"):
+            if (site := site_of(url)) in roots or firsts[pk] > 0 or not (roots or state.start):
+                roots[site] = origin_of(redirect if redirect and site_of(redirect) == site else url)
+        folders = {site_of(product.address): folder_of(product.address)} if product.address else {}
+        if state.start:
+            roots[site_of(state.start)], folders[site_of(state.start)] = origin_of(state.start), state.folder
+        return {site: origin + folders.get(site, "/") for site, origin in roots.items()}
+
+    def own(self, url: str) -> str:
+        """The one address at which it would be watched, or "" if it is not on the site."""
+        if not (root := self.roots.get(site_of(url))):
+            return ""
+        url = without_visitor(origin_of(root) + target_of(url))
+        return url if url.startswith(root) else ""
+
+    def own_spelling(self, text: str) -> str:
+        """As `own`, for an address that is not in its normal form."""
+        with suppress(Refusal):
+            return self.own(normalise(text))
+        return ""
+
+    def may_read(self, url: str) -> bool:
+        """Where links are all that names the pages, one that is merely not included may lead to those that are."""
+        return not self.patterns.excludes(url) if self.state.start else self.patterns.allows(url)

@@ -1,0 +1,83 @@
+import pytest
+
+from knugi import api
+from knugi.products import change_product
+from tests.discovery.blog import NOINDEX, page
+from tests.sources.helpers import pass_in, paths
+from tests.support.sites import html, redirect, text
+
+TAGS = [f"/tag/{number}" for number in range(4)]
+
+
+@pytest.fixture
+def blog(make_blog):
+    blog = make_blog()
+    pass_in(0)
+    return blog
+
+
+def left(blog):
+    changes = blog.product.changes.filter(field="discovery", page__retired=True)
+    return sorted(url.removeprefix(blog.site.origin) for url in changes.values_list("page__url", flat=True))
+
+
+def test_pagination_that_shrinks_and_tags_that_go_are_changes_whatever_they_answer(blog, site):
+    site.routes |= {path: page(path) for path in blog.POSTS} | {"/page/2": page("2")}
+    answers = [text("Gone", 404), redirect("/"), page("/tag/2", head=NOINDEX), html("Nothing found")]
+    site.routes |= dict(zip(TAGS, answers, strict=True))
+    pass_in(1)
+    assert (left(blog), blog.breaks()) == (["/page/3", "/page/4", *TAGS], [])
+
+
+def test_a_break_is_an_error_while_the_page_is_linked_even_by_another_broken_one(blog, site):
+    site.routes |= {path: page(path, head=NOINDEX) for path in ("/cat/a", "/cat/b")}
+    del site.routes["/page/3"], site.routes["/page/4"]
+    pass_in(1)
+    noindex, gone = [("became_noindex", f"/cat/{n}") for n in "ab"], [("http_error", f"/page/{n}") for n in "34"]
+    assert (blog.breaks(), left(blog)) == (noindex + gone, [])
+
+
+def test_a_small_run_reads_the_pages_that_linked_before_it_decides(blog, site):
+    site.routes["/post/0"] = page("/post/0")
+    del site.routes["/tag/0"], site.routes["/tag/1"]
+    assert api.crawl("shop", [site.url("/tag/0"), site.url("/tag/1")]).done == 4
+    assert (left(blog), blog.breaks()) == (["/tag/0"], [("http_error", "/tag/1")])
+
+
+def test_a_deleted_post_takes_its_tag_with_it(blog, site):
+    blog.POSTS = blog.POSTS[1:]
+    blog.link_from_front()
+    blog.list()
+    del site.routes["/post/0"], site.routes["/tag/0"]
+    pass_in(1)
+    assert (paths(blog.product, retired=True), blog.breaks()) == (["/post/0", "/tag/0"], [])
+
+
+def test_a_post_that_moves_on_a_page_has_not_lost_its_link(blog, site):
+    blog.POSTS = blog.POSTS[1:]
+    blog.link_from_front()
+    site.routes["/page/3"] = page("3", "/page/2", "/page/4", "/post/0")
+    api.crawl("shop")
+    site.routes |= {"/page/3": page("3", "/page/2", "/page/4"), "/page/4": page("4", "/page/3", "/post/0")}
+    api.crawl("shop", [site.url("/page/3")])
+    assert not blog.product.findings.filter(code="page_unlinked").exists()
+
+
+def test_switching_it_off_retires_all_but_listed_and_key_pages_and_on_brings_them_back(blog, site):
+    blog.list("/cat/a")
+    blog.product.pages.filter(url=site.url("/cat/b")).update(marked_as_key=True)
+    change_product(blog.product, discover=False)
+    pass_in(1)
+    assert paths(blog.product) == ["/", *blog.POSTS, "/cat/a", "/cat/b"]
+    change_product(blog.product, discover=True)
+    pass_in(2)
+    assert (paths(blog.product, retired=True), blog.breaks()) == ([], [])
+
+
+def test_a_page_that_leaves_the_sitemap_stays_watched_by_its_links_and_so_does_what_it_links_to(blog):
+    blog.list("/page/2")
+    pass_in(1)
+    blog.list()
+    pass_in(2)
+    assert sorted(paths(blog.product, discovered=True)) == sorted(blog.UNLISTED)
+    assert not blog.product.changes.filter(field="discovery").exists()

@@ -36,8 +36,7 @@ _HEADERS = {
     # Such a column holds the addresses or else the names.
     "site": re.compile(_SITE),
 }
-# Without a header, the columns beside the addresses are these, in this order.
-_UNHEADED = ("name", "client", "days")
+_DAYS = re.compile(r"[\d\s,、~〜-]+|all|none")
 _BARE_HOST = re.compile(r"(?:[\w-]+(?:\.[\w-]+)*\.[^\W\d_][\w-]+|\d+(?:\.\d+){3})(?::\d+)?(?:/\S*)?")
 
 
@@ -98,7 +97,7 @@ def _labelled_rows(lines: Table) -> Iterator[Row]:
     for row in lines.rows():
         words = END_COMMENT.split(row.cells[0])[0].split()
         address = next(filter(is_url, words), None) or next(filter(_address_in, words[:1]), None)
-        if row.is_comment() or not address:
+        if row.is_comment() or not address or sum(map(is_url, words)) > 1:
             yield row
         else:
             name = re.sub(r"^(?:[-*•・]|\d+[.)])(?: |$)", "", " ".join(word for word in words if word != address))
@@ -112,7 +111,7 @@ class _Sheet:
         self._table = table
         sample = [row for row in islice(table.rows(), SAMPLE_ROWS) if not row.is_comment()]
         plain = [row for row in sample if not any(map(_address_in, row.cells.values()))]
-        self._header = max([Row(0, {}), *plain], key=lambda row: len(self._named(row)))
+        self._header = max([Row(0, {}), *plain], key=lambda row: (n := len(self._named(row)), n and len(row.cells)))
         if len(self._named(self._header)) == 1 and sample.index(self._header) > plain.index(self._header):
             self._header = Row(0, {})  # a row of the list whose name happens to be such a word
         body = [row for row in sample if row.number > self._header.number or len(row.cells) > 1]
@@ -136,7 +135,7 @@ class _Sheet:
             columns.setdefault("name", columns["site"])
         if len(self._header.cells) > 1:
             return columns
-        return columns | dict(zip(_UNHEADED, self._beside(body, columns["address"]), strict=False))
+        return columns | self._unheaded(body, columns["address"])
 
     def _fullest(self, body: list[Row], found: Counter[int]) -> int:
         """A name may look like a host's, so whole URLs count first."""
@@ -150,13 +149,23 @@ class _Sheet:
         return rivals[0]
 
     @staticmethod
-    def _beside(body: list[Row], address: int) -> list[int]:
-        """The other columns, without one that numbers the rows."""
+    def _unheaded(body: list[Row], address: int) -> dict[str, int]:
+        """A column of days is known by its cells, unless it numbers the rows. The others are name and client."""
         rows = [row for row in body if _address_in(row.cells.get(address, ""))]
         used = {index for row in rows for index in row.cells}
         first = min(used, default=0)
         first += first < address and all(row.cells.get(first, "").rstrip(".").isdigit() for row in rows)
-        return [index for index in range(first, max(used, default=0) + 1) if index != address]
+        others = [index for index in range(first, max(used, default=0) + 1) if index != address]
+
+        def holds_days(index: int) -> bool:
+            cells = [_plain_days(row.cells[index]) for row in rows if index in row.cells]
+            return 2 * sum(bool(_DAYS.fullmatch(cell)) for cell in cells) > len(cells)
+
+        days = list(filter(holds_days, others))
+        texts = [index for index in others if index not in days]
+        if days[1:] and texts and texts[-1] > days[0]:
+            raise Refusal("It is unclear which column holds the run days. Give the list a header.")
+        return dict(zip(("name", "client"), texts, strict=False)) | ({"days": days[0]} if days else {})
 
     def sites(self) -> Iterator[ListedSite | Rejected]:
         if not self._columns:
@@ -177,7 +186,7 @@ class _Sheet:
 
     def _site(self, row: Row) -> ListedSite | Rejected:
         line, columns = self._table.line(row), self._columns
-        cells = {field: row.cells.get(columns[field], "") if field in columns else "" for field in _UNHEADED}
+        cells = {field: row.cells.get(columns.get(field, -1), "") for field in ("name", "client", "days")}
         cell, last = row.cells.get(columns["address"], ""), max([*self._header.cells, *columns.values()])
         beyond = [text for index, text in row.cells.items() if index > last]
         if columns.get("days") == last and all(re.fullmatch(r"[\d-]+", text) for text in beyond):

@@ -51,6 +51,16 @@ def test_a_plain_list_may_have_bare_hosts_and_names_beside_them():
     ]
 
 
+def test_days_without_a_header_are_never_taken_for_a_name():
+    assert read(f'{A},"1,15"\n{B},7') == [(A, "", "", "1,15"), (B, "", "", "7")]
+    assert read(f"{A},Shop,1,15\n{B},Blog,7") == [(A, "Shop", "", "1,15"), (B, "Blog", "", "7")]
+
+
+def test_a_title_is_no_header_and_a_second_address_on_a_line_is_no_name():
+    assert read(f"Sites\nOwner,URL\nSEO team,{A}") == [(A, "", "", "")]
+    assert read(f"{A}\n{B} https://c.example/") == [(A, "", "", ""), "2"]
+
+
 def test_a_name_that_looks_like_a_host_is_no_address():
     assert read(f"a.example,{A}\nb.example,{B}") == [(A, "a.example", "", ""), (B, "b.example", "", "")]
 
@@ -74,10 +84,11 @@ def test_a_workbook_is_read_without_its_sheet_of_notes():
     ("text", "cause"),
     [
         (f"{A},{B}\n{A}x,{B}x", "Several columns hold addresses: A, B"),
+        (f"{A},1,15,Shop", "which column holds the run days"),
         ("Nothing\nhere", "names no site"),
         (f"{A}\n" * (MAX_SITES + 1), "more than 500 sites"),
     ],
-    ids=["two columns", "no site", "too many"],
+    ids=["two columns", "split days", "no site", "too many"],
 )
 def test_a_list_in_doubt_is_refused_with_its_cause(text, cause):
     with pytest.raises(Refusal, match=cause):

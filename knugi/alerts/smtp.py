@@ -6,7 +6,7 @@ import socket
 import ssl
 import time
 from contextlib import suppress
-from email.utils import parseaddr
+from email.utils import make_msgid, parseaddr
 
 from django.conf import settings
 from django.core.mail import EmailMessage
@@ -33,6 +33,12 @@ _CAUSES = {
 def sender_domain() -> str:
     """For a Message-ID, which would otherwise name this machine."""
     return punycode(parseaddr(settings.DEFAULT_FROM_EMAIL)[1].rpartition("@")[2])
+
+
+def plain_mail(subject: str, body: str, to: list[str]) -> EmailMessage:
+    """One that is sent once, outside the outbox."""
+    headers = {"Message-ID": make_msgid(domain=sender_domain()), "Auto-Submitted": "auto-generated"}
+    return EmailMessage(one_line(subject), body, to=to, headers=headers)
 
 
 def send_by_smtp(mail: EmailMessage, recipients: list[str], timeout: float, patience: float) -> Outcomes:

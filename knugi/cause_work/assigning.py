@@ -1,18 +1,16 @@
 """A cause's assignee, its ticket and its notes."""
 
 import re
-from email.utils import make_msgid
 from typing import NamedTuple
 
 from django.contrib.auth.models import User
-from django.core.mail import EmailMessage
 from django.db.models import Exists, QuerySet
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
 
 from knugi.alerts.content import one_line
 from knugi.alerts.sender import PATIENT_SECONDS, TIMEOUT_SECONDS, Unreachable
-from knugi.alerts.smtp import send_by_smtp, sender_domain
+from knugi.alerts.smtp import plain_mail, send_by_smtp
 from knugi.audit.codes import advice, title
 from knugi.console_links import cause_link
 from knugi.db.locking import exclusive
@@ -73,9 +71,8 @@ def _mail(assignee: User, causes: list[CauseWork], by: User | None) -> Message |
     lines = [_("%(user)s has assigned this to you.") % {"user": by} if by else _("This was assigned to you."), ""]
     for name, work in zip(names, causes, strict=True):
         lines += [name, say(advice(work.code, work.key)), cause_link(work.product_id, work.code, work.key), ""]
-    subject = one_line("[Knugi] " + _("Assigned to you: %(cause)s") % {"cause": " / ".join(names)})
-    headers = {"Message-ID": make_msgid(domain=sender_domain()), "Auto-Submitted": "auto-generated"}
-    mail = EmailMessage(subject, "\n".join(lines), to=[assignee.email], headers=headers)
+    subject = "[Knugi] " + _("Assigned to you: %(cause)s") % {"cause": " / ".join(names)}
+    mail = plain_mail(subject, "\n".join(lines), [assignee.email])
     try:
         return send_by_smtp(mail, mail.to, TIMEOUT_SECONDS, PATIENT_SECONDS)[assignee.email].reason
     except Unreachable as error:

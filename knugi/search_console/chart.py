@@ -7,9 +7,10 @@ from typing import NamedTuple
 from django.utils import timezone
 
 from knugi.messages import Message
-from knugi.models import Incident, IncidentState, Product, SiteChange
+from knugi.models import Incident, IncidentState, Product
 from knugi.models.search_figures import OLD_AFTER
 from knugi.monthly_report import client_words
+from knugi.monthly_report.changes import without_false_alarms
 from knugi.monthly_report.charts import Chart, bar_chart, middles
 from knugi.site_changes.reading import by_importance
 from knugi.timing.days import day_span
@@ -59,7 +60,7 @@ def clicks_chart(product: Product, first: date, last: date) -> ClicksChart | Non
     states = IncidentState.objects.as_of(last.replace(day=1)).filter(is_error=True, subjects__gt=0)
     errors = Incident.objects.filter(product=product, from_first_crawl=False, states__in=states)
     errors = errors.filter(found_at__gte=since, found_at__lt=until).exclude(code__in=ABOUT_MONITORING)
-    changes = SiteChange.objects.filter(product=product, seen_at__gte=since, seen_at__lt=until)
+    changes = without_false_alarms(product, product.site_changes.filter(seen_at__gte=since, seen_at__lt=until))
     return ClicksChart(
         chart,
         marks([(each.found_at, client_words.title(each)) for each in errors.order_by("-size", "pk")]),

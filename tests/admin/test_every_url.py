@@ -34,6 +34,7 @@ def product(filled_shop, admin_user):
     Task.objects.create(kind="import", product=product, state="failed", error=["acorn", {}])
     api.create_token(admin_user, "acorn")
     share(admin_user, "urls", "q=acorn")
+    api.add_note(product.findings.all(), "acorn")
     return product
 
 
@@ -43,7 +44,8 @@ def walk(client, product):
     wishes = {"product_id": product.pk, "product": product.pk, "code": finding.code, "do": "accept-code"}
     wishes |= {"action": "schedule", "days": 9, "interval_seconds": 9, "post": "yes", "confirmed": "yes", "index": 0}
     wishes |= {"page_id": finding.page_id, "mark": "", "severity": "notice", "check_links": "none"}
-    wishes |= {"hosts": "staging.test"}
+    wishes |= {"hosts": "staging.test", "key": finding.key, "incident": product.incidents.first().pk, "note": "Mine"}
+    wishes |= {"comment": "Mine", "agency_name": "Mine"}
     for name, address in addresses():
         narrowed = with_product(address, product)
         for url in (address, narrowed):

@@ -7,9 +7,12 @@ from knugi.cause_work.checking import start_check
 from knugi.console_links import admin_url
 from knugi.messages import Refusal
 from knugi.models import Task
+from knugi.search_console.google.connecting import connect
+from knugi.search_console.google.reading import read_now
 from knugi.sources.syncing import start_sync
 from knugi.tasks.ending import cancel
 from knugi.workers.foreground import run_now
+from tests.search_console.google_api.conftest import google  # noqa: F401
 from tests.sources.helpers import sitemap
 from tests.support.linked import CSS, LinkedSite
 from tests.support.sites import Answer, html, redirect, text
@@ -159,3 +162,29 @@ def test_only_the_rows_of_a_redirect_map_that_have_the_cause_are_asked_for(site,
     site.log.clear()
     assert check(product, "redirect_not_found").is_fixed
     assert "/old/a" not in [hit.path for hit in site.hits()]
+
+
+def test_a_sign_of_an_intruder_is_looked_for_by_a_spot_check(site, sites, make_product):
+    stranger, page = sites(7).url("/prize"), html("Inn", body=f"<p>{'Rooms by the river. ' * 30}</p>")
+    site.routes["/"] = page
+    product = make_product(urls=[site.url("/")], address=site.origin, spot_checks=True, browser_check=False)
+    api.crawl(product)
+    site.routes["/"] = lambda request: redirect(stranger) if request.headers["Referer"] else page
+    api.run_pass()
+    assert check(product, "tampered") == (0, 1, 0, 0)
+    site.routes["/"] = CHALLENGE
+    assert check(product, "tampered") == (0, 0, 1, 0)
+    site.routes["/"] = page
+    assert check(product, "tampered").is_fixed
+
+
+def test_what_google_says_is_asked_of_google(site, make_product, google):  # noqa: F811
+    product = make_product(urls=site.fill(1), address=site.origin)
+    granted = google.properties = {site.url("/"): "SITE_FULL_USER"}
+    connect(product, google.key_file())
+    google.properties = {}
+    run_now(lambda: read_now(product))
+    assert check(product, "google_no_access") == (0, 1, 0, 0)
+    google.properties = granted
+    assert check(product, "google_no_access").is_fixed
+    assert not site.log

@@ -105,3 +105,26 @@ def test_the_screens_ask_why_and_can_take_it_back_after_the_incident_has_ended(s
         assert form.button.text == label
         editor.post(form["action"], {each["name"]: each.get("value", "") for each in form.select("[name]")})
         assert figures(story, JUNE) == expected
+
+
+def test_it_takes_its_site_change_with_it_and_leaves_the_rest_of_the_deploy(story):
+    story.crawl("06-01 03:00")
+    story.crawl("06-10 03:00", noindex=range(4))
+    story.crawl("06-11 03:00")
+    story.crawl("06-20 03:00", noindex=range(4), head='<meta name="generator" content="Oak">')
+    story.at("07-05 09:00")
+
+    def changed():
+        changes = gather(story.product, JUNE, timezone.now()).changes
+        assert changes.count == len(changes.listed)
+        return [("noindex" in str(lines), "generator" in str(lines)) for _seen, lines in changes.listed]
+
+    assert changed() == [(True, False), (True, False), (True, True)]
+    api.accept(story.product.findings.all(), false_alarm=True)
+    assert changed()[2] == (False, True)
+    api.reopen(story.product.findings.all())
+    assert changed()[2] == (True, True)
+    api.set_false_alarm(story.product.incidents.filter(code="became_noindex").first(), True)
+    assert changed() == [(True, False), (True, True)]
+    story.delete_results()
+    assert changed() == [(True, False), (True, True)]

@@ -85,7 +85,7 @@ def test_thousands_of_causes_stay_short_and_crawled_text_stays_text(story, djang
         for n in range(2000)
     )
     record_incidents(story.product)
-    with django_assert_max_num_queries(45):
+    with django_assert_max_num_queries(50):
         _, soup = read(story, 6, "ja")
     assert (len(rows(soup, "障害")), len(rows(soup, "未解決の問題"))) == (40, 15)
     assert all(text in soup.text for text in ("<img src=0>", "このほかに 1,960 件", "このほかに 1,985 件"))

@@ -45,7 +45,7 @@ def differences(finding: Finding, changes: Iterable[Change]) -> list[BeforeAfter
         return []
     if "before" in values and (field := _carried_field(finding)):
         return [BeforeAfter(field, values["before"], values.get("after", ""))]
-    bearing = [change for change in changes if _bears_on(finding, change.field)]
+    bearing = [change for change in changes if bears_on(finding.code, finding.key, change.field)]
     return [BeforeAfter(field_words(change.field), change.before, change.after) for change in bearing[:_MOST]]
 
 
@@ -55,10 +55,11 @@ def _carried_field(finding: Finding) -> Message | None:
     return FIELDS.get(finding.values.get("field", "")) or CODES[finding.code].compares
 
 
-def _bears_on(finding: Finding, field: str) -> bool:
-    code = CODES[finding.code]
+def bears_on(name: str, key: str, field: str) -> bool:
+    """Whether a change of this field is what a finding of this code and key tells of."""
+    code = CODES[name]
     if code.about not in (About.STRUCTURED_DATA, About.ITEM, About.OFFER):
         return field in code.fields or field.partition(":")[0] in code.fields
     if field in FIELDS or field.startswith((WATCH, HREFLANG, *NAMED)):
         return False
-    return field.startswith(finding.key) or finding.key.startswith(field)
+    return field.startswith(key) or key.startswith(field)

@@ -1,7 +1,6 @@
 """Mail a product's report of the month before."""
 
 from collections import defaultdict
-from email.utils import make_msgid
 
 from django import forms
 from django.conf import settings
@@ -13,7 +12,7 @@ from django.utils.translation import gettext_lazy as _
 
 from knugi.alerts.content import one_line
 from knugi.alerts.sender import Unreachable
-from knugi.alerts.smtp import send_by_smtp, sender_domain
+from knugi.alerts.smtp import plain_mail, send_by_smtp
 from knugi.jobs.kinds.base import Kind, Option
 from knugi.messages import Message, Refusal
 from knugi.models import Task
@@ -119,7 +118,6 @@ def _mail(document: ReportDocument, addresses: list[str], language: str) -> Emai
         closing = gettext("The full report is attached. It opens in any browser, and prints on A4.")
     paragraphs = [one_line(document.title), "\n".join(document.summary), document.comment, closing, document.agency]
     body = "\n\n".join(filter(None, paragraphs)) + "\n"
-    headers = {"Message-ID": make_msgid(domain=sender_domain()), "Auto-Submitted": "auto-generated"}
-    mail = EmailMessage(one_line(document.title), body, to=addresses, headers=headers)
+    mail = plain_mail(document.title, body, addresses)
     mail.attach(document.file_name, document.html, "text/html")
     return mail

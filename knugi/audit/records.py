@@ -55,6 +55,8 @@ class Observation(Fetch):
     view: str = "sent"
     rendering: Rendering | None = None
     what_to_install: Message | None = None
+    # For the browser check: a fingerprint of its code that is not the stored one, and the difference between the two.
+    fingerprint: tuple[int, int | None] | None = None
 
 
 class Problem(NamedTuple):

@@ -4,8 +4,10 @@ import re
 from collections.abc import Sequence
 from ipaddress import ip_address
 from typing import NamedTuple
+from zlib import crc32
 
 from knugi.extract.link_list import ASSETS, CANONICAL, FILES, HREFLANG, LINK
+from knugi.net.challenges import MAX_PAGE_BYTES
 from knugi.net.fetch import PROXY_FAULTS, Fetch
 from knugi.net.guard import Network, is_allowed
 from knugi.net.urls import host_of
@@ -15,6 +17,7 @@ IS_PAGE, LOCAL = "page", "address_blocked"
 
 # Firewalls turn crawlers away with these, and so do sites that want a password.
 _WALLS = (401, 403, 503)
+_BEAR_ON_A_FILE = ("content-type", "x-content-type-options", "access-control-allow-origin", "last-modified")
 _PRIVATE_DOMAINS = ("local", "localdomain", "internal", "test")
 _NO_SUCH_PLACE = ("dns", "refused", "certificate", "redirect_loop", "bad_redirect", LOCAL)
 # An old script may begin with a comment, and an SVG image with its own tags.
@@ -33,6 +36,7 @@ class TargetAnswer(NamedTuple):
     # Since this answer, a page was to be read on its account; and a page has been seen to ask for it.
     followed_up: bool = False
     still_used: bool = False
+    digest: int = 0  # of a stylesheet or a script that was sent
 
 
 def judge_target(kind: str, fetch: Fetch, *, own: bool) -> TargetAnswer | None:
@@ -51,13 +55,21 @@ def judge_target(kind: str, fetch: Fetch, *, own: bool) -> TargetAnswer | None:
     if fetch.ok:
         html = fetch.content_type in ("text/html", "application/xhtml+xml")
         is_page = html and is_file and _PAGE.match(_COMMENTS.sub(b"", fetch.body))
-        return answer._replace(fault=IS_PAGE if is_page else "", html=html)
+        return answer._replace(
+            fault=IS_PAGE if is_page else "", html=html, digest=digest_of(fetch) if kind in ASSETS else 0
+        )
     status = fetch.final_status or 0
     # Object stores answer 403, in XML, for a file that they do not have.
     is_refused_file = is_file and status in _WALLS and (own or fetch.content_type == "application/xml")
     if is_refused_file or status in (404, 410) or (500 <= status < 600 and status not in _WALLS):
         return answer._replace(fault=fault_of(status))
     return None
+
+
+def digest_of(file: Fetch) -> int:
+    """Only the start of a file is fetched for its check, so its date stands for the rest."""
+    headers = sorted((name.lower(), value) for name, value in file.headers if name.lower() in _BEAR_ON_A_FILE)
+    return crc32(repr(headers).encode() + file.body[:MAX_PAGE_BYTES])
 
 
 def target_causes(kind: str, answer: TargetAnswer, *, outside: bool) -> list[tuple[str, str]]:

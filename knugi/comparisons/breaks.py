@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from knugi.audit import Problem
-from knugi.audit.codes import CODES
+from knugi.audit.codes import CODES, About
 from knugi.audit.codes.code import NOTICE
 from knugi.comparisons.mirror import Mirror
 from knugi.comparisons.sampling import ComparisonSample, SampledPage
@@ -45,6 +45,7 @@ class Breaks:
         self._much_visited = {page.url: page for page in product.pages.filter(much_visited=True)}
         # Of each group, the pages that could have shown a break.
         self.judged: Counter[int | None] = Counter()
+        self.opened: Counter[int | None] = Counter()  # in the browser
 
     def add(self, page: SampledPage, problem: Problem) -> None:
         cause = self._add(page.url, problem, [page])
@@ -90,15 +91,15 @@ class Breaks:
 
     def _row(self, code: str, key: str, cause: _Cause) -> dict[str, Any]:
         problem, widespread = Problem(code, key, {}), cause.is_grave or self._is_widespread(code, cause)
+        hits = Counter(page.group for page in cause.pages)
+        seen = self.opened if CODES[code].about == About.VISIT else self.judged
         return {
             "code": code,
             "key": key,
             "severity": self._severities.of(problem, widespread=widespread, on_key_page=cause.on_key_page),
             "accepted": not self._accepted.isdisjoint([(code, key), (code, "")]),
             "pages": len(cause.pages),
-            "headline": headline(
-                code, key, self.reach(Counter(page.group for page in cause.pages)), regression=True
-            ).dump(),
+            "headline": headline(code, key, self.reach(hits, seen), regression=True).dump(),
             "examples": cause.examples,
             "stake": stake.words.dump() if (stake := self._stake(cause)) else None,
         }
@@ -111,10 +112,11 @@ class Breaks:
             )
         return any(widespread_groups(hit, self.judged) for hit in hits)
 
-    def reach(self, hits: Counter[int | None]) -> Reach:
-        return reach_of(hits, self._count, self._sample.names, sampled=True) if hits else Reach(0, 0, 0)
+    def reach(self, hits: Counter[int | None], seen: Counter[int | None] | None = None) -> Reach:
+        """Among the pages that were `seen`, or else judged."""
 
-    def _count(self, groups: Groups) -> tuple[int, int]:
-        """How many pages of these groups, or else of the site, were judged, and how many there are."""
-        among = groups or self._sample.sizes
-        return sum(self.judged[group] for group in among), sum(self._sample.sizes[group] for group in among)
+        def count(groups: Groups) -> tuple[int, int]:
+            among = groups or self._sample.sizes
+            return sum((seen or self.judged)[each] for each in among), sum(self._sample.sizes[each] for each in among)
+
+        return reach_of(hits, count, self._sample.names, sampled=True) if hits else Reach(0, 0, 0)

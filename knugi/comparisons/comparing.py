@@ -9,6 +9,7 @@ from knugi.audit.own_text import Repeated
 from knugi.audit.spelling import site_of
 from knugi.comparisons.breaks import Breaks
 from knugi.comparisons.fetching import SiteFetcher
+from knugi.comparisons.in_browser import BrowserComparison
 from knugi.comparisons.judging import Pair, ProductionTexts, judge
 from knugi.comparisons.mirror import Mirror
 from knugi.comparisons.sampling import ComparisonSample, SampledPage
@@ -24,6 +25,7 @@ from knugi.findings.confirm import SecondLook
 from knugi.messages import Message
 from knugi.models import RepeatedText
 from knugi.models.comparisons import Staging
+from knugi.rendering.installation import has_browser_check
 from knugi.tasks.work import Work
 
 _MOST_CAUSES = 100
@@ -57,6 +59,7 @@ class Comparer:
         self._texts: ProductionTexts | None = None
         self._compared: set[str] = set()
         self._answering: set[str] = set()
+        self._shown: list[SampledPage] = []
         self._what_to_install: Message | None = None
 
     def result(self) -> dict[str, Any]:
@@ -135,6 +138,7 @@ class Comparer:
             self._add(page, problem)
         if pair.shows_both and production.links and staging.links:
             links, is_indexable = (production.links.unpack(), staging.links.unpack()), pair.after.verdict == "indexable"
+            self._shown.append(page)
             self._titles.add(page, production, live, pair)
             self._targets.add(page, *links)
             self._inbound.add(page, *links, is_indexable=is_indexable)
@@ -149,12 +153,26 @@ class Comparer:
             self._add(page, problem)
         take_all = self._work.task.options["limit"] == 0
         asked_as_pages = self._compared | self._side_by_side.unread
+        failing = set()
         for target, problem in self._targets.breaks(self._work, asked_as_pages, take_all=take_all):
             self._breaks.add_other(target.url, problem, target.pages)
+            failing.add(self._mirror.to_production(target.url))
+        if has_browser_check(self._production.product):
+            self._compare_in_browser(failing)
         if lost := self._sitemaps.loss(self._answering):
             self._breaks.add_other(lost.values["url"], lost, [])
         for url, reason in (self._targets.unread | self._sitemaps.unread).items():
             self._side_by_side.add_unread(url, reason)
+
+    def _compare_in_browser(self, failing_files: set[str]) -> None:
+        browser = BrowserComparison(self._work, self._mirror, self._production.product, self._staging.product)
+        for page, problem in browser.breaks(self._shown, failing_files):
+            self._add(page, problem)
+        self._breaks.opened = browser.opened
+        for url, reason in browser.unread.items():
+            self._side_by_side.add_unread(url, reason)
+        if browser.advice and not self._what_to_install:
+            self._what_to_install = Message("No page was opened in a browser. %(advice)s", advice=browser.advice)
 
     def _add(self, page: SampledPage, problem: Problem) -> None:
         self._breaks.add(page, problem)

@@ -1,4 +1,4 @@
-"""Whether the crawl after a deploy, with its check of the kept redirect map, lets a pipeline go on."""
+"""Whether the crawl after a deploy, with its browser check and that of the kept redirect map, lets a pipeline go on."""
 
 from django.db.models import Case, Q, When
 
@@ -20,7 +20,9 @@ class CrawlGate:
         self._run = run
         # A later deploy's check takes the place of this one's.
         self._map_check = deploy_checks(run.product).filter(pk__gt=run.pk).order_by("pk").last()
-        self._tasks = [run, *filter(None, [self._map_check])]
+        later = run.product.tasks.filter(pk__gt=run.pk)
+        self._browser_check = later.filter(kind=Task.Kind.BROWSER, options__run=run.pk).last()
+        self._tasks = [run, *filter(None, [self._map_check, self._browser_check])]
         failing = Q(severity__in=Finding.Severity.at_least(level)) | Q(code__in=_UNSEEN)
         found = Finding.objects.filter(failing, product=run.product, state=Finding.State.OPEN)
         # What Google says is of an earlier release, and must not hold back the one that mends it.
@@ -46,7 +48,17 @@ class CrawlGate:
             return Message("Pages behind a firewall’s challenge: %(count)s.", count=challenged)
         if self._run.state != Task.State.SUCCEEDED:
             return self._run.why_unsuccessful
+        if self._browser_check and (reason := self._why_pages_are_unopened(self._browser_check)):
+            return reason
         return self._why_map_is_unseen(self._map_check) if self._map_check else None
+
+    def _why_pages_are_unopened(self, check: Task) -> Message | None:
+        """A machine without a browser fails no gate. Its note says so."""
+        if check.state != Task.State.SUCCEEDED:
+            return Message("The browser check was not made. %(reason)s", reason=check.why_unsuccessful)
+        if count := check.output.get("unseen"):
+            return Message("Pages that could not be checked in the browser: %(count)s.", count=count)
+        return None
 
     def _why_map_is_unseen(self, check: Task) -> Message | None:
         if check.state != Task.State.SUCCEEDED:

@@ -55,7 +55,7 @@ def why_not_again(task: Task) -> Message | None:
         return Message("Other runs crawled all its pages.")
     if task.kind == Task.Kind.REVIEW:
         return Message("The next run does it again.")
-    if task.kind == Task.Kind.FILES:
+    if task.kind in (Task.Kind.FILES, Task.Kind.BROWSER):
         return Message("The next spot check does it again.")
     if "file" in task.options:
         return Message("The file is not kept after its import. Import it again.")

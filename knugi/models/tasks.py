@@ -72,6 +72,7 @@ class Task(models.Model):
         COMPARE = "compare", _("Comparison")
         PURGE = "purge", _("Removal of a product")
         FILES = "files", _("Check of a site’s files")
+        BROWSER = "browser", _("Browser check")
         REVIEW = "review", _("Review of a site")
         GOOGLE = "google", _("Reading Search Console")
 

@@ -24,7 +24,8 @@ from knugi.models.alerts import Delivery
 from knugi.net import tunnel
 from knugi.net.fetch import Deadline, Failure
 from knugi.net.proxy import Proxy
-from knugi.rendering.renderer import try_browser
+from knugi.rendering.installation import WITH_BROWSER_CHECK
+from knugi.rendering.renderer import Started, try_browser
 
 OK, WARN, FAIL = "ok", "warn", "FAIL"
 
@@ -61,7 +62,9 @@ def examine() -> Iterator[tuple[str, Verdict]]:
         yield "last pass", _last_pass(last)
         yield "alerts", _alerts()
         if Product.objects.kept().exclude(render=Product.Render.OFF).exists():
-            yield "rendering", _rendering()
+            yield "rendering", _browser(FAIL, "pages are read as sent")
+        elif Product.objects.kept().filter(WITH_BROWSER_CHECK).exists():
+            yield "browser", _browser(WARN, "blank pages, lost styles and redirects by script go unchecked")
 
 
 def _data_folder() -> Verdict:
@@ -185,11 +188,15 @@ def _last_pass(last: Pass | None) -> Verdict:
     return Verdict(OK, found) if _is_recent(last) else Verdict(FAIL, f"none since {found}", remedy)
 
 
-def _rendering() -> Verdict:
+def _browser(level: str, loss: str) -> Verdict:
+    """Without one, the verdict has this `level`."""
     found = try_browser()
-    if isinstance(found, str):
-        return Verdict(OK, f"{found} starts")
-    return Verdict(FAIL, "pages are read as sent", str(found))
+    if not isinstance(found, Started):
+        return Verdict(level, loss, str(found))
+    if not found.has_sandbox:
+        remedy = "Allow user namespaces on this machine, or in its container."
+        return Verdict(WARN, f"{found.path} starts as the user nobody, but without its sandbox", remedy)
+    return Verdict(OK, f"{found.path} starts")
 
 
 def _alerts() -> Verdict:

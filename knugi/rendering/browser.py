@@ -11,12 +11,9 @@ from playwright.async_api import BrowserContext
 
 from knugi.rendering import limits
 from knugi.rendering.chromium import Chromium, succeeds
+from knugi.rendering.installation import CannotStart
 
 T = TypeVar("T")
-
-
-class CannotStart(Exception):
-    """Chromium is installed, and does not run."""
 
 
 class OutOfMemory(Exception):
@@ -25,7 +22,7 @@ class OutOfMemory(Exception):
 
 class _SharedBrowser:
     def __init__(self) -> None:
-        self.path = ""  # of the program that last started
+        self.path, self.has_sandbox = "", False  # of the program that last started
         self._tabs = threading.Semaphore(limits.TABS)
         self._lock = threading.Lock()
         self._loop: asyncio.AbstractEventLoop | None = None
@@ -86,7 +83,7 @@ class _SharedBrowser:
         async with self._changing:
             if not self._running and time.monotonic() >= self._no_start_before:
                 if await (chromium := Chromium()).start():
-                    self._running, self.path = chromium, chromium.path
+                    self._running, self.path, self.has_sandbox = chromium, chromium.path, chromium.has_sandbox
                 else:
                     self._no_start_before = time.monotonic() + limits.IDLE_SECONDS
             if not self._running:

@@ -1,5 +1,7 @@
 """One running Chromium: without a network, within a limit on memory, and with its files in one folder.
 
+When Knugi is root, Chromium runs as the user `nobody`.
+
 Playwright and Chromium are attached by pipes, and both end when those close. So neither outlives this process.
 """
 
@@ -7,10 +9,14 @@ import asyncio
 import fcntl
 import logging
 import os
+import pwd
 import shutil
+import stat
+import sys
 import tempfile
 from collections.abc import Awaitable
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -47,6 +53,9 @@ _ARGUMENTS = [
 _CLOSING_SECONDS = 10
 _FOLDER_PREFIX = "knugi-browser-"
 _MEMORY_CHECK_SECONDS = 0.2
+_UNPRIVILEGED = Path(__file__).with_name("unprivileged.sh")
+# How the variables begin that another user's browser gets. Root's others may hold secrets.
+_HARMLESS_VARIABLES = ("PATH", "LANG", "LC_", "TZ", "LD_LIBRARY_PATH", "FONTCONFIG_")
 
 
 class Chromium:
@@ -54,14 +63,17 @@ class Chromium:
     _session: CDPSession
 
     def __init__(self) -> None:
-        self.path = ""
+        self.path, self.has_sandbox = "", True
         self.kills = 0  # of processes that took too much memory
         self._playwright: Playwright | None = None
         self._folder: _Folder | None = None
 
     async def start(self) -> bool:
-        """Try each installed browser until one starts. The log says why the others did not."""
-        for self.path in chromium_paths():
+        """Try each installed browser until one starts. The log says why the others did not.
+
+        Containers seldom allow the sandbox. Only a browser that is another user than Knugi's may do without it.
+        """
+        for self.has_sandbox, self.path in product((True, False) if _is_root() else (True,), chromium_paths()):
             try:
                 await self._launch()
                 return True
@@ -77,10 +89,10 @@ class Chromium:
         context = await self._playwright.chromium.launch_persistent_context(
             self._folder.path / "profile",
             artifacts_dir=self._folder.path / "artifacts",
-            executable_path=self.path,
+            executable_path=_UNPRIVILEGED if _is_root() else self.path,
             args=_ARGUMENTS,
-            chromium_sandbox=os.geteuid() != 0,  # it does not start as root
-            env={name: value for name, value in os.environ.items() if not name.startswith("KNUGI_")},
+            chromium_sandbox=self.has_sandbox,
+            env={**_environment(self.path, self._folder.path)},
             # A signal to stop is the worker's, which has pages in flight to finish.
             handle_sigint=False,
             handle_sigterm=False,
@@ -125,17 +137,55 @@ class _Folder:
 
     def __init__(self) -> None:
         # A folder is locked before it gets a profile.
-        for profile in Path(tempfile.gettempdir()).glob(f"{_FOLDER_PREFIX}*/profile"):
+        place = _temporary_folder()
+        for profile in place.glob(f"{_FOLDER_PREFIX}*/profile"):
             with suppress(OSError):
                 if profile.parent.lstat().st_uid == os.geteuid():
                     os.close(_lock(profile.parent))
                     _remove(profile.parent)
-        self.path = Path(tempfile.mkdtemp(prefix=_FOLDER_PREFIX))
+        self.path = Path(tempfile.mkdtemp(prefix=_FOLDER_PREFIX, dir=place))
         self._descriptor = _lock(self.path)
+        if _is_root():
+            self.path.chmod(0o711)
+            (self.path / "profile").mkdir(0o700)
+            os.chown(self.path / "profile", *_nobody())
 
     def remove(self) -> None:
         _remove(self.path)
         os.close(self._descriptor)
+
+
+def _is_root() -> bool:
+    return os.geteuid() == 0
+
+
+def _nobody() -> tuple[int, int]:
+    """The ids of that user and its group. Small containers have no entry for it."""
+    with suppress(KeyError):
+        user = pwd.getpwnam("nobody")
+        return user.pw_uid, user.pw_gid
+    return 65534, 65534
+
+
+def _environment(program: str, folder: Path) -> dict[str, str]:
+    if not _is_root():
+        return {name: value for name, value in os.environ.items() if not name.startswith("KNUGI_")}
+    uid, gid = map(str, _nobody())
+    return {
+        **{name: value for name, value in os.environ.items() if name.startswith(_HARMLESS_VARIABLES)},
+        **dict.fromkeys(("HOME", "TMPDIR"), str(folder / "profile")),
+        "BROWSER_PYTHON": sys.executable,
+        "BROWSER_PROGRAM": program,
+        "BROWSER_UID": uid,
+        "BROWSER_GID": gid,
+    }
+
+
+def _temporary_folder() -> Path:
+    """Root's own may be closed to other users."""
+    folder = Path(tempfile.gettempdir()).resolve()
+    is_closed = _is_root() and not all(each.stat().st_mode & stat.S_IXOTH for each in (folder, *folder.parents))
+    return Path("/tmp") if is_closed else folder
 
 
 def _lock(folder: Path) -> int:
@@ -150,12 +200,16 @@ def _lock(folder: Path) -> int:
 
 
 def _remove(folder: Path) -> None:
-    """Chromium keeps a socket in a temporary folder of its own, to which its profile links."""
-    with suppress(OSError):
-        beside = (folder / "profile/SingletonSocket").readlink().parent
-        for file in beside.glob("Singleton*"):
-            file.unlink()
-        beside.rmdir()
+    """Chromium keeps a socket in a temporary folder of its own, to which its profile links.
+
+    Root follows no link that another user has made, and has the browser keep that folder within this one.
+    """
+    if not _is_root():
+        with suppress(OSError):
+            beside = (folder / "profile/SingletonSocket").readlink().parent
+            for file in beside.glob("Singleton*"):
+                file.unlink()
+            beside.rmdir()
     shutil.rmtree(folder, ignore_errors=True)
 
 

@@ -38,6 +38,23 @@ _TARGETS = re.compile(
 )
 
 
+# How a site's own counter is commonly named. Data that a page needs may have such a name too, but seldom has.
+_COUNTERS = re.compile(
+    r"""
+    /(?:collect|track|tracking|beacon|pixel|analytics|page-?views?|hit|count|counter|telemetry|metrics)(?:\.\w+)?/?(?:$|\?)
+    | (?:/wp-json/|rest_route=/?)[\w-]*(?:statistics|analytics|burst|slimstat|views)
+    | [?&]action=[\w-]*(?:views|track|count|collect|statistics)
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+_POSTED_COUNTERS = re.compile(r"/(?:events?|send|logs?|stats|views?|visits?|batch|[ept])/?(?:$|\?)", re.IGNORECASE)
+
+
+def may_count_visit(method: str, url: str) -> bool:
+    """Whether a request for data looks like one to a counter that is not known."""
+    return bool(_COUNTERS.search(target_of(url)) or (method != "GET" and _POSTED_COUNTERS.search(target_of(url))))
+
+
 def is_collector(url: str, page_url: str) -> bool:
     """A service's own site may be monitored too, so the page's host is never one as a whole."""
     host = host_of(url)

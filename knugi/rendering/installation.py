@@ -6,9 +6,11 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from django.conf import settings
+from django.db.models import Q
 from platformdirs import user_cache_dir
 
 from knugi.messages import Message
+from knugi.models import Product
 
 _NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
 _MAC_FOLDERS = ("/Applications", "~/Applications")
@@ -19,7 +21,25 @@ _PLAYWRIGHTS = (
     "chromium-*/chrome-*/*.app/Contents/MacOS/*",
     "chromium_headless_shell-*/chrome-*/*headless?shell",
 )
-CANNOT_START = Message("Chromium does not start. The server’s log says why; its sandbox needs user namespaces.")
+# The products of which `has_browser_check` is true.
+WITH_BROWSER_CHECK = Q(schedule__spot_checks=True, schedule__browser_check=True)
+
+
+class CannotStart(Exception):
+    """Chromium is installed, and does not run."""
+
+    @property
+    def advice(self) -> Message:
+        if os.geteuid() == 0:
+            return Message(
+                "Chromium does not start. The server’s log says why; root starts it as the user “nobody”, who must be "
+                "able to read it."
+            )
+        return Message("Chromium does not start. The server’s log says why; its sandbox needs user namespaces.")
+
+
+def has_browser_check(product: Product) -> bool:
+    return product.schedule.spot_checks and product.schedule.browser_check
 
 
 def chromium_paths() -> list[str]:
@@ -49,9 +69,9 @@ def _is_snap(path: str) -> bool:
 
 def what_to_install() -> Message | None:
     if not find_spec("playwright"):
-        return Message("Rendering needs Playwright: install Knugi with the extra “render”.")
+        return Message("Playwright is missing: install Knugi with the extra “render”.")
     if chromium_paths():
         return None
     if settings.KNUGI_CHROMIUM:
         return Message("KNUGI_CHROMIUM names no program. Install Chromium, and give its path there.")
-    return Message("Rendering needs Chromium: install it (apt install chromium), or give its path in KNUGI_CHROMIUM.")
+    return Message("Chromium is missing: install it (apt install chromium), or give its path in KNUGI_CHROMIUM.")

@@ -9,6 +9,8 @@ TIMER_SECONDS = 4
 # The window is then made this tall, and the timers get up to so many more seconds while the page keeps growing.
 TALL_PIXELS = 12_000
 GROWING_SECONDS = 4
+# A visitor stays longer, so that loading screens end and redirects that wait are seen.
+VISIT_SECONDS = 12
 SCRIPT_MEGABYTES = 512
 PROCESS_MEGABYTES = 1024  # resident, for each of the browser's processes
 REQUESTS = 500

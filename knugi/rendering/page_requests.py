@@ -51,7 +51,11 @@ class PageRequests:
     `failure` is set when it is Knugi that the page was denied something for, so that what it shows means nothing.
     """
 
-    def __init__(self, client: PoliteClient, host: Host, page_url: str, *, with_media: bool) -> None:
+    def __init__(
+        self, client: PoliteClient, host: Host, page_url: str, *, with_media: bool, cache: Hashable = None
+    ) -> None:
+        """Pages with the same `cache`, or else of the same task, share their scripts and stylesheets."""
+        self._cache_key = cache or client.task
         self.assets: dict[str, TargetAnswer] = {}  # of the scripts and stylesheets that were not in the cache
         self.too_long: set[str] = set()  # the scripts that Googlebot would cut
         self.failure = ""
@@ -121,7 +125,7 @@ class PageRequests:
 
     def _asset(self, request: Request) -> Fetch:
         """No cookie is cached, since it belongs to one page. A redirect that sets one is asked for each time."""
-        key = self._client.task, request.url, request.headers.get("origin")
+        key = self._cache_key, request.url, request.headers.get("origin")
         with _lock:
             if fetch := _cache.get(key):
                 return fetch

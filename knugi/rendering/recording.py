@@ -10,12 +10,14 @@ from knugi.audit.records import Rendering
 from knugi.findings.store import reconcile_product
 from knugi.links.checking import save_rendered_assets
 from knugi.models import Finding, Page, PageRendering, Screenshot, Task, TaskLine
+from knugi.rendering.page_code import record_fingerprints
 
 _LATEST = ["rendered_at", "differences", "sides", "errors", "failed_requests", "failure"]
 
 
 def record_renderings(visits: Sequence[tuple[int, Page, Observation]]) -> None:
     """Each visit comes with the id of its run."""
+    record_fingerprints([(page, seen) for _, page, seen in visits])
     rows = []
     for _, page, seen in visits:
         if rendering := seen.rendering:

@@ -1,7 +1,7 @@
 """Rendering a fetched page, if its product and its group call for that. Nothing is stored or judged here."""
 
 from collections.abc import Sequence
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 from knugi.audit.records import Observation, Rendering
 from knugi.child_process import ChildPool
@@ -12,7 +12,8 @@ from knugi.hosts.client import PoliteClient
 from knugi.messages import Message
 from knugi.models import Host, Product
 from knugi.net.fetch import Fetch
-from knugi.rendering.installation import CANNOT_START, what_to_install
+from knugi.rendering.installation import CannotStart, what_to_install
+from knugi.rendering.page_code import PageCode
 from knugi.rendering.page_requests import PageRequests
 from knugi.rendering.sampling import Sampler, Samples
 
@@ -23,9 +24,11 @@ class Renderer:
     def __init__(self, product: Product, client: PoliteClient, reader: ChildPool, watched: Sequence[Watch]) -> None:
         self._product, self._client, self._reader, self._watched = product, client, reader, watched
         self._sampler = Sampler(client.task, product.pk)
+        self._code = PageCode(product, client)
 
     def prepare(self, urls: Sequence[str]) -> None:
         """Call this where there is a database, before these pages are fetched."""
+        self._code.prepare(urls)
         if self._product.render != Product.Render.OFF:
             self._sampler.prepare(urls)
 
@@ -33,6 +36,8 @@ class Renderer:
         self, host: Host, url: str, fetch: Fetch, sent: Reading, seen: Observation, *, is_retry: bool
     ) -> Reading | None:
         """The reading to judge the page by, or None when rendering failed. `seen` is told how it was come by."""
+        if sent.text:
+            self._code.read(host, url, fetch, sent.facts, seen)
         if self._product.render == Product.Render.OFF or not sent.text or not fetch.body or fetch.final_status == 204:
             return sent
         samples = self._sampler.samples_for(url, sent.text.layout)
@@ -66,7 +71,6 @@ class Renderer:
             seen.view, seen.what_to_install = "unrendered", advice
             return None
         # Playwright may be missing, and it and the parser are slow to load.
-        from knugi.rendering.browser import CannotStart
         from knugi.rendering.comparing import compare
         from knugi.rendering.tab import draw
 
@@ -78,8 +82,8 @@ class Renderer:
         agent = self._product.identity().user_agent
         try:
             drawn = draw(fetch, requests, agent, self._product.device, screenshot=takes_screenshot)
-        except CannotStart:
-            seen.view, seen.what_to_install = "unrendered", CANNOT_START
+        except CannotStart as error:
+            seen.view, seen.what_to_install = "unrendered", error.advice
             return None
         finally:
             self._client.end_page(host)
@@ -111,8 +115,13 @@ class Renderer:
         return rendered
 
 
-def try_browser() -> str | Message:
-    """The path of the browser that opens a page on this machine, or else what to do about it."""
+class Started(NamedTuple):
+    path: str
+    has_sandbox: bool
+
+
+def try_browser() -> Started | Message:
+    """The browser that opens a page on this machine, or else what to do about it."""
     if advice := what_to_install():
         return advice
     from knugi.rendering.browser import browser
@@ -120,5 +129,5 @@ def try_browser() -> str | Message:
     try:
         browser.run(lambda context: context.new_page())
     except Exception:  # Playwright raises a bare Exception when its own process dies
-        return CANNOT_START
-    return browser.path
+        return CannotStart().advice
+    return Started(browser.path, browser.has_sandbox)

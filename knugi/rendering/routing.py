@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 from playwright.async_api import CDPSession, Error
 
 from knugi.extract import Headers
-from knugi.extract.headers import GOOGLEBOT_BYTES, decode
+from knugi.extract.headers import decode
 from knugi.net.fetch import Fetch
 from knugi.rendering.page_requests import PageRequests, Request
 
@@ -94,11 +94,10 @@ def _redirects_with_cookies(sent: Fetch) -> list[_Answer]:
 
 
 def _document(sent: Fetch) -> _Answer:
-    """As much of the page as Googlebot fetches."""
     headers = sent.headers
     if decode(headers, sent.body, sent.final_url)[0] == "utf-8":  # Chromium never guesses UTF-8
         headers = [*headers, ("content-type", f"{sent.content_type or 'text/html'}; charset=utf-8")]
-    return _Answer(sent.final_status or 200, headers, sent.body[:GOOGLEBOT_BYTES])
+    return _Answer(sent.final_status or 200, headers, sent.body)
 
 
 def _parameters(answer: _Answer) -> dict[str, Any]:

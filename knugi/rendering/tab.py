@@ -3,25 +3,30 @@
 import asyncio
 import logging
 from base64 import b64decode
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
 
 from playwright.async_api import BrowserContext, CDPSession, Error, Page
 
+from knugi.extract.headers import GOOGLEBOT_BYTES
 from knugi.extract.text import MAX_URL, tidy
 from knugi.net.client import MAX_BODY
 from knugi.net.fetch import Fetch
 from knugi.rendering import limits
-from knugi.rendering.browser import CannotStart, OutOfMemory, browser
+from knugi.rendering.browser import OutOfMemory, browser
+from knugi.rendering.installation import CannotStart
 from knugi.rendering.page_requests import PageRequests
 from knugi.rendering.routing import Router
 
 logger = logging.getLogger(__name__)
 
-_SCREENS = {"mobile": {"width": 412, "height": 732}, "desktop": {"width": 1280, "height": 800}}
-_SCREENSHOT_WIDTH = 400
+T = TypeVar("T", bound="Tab")
+
+SCREENS = {"mobile": {"width": 412, "height": 732}, "desktop": {"width": 1280, "height": 800}}
+SCREENSHOT_WIDTH = 400
 _MOST_ERRORS = 10
 _FRAME_SECONDS = 1
 
@@ -56,17 +61,23 @@ class Drawn:
 
 
 def draw(page: Fetch, requests: PageRequests, user_agent: str, device: str, *, screenshot: bool) -> Drawn:
+    """From as much of the page as Googlebot fetches. Raises `CannotStart`."""
+    start = replace(page, body=page.body[:GOOGLEBOT_BYTES])
+    return run_tab(lambda router: Tab(router, device, screenshot), start, requests, user_agent).drawn
+
+
+def run_tab(make: Callable[[Router], T], page: Fetch, requests: PageRequests, user_agent: str) -> T:
     """Raises `CannotStart`. A crash may have been the doing of the page in another tab, so it gets a second try."""
-    is_phone = device == "mobile"
     for _ in range(2):
         # Leaving this block waits for the requests in flight, which belong to the host's turn.
         with ThreadPoolExecutor(limits.PARALLEL_REQUESTS) as threads:
-            tab = _Tab(Router(page, requests, threads), device, screenshot)
+            tab = make(Router(page, requests, threads))
+            is_phone = tab.device == "mobile"
             try:
                 browser.run(
                     tab.load,
                     user_agent=user_agent,
-                    viewport=_SCREENS[device],
+                    viewport=SCREENS[tab.device],
                     is_mobile=is_phone,
                     has_touch=is_phone,
                     accept_downloads=False,
@@ -84,15 +95,15 @@ def draw(page: Fetch, requests: PageRequests, user_agent: str, device: str, *, s
         if tab.drawn.failure not in ("crashed", "memory"):
             break
     tab.drawn.failure = requests.failure or tab.drawn.failure
-    return tab.drawn
+    return tab
 
 
-class _Tab:
+class Tab:
     _page: Page
 
     def __init__(self, router: Router, device: str, screenshot: bool) -> None:
         self.drawn = Drawn()
-        self._router, self._device = router, device
+        self._router, self.device = router, device
         self._wants_screenshot = screenshot
         self._timers_ran = asyncio.Event()
 
@@ -113,21 +124,29 @@ class _Tab:
         reading.result()
 
     async def _read(self, session: CDPSession) -> None:
-        page = self._page
-        session.on("Emulation.virtualTimeBudgetExpired", lambda _: self._timers_ran.set())
-        session.on("Log.entryAdded", self._note_refusal)
-        await asyncio.gather(session.send("Log.enable"), self._router.attach(session))
-        await page.goto(self._router.start_url, wait_until="commit", timeout=0)
+        await self._open(session)
         await self._run_timers(session, 1)
         await self._run_timers(session, limits.TIMER_SECONDS - 1)
         if self._wants_screenshot:
-            with suppress(Error, TimeoutError):
-                self.drawn.screenshot = await asyncio.wait_for(self._screenshot(session), limits.REQUEST_SECONDS / 2)
+            await self._take_screenshot(session)
         await self._bring_all_into_view(session)
         self.drawn.html = await self._html(session)
-        self.drawn.leads_to = await page.evaluate("limit => String(window.knugiLeadsTo ?? '').slice(0, limit)", MAX_URL)
+        self.drawn.leads_to = await self._destination()
 
-    async def _run_timers(self, session: CDPSession, seconds: int) -> int | None:
+    async def _open(self, session: CDPSession, referer: str = "") -> None:
+        session.on("Emulation.virtualTimeBudgetExpired", lambda _: self._timers_ran.set())
+        session.on("Log.entryAdded", self._note_refusal)
+        await asyncio.gather(session.send("Log.enable"), self._router.attach(session))
+        await self._page.goto(self._router.start_url, referer=referer or None, wait_until="commit", timeout=0)
+
+    async def _destination(self) -> str:
+        return str(await self._page.evaluate("limit => String(window.knugiLeadsTo ?? '').slice(0, limit)", MAX_URL))
+
+    async def _take_screenshot(self, session: CDPSession) -> None:
+        with suppress(Error, TimeoutError):
+            self.drawn.screenshot = await asyncio.wait_for(self._screenshot(session), limits.REQUEST_SECONDS / 2)
+
+    async def _run_timers(self, session: CDPSession, seconds: float) -> int | None:
         """Run the page's timers on a clock that stands still during a request, and then wait for a frame."""
         self._timers_ran.clear()
         policy = {"policy": "pauseIfNetworkFetchesPending", "maxVirtualTimeTaskStarvationCount": 1000}
@@ -144,9 +163,9 @@ class _Tab:
     async def _bring_all_into_view(self, session: CDPSession) -> None:
         """Googlebot does not scroll, but makes its window tall."""
         self._router.requests.with_media = False
-        screen = _SCREENS[self._device]
+        screen = SCREENS[self.device]
         metrics = {"screenWidth": screen["width"], "screenHeight": screen["height"], "deviceScaleFactor": 1}
-        window = {"width": screen["width"], "height": limits.TALL_PIXELS, "mobile": self._device == "mobile"}
+        window = {"width": screen["width"], "height": limits.TALL_PIXELS, "mobile": self.device == "mobile"}
         # The page is laid out for that height, and nothing more is painted.
         await session.send("Emulation.setDeviceMetricsOverride", metrics | window | {"dontSetVisibleSize": True})
         elements = await self._next_frame()
@@ -166,7 +185,7 @@ class _Tab:
 
     async def _screenshot(self, session: CDPSession) -> bytes:
         width, height = await self._page.evaluate("[innerWidth, innerHeight]")
-        clip = {"x": 0, "y": 0, "width": width, "height": height, "scale": _SCREENSHOT_WIDTH / width}
+        clip = {"x": 0, "y": 0, "width": width, "height": height, "scale": SCREENSHOT_WIDTH / width}
         taken = await session.send("Page.captureScreenshot", {"format": "jpeg", "quality": 60, "clip": clip})
         return b64decode(taken["data"])
 

@@ -1,13 +1,17 @@
 """What rendering showed, for templates."""
 
 from base64 import b64encode
+from datetime import datetime
 from typing import Any
 
 from django import template
 from django.db.models import Q
 
+from knugi.audit.codes import About, codes_about
 from knugi.audit.codes.rendering import FAILURES, PARTS, request_words
-from knugi.models import Finding, Page, PageRendering, Product, Screenshot
+from knugi.messages import Message
+from knugi.models import BrowserCheck, Finding, Page, PageRendering, Product, Screenshot, Task
+from knugi.rendering.installation import WITH_BROWSER_CHECK, what_to_install
 
 register = template.Library()
 
@@ -32,6 +36,8 @@ def sent_and_rendered(page: Page) -> dict[str, Any]:
 @register.inclusion_tag("knugi/rendering/screenshots.html")
 def screenshots(example: Finding) -> dict[str, Any]:
     """A page that has this finding's cause, and one of its group from before that."""
+    if example.code in codes_about(About.VISIT):
+        return _of_browser_check(example)
     cause = Finding.objects.lasting().filter(product=example.product_id, code=example.code, key=example.key)
     shots = Screenshot.objects.select_related("page").order_by("page", "taken_at")
     after = shots.filter(is_sound=False, taken_at__gte=example.opened_at, page__in=cause.values("page")).first()
@@ -41,6 +47,31 @@ def screenshots(example: Finding) -> dict[str, Any]:
     sound = shots.filter(alike, is_sound=True, taken_at__lt=after.taken_at).order_by("taken_at")
     before = sound.filter(with_images=after.with_images).last() or sound.last()
     return {"before": before, "after": after}
+
+
+def _of_browser_check(example: Finding) -> dict[str, Any]:
+    if not (check := BrowserCheck.objects.filter(page=example.page_id).exclude(broken_at=None).first()):
+        return {}
+
+    def shot(at: datetime | None, image: bytes | memoryview, url: str) -> Screenshot | None:
+        return Screenshot(page=Page(url=url), taken_at=at, image=image, with_images=False) if at and image else None
+
+    return {
+        "before": shot(check.sound_at, check.sound_screenshot, (check.sound or {})["url"]),
+        "after": shot(check.broken_at, check.broken_screenshot, example.url),
+    }
+
+
+@register.inclusion_tag("knugi/rendering/no_browser.html")
+def no_browser(user: Any) -> dict[str, Any]:
+    """The last check knows best, since the machine that makes it need not be the one that serves the console."""
+    products = Product.objects.visible_to(user).filter(WITH_BROWSER_CHECK)
+    checks = Task.objects.filter(kind=Task.Kind.BROWSER, state=Task.State.SUCCEEDED)
+    if not products.exists():
+        return {}
+    if last := checks.order_by("pk").last():
+        return {"advice": "advice" in last.output and Message.load(last.output["advice"])}
+    return {"advice": what_to_install()}
 
 
 @register.filter

@@ -42,4 +42,4 @@ def test_the_one_that_starts_is_used(tmp_path, monkeypatch, settings, chromium):
     working = program(tmp_path / "chromium-browser", f'exec "{chromium}" "$@"')
     monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
     browser.close()
-    assert try_browser() == working
+    assert try_browser().path == working

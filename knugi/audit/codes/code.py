@@ -22,6 +22,7 @@ class About(Enum):
     WRONG_PAGE = auto()  # an answer of 200 that is not the page
     SPEED = auto()
     RENDERING = auto()
+    VISIT = auto()  # what the browser check sees of a page that stands for its group
     CONTENT = auto()  # what one reading of the page shows
     INDEXING = auto()  # what in the page keeps it out of search
     LOSS = auto()  # what only a comparison with the page's past shows

@@ -88,6 +88,7 @@ FIELDS = {
     "refresh": Message("Refresh target"),
     "host": Message("Host name in its addresses"),
     "tags": Message("Analytics tags"),
+    "script_error": Message("Script error"),
     FORM: Message("Form"),
     LOADS: Message("Outside host that it loads from"),
     "source": Message("Listing in the source"),

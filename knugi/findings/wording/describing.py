@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 from django.db.models import Count, Exists, F, IntegerField, Max, Min, OuterRef, QuerySet, Subquery, Window
@@ -26,7 +27,7 @@ from knugi.findings.wording.reach import (
 )
 from knugi.findings.wording.window import window_words
 from knugi.messages import Message
-from knugi.models import Change, Finding, Page, PageGroup, Result, Task
+from knugi.models import BrowserCheck, Change, Finding, Page, PageGroup, Result, Task
 
 # Of a finding about a link's target or a file: how many pages point at it.
 POINTING_PAGES = Coalesce(Cast(KT("values__count"), IntegerField()), 0)
@@ -169,7 +170,14 @@ def _reaches(
         example = examples[key]
         return Scope(example.product_id, groups, None if example.from_first_crawl else example.run_start)
 
+    def opened(key: _Key, groups: Groups) -> tuple[int, int]:
+        """The browser check opens one page of each group."""
+        checks = BrowserCheck.objects.filter(product=examples[key].product_id)
+        return (checks.filter(page__group__in=groups) if groups else checks).count(), counts[scope(key, groups)][1]
+
     def reach(key: _Key) -> Reach:
+        if CODES[examples[key].code].about == About.VISIT:
+            return reach_of(hits[key], partial(opened, key), names, sampled=True)
         is_sampled = key in sampled
         outside = (lambda groups: count_indexable_outside(scope(key, groups))) if is_sampled else None
         return reach_of(

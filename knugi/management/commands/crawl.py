@@ -7,6 +7,8 @@ from knugi.management.base import KnugiCommand
 from knugi.messages import Refusal
 from knugi.models import Finding, SystemStatus
 from knugi.redirects.maps import check_after_deploy
+from knugi.rendering.installation import has_browser_check
+from knugi.rendering.visiting import start_browser_check
 from knugi.workers.foreground import run_now
 
 
@@ -33,6 +35,8 @@ class Command(KnugiCommand):
         if options["fail_on"]:
             if run.product.redirect_maps.filter(is_kept=True).exists():
                 run_now(lambda: check_after_deploy(run.product, names_pages=bool(options["urls"])))
+            if has_browser_check(run.product):
+                run_now(lambda: start_browser_check(run) or run)
             gate = CrawlGate(run, options["fail_on"])
             for text in gate.lines():
                 self.stdout.write(text)

@@ -51,7 +51,7 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/installed: requirements.txt | $(BIN)/python
-	$(BIN)/python -m pip install --quiet -r requirements.txt
+	$(BIN)/python -m pip install --quiet -r requirements.txt 'playwright>=1.59'
 	@touch $@
 
 .venv/installed-dev: requirements.txt requirements-dev.txt | $(BIN)/python

@@ -72,11 +72,13 @@ def site(sites):
 
 @pytest.fixture
 def make_product(transactional_db):
-    """A product that is due every day, with no interval and no retries. Commits are real, as workers need."""
+    """A product that is due every day, with no interval, retries or browser check. Commits are real, for workers."""
     from knugi import api
 
     def make(name="shop", urls=(), **values):
-        product = api.add_product(name, **{"days": "all", "interval_seconds": 0, "retries": 0} | values)
+        product = api.add_product(
+            name, **{"days": "all", "interval_seconds": 0, "retries": 0, "browser_check": False} | values
+        )
         api.add_urls(product, urls)
         return product
 

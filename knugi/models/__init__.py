@@ -15,6 +15,7 @@ from knugi.models import (  # noqa: F401
     sources,
     submissions,
 )
+from knugi.models.browser_checks import BrowserCheck
 from knugi.models.findings import AcceptedCode, Change, CodeSeverity, Finding
 from knugi.models.google import GoogleConnection, Inspection
 from knugi.models.groups import PageGroup
@@ -37,6 +38,7 @@ from knugi.models.totals import DailyTotal
 __all__ = [
     "AcceptedCode",
     "AppSettings",
+    "BrowserCheck",
     "Change",
     "CodeSeverity",
     "DailyTotal",

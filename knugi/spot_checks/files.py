@@ -16,6 +16,7 @@ from knugi.models.pages import GOOD_ANSWER
 from knugi.net.budget import Budget, OverBudget
 from knugi.net.urls import bare_host_of, origin_of
 from knugi.redirects.scheduling import check_sample
+from knugi.rendering.visiting import start_browser_check
 from knugi.spot_checks.limits import turns_at
 from knugi.spot_checks.new_sitemaps import check_new_sitemaps
 from knugi.spot_checks.other_addresses import check_other_addresses
@@ -65,6 +66,7 @@ def check_files(work: Work) -> None:
         new = pages_to_read(run, turns_at(run.options["wait"]).most - run.requests)
         if further := [*run.options.get("newly_barred", ()), *new]:
             reopen_for(run, further, task.worker_id)
+        start_browser_check(run, task.worker_id)
         _conclude(run, task)
 
 

@@ -11,6 +11,7 @@ from knugi.links.reviewing import review_links, review_links_so_far
 from knugi.messages import Message
 from knugi.models import Run, Task
 from knugi.models.tasks import TaskQuerySet
+from knugi.rendering.visiting import start_browser_check
 from knugi.search_console.pages import match_new_pages
 from knugi.site_changes.recording import record_site_changes
 from knugi.spot_checks.stages import move_on
@@ -86,3 +87,5 @@ def perform(work: Work) -> None:
             with exclusive():
                 if drained.exists():
                     finish(run, Task.State.SUCCEEDED)
+                    if run.trigger == Task.Trigger.HOOK:
+                        start_browser_check(run, work.task.worker_id)

@@ -31,6 +31,7 @@ FUNCTIONS: dict[str, str] = {
     Task.Kind.PURGE: "knugi.products.purge",
     Task.Kind.FILES: "knugi.spot_checks.files.check_files",
     Task.Kind.GOOGLE: "knugi.search_console.google.reading.perform",
+    Task.Kind.BROWSER: "knugi.browser_checks.checking.perform",
     Task.Kind.REVIEW: "knugi.workers.reviews.perform",
 }
 

@@ -79,4 +79,6 @@ def _pool_of(task: Task) -> tuple[str, int]:
         return "reviews", _REVIEWS_AT_ONCE
     if task.kind == Task.Kind.GOOGLE:
         return "Search Console", _GOOGLE_READINGS_AT_ONCE
+    if task.kind == Task.Kind.BROWSER:
+        return "browser checks", TASKS_AT_ONCE
     return ("spot checks", SPOT_CHECKS_AT_ONCE) if task.trigger == Task.Trigger.SPOT else ("others", TASKS_AT_ONCE)

@@ -70,7 +70,7 @@ def sentence(code: str, key: str, values: dict[str, Any]) -> Message:
     values = values | {"key": key}
     if diagnosis := values.pop("diagnosis", None):
         return with_diagnosis(sentence(code, key, values), *diagnosis)
-    if code == "render_failed":
+    if "failure" in values:
         values["failure"] = FAILURES[values["failure"]]
     if "proper" in values:
         return Message(

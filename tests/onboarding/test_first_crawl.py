@@ -18,6 +18,7 @@ from knugi.passes.first_crawls import review_first_crawls
 from knugi.passes.missed import report_missed_days
 from knugi.products import change_settings
 from knugi.workers.cron_pass import make_pass
+from tests.support.sites import html
 
 NOW = datetime.fromisoformat("2030-03-14T21:30+09:00")
 
@@ -125,3 +126,17 @@ def test_every_screen_that_counts_errors_says_how_much_was_checked(new_site, sit
     assert "had been checked" not in report()
     api.add_urls(product, site.fill(20))
     assert "20 of 40 pages have been checked so far" in boss.get("/admin/").text
+
+
+def test_a_site_without_a_sitemap_is_followed_to_its_last_page_under_the_cap(transactional_db, site, tmp_path, clock):
+    paths = ["/", "/about", "/news", "/shop", "/help"]
+    for path, following in zip(paths, [*paths[1:], "/"], strict=True):
+        site.routes[path] = html(path, body=f'<h1>{path}</h1><a href="{following}">Next</a>')
+    (tmp_path / "sites.txt").write_text(site.origin)
+    api.set_cap(2)
+    (new,) = api.import_products(tmp_path / "sites.txt", days="20", interval_seconds=0, spot_checks=False).new
+    read = []
+    while in_first_crawl() and len(read) < len(paths):
+        clock.shift(timedelta(hours=1))
+        read.append(sum(make_pass(io.StringIO()).runs.values_list("done", flat=True)))
+    assert (read, new.product.pages.exclude(checked_at=None).count()) == ([2, 2, 1], 5)

@@ -75,7 +75,7 @@ class HiddenLinks:
         signs = [sign for sign in lasting_signs(self._product).filter(kind=LINKS) if url in sign.places]
         suspect = gained.union(*(sign.sites for sign in signs))
         if suspect and suspect.isdisjoint(site_of(anchor.url) for anchor in anchors):  # they change with each visit
-            suspect = {site_of(anchor.url) for anchor in anchors} - self.known - self._stored(url, with_gained=False)
+            suspect = {site_of(anchor.url) for anchor in anchors} - self.known - self._had(url)
         hidden = view.markup.hidden(_at(anchors, suspect))
         sign = links_sign(LINKS, url, [anchor.url for anchor in hidden]) if hidden else None
         conclude(self._product, LINKS, url, sign)
@@ -83,18 +83,18 @@ class HiddenLinks:
             state.to_open = dict([*state.to_open.items(), (url, sorted(gained | suspect))][-MOST_PLACES:])
         # A link that no crawl has seen yet must still be new when one does.
         unseen = {site_of(anchor.url) for anchor in hidden}
-        shown = {site_of(anchor.url) for anchor in anchors} & (suspect | self._stored(url)) - unseen
+        shown = {site_of(anchor.url) for anchor in anchors} & (suspect | self._had(url)) - unseen
         waiting = {site for sites in state.to_read.values() for site in sites} - gained
         state.linked_sites = latest(state.linked_sites, sorted(shown - waiting), MOST_KNOWN_SITES)
 
-    def _stored(self, url: str, *, with_gained: bool = True) -> set[str]:
-        """The sites that the page pointed at when it was last crawled."""
+    def _had(self, url: str) -> set[str]:
+        """The sites that the page pointed at when it was last crawled, but for those that it had lately gained."""
         rows = list(PageLinks.objects.filter(product=self._product, page__url=url))
         return {
             site_of(link.url)
             for row, links in zip(rows, read_links(self._product.pk, rows), strict=True)
             for link in links
-            if with_gained or not gained_at(bytes(row.gained), link.url, row.changed_at)
+            if not gained_at(bytes(row.gained), link.url, row.changed_at)
         }
 
 

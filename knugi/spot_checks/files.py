@@ -32,14 +32,14 @@ from knugi.tasks.work import Work
 _CHECKS = (
     keep_robots,
     check_sitemap,
-    add_from_front_page,
     check_new_sitemaps,
+    add_from_front_page,
     check_visitors,
     check_other_addresses,
     check_assets,
     check_sample,
 )
-
+# With fewer requests than this, some check may get none.
 _ROOM_FOR_ALL = 10
 
 

@@ -39,6 +39,11 @@ class Treatment(NamedTuple):
     sign: Sign | None = None
     is_ordinary: bool = False
 
+    @property
+    def may_be_a_wall(self) -> bool:
+        """A firewall may also send a false Googlebot to its own host, or show it a page of its own."""
+        return self.problem.code == REFUSED or (bool(self.sign) and not self.is_ordinary)
+
 
 def treatment(url: str, visitors: Sequence[View], bots: Sequence[View], texts: Sequence[str] = ()) -> Treatment | None:
     """By one or two looks of each. What varies from visit to visit is no difference. `texts` are the page's last."""
@@ -158,42 +163,40 @@ class GooglebotCheck:
             if not visitors[-1].is_page:  # the site fails for everyone
                 return
             found = self._new(treatment(url, visitors, bots, texts), group)
-        if not bots[-1].fetch.is_inconclusive:
-            self._learn(group, treatment(url, visitors, bots, texts), found)
-        is_refused = not bots[-1].fetch.ok and not bots[-1].fetch.redirects
-        if bots[-1].fetch.is_inconclusive or (is_refused and not found):
-            if is_front and (bots[-1].fetch.is_inconclusive or REFUSED in self._state.googlebot[FRONT]):
-                self._note_kept_out(bots[-1])
-            return
-        self._record(url, found, is_front=is_front)
+        fetch, seen = bots[-1].fetch, treatment(url, visitors, bots, texts)
+        if not fetch.is_inconclusive:
+            self._learn(group, None if found else seen)
+        if fetch.is_inconclusive or (seen and seen.may_be_a_wall and not found):
+            if is_front:
+                self._note_kept_out(seen.sign.evidence if seen and seen.sign else unfetched(fetch).message)
+        elif found or fetch.ok:
+            self._record(url, found, is_front=is_front)
 
     def _new(self, found: Treatment | None, group: str) -> Treatment | None:
-        """None for what was always so. No sound site replaces its page with a stranger's for Googlebot."""
+        """None for what was always so. What is ordinary differs from group to group, so it needs the group's past."""
         if not found:
             return None
         sites = set(map(site_of, found.sign.urls)) if found.sign else set()
         if found.is_ordinary and sites and sites <= self._known_sites:
             return None
-        if found.sign and not found.is_ordinary:
-            return found
         baselines = self._state.googlebot
         always = baselines.get(group, baselines.get(FRONT) if found.sign or not found.is_ordinary else None)
-        return found if always is not None and found.problem.code not in always else None
+        return found if always is not None and _remembered_as(found) not in always else None
 
     def _is_doubted(self, found: Treatment) -> bool:
         is_known = self._findings().filter(code=found.problem.code).exists()
         is_known = is_known or (bool(found.sign) and lasting_signs(self._product).filter(kind=CLOAKING).exists())
         return not is_known and self._second_look.is_due([found.problem], on_key_page=True)
 
-    def _learn(self, group: str, seen: Treatment | None, new: Treatment | None) -> None:
+    def _learn(self, group: str, always_so: Treatment | None) -> None:
         """Text that differed at first may do so only now and then, so that alone is never unlearnt."""
-        codes = [seen.problem.code] if seen and not new else []
+        codes = [_remembered_as(always_so)] if always_so else []
         always = self._state.googlebot.get(group, codes)
         self._state.googlebot[group] = [code for code in always if code in (*codes, DIFFERS)]
 
-    def _note_kept_out(self, bot: View) -> None:
+    def _note_kept_out(self, reason: Message) -> None:
         self._is_due, self._state.googlebot_kept_out_at = False, timezone.now()
-        problem = Problem(UNCHECKED, "", {"reason": unfetched(bot.fetch).message.dump()})
+        problem = Problem(UNCHECKED, "", {"reason": reason.dump()})
         with exclusive():
             known = self._findings().filter(code=UNCHECKED)
             reconcile_product(self._product.pk, known, [problem], (), timezone.now(), first=True)
@@ -227,3 +230,7 @@ class GooglebotCheck:
 
     def _findings(self) -> QuerySet[Finding]:
         return self._product.findings.lasting().filter(page=None, code__in=[*_ERRORS, UNCHECKED])
+
+
+def _remembered_as(found: Treatment) -> str:
+    return REFUSED if found.may_be_a_wall else found.problem.code

@@ -37,7 +37,7 @@ _PART_NAMES = re.compile(
 )
 _REFERRING = ("aria-controls", "aria-owns", "for", "popovertarget", "commandfor", "onclick", "onmouseover", "href")
 _RULE = re.compile(r"(?:\A|(?<=\}))\s*+(?:div|span|p|ul|a)?([.#][\w-]++)\s*+\{([^{}]*+)\}")
-_AT_RULE = re.compile(r"@[^{};]*+\{(?:[^{}]++|\{[^{}]*+\})*+\}")
+_AT_RULE = re.compile(r"@[^{};]{0,200}+\{(?:[^{}]++|\{[^{}]*+\})*+\}")
 _LENGTH = re.compile(r"(-?\d{1,9}(?:\.\d+)?)(px|pt|r?em|%|vw|vh|)")
 _PIXELS = {"em": 16, "rem": 16, "%": 4, "vw": 4, "vh": 4}
 _REDIRECT = re.compile(

@@ -7,6 +7,8 @@ DOUBTFUL_LINKS = 3
 # A title is unrelated when it has this many new words, of which less than this share is in the old title or the page.
 TITLE_WORDS = 3
 RELATED_SHARE = 0.4
+# Japanese runs its words together, so this many characters of katakana and kanji count as enough words.
+TITLE_CHARACTERS = 8
 # So many new pages of one folder may be a flood. It is one when this many of them share nothing with the templates.
 FLOOD_PAGES = 20
 STRANGE_PAGES = 2

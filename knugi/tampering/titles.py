@@ -70,7 +70,9 @@ def is_unrelated(new: str, old: str, page: str) -> bool:
     """Whether what a title has gained has nothing to do with the old one, or with the `page_words`."""
     added, context = _added(new, old), f"{_folded(old)}\n{page}"
     words = set(_words(added))
-    if len(words) < thresholds.TITLE_WORDS or _KEY.fullmatch(added.strip("| ")):
+    characters = sum(len(word) for word in words if _NOT_LATIN.match(word))
+    is_short = len(words) < thresholds.TITLE_WORDS and characters < thresholds.TITLE_CHARACTERS
+    if is_short or _KEY.fullmatch(added.strip("| ")):
         return False
     if not set(page.split("\n")).isdisjoint(parts_of(added)):  # such as the page's heading
         return False
@@ -156,9 +158,13 @@ def _has_lost_its_own(retitled: _Retitled, uses: Counter[str]) -> bool:
 def _of_most_pages(
     product: Product, changes: QuerySet[Change], examined: list[_Retitled], strange: list[_Retitled]
 ) -> list[_Retitled]:
-    """The strange ones, if they stand for most of the pages that were read since, in the site or in a group."""
+    """The strange ones, if they stand for most of the pages that were read since, in the site or in a group.
+
+    An owner may well rewrite the titles of one group, so there each must be strange by itself.
+    """
     for scope in [{}, *({"group": group} for group in {each.page.group_id for each in strange} if group)]:
         hits, tried = ([one for one in some if _is_in(one.page, scope)] for some in (strange, examined))
+        hits = [one for one in hits if not scope or is_taken_over(one.change.after, one.change.before, one.words)]
         if len(hits) >= spread.GROUP_PAGES:
             since = min(each.change.seen_at for each in hits)
             read = product.pages.current().filter(good_at__gte=since, **scope)

@@ -7,7 +7,8 @@ from tests.support.apps import DRAW, asked, drawn, script, served
 def test_a_plain_group_is_not_rendered(site, watch, next_pass):
     watch(served(site, ["/item/0"]), render="auto", check_links="none")
     next_pass()
-    assert (len(asked(site, "/item/0")), asked(site, "/main.js")) == (1, [])
+    crawled = [hit.path for hit in site.hits() if not hit.headers["Referer"]]
+    assert (crawled.count("/item/0"), asked(site, "/main.js")) == (1, [])
 
 
 def test_a_rendering_that_runs_out_of_requests_is_no_break(site, watch, next_pass):

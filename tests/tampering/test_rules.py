@@ -118,6 +118,7 @@ PENS = "<h1>Stationery for every desk</h1><p>Handmade fountain pens from Kyoto. 
     [
         ("Stationery | Quill", "激安ブランドコピー通販 7", PENS, True),
         ("Stationery | Quill", "Buy Cheap Viagra Online Without Prescription", PENS, True),
+        ("Stationery | Quill", "オンラインカジノ おすすめ", PENS, True),
         ("Stationery | Quill", "Hacked by Zer0 Crew", PENS, True),
         ("Stationery | Quill", "激安ブランドコピー通販 | Quill", PENS, True),
         ("温泉旅館｜くぬぎの宿", "スーパーコピー時計 激安通販専門店", prose(1), True),

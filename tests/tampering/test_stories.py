@@ -120,9 +120,10 @@ def test_a_hidden_link_outside_the_sample_is_found_and_may_be_accepted(inn, site
     [
         ("/$", "<title>.*?</title>", "<title>Cheap Viagra Without Prescription</title>", NEW),
         ("/(?!$)", r"<title>(\D*)(\d*).*?｜", r"<title>スーパーコピー時計 激安通販 \2\2｜", NEW),
+        ("/room", r"<title>\D*(\d*).*?｜", r"<title>Deluxe Garden Suite Retreat \1｜", []),
         ("/", "<title>(.*?)｜くぬぎの宿", r"<title>\1｜Forest Spring Resort Hotel", []),
     ],
-    ids=["front page", "name left standing", "rebrand"],
+    ids=["front page", "name left standing", "one group rewritten", "rebrand"],
 )
 def test_titles(inn, watch, hour, where, pattern, replacement, told):
     product = watch(inn.urls)
@@ -203,9 +204,11 @@ def test_googlebot_used_to_get_the_page(inn, site, stranger, watch, hour):
     assert hour() == FIXED
 
 
-@pytest.mark.parametrize("answer", [text("No", 403), Answer(status=403, headers={"cf-mitigated": "challenge"})])
-def test_a_site_that_keeps_googlebots_name_out_is_asked_rarely(inn, site, watch, hour, answer):
-    product = watch(inn.urls, ask_as_googlebot=True)
+@pytest.mark.parametrize("wall", ["refusal", "challenge", "outside host"])
+def test_a_site_that_keeps_googlebots_name_out_is_asked_rarely(inn, site, stranger, watch, hour, wall):
+    product = watch(inn.urls[:2], ask_as_googlebot=True)
+    walls = {"refusal": text("No", 403), "challenge": Answer(status=403, headers={"cf-mitigated": "challenge"})}
+    answer = walls.get(wall) or redirect(stranger.url("/captcha"))
     vary(inn, "User-Agent", "Googlebot", lambda page: answer)
     assert [(hour(hours), len(as_googlebot(site))) for hours in (1, 1, 7 * 24)] == [([], 1), ([], 0), ([], 1)]
     notice = Finding.objects.get(code__startswith="googlebot")

@@ -11,6 +11,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import psutil
+
 from benchmarks.harness import Knugi, measure, report
 from knugi.extract import read_page
 from tests.support.apps import drawn, served
@@ -31,7 +33,7 @@ def rendering(options: Namespace) -> None:
         with Knugi() as knugi:
             (listed := knugi.folder / "sample.txt").write_text("\n".join(sample))
             script, output = Path(__file__).with_name("browser_loop.py"), knugi.folder / "loop.json"
-            with _peak_memory() as peak:
+            with peak_memory() as peak:
                 measure([sys.executable, script, shutil.which("chromium"), listed, output])
             loop = json.loads(output.read_text())
         loop_rate = len(sample) / loop["seconds"]
@@ -53,7 +55,7 @@ def _crawl(mode: str, urls: Sequence[str]) -> tuple[float, str, dict[str, object
     with Knugi() as knugi:
         knugi.add(urls)
         knugi.output("product", "set", "site", "--render", mode, "--check-links", "none")
-        with _peak_memory() as peak:
+        with peak_memory() as peak:
             rate = len(urls) / knugi("run_cron").seconds
         knugi.expect_results(len(urls))
         rows = knugi.sql("SELECT url, data FROM pages JOIN facts ON facts.id = facts_id")
@@ -63,13 +65,20 @@ def _crawl(mode: str, urls: Sequence[str]) -> tuple[float, str, dict[str, object
 
 
 @contextmanager
-def _peak_memory() -> Iterator[list[float]]:
-    """Megabytes of all that this process starts. Chromium's processes share much, so shares (PSS) are summed."""
+def peak_memory(cpu: dict[int, float] | None = None) -> Iterator[list[float]]:
+    """Megabytes of all that this process starts. Chromium's processes share much, so shares (PSS) are summed.
+
+    `cpu` gets each process's seconds, since nobody here waits for those in Chromium's sandbox.
+    """
     peak, done = [0.0], threading.Event()
 
     def watch() -> None:
-        while not done.wait(1):
-            peak[0] = max(peak[0], sum(map(_kilobytes, descendants(os.getpid()))) / 1024)
+        while not done.wait(1 if cpu is None else 0.25):
+            family = descendants(os.getpid())
+            peak[0] = max(peak[0], sum(map(_kilobytes, family)) / 1024)
+            for pid in family if cpu is not None else ():
+                with suppress(psutil.Error):
+                    cpu[pid] = sum(psutil.Process(pid).cpu_times()[:2])
 
     threading.Thread(target=watch, daemon=True).start()
     try:

@@ -10,13 +10,13 @@ import fcntl
 import logging
 import os
 import pwd
+import re
 import shutil
 import stat
 import sys
 import tempfile
 from collections.abc import Awaitable
 from contextlib import suppress
-from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -53,6 +53,7 @@ _ARGUMENTS = [
 _CLOSING_SECONDS = 10
 _FOLDER_PREFIX = "knugi-browser-"
 _MEMORY_CHECK_SECONDS = 0.2
+_NO_SANDBOX = re.compile("sandboxing failed|No usable sandbox|Failed to move to new namespace")
 _UNPRIVILEGED = Path(__file__).with_name("unprivileged.sh")
 # How the variables begin that another user's browser gets. Root's others may hold secrets.
 _HARMLESS_VARIABLES = ("PATH", "LANG", "LC_", "TZ", "LD_LIBRARY_PATH", "FONTCONFIG_")
@@ -73,13 +74,16 @@ class Chromium:
 
         Containers seldom allow the sandbox. Only a browser that is another user than Knugi's may do without it.
         """
-        for self.has_sandbox, self.path in product((True, False) if _is_root() else (True,), chromium_paths()):
-            try:
-                await self._launch()
-                return True
-            except Exception as error:  # Playwright raises a bare Exception when its own process dies
-                logger.warning("%s does not start: %s", self.path, error)
-                await self.stop()
+        for self.path in chromium_paths():
+            for self.has_sandbox in (True, False):
+                try:
+                    await self._launch()
+                    return True
+                except Exception as error:  # Playwright raises a bare Exception when its own process dies
+                    logger.warning("%s does not start: %s", self.path, error)
+                    await self.stop()
+                    if not (_is_root() and _NO_SANDBOX.search(str(error))):
+                        break
         return False
 
     async def _launch(self) -> None:

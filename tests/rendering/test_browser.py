@@ -27,6 +27,7 @@ from tests.support.sites import Answer, html, redirect, text
 def temporary(installation):
     """The installation's folder for temporary files. Chromium's socket needs a shorter path than `tmp_path`."""
     with tempfile.TemporaryDirectory() as folder:
+        Path(folder).chmod(0o755)  # root's browser is another user
         installation.env["TMPDIR"] = folder
         yield Path(folder)
 

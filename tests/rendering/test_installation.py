@@ -1,6 +1,9 @@
 """Finding a browser that starts."""
 
+import os
 import sys
+import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -36,10 +39,26 @@ def test_browsers_are_found_where_they_get_installed_and_a_snap_goes_last(tmp_pa
     assert chromium_paths() == expected
 
 
-def test_the_one_that_starts_is_used(tmp_path, monkeypatch, settings, chromium):
+@pytest.fixture
+def programs():
+    """A folder that the browser can read when it is another user."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder).chmod(0o755)
+        browser.close()
+        yield Path(folder)
+        browser.close()
+
+
+def test_the_one_that_starts_is_used(programs, monkeypatch, settings, chromium):
     settings.KNUGI_CHROMIUM = ""
-    program(tmp_path / "chromium")
-    working = program(tmp_path / "chromium-browser", f'exec "{chromium}" "$@"')
-    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
-    browser.close()
+    program(programs / "chromium")
+    working = program(programs / "chromium-browser", f'exec "{chromium}" "$@"')
+    monkeypatch.setenv("PATH", str(programs), prepend=":")
     assert try_browser().path == working
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root starts the browser as another user")
+def test_roots_browser_does_without_a_sandbox_that_the_machine_denies_it(programs, settings, chromium):
+    code = f'case "$*" in *--no-sandbox*) exec "{chromium}" "$@";; esac; echo "No usable sandbox!" >&2; exit 1'
+    settings.KNUGI_CHROMIUM = program(programs / "chromium", code)
+    assert try_browser() == (settings.KNUGI_CHROMIUM, False)

@@ -11,6 +11,7 @@ from tests.support.installation import ROOT
 READMES = [ROOT / "README.md", ROOT / "README.ja.md"]
 DOCS = sorted((ROOT / "docs").rglob("*.md"))
 PAGES = [*READMES, ROOT / "CHANGELOG.md", *DOCS]
+REFERENCE = ROOT / "docs/reference/README.md"
 ARCHITECTURE = ROOT / "docs/architecture.md"
 
 FENCED = re.compile(r"^```.*?^```$", re.DOTALL | re.MULTILINE)
@@ -54,7 +55,17 @@ def test_every_link_leads_to_a_file_and_a_heading_that_exist(page):
 
 @pytest.mark.parametrize("readme", READMES, ids=lambda page: page.name)
 def test_a_readme_leads_to_every_page_of_the_manual(readme):
-    assert set(DOCS) - {file for file, _ in links_of(readme)} == set()
+    linked = {file for file, _ in links_of(readme)}
+    assert REFERENCE in linked
+    assert set(DOCS) - linked - {file for file, _ in links_of(REFERENCE)} == set()
+
+
+def test_the_guide_names_screens_that_the_console_has():
+    catalogue = text_of(ROOT / "knugi/locale/ja/LC_MESSAGES/django.po")
+    paths = re.findall(r"\*\*([^*]+ › [^*]+)\*\*", " ".join(text_of(ROOT / "docs/guide.md").split()))
+    names = {name for path in paths for name in path.split(" › ")} - {"Search Console"}
+    assert "Redirect map" in names
+    assert [name for name in names if f'msgid "{name}"' not in catalogue] == []
 
 
 def test_every_image_is_shown():

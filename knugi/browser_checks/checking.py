@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from knugi.audit import Problem
 from knugi.audit.codes import About, codes_about
+from knugi.audit.codes.tampering import TAMPERED
 from knugi.audit.spelling import same_page
 from knugi.browser_checks import thresholds
 from knugi.browser_checks.judging import Setting, judge, moves_on
@@ -25,6 +26,7 @@ from knugi.net.urls import bare_host_of, host_of
 from knugi.rendering.page_code import fingerprint
 from knugi.rendering.visit import Visit
 from knugi.rendering.visiting import Visitor
+from knugi.tampering.in_browser import check_in_browser
 from knugi.tasks.work import Work
 
 # So many pages of a group are tried when its own is gone.
@@ -55,6 +57,11 @@ def perform(work: Work) -> None:
             with work.transaction():
                 record(run.product, templates, looks)
                 task.output["unseen"] = 0 if visitor.advice else checker.unseen
+            if is_spot_check:
+                is_tampered = run.product.findings.open_errors().filter(page=None, code=TAMPERED).exists()
+                budget.most = thresholds.BUSY_DAY_REQUESTS if is_tampered else budget.most
+                with suppress(OverBudget, Refusal):
+                    check_in_browser(run, visitor, {look.page: look.visit for look in looks})
     task.done = done + budget.spent - spent
     if visitor.advice:
         task.note("browser", Message("No page was opened in a browser. %(advice)s", advice=visitor.advice))

@@ -1,5 +1,3 @@
-from functools import partial
-
 import pytest
 
 from knugi.alerts.dispatch import send_alerts
@@ -11,14 +9,8 @@ from tests.spot_checks.conftest import (  # noqa: F401
     no_wait_for_second_looks,
     one_worker,
     receiver,
+    watch,
 )
-from tests.spot_checks.conftest import watch as watch_in_full  # noqa: F401
-
-
-@pytest.fixture
-def watch(watch_in_full):  # noqa: F811
-    """Without the browser check, unless a test asks for it."""
-    return partial(watch_in_full, browser_check=False)
 
 
 @pytest.fixture

@@ -10,8 +10,10 @@ from knugi.models import Task
 from knugi.search_console.google.connecting import connect
 from knugi.search_console.google.reading import read_now
 from knugi.sources.syncing import start_sync
+from knugi.spot_checks.starting import start_spot_check
 from knugi.tasks.ending import cancel
-from knugi.workers.foreground import run_now
+from knugi.workers.foreground import hold, run_now
+from tests.browser_checks.conftest import Lodge, chromium  # noqa: F401
 from tests.search_console.google_api.conftest import google  # noqa: F401
 from tests.sources.helpers import sitemap
 from tests.support.linked import CSS, LinkedSite
@@ -131,7 +133,7 @@ def test_a_source_and_the_sitemap_that_spot_checks_watch_are_read_again(site, ma
     )
     with pytest.raises(Refusal):
         check(product, "sitemap_broken")
-    api.set_schedule(product, spot_checks=True, browser_check=False)
+    api.set_schedule(product, spot_checks=True)
     del site.routes["/sitemap.xml"]
     assert check(product, "sitemap_broken") == (0, 1, 0, 0)
     site.routes["/sitemap.xml"] = good
@@ -167,7 +169,7 @@ def test_only_the_rows_of_a_redirect_map_that_have_the_cause_are_asked_for(site,
 def test_a_sign_of_an_intruder_is_looked_for_by_a_spot_check(site, sites, make_product):
     stranger, page = sites(7).url("/prize"), html("Inn", body=f"<p>{'Rooms by the river. ' * 30}</p>")
     site.routes["/"] = page
-    product = make_product(urls=[site.url("/")], address=site.origin, spot_checks=True, browser_check=False)
+    product = make_product(urls=[site.url("/")], address=site.origin, spot_checks=True)
     api.crawl(product)
     site.routes["/"] = lambda request: redirect(stranger) if request.headers["Referer"] else page
     api.run_pass()
@@ -188,3 +190,16 @@ def test_what_google_says_is_asked_of_google(site, make_product, google):  # noq
     google.properties = granted
     assert check(product, "google_no_access").is_fixed
     assert not site.log
+
+
+def test_what_the_browser_saw_is_opened_in_the_browser(site, make_product, chromium):  # noqa: F811
+    lodge = Lodge(site, rooms=0)
+    product = make_product(urls=lodge.urls, address=site.origin, spot_checks=True, browser_check=True)
+    api.crawl(product)
+    for addition in ("", "<style>body{opacity:0}</style><script>reveal()</script>"):
+        lodge.add(addition)
+        run_now(lambda: start_spot_check(product), lambda _run, worker: hold(worker, product.tasks.all()))
+    assert [each.code for each in product.findings.open_errors()] == ["browser_blank"]
+    assert check(product, "browser_blank") == (0, 1, 0, 0)
+    lodge.restore()
+    assert check(product, "browser_blank").is_fixed

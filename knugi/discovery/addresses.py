@@ -16,11 +16,12 @@ def _any_of(names: str) -> re.Pattern[str]:
 
 
 # The keys of a query that say who is visiting, or where from.
-_VISITOR_KEY = _any_of(
-    r"utm_\w+ \w*clid mc_[ce]id _gl _ga \w*sess(ion)?[_-]?id\w* sess(ion)? oscsid zenid cf(id|token)"
+_VISITOR_KEY = _any_of(r"utm_\w+ \w*clid mc_[ce]id _gl _ga \w*(php|j|asp)sess(ion)?id\w* oscsid zenid cf(id|token)")
+# A shop may call a store's number `sid`, and a conference a talk's `session`, so these count only with such a value.
+_SESSION = re.compile(
+    r"(\w*sess\w*|s?sid)=((?=.*\d)(?=.*[a-z])[a-z\d]{6,}|(?=.*\d)[\w-]{9,})|(s|token)=(?=.*\d)[a-z\d]{16,}",
+    re.IGNORECASE,
 )
-# A shop may call a store's number `sid`, so these count only with a long value.
-_SESSION = re.compile(r"(sid|s|ssid|token)=(?=.*\d)(?=.*[a-z])[\w-]{16,}", re.IGNORECASE)
 _SESSION_IN_PATH = re.compile(r";\w*sess(ion)?id=[^/?]*|/\([A-Z]\([^/]*\)\)(?=/)", re.IGNORECASE)
 
 _ACTION_KEY = _any_of(

@@ -1,7 +1,6 @@
 """A discovered page leaves when nothing links to it any more. That is a change, whatever the page answers by then."""
 
 from collections.abc import Callable, Collection
-from datetime import datetime
 
 from django.db.models import Exists, Max, OuterRef, QuerySet
 from django.utils import timezone
@@ -26,7 +25,7 @@ def settle_broken(scope: Scope, run: Run, keep_alive: Callable[[], None]) -> boo
         return True
     open_held(held.exclude(page__in=scope.product.pages.current().filter(MAY_LEAVE)))
     doubted = dict(held.values_list("page__url", "pk"))
-    since: datetime = min(held.aggregate(at=Max("seen_at"))["at"] or run.created_at, run.created_at)
+    since = min(held.aggregate(at=Max("seen_at"))["at"] or run.created_at, run.created_at)
     graph = LinkGraph(scope, doubted, keep_alive)
     # The links of a page that is gone or has moved are those of the past.
     moved = Finding.objects.lasting().filter(page=OuterRef("pk"), code="became_redirect").exclude(values__towards="")
@@ -58,7 +57,7 @@ def let_unlinked_leave(scope: Scope, graph: LinkGraph, discovered: Collection[st
     let_leave([pk for url, pk in pages.filter(MAY_LEAVE, held=None).values_list("url", "pk") if url not in linked])
     for urls in batched(url for url in graph.left_out if url not in linked):
         with exclusive():
-            scope.product.left_out.filter(url__in=urls).delete()
+            scope.product.left_out.filter(url__in=urls, until__lte=timezone.now()).delete()
 
 
 def let_leave(page_ids: Collection[int] | QuerySet[Page, int], *, why: str = "unlinked") -> None:

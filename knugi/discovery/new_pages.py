@@ -17,6 +17,7 @@ from knugi.discovery.addresses import is_calendar_link
 from knugi.discovery.intake import Intake
 from knugi.discovery.pages import bring_back
 from knugi.discovery.scope import Scope, folder_of
+from knugi.extract.headers import values_of
 from knugi.extract.link_list import LINK, Link
 from knugi.findings.store import FindingBatch, Subject, resolve
 from knugi.hosts.polite import PoliteFetcher
@@ -31,6 +32,7 @@ from knugi.net.budget import OverBudget
 from knugi.net.fetch import Fetch
 from knugi.net.urls import FRONT_PAGES, normalise, target_of
 from knugi.sources.addresses import is_web, names_document
+from knugi.sources.formats.dates import read_lastmod
 from knugi.sources.formats.document import read_document
 from knugi.sources.formats.entries import MAX_BYTES, Child, Listed
 from knugi.sources.found_urls import Found, document_number
@@ -90,7 +92,8 @@ class SitemapNews:
         if not (source.filled_sitemaps and (is_site or top.url == source.address)):
             return
         self._take(top)
-        self._children += [Child(top.url)] * is_cut
+        if is_cut:
+            self._children.append(Child(top.url, read_lastmod("".join(values_of(top.headers, "last-modified")))))
         for line in self._fetcher.robots_of(top.url).sitemaps if is_site else ():
             with suppress(Refusal):
                 self._children += [Child(url)] if (url := normalise(line, top.url)) != top.url else []
@@ -151,12 +154,8 @@ class SitemapNews:
     def _store(self, folder: str) -> None:
         """Not while an import is at work or the settings await one, since its pages are not new on the site."""
         product, scope = self._product, Scope(self._product)
-        urls = [
-            url
-            for url in self._unknown
-            if url.startswith(tuple(scope.roots.values())) and target_of(url).startswith(folder)
-            if scope.patterns.allows(url)
-        ]
+        wanted = (url for url in self._unknown if target_of(url).startswith(folder) and scope.patterns.allows(url))
+        urls = [url for url in wanted if url.startswith(tuple(scope.roots.values()))]
         if not urls or not self._synced_at or product.tasks.live().filter(kind=Task.Kind.IMPORT).exists():
             return
         if is_edited_since(product, readings_of(product).latest("pk").finished_at or self._synced_at):

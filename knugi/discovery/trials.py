@@ -1,11 +1,11 @@
 """A linked address joins the product on trial. Its first crawl shows whether it stays, or is left out and deleted."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection
 from datetime import timedelta
 from functools import cached_property
 
-from django.db.models import F, QuerySet
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from knugi.audit import Problem
@@ -109,8 +109,7 @@ class _Trials:
             return Reason.CANONICAL, canonical
         if not scope.patterns.allows(page.url):
             return Reason.PATTERNS, ""
-        original = self._originals.get(self._content(page), page.url)
-        return (Reason.COPY, original) if original != page.url else None
+        return (Reason.COPY, original) if (original := self._original_of(page)) else None
 
     def _stands_for(self, canonical: str, page: Page) -> bool:
         """A page is watched itself when its canonical cannot be, or when it names the front page by mistake."""
@@ -135,19 +134,30 @@ class _Trials:
         fronts = self._product.pages.filter(url__in=urls, verdict="noindex").values_list("memory", flat=True)
         return any(not Memory.load(memory).indexable for memory in fronts)
 
-    def _content(self, page: Page) -> tuple[str, bytes, bytes]:
+    def _original_of(self, page: Page) -> str:
+        """An earlier address with the same title, text and links. A mere query may be passed on in the links."""
         if not (hasattr(page, "text") and page.pk in self._stored):
-            return page.title, b"", b""
-        return page.title, bytes(page.text.pieces), bytes(self._stored[page.pk].targets)
+            return ""
+        is_variant = "?" in page.url and not is_numbered_page(page.url)
+        for url, targets in self._alike.get((page.title, bytes(page.text.pieces)), ()):
+            if url == page.url:
+                break
+            is_its_base = is_variant and url == page.url.partition("?")[0]
+            if is_its_base or (page.text.prose >= LEAST_TEXT and targets == bytes(self._stored[page.pk].targets)):
+                return url
+        return ""
 
     @cached_property
-    def _originals(self) -> dict[tuple[str, bytes, bytes], str]:
-        """By title, text and links, the address that had them first. Pages with next to no text are not compared."""
+    def _alike(self) -> dict[tuple[str, bytes], list[tuple[str, bytes]]]:
+        """By title and text, each address with its links, the watched first. Next to no text proves nothing."""
         texts = [page.text.fingerprint for page in self._pages if hasattr(page, "text")]
         pages = self._product.pages.current().titled(*{page.title for page in self._pages})
-        pages = pages.filter(text__fingerprint__in=texts, text__prose__gte=LEAST_TEXT, verdict="indexable")
-        rows = pages.order_by("-on_trial", "-pk").values_list("title", "text__pieces", "links__targets", "url")
-        return {(title, bytes(pieces), bytes(targets or b"")): url for title, pieces, targets, url in rows}
+        telling = Q(text__prose__gte=LEAST_TEXT) | Q(url__in={page.url.partition("?")[0] for page in self._pages})
+        pages = pages.filter(telling, text__fingerprint__in=texts, verdict="indexable").order_by("on_trial", "pk")
+        alike = defaultdict(list)
+        for title, pieces, url, targets in pages.values_list("title", "text__pieces", "url", "links__targets"):
+            alike[title, bytes(pieces)].append((url, bytes(targets or b"")))
+        return alike
 
     def _own_links(self, page: Page) -> list[tuple[str, Link]]:
         followed = (link for link in self._links.get(page.pk, ()) if not link.nofollow)

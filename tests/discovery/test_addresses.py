@@ -18,6 +18,8 @@ def kind(path):
         ("/a.do;jsessionid=0A1B?id=3", "/a.do?id=3"),
         ("/(S(lit3py55t21z5v55vlm25s55))/a.aspx", "/a.aspx"),
         ("/a?sid=9f8e7d6c5b4a39281706f5e4", "/a"),
+        ("/a?session_id=4fa9c2", "/a"),
+        ("/talks?session=keynote", "/talks?session=keynote"),
         ("/store?sid=12", "/store?sid=12"),
         ("/wiki/Oak_(tree)", "/wiki/Oak_(tree)"),
     ],

@@ -5,8 +5,9 @@ from knugi.models import Run
 from knugi.models.discovery import Discovery
 from knugi.sources.syncing import set_patterns
 from tests.discovery.blog import NOINDEX, Endless, page
+from tests.search_console.downloads import give_clicks
 from tests.sources.helpers import import_urls, pass_in, paths
-from tests.support.sites import html, redirect, text
+from tests.support.sites import Answer, html, redirect, text
 
 
 def canonical(path):
@@ -23,6 +24,7 @@ def test_one_run_finds_the_html_pages_once_each_and_raises_nothing(blog, site, s
     routes = {
         "/sale": page("Sale"),
         "/sale.html": page("Sale"),
+        "/post/0?uid=7": Answer(site.routes["/post/0"].body.replace(b'/tag/0"', b'/tag/0?uid=7"')),
         "/print": page("Print", head=canonical("/post/1")),
         "/old": redirect("/new", 301),
         "/new": page("New"),
@@ -40,11 +42,13 @@ def test_one_run_finds_the_html_pages_once_each_and_raises_nothing(blog, site, s
     assert (blog.found(), paths(blog.product, retired=True)) == (["/new", "/sale", "/stray"], [])
     assert blog.left_out() == {
         "/sale.html": "copy",
+        "/post/0?uid=7": "copy",
         "/print": "canonical",
         "/old": "redirect",
         "/login": "noindex",
         "/feed": "not_html",
         "/failing": "failed",
+        "/nowhere": "failed",
     }
     assert {reason for reason, _ in unread(blog.product)} == {"robots", "patterns", "not_html"}
     assert (blog.breaks(), other.log, Run.objects.get().broken) == ([], [], 0)
@@ -74,6 +78,15 @@ def test_without_discovery_nothing_is_added_or_stored(make_blog):
 def test_a_crawl_of_chosen_pages_reads_no_other(blog, site):
     assert api.crawl("shop", [site.url("/")]).done == 1
     assert paths(blog.product, discovered=True, checked_at=None) == list(blog.MENU)
+
+
+def test_pages_with_clicks_are_added_and_need_no_link(blog, site):
+    site.routes |= {"/landing": page("Landing"), "/old": redirect("/", 301)}
+    give_clicks(blog.product, site.origin, {"/landing": 7, "/old": 3})
+    for day in range(3):
+        pass_in(day)
+    assert paths(blog.product, from_source=False, status=200, clicks=7) == ["/landing"]
+    assert (blog.left_out(), [hit.path for hit in site.hits()].count("/old")) == ({"/old": "redirect"}, 1)
 
 
 def test_traps_give_a_few_pages_and_the_rest_is_counted(blog, site, monkeypatch):

@@ -1,5 +1,6 @@
 import pytest
 from django.utils import timezone
+from django.utils.http import http_date
 
 from knugi import api
 from knugi.models import Run
@@ -76,6 +77,16 @@ def test_without_discovery_a_further_sitemap_is_fetched_only_on_a_sign_of_news(w
     assert new(blog) == ["/news", "/post/9"]
 
 
+def test_the_end_of_a_large_sitemap_is_read_when_the_file_has_changed(watched, site, monkeypatch):
+    blog = watched(discover=False)
+    monkeypatch.setattr("knugi.spot_checks.sitemap._START_BYTES", 120)
+    site.routes["/news"] = page("News")
+    blog.list("/news")
+    site.routes["/sitemap.xml"].headers["Last-Modified"] = http_date(timezone.now().timestamp() + 60)
+    pass_in(HOUR)
+    assert new(blog) == ["/news"]
+
+
 def test_with_discovery_undated_sitemaps_take_turns(watched, site):
     blog, files = watched(), ["/1.xml", "/2.xml", "/3.xml"]
     site.routes |= dict.fromkeys(files, sitemap(site, "/", *blog.POSTS)) | {"/sitemap.xml": index(site, *files)}
@@ -104,10 +115,13 @@ def test_other_hosts_a_flood_and_what_new_patterns_let_in_are_not_taken(watched,
         f"<urlset><url><loc>{site.url('/')}</loc></url><url><loc>{other}</loc></url></urlset>"
     )
     pass_in(HOUR)
+    set_patterns(blog.product, exclude="/nothing")
+    blog.list("/cat/a")
+    pass_in(2 * HOUR)
+    blog.list()
+    import_urls("shop", "--sync")
     site.routes |= dict.fromkeys(flood, html("Cheap bags", body="<p>Buy now</p>"))
     blog.list(*flood)
-    pass_in(2 * HOUR)
-    set_patterns(blog.product, exclude="/nothing")
-    blog.list("/cat/a", *flood)
     pass_in(3 * HOUR)
-    assert paths(blog.product) == ["/", *blog.POSTS]
+    assert blog.product.pages.count() == 1 + len(blog.POSTS)
+    assert blog.product.findings.open_errors().exists()

@@ -105,18 +105,19 @@ def _new(before: list[list[str]], now: list[list[str]]) -> list[list[str]]:
 def _loss(before: Visit, now: Visit, site: Setting) -> str:
     """The code of what a visitor has lost. Text that has left the HTML is the crawl's to judge."""
     unsent = before.sent - now.sent
-    if not now.has_notice or before.has_notice:  # a new one may hide the page until it is answered
-        is_blank = now.shown <= min(text.EMPTY_TEXT, before.shown * text.EMPTY_SHARE) and not now.has_notice
-        is_sent = now.sent >= text.LEAST_TEXT or unsent < before.shown * thresholds.LOST_IN_HTML
-        if is_blank and is_sent and before.shown >= text.LEAST_SHOWN:
-            return "browser_blank"
-        had, has = (
-            sum(size for piece, size in each.pieces.items() if piece not in site.repeated) for each in (before, now)
-        )
-        is_notice = has <= text.LOST_TEXT and now.shown <= before.shown * text.EMPTY_SHARE
-        is_lost = is_notice or has <= min(had * text.LOST_SHARE, text.NOTICE_TEXT)
-        if is_lost and had >= text.LEAST_TEXT and unsent < (had - has) * thresholds.LOST_IN_HTML:
-            return "browser_text_lost"
+    if now.has_notice and not before.has_notice and now.shown < before.shown:
+        return ""  # it hides the page until it is answered
+    is_blank = now.shown <= min(text.EMPTY_TEXT, before.shown * text.EMPTY_SHARE)
+    is_sent = now.sent >= text.LEAST_TEXT or unsent < before.shown * thresholds.LOST_IN_HTML
+    if is_blank and is_sent and before.shown >= text.LEAST_SHOWN:
+        return "browser_blank"
+    had, has = (
+        sum(size for piece, size in each.pieces.items() if piece not in site.repeated) for each in (before, now)
+    )
+    is_notice = has <= text.LOST_TEXT and now.shown <= before.shown * text.EMPTY_SHARE
+    is_lost = is_notice or has <= min(had * text.LOST_SHARE, text.NOTICE_TEXT)
+    if is_lost and had >= text.LEAST_TEXT and unsent < (had - has) * thresholds.LOST_IN_HTML:
+        return "browser_text_lost"
     is_bare = len(now.styles) <= len(before.styles) * thresholds.STYLES_LEFT
     is_redesigned = len({*now.styles} - {*before.styles}) > len(now.styles) * thresholds.STYLES_NEW
     # A page with much less in it needs fewer styles, and an error page has none.

@@ -44,7 +44,8 @@ _BEFORE_THE_PAGE = f"""
     navigation.addEventListener('navigate', event => {{
         if (event.destination.sameDocument) return;
         event.preventDefault();
-        if (event.downloadRequest === null && !event.formData) window.knugiLeadsTo ||= event.destination.url;
+        if (event.downloadRequest !== null) return;
+        window[event.formData ? 'knugiPostsTo' : 'knugiLeadsTo'] ||= event.destination.url;
     }});
 """
 # It gives the number of elements.
@@ -139,8 +140,8 @@ class Tab:
         await asyncio.gather(session.send("Log.enable"), self._router.attach(session))
         await self._page.goto(self._router.start_url, referer=referer or None, wait_until="commit", timeout=0)
 
-    async def _destination(self) -> str:
-        return str(await self._page.evaluate("limit => String(window.knugiLeadsTo ?? '').slice(0, limit)", MAX_URL))
+    async def _destination(self, noted_as: str = "knugiLeadsTo") -> str:
+        return str(await self._page.evaluate(f"String(window.{noted_as} ?? '').slice(0, {MAX_URL})"))
 
     async def _take_screenshot(self, session: CDPSession) -> None:
         with suppress(Error, TimeoutError):

@@ -7,6 +7,7 @@ globalThis.knugi = (() => {
     '[role=navigation], [role=tabpanel], [role=listbox], [role=tooltip]';
   const FOLD_NAMES = new RegExp('menu|nav|drawer|modal|dialog|pop-?up|dropdown|accordion|collaps|toggle|tooltip|' +
     'slide|carousel|swiper|slick|lightbox|off-?canvas|consent|cookie|share|(^|[^a-z])tabs?([^l]|$)|sr-only|screen-reader', 'i');
+  const NOTICE_NAMES = /cookie|consent|gdpr|\bage[_-]?(gate|check|verif)/i;
   const CONTROLS = 'button, summary, label, dt, input[type=checkbox], input[type=radio], [role=button], [onclick], ' +
     '[aria-expanded]';
   const STYLES = ['color', 'background-color', 'font-family', 'font-weight', 'display', 'position', 'float',
@@ -21,6 +22,7 @@ globalThis.knugi = (() => {
   const parentOf = node => node.assignedSlot ?? node.parentElement ?? node.parentNode?.host ?? null;
   const amountOf = node => node.data.replace(/\s/g, '').length;
   const sum = nodes => nodes.reduce((total, node) => total + amountOf(node), 0);
+  const fillsWindow = (width, height) => width * height >= 0.95 * innerWidth * innerHeight;
   const colourOf = text => text.startsWith('rgb') ? [...text.match(/[\d.]+/g).map(Number), 1].slice(0, 4) : null;
 
   function* lineOf(element) {
@@ -52,8 +54,10 @@ globalThis.knugi = (() => {
     if (style.display === 'contents') return false;
     if (style.display === 'none' || style.opacity < 0.05) return true;
     if (/^rect\(([01]px,? ?){4}\)/.test(style.clip) || /^inset\((50|100)%\)/.test(style.clipPath)) return true;
-    // The overflow of these two is the window's.
-    if (element === document.body || element === document.documentElement || style.overflow === 'visible') return false;
+    // The root's overflow is the window's, and so is the body's when the root has none.
+    const root = document.documentElement, isWindows = element === root ||
+      (element === document.body && getComputedStyle(root).overflow === 'visible');
+    if (isWindows || style.overflow === 'visible') return false;
     const box = element.getBoundingClientRect();
     return Math.min(box.width, box.height) <= 2;
   }
@@ -126,17 +130,33 @@ globalThis.knugi = (() => {
     const top = document.elementFromPoint(innerWidth / 2, innerHeight / 2);
     return [...lineOf(top)].findLast(each => {
       const box = each.getBoundingClientRect();
-      const fills = box.width * box.height >= 0.95 * innerWidth * innerHeight && getComputedStyle(each).position === 'fixed';
+      const fills = fillsWindow(box.width, box.height) && getComputedStyle(each).position === 'fixed';
       return (fills || each.matches(':modal, [aria-modal=true]')) &&
         sum(texts.filter(node => each.contains(node))) < sum(texts) / 2;
     });
   }
 
+  const isOpaque = style => colourOf(style.backgroundColor)?.[3] >= 0.95 && style.opacity >= 0.95;
+
   // A loading screen is opaque, and has nothing to press.
   function isLoadingScreen(cover) {
-    const style = getComputedStyle(cover), paper = colourOf(style.backgroundColor);
-    return paper?.[3] >= 0.95 && style.opacity >= 0.95 && !cover.querySelector(`a, iframe, input, ${CONTROLS}`) &&
-      style.cursor !== 'pointer' && !cover.matches(CONTROLS);
+    const style = getComputedStyle(cover);
+    return isOpaque(style) && style.cursor !== 'pointer' && !cover.matches(CONTROLS) &&
+      !cover.querySelector(`a, iframe, input, ${CONTROLS}`);
+  }
+
+  // The same, made of a pseudo-element.
+  function isCurtained() {
+    const top = document.elementFromPoint(innerWidth / 2, innerHeight / 2);
+    return Boolean(top) && ['::before', '::after'].map(part => getComputedStyle(top, part)).some(style =>
+      style.content !== 'none' && style.position === 'fixed' && style.visibility === 'visible' && style.zIndex >= 10 &&
+      style.transform === 'none' && isOpaque(style) && fillsWindow(parseFloat(style.width), parseFloat(style.height)));
+  }
+
+  function hasConsentNotice(nodes, known) {
+    return nodes.some(each => each instanceof Element && each !== document.body && each !== document.documentElement &&
+      NOTICE_NAMES.test(`${each.id} ${each.getAttribute('class')}`) && each.querySelector(`a, input, ${CONTROLS}`) &&
+      isInSight(each, each.getBoundingClientRect(), known));
   }
 
   // Adds what is in sight now to what has been. It tells how much text, and how many links, are still out of sight.
@@ -145,14 +165,15 @@ globalThis.knugi = (() => {
       try { animation.finish(); } catch { /* it never ends */ }
     }
     const nodes = allNodes(), texts = textsIn(nodes), links = outsideLinksIn(nodes), known = new Map();
-    const cover = coverOf(texts), screen = cover && isLoadingScreen(cover) ? cover : null, named = namedIds(nodes);
+    const cover = coverOf(texts), named = namedIds(nodes), loading = cover && isLoadingScreen(cover) ? cover : null;
+    const isCovered = Boolean(loading) || isCurtained();
     for (const node of texts) {
-      if (!seen.has(node) && (!screen || screen.contains(node)) && isTextSeen(node, known)) seen.add(node);
+      if (!seen.has(node) && (!isCovered || loading?.contains(node)) && isTextSeen(node, known)) seen.add(node);
     }
     for (const link of links) if (!seen.has(link) && isLinkSeen(link, known)) seen.add(link);
     const isLost = (node, element) => !seen.has(node) && !canBeOpened(element, known, named);
     const shownTargets = new Set(links.filter(link => !isLost(link, link)).map(link => link.href));
-    const lostTexts = new Set(texts.filter(node => screen ? !seen.has(node) : isLost(node, parentOf(node))));
+    const lostTexts = new Set(texts.filter(node => isCovered ? !seen.has(node) : isLost(node, parentOf(node))));
     const lostLinks = links.filter(link => !shownTargets.has(link.href));
     unseen = [...lostLinks, ...[...lostTexts].map(parentOf)].filter(each => each.getClientRects().length);
     return {
@@ -160,7 +181,7 @@ globalThis.knugi = (() => {
       own: texts.filter(node => !lostTexts.has(node) && !parentOf(node).closest(MENUS)).map(node => node.data),
       lostShare: sum([...lostTexts]) / (sum(texts) || 1),
       links: lostLinks.map(link => link.href),
-      hasNotice: Boolean(cover && !screen),
+      hasNotice: Boolean(cover && !loading) || hasConsentNotice(nodes, known),
     };
   }
 

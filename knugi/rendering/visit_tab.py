@@ -61,7 +61,7 @@ class VisitTab(Tab):
             sight["links"] = await self._hidden_on_other_screen(session)
         self._note_sight(sight)
         self._note_code(await self._ask(session, "knugi.code()"), await self._page.evaluate(_QUEUED_TAGS))
-        self.visit.leads_to = await self._destination()
+        self.visit.leads_to = await self._destination() or await self._destination("knugiPostsTo")
         self.visit.styles = sorted(tidy(each, 60) for each in await self._ask(session, "knugi.styles()"))
 
     async def _move_pointer(self, session: CDPSession) -> None:

@@ -76,6 +76,18 @@ EDITS = {
     "stylesheet left out": (lambda it: it.edit('rel="stylesheet"', 'rel="preload"'), "browser_styles_lost"),
     "script empties the page": (lambda it: it.add("<script>document.body.textContent = ''</script>"), "browser_blank"),
     "loading screen stays": (lambda it: it.add(f'<div style="{COVER}">Loading</div>'), "browser_blank"),
+    "curtain stays": (
+        lambda it: it.add(f"<style>body::after{{content:'';{COVER};z-index:99}}</style>"),
+        "browser_blank",
+    ),
+    "form sends away": (
+        lambda it: it.add("<form id=f method=post action='http://127.0.0.2:1/'></form><script>f.submit()</script>"),
+        "script_sends_away",
+    ),
+    "nothing but a cookie notice": (
+        lambda it: it.add(f"<style>body>:not(#consent){{display:none}}</style><div id=consent>{NOTICE}</div>"),
+        "",
+    ),
     "white on white": (lambda it: it.add("<style>.honbun{color:#fff}</style>"), "browser_text_lost"),
     "text hidden": (lambda it: it.add("<style>.honbun{display:none}</style>"), "browser_text_lost"),
     "sent away after a while": (

@@ -125,3 +125,10 @@ def test_other_hosts_a_flood_and_what_new_patterns_let_in_are_not_taken(watched,
     pass_in(3 * HOUR)
     assert blog.product.pages.count() == 1 + len(blog.POSTS)
     assert blog.product.findings.open_errors().exists()
+
+
+def test_a_spot_check_tells_that_the_discovered_categories_went_noindex(watched, site):
+    blog, categories = watched(), ["/cat/a", "/cat/b", "/cat/c"]
+    site.routes |= {path: page(path, head=NOINDEX) for path in categories}
+    pass_in(HOUR)
+    assert blog.breaks() == [("became_noindex", path) for path in categories]

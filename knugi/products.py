@@ -10,6 +10,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_noop
 
 from knugi.alerts.errors import pass_over_errors
+from knugi.audit.codes import About, codes_about
 from knugi.db.bulk import batched
 from knugi.db.locking import exclusive
 from knugi.findings.store import close
@@ -128,7 +129,11 @@ def set_schedule(product: Product, **values: Any) -> Schedule:
     with exclusive():
         schedule = Schedule.objects.get(product=product)
         before = values_of(schedule)
+        had_browser_check = schedule.spot_checks and schedule.browser_check
         _reschedule(schedule, **values)
+        if had_browser_check and not (schedule.spot_checks and schedule.browser_check):
+            close(product.findings.filter(code__in=codes_about(About.VISIT)))
+            product.browser_checks.all().delete()
         record(product, Message("Changed the schedule"), before, values_of(schedule))
     product.schedule = schedule
     return schedule

@@ -2,6 +2,7 @@
 
 import time
 from contextlib import suppress
+from datetime import timedelta
 from typing import NamedTuple
 
 from django.db.models import Sum
@@ -173,14 +174,15 @@ class _Checker:
         if not visit:
             return None
         look = Look(template, fetched.page, visit, timezone.now(), None if visit.failure else [])
-        if not sound:
+        if not sound or not (visit.failure or visit.seen_as == sound.seen_as):
             return look
         site = self._setting(template)
         problems = judge(sound, visit, site)
         if problems is None:
-            return look._replace(
-                problems=None, has_other_cause=any(url in site.failing_files for url, _ in visit.failed)
-            )
+            has_other_cause = any(url in site.failing_files for url, _ in visit.failed)
+            is_stale = check.sound_at and look.at - check.sound_at > timedelta(days=thresholds.UNSEEN_DAYS)
+            starts_afresh = is_stale and not (has_other_cause or check.broken)
+            return look if starts_afresh else look._replace(problems=None, has_other_cause=has_other_cause)
         # The pages of no group have their looks to themselves.
         if template.key is None and fetched.page != check.page:
             problems = [each for each in problems if each.code not in ("browser_styles_lost", "browser_text_lost")]

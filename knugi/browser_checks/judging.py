@@ -116,7 +116,9 @@ def _loss(before: Visit, now: Visit, site: Setting) -> str:
     )
     is_notice = has <= text.LOST_TEXT and now.shown <= before.shown * text.EMPTY_SHARE
     is_lost = is_notice or has <= min(had * text.LOST_SHARE, text.NOTICE_TEXT)
-    if is_lost and had >= text.LEAST_TEXT and unsent < (had - has) * thresholds.LOST_IN_HTML:
+    # A listing may only have come to show what another page shows.
+    unshown = min(had - has, sum(before.pieces.values()) - sum(now.pieces.values()))
+    if is_lost and had >= text.LEAST_TEXT and max(unsent, 0) < unshown * thresholds.LOST_IN_HTML:
         return "browser_text_lost"
     is_bare = len(now.styles) <= len(before.styles) * thresholds.STYLES_LEFT
     is_redesigned = len({*now.styles} - {*before.styles}) > len(now.styles) * thresholds.STYLES_NEW

@@ -6,10 +6,12 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
+from django.db.models import Min
+
 from knugi.audit import Problem
 from knugi.browser_checks.planning import FRONT, VISIT_CODES, Template
 from knugi.findings.store import FindingBatch, Subject, close
-from knugi.models import Change, Finding, Page, Product
+from knugi.models import Change, Finding, Page, Product, SpotState
 from knugi.models.browser_checks import BrowserCheck, PageFingerprint
 from knugi.rendering.visit import Visit
 
@@ -51,7 +53,11 @@ def record(product: Product, templates: list[Template], looks: list[Look]) -> No
             if look.stands_for_group:
                 _record(product, look)
             check.save()
-    close(product.findings.filter(code__in=VISIT_CODES, page__isnull=False, page__browser_check=None))
+    findings = product.findings.filter(code__in=VISIT_CODES)
+    close(findings.filter(page__isnull=False, page__browser_check=None))
+    # The spot check that came before could not know of these.
+    if last_good_at := findings.open_errors().aggregate(at=Min("last_good_at"))["at"]:
+        SpotState.objects.filter(product=product, seen_well_at__gt=last_good_at).update(seen_well_at=last_good_at)
 
 
 def _note_changes_seen(template: Template) -> None:

@@ -6,6 +6,8 @@ STYLES_LEFT = 0.35
 STYLES_NEW = 0.25
 # Text is lost in the HTML, which is the crawl's to judge, when this share of what a browser misses has left it.
 LOST_IN_HTML = 0.5
+# A page whose files have been kept from the browser for so many days is compared with itself without them from then on.
+UNSEEN_DAYS = 7
 
 # The browser check's requests to a site in a day: while nothing has plainly changed or broken, and otherwise.
 QUIET_DAY_REQUESTS = 300

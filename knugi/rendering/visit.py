@@ -17,6 +17,7 @@ class Visit:
 
     url: str
     failure: str = ""  # one of `codes.rendering.FAILURES`
+    seen_as: str = ""  # the product's settings that bear on what the browser gets
     leads_to: str = ""  # where a script tried to send the visitor
     # The kind and the address of each script and stylesheet that the browser took, and of each hit that it tried.
     ran: list[list[str]] = field(default_factory=list)

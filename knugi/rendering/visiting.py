@@ -150,6 +150,7 @@ def visit_page(
     visit = replace(
         tab.visit,
         url=page.final_url,
+        seen_as=f"{product.device} {product.ignore_robots} {product.user_agent}",
         # The crawl tells of a refresh that is written in the page.
         leads_to=web_address(page.final_url, tab.visit.leads_to) if tab.visit.leads_to and not facts["refresh"] else "",
         policy=facts.get("named", {}).get(f"{HEADER}content-security-policy", ""),

@@ -12,7 +12,7 @@ from knugi.crawl.deploy_hook import call_hook
 from knugi.crawl.gate import CrawlGate
 from knugi.findings.accepting import accept
 from knugi.findings.wording import describe
-from knugi.models import BrowserCheck, Change, Finding, Run, Task
+from knugi.models import BrowserCheck, Change, Finding, Product, Run, SpotState, Task
 from knugi.operations.doctor import examine
 from knugi.templatetags.rendering import screenshots
 from knugi.workers.foreground import run_now
@@ -52,6 +52,7 @@ def test_a_break_is_told_in_the_check_that_sees_the_code_change_and_so_is_its_fi
 
     finding = Finding.objects.open_errors().get()
     assert "Script error: “ReferenceError: reveal is not defined”" in finding.detail
+    assert SpotState.objects.get().seen_well_at <= finding.last_good_at
     shots = screenshots(finding)
     assert bytes(shots["before"].image) != bytes(shots["after"].image)
     assert "browser_blank" in str(receiver.take())
@@ -72,6 +73,9 @@ def test_a_changed_file_is_seen_within_the_hour_and_an_accept_hides_no_further_b
     lodge.add(HIDE, "/$")
     next_pass()
     assert errors() == ["browser_blank"]
+
+    api.set_schedule(product, browser_check=False)
+    assert (errors(), BrowserCheck.objects.count()) == ([], 0)
 
 
 def test_what_one_visit_alone_shows_and_what_harms_nothing_is_no_error(product, lodge, next_pass):
@@ -109,6 +113,13 @@ def test_a_tag_that_moves_into_a_script_is_lost_only_when_that_drops_it(product,
     next_pass()
     next_pass()
     assert "tag_lost" in errors()
+
+
+def test_what_another_device_shows_is_no_break(product, lodge, next_pass):
+    lodge.add("<style>@media (min-width:900px){body{display:none}}</style>")
+    Product.objects.update(device="desktop")
+    next_pass()
+    assert (errors(), {check.sound["shown"] for check in BrowserCheck.objects.all()}) == ([], {0})
 
 
 def test_a_quiet_day_keeps_to_its_budget(product, next_pass, monkeypatch):

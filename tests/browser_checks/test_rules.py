@@ -43,6 +43,7 @@ def refusing(url, ran=(APP, "inline")):
         ({"shown": 400, "pieces": {"footer": 400}}, "browser_text_lost"),
         ({"shown": 400, "pieces": {"footer": 400}, "sent": 500}, ""),
         ({"pieces": {"rewritten": 900, "footer": 400}}, ""),
+        ({"pieces": {"footer": 1900}}, ""),
         ({"styles": SOUND.styles[:5]}, "browser_styles_lost"),
         ({"styles": ["another", "look"]}, ""),
         ({"leads_to": "https://prize.example/"}, "script_sends_away"),

@@ -7,7 +7,7 @@ from knugi.audit.codes import CODES, About, codes_about, codes_where
 from knugi.audit.content import content_problems
 from knugi.audit.dates import unavailable_since
 from knugi.audit.memory import Aspects, Memory
-from knugi.audit.parts import in_their_site, review_addresses, stock_of
+from knugi.audit.parts import forms_to_keep, in_their_site, review_addresses, stock_of
 from knugi.audit.records import Observation, Past, Problem, Review, Site
 from knugi.audit.regressions import OFFERS, TEXTS, Compared, aspects_of, compare
 from knugi.audit.structured.checks import StructuredData
@@ -42,6 +42,7 @@ def review_content(seen: Observation, facts: PageFacts, past: Past, site: Site, 
         result.changes += with_one_host_change([*fact_changes(last, facts, url), *part_changes(last, facts, url)])
         before = aspects_of(last, old_data, past.text.script if past.text else "", url)
         after = aspects_of(facts, data, seen.text.script if seen.text else "", url)
+        before["forms"] = forms_to_keep(before["forms"], after["forms"], seen, past)
         lost = _review_aspects(before, after, url, past, result, offers_seen=offers_seen)
         lost = [*in_their_site(lost, facts, url, site), *review_addresses(seen, facts, past, site, result)]
         lost += _head_lost(lost, past, result)

@@ -11,7 +11,7 @@ from knugi.audit.records import Observation, Past, Problem, Review, Site
 from knugi.audit.spelling import site_of
 from knugi.extract import PageFacts
 from knugi.extract.facts import IN_STOCK, META, SOLD_OUT, LeakedCode
-from knugi.extract.link_list import LINK, hashes_in, url_hash
+from knugi.extract.link_list import LINK, STYLESHEET, hashes_in, url_hash
 from knugi.net.urls import host_of, target_of
 
 # Each share tag that matters, by its spellings.
@@ -27,6 +27,7 @@ _OF_ITS_OWN_KIND = re.compile(
 )
 # WordPress closes a post's comments when it is old.
 _COMMENTS = "/wp-comments-post.php"
+_SEARCH_BOX = re.compile(r"GET /(?:[\w-]+/)?(?:search/?)?")
 
 
 def share_tags(facts: PageFacts) -> list[str]:
@@ -71,6 +72,19 @@ def lost_forms(old: dict[str, list[str]], new: dict[str, list[str]], url: str) -
         gained = [form for form in gained if not _is_search(form)]
     if len(lost) > len(gained) and set(new["services"]) <= set(old["services"]):
         yield Problem("form_lost", "", {"lost": lost, "before": " | ".join(had), "after": " | ".join(has)})
+
+
+def forms_to_keep(
+    old: dict[str, list[str]], new: dict[str, list[str]], seen: Observation, past: Past
+) -> dict[str, list[str]]:
+    """A site's search box belongs to its theme, and may go when the layout and a stylesheet are new."""
+    gone = [form for form in old["forms"] if _SEARCH_BOX.fullmatch(form) and form not in new["forms"]]
+    if not (gone and seen.text and past.text and seen.links and seen.text.layout != past.text.layout):
+        return old
+    had = hashes_in(past.links or b"")
+    if all(url_hash(link.url) in had for link in seen.links.unpack() if link.kind == STYLESHEET):
+        return old
+    return old | {"forms": [form for form in old["forms"] if form not in gone]}
 
 
 def _is_search(form: str) -> bool:

@@ -14,6 +14,7 @@ BUY = '<form method=post action="/products/add_cart/12"><button>カートに入�
 SEARCH = '<form action="/search"><input name=q></form>'
 MESSAGE = f'<form method=post action="{URL}#wpcf7-f5"><textarea></textarea></form>'
 NEWSLETTER = "<form method=post><input type=email></form>"
+THEME = "<link rel=stylesheet href=/themes/new.css>"
 WARNING = "<br />\n<b>Warning</b>:  Undefined variable $a in <b>/var/www/single.php</b> on line <b>4</b><br />"
 
 
@@ -162,3 +163,13 @@ def test_parts_that_an_earlier_release_did_not_read_are_no_news():
     page.facts = {name: value for name, value in page.facts.items() if name not in PARTS} | {"version": 4}
     result = page.serves(text)
     assert (result.changes, result.regressions) == ([], frozenset())
+
+
+@pytest.mark.parametrize(
+    ("form", "head", "lost"),
+    [(SEARCH, THEME, set()), (SEARCH, "", {"form_lost"}), (NEWSLETTER, THEME, {"form_lost"})],
+)
+def test_only_a_search_box_may_go_with_a_new_theme(form, head, lost):
+    new = shown("<div class=blocks><p>Oak</p></div>", head)
+    page, result = after(shown(f"<div class=widgets>{form}</div>"), new)
+    assert regressions(result) == {each.code for each in page.serves(new).problems} & {"form_lost"} == lost

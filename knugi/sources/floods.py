@@ -1,18 +1,16 @@
 """Keeping a flood of strange pages out of a sync. What is one is for `tampering/floods.py` to say."""
 
-from django.db.models import Q
-
 from knugi.db.bulk import batched
 from knugi.hosts.polite import PoliteFetcher
 from knugi.links.lookup import page_ids
 from knugi.messages import Message
-from knugi.models import Product, Task
+from knugi.models import Product
 from knugi.net.urls import origin_of
 from knugi.sources.addresses import is_web
 from knugi.sources.collector import UrlCollector
 from knugi.sources.listed_pages import ListedPages
 from knugi.sources.retirement import are_many_of
-from knugi.sources.syncing import is_edited_since
+from knugi.sources.syncing import is_edited_since, readings_of
 from knugi.tampering.floods import SOURCE, held_test, without_floods
 from knugi.tampering.views import Home
 
@@ -29,7 +27,7 @@ def hold_back_floods(collector: UrlCollector, listed: ListedPages) -> None:
     if are_many_of(len(listed.missing), product.pk):  # the site may have moved, which `other_hosts` judges
         home = Home(product, min(listed.origins))
         new = [url for url in new if home.has(url) or origin_of(url) in listed.origins]
-    if _shows_what_was_there(product, work.task):
+    if _shows_what_was_there(product):
         new = list(filter(held_test(product), new))
     with PoliteFetcher(work.heartbeat, product, work.sleep) as fetcher:
         held = set(new).difference(
@@ -46,11 +44,9 @@ def hold_back_floods(collector: UrlCollector, listed: ListedPages) -> None:
         )
 
 
-def _shows_what_was_there(product: Product, task: Task) -> bool:
+def _shows_what_was_there(product: Product) -> bool:
     """Whether the last reading was cut short, or had another source or other patterns."""
-    kept = Q(options__sync=True) | Q(options__keep=True, options__dry_run=False)
-    readings = product.tasks.filter(kept, kind=Task.Kind.IMPORT, state=Task.State.SUCCEEDED)
-    last = readings.exclude(pk=task.pk).order_by("pk").last()
+    last = readings_of(product).order_by("pk").last()
     return bool(
         last and last.finished_at and (last.output.get("hurried") or is_edited_since(product, last.finished_at))
     )

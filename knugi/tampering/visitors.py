@@ -155,8 +155,10 @@ class _Check:
     def _look_for_mended_title(self, url: str, view: View, page: Page | None) -> None:
         title = page.title if page and page.memory.get("view") == "rendered" else view.title
         for sign in lasting_signs(self._product).filter(kind=TITLES):
-            if url in sign.places and not is_unrelated(title, sign.places[url], words_of(view)):
-                signs.clear(self._product, TITLES, url)
+            if url in sign.places:
+                is_there = is_unrelated(title, sign.places[url], words_of(view))
+                again = Sign(TITLES, url, Message.load(sign.evidence), marks=sign.marks) if is_there else None
+                signs.conclude(self._product, TITLES, url, again)
 
     def _note_scripts(self, url: str, view: View) -> None:
         """Only the browser can tell what a new one does."""

@@ -1,4 +1,4 @@
-"""What the sample shop sells and says. Each text is given by language."""
+"""What the sample shop sells and says, and its clicks from search. Each text is given by language."""
 
 from typing import NamedTuple
 
@@ -116,3 +116,7 @@ ENTRIES = [
         "Rates, delivery times and returns.",
     ),
 ]
+
+# Clicks from search in 28 days, by path. Every other page has `FEW_CLICKS`.
+CLICKS = {"/ja/": 2900, "/ja/tea/": 4200, "/ja/tea/sencha/": 1700, "/ja/teaware/": 650, "/en/tea/matcha/": 1100}
+FEW_CLICKS = 25

@@ -1,4 +1,4 @@
-"""The sample shop's pages, before and after its bad deploy. Tea is marked up in JSON-LD, and teaware in Microdata."""
+"""The sample shop's pages, and what goes wrong with them. Tea is marked up in JSON-LD, and teaware in Microdata."""
 
 import json
 from dataclasses import dataclass, field
@@ -22,6 +22,8 @@ class ShopPage:
     data: dict[str, Any] = field(default_factory=dict)
     microdata: bool = False
     noindex: bool = False
+    has_cart: bool = True
+    hidden_links: tuple[str, ...] = ()
     status: int = 200
     version: int = 1
     finish: str = "}"
@@ -69,6 +71,8 @@ def deploy_badly(pages: dict[str, ShopPage]) -> None:
             del page.data["offers"]["price"]
         if path.startswith("/ja/teaware/") and page.price:
             page.paragraphs = []
+        if path.startswith("/ja/tea/"):
+            page.has_cart = False  # with the banner, it shows as a site change too
     pages["/ja/brewing/"].title = pages["/ja/brewing/"].title.replace(" | ", "\n  | ")  # harmless too
 
     pages["/ja/tea/"].noindex = pages["/ja/teaware/"].noindex = True
@@ -77,3 +81,8 @@ def deploy_badly(pages: dict[str, ShopPage]) -> None:
     pages["/ja/"].finish = ",\n}"
     pages["/en/shipping/"].status = 404
     pages["/en/brewing/"].canonical = "https://staging.example.com/en/brewing/"
+
+
+def tamper(pages: dict[str, ShopPage]) -> None:
+    for language in LANGUAGES:
+        pages[f"/{language}/"].hidden_links = tuple(f"https://{name}.example/" for name in ("pills", "casino", "loans"))

@@ -41,6 +41,7 @@ def test_the_shop_is_sound_until_its_deploy_and_harmless_edits_raise_nothing(mak
         "jsonld_invalid": {"/ja/"},
         "http_error": {"/en/shipping/"},
         "canonical_foreign": {"/en/brewing/"},
+        "form_lost": {path for path in shop.pages if re.fullmatch(r"/ja/tea/.+", path)},
         "price_jump": {"/ja/tea/sencha/"},
     }
     assert paths(product.changes.exclude(field__in=("text", "meta:generator"))) <= set().union(*found.values())
@@ -66,7 +67,12 @@ def test_the_demo_leaves_a_console_running_and_the_operators_things_alone(instal
             login = browser.get(inbox, timeout=30)
             form = {"username": username, "password": password, "csrfmiddlewaretoken": browser.cookies["csrftoken"]}
             page = browser.post(login.url, form, timeout=30)
-            assert (page.url, "Product.offers.price" in page.text) == (inbox, True)
+            assert page.url == inbox
+            for words in ("Product.offers.price", "may have been tampered with", "had 4,850 clicks in 28 days"):
+                assert words in page.text
+            assert (
+                "lost the form to /cart/" in browser.get(urljoin(inbox, reverse("admin:site_changes")), timeout=30).text
+            )
 
             report = browser.get(urljoin(inbox, reverse("admin:monthly_report_file")), timeout=30).text
             assert "There was 1 incident, and it was fixed about 2 days after it was found." in report
@@ -75,8 +81,10 @@ def test_the_demo_leaves_a_console_running_and_the_operators_things_alone(instal
             crawl = {"csrfmiddlewaretoken": browser.cookies["csrftoken"]}
             browser.post(urljoin(inbox, reverse("admin:crawl_now")), crawl, timeout=30)
         with closing(sqlite3.connect(folder / "knugi.sqlite3")) as database:
-            runs = "SELECT trigger, done FROM tasks WHERE kind = 'crawl' AND state = 'succeeded' ORDER BY id"
-            eventually(lambda: database.execute(runs).fetchall()[-3:] == [("cron", 30), ("manual", 30), ("manual", 30)])
+            runs = "SELECT trigger FROM tasks WHERE kind = 'crawl' AND state = 'succeeded' ORDER BY id"
+            eventually(lambda: database.execute(runs).fetchall()[-3:] == [("cron",), ("spot",), ("manual",)])
+            assert database.execute("SELECT spot_checks, browser_check FROM cron_schedule").fetchall() == [(1, 1)]
+            assert not database.execute("SELECT id FROM tasks WHERE kind = 'browser'").fetchall()
 
         process.send_signal(signal.SIGTERM)
         assert installation.finish(process).returncode == 0

@@ -1,7 +1,7 @@
 import socket
 import sys
 from argparse import ArgumentParser
-from datetime import timedelta
+from datetime import date, timedelta
 from typing import Any
 from urllib.parse import urljoin
 
@@ -12,9 +12,9 @@ from django.urls import reverse
 from django.utils import timezone
 
 from knugi import api
-from knugi.demo.catalogue import SHOP
+from knugi.demo.catalogue import CLICKS, FEW_CLICKS, SHOP
 from knugi.demo.folder import is_throwaway
-from knugi.demo.pages import deploy_badly, hide_teas
+from knugi.demo.pages import deploy_badly, hide_teas, tamper
 from knugi.demo.shop import Shop, open_shop
 from knugi.management.base import KnugiCommand
 from knugi.messages import Refusal
@@ -22,12 +22,18 @@ from knugi.models import Product
 from knugi.monthly_report.months import month_before
 from knugi.operations.installing import ADMIN, set_up
 from knugi.operations.serving import DEFAULT_BIND, serve
+from knugi.products import change_product
+from knugi.search_console.storing import DayRow, PageRow, store_days, store_pages
+from knugi.search_console.thresholds import CLICK_DAYS
 from knugi.timing.days import day_span
 from knugi.workers.cron_pass import make_pass
 
+# Each weekday's clicks against the average, from Monday on.
+_WEEK = (0.9, 0.85, 0.9, 0.95, 1.0, 1.25, 1.15)
+
 
 class Command(KnugiCommand):
-    help = "Crawl a sample shop over weeks and a bad deploy, and open the console on it. Your own data is untouched."
+    help = "Crawl a sample shop through a bad deploy and an intruder, and open the console. Your own data is untouched."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--bind", metavar="HOST:PORT", help=f"default: {DEFAULT_BIND}, or else a free port")
@@ -42,7 +48,7 @@ class Command(KnugiCommand):
             serve(options["bind"] or free_bind(), lambda address: self._welcome(address, password), cron=True)
 
     def _crawl_past_weeks(self, shop: Shop) -> Product:
-        """Some crawls since the start of last month, in which its teas were noindex for two days."""
+        """Some crawls from the start of last month until yesterday. Its teas were noindex for two of those days."""
         today = timezone.localdate()
         first = month_before(today)
         start = day_span(first, timezone.get_current_timezone())[0] + timedelta(hours=9)
@@ -50,27 +56,38 @@ class Command(KnugiCommand):
             product = api.add_product(SHOP["en"], address=shop.origin, days="none", interval_seconds=0)
             call_command("import_urls", product.name, f"{shop.origin}/sitemap.xml", stdout=sys.stderr)
             self.tell(f"Crawling it with the clock set back, from {first} on.")
-            for days in (0, 7, 9, *range(21, (today - first).days, 14)):
+            for days in (0, 7, 9, (today - first).days - 1):
                 clock.move_to((start + timedelta(days=days)).timestamp())
                 hide_teas(shop.pages, hidden=days == 7)
                 api.crawl(product)
+        _store_clicks(shop, product, first, today - timedelta(days=1))
         return product
 
     def _crawl_today(self, shop: Shop, product: Product) -> None:
-        api.set_days(product, [timezone.localdate().day])
-        self.tell("Today is its run day, so a pass crawls it:")
-        make_pass(sys.stderr, by_serve=True)
         deploy_badly(shop.pages)
-        run = api.crawl(product)
-        errors = product.findings.open_errors().count()
-        self.tell(f"Then came a bad deploy. Another crawl of its {run.done} pages found {errors} errors.")
+        tamper(shop.pages)
+        # The browser and discovery are left to the next pass, so that the console opens without waiting for them.
+        api.set_schedule(product, days=[timezone.localdate().day], spot_checks=True, browser_check=False)
+        self.tell("Then came a bad deploy and an intruder. Today is its run day, so a pass crawls and spot-checks it:")
+        make_pass(sys.stderr, by_serve=True)
+        change_product(product, browser_check=True, discover=True)
 
     def _welcome(self, address: str, password: str) -> None:
         self.stdout.write(f"\nSee what broke: {urljoin(address, reverse('admin:inbox'))}")
         self.stdout.write(f"Username: {ADMIN}\nPassword: {password}\n\n")
         self.stdout.flush()
+        self.tell(f"What the deploy changed: {urljoin(address, reverse('admin:site_changes'))}")
         self.tell(f"Last month's report: {urljoin(address, reverse('admin:monthly_report'))}")
         self.tell(f"Ctrl-C ends the demo and deletes its data folder, {settings.DATA_DIR}")
+
+
+def _store_clicks(shop: Shop, product: Product, first: date, last: date) -> None:
+    """As if a download from Search Console had been read."""
+    pages = [PageRow(shop.origin + path, CLICKS.get(path, FEW_CLICKS), None) for path in shop.pages]
+    usual = sum(page.clicks for page in pages) / CLICK_DAYS
+    days = (first + timedelta(days=offset) for offset in range((last - first).days + 1))
+    store_days(product, [DayRow(day, round(usual * _WEEK[day.weekday()]), None) for day in days], start=first, end=last)
+    store_pages(product, pages, start=last - timedelta(days=CLICK_DAYS - 1), end=last, from_download=True)
 
 
 def free_bind() -> str:

@@ -213,7 +213,7 @@ class StrictAdmin(admin.ModelAdmin):
 
     def get_form(self, request: Any, obj: Any = None, change: bool = False, **kwargs: Any) -> Any:
         form = super().get_form(request, obj, change=change, **kwargs)
-        return type(form.__name__, (EditForm, form), {}) if obj else form
+        return type(form.__name__, (form, EditForm), {}) if obj else form
 
 
 class ListAdmin(ExportMixin, StrictAdmin):

@@ -4,7 +4,7 @@ Each field posts, beside its value, the stored value that the user was shown. If
 nothing is saved: the form comes back with both people's changes in it. A script posts no such values, and just saves.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from django import forms
@@ -75,6 +75,8 @@ class EditForm(forms.BaseForm):
 
     bound_field_class = EditedField
     is_stale = False
+    # The fields that a script may leave out without emptying them. Each field that a released form gains goes here.
+    kept: Collection[str] = ()
 
     def full_clean(self) -> None:
         notes = self._merge() if self.is_bound else {}
@@ -94,6 +96,8 @@ class EditForm(forms.BaseForm):
         for field in self:
             seen = seen_in(data, field.html_name)
             if seen is None:
+                if field.name in self.kept:
+                    data.setdefault(field.html_name, "".join(field.stored))
                 continue
             stored, typed = field.stored, texts_of(field.field, field.data)
             if stored in (seen, typed):

@@ -58,7 +58,8 @@ class SettingsAdmin(SuperusersOnly, StrictAdmin):
         if not self.has_change_permission(request):
             raise PermissionDenied
         agency, is_agency = Agency.load(), "agency_name" in request.POST
-        form = SettingsForm(request.POST if request.method == "POST" and not is_agency else None, AppSettings.load())
+        posted = request.POST if request.method == "POST" and not is_agency else None
+        form = SettingsForm(posted, instance=AppSettings.load())
         data, files = (request.POST, request.FILES) if is_agency else (None, None)
         agency_form = AgencyForm(data, files, initial={"agency_name": agency.name})
         sent: SettingsForm | AgencyForm = agency_form if is_agency else form

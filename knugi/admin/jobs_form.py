@@ -24,6 +24,8 @@ _TIME_HELP = _("Optional. Such as 2026-04-01 09:30, in the job's time zone.")
 
 
 class JobForm(EditForm, forms.Form):
+    kept = ("ended_findings",)
+
     name = forms.CharField(label=_("Name"), help_text=_("Letters, digits and underscores."))
     kind = forms.ChoiceField(label=_("Kind"))
     product = forms.ModelChoiceField(Product.objects.none(), label=_("Product"), required=False, empty_label="–")

@@ -7,12 +7,13 @@ from django import forms
 from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
+from django.utils.text import format_lazy
 from django.utils.translation import gettext_lazy as _
 
 from knugi.admin.edit_forms import EditForm
 from knugi.admin.edit_formsets import EditFormSet
 from knugi.admin.fields import Switch, TickedRows, WebAddress
-from knugi.admin.schedule_forms import GOOGLEBOT_HELP, SPOT_CHECKS_HELP, days_field
+from knugi.admin.schedule_forms import BROWSER_CHECK_HELP, GOOGLEBOT_HELP, SPOT_CHECKS_HELP, days_field
 from knugi.admin.secret_form import SecretForm
 from knugi.forecast.proposing import propose_days
 from knugi.models import Product, Schedule, WatchedField
@@ -56,7 +57,11 @@ class SiteOptionsForm(forms.Form):
         help_text=_("Also watch the pages that the site links to and its sitemap leaves out, such as categories."),
     )
     spot_checks = forms.BooleanField(
-        label=_("Spot checks"), required=False, initial=True, widget=Switch, help_text=SPOT_CHECKS_HELP
+        label=_("Spot checks"),
+        required=False,
+        initial=True,
+        widget=Switch,
+        help_text=format_lazy("{} {}", SPOT_CHECKS_HELP, BROWSER_CHECK_HELP),
     )
     ask_as_googlebot = forms.BooleanField(
         label=_("Ask as Googlebot"), required=False, widget=Switch, help_text=GOOGLEBOT_HELP
@@ -107,6 +112,8 @@ class AddProductForm(SiteOptionsForm):
 
 
 class ProductForm(SecretForm):
+    kept = ("client",)
+
     confirm_client = forms.BooleanField(
         label=_("Confirm the client"),
         required=False,

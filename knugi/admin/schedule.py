@@ -29,7 +29,7 @@ def schedule(request: Any) -> HttpResponse:
     action = request.POST.get("action")
     posted = {action: request.POST}
     # A form writes what was typed into its row, while the rest of the page must show what is stored.
-    forms: dict[str, Any] = {"global": CapForm(posted.get("global"), copy(settings))}
+    forms: dict[str, Any] = {"global": CapForm(posted.get("global"), instance=copy(settings))}
     if product:
         forms["schedule"] = ScheduleForm(posted.get("schedule"), copy(product.schedule))
 

@@ -1,7 +1,6 @@
 """The forms for a product's schedule and for the global settings."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Collection
 
 from django import forms
 from django.http import QueryDict
@@ -17,6 +16,10 @@ SPOT_CHECKS_HELP = _(
     "Every hour, whatever the run days, Knugi looks at robots.txt, the sitemap, the key pages and one page of each "
     "group. That takes at most 40 requests an hour (960 a day), or 120 in an hour when something broke, and "
     "nothing from the cap."
+)
+BROWSER_CHECK_HELP = _(
+    "Spot checks also open the front page and one page of each group in Chromium, to see blank pages and "
+    "refused scripts. That takes at most 300 more requests on a quiet day."
 )
 GOOGLEBOT_HELP = _(
     "Spot checks also ask with Googlebot’s name, to hear when Google is turned away or shown something else. Some "
@@ -35,22 +38,9 @@ def days_field() -> forms.Field:
     )
 
 
-class KeepingForm(EditForm, forms.ModelForm):
-    """The fields in `kept` keep their stored values when a request leaves them out."""
-
-    kept: Iterable[str] = ()
-
-    def __init__(self, data: QueryDict | None, instance: Any) -> None:
-        if data is not None:
-            data = data.copy()
-            for name in self.kept:
-                value = getattr(instance, name)
-                data.setdefault(name, "" if value is None else str(value))
-        super().__init__(data, instance=instance)
-
-
-class ScheduleForm(KeepingForm):
-    kept = ("timezone", "priority", "retries", "hours_from", "hours_until")
+class ScheduleForm(EditForm, forms.ModelForm):
+    folded = ("timezone", "priority", "retries", "hours_from", "hours_until")
+    kept = (*folded, "browser_check", "ask_as_googlebot")
 
     days = days_field()
 
@@ -69,10 +59,7 @@ class ScheduleForm(KeepingForm):
                 "site gently."
             ),
             "spot_checks": SPOT_CHECKS_HELP,
-            "browser_check": _(
-                "Spot checks also open the front page and one page of each group in Chromium, to see blank pages and "
-                "refused scripts. That takes at most 300 more requests on a quiet day."
-            ),
+            "browser_check": BROWSER_CHECK_HELP,
             "ask_as_googlebot": GOOGLEBOT_HELP,
             "timezone": _("Run days and crawl hours follow this zone."),
             "priority": _("Products with a higher priority take from the cap first."),
@@ -85,18 +72,18 @@ class ScheduleForm(KeepingForm):
             data = data.copy()
             for name in {"days", "priority"} & data.keys():
                 data.setlist(name, [half_width(value) for value in data.getlist(name)])
-        super().__init__(data, instance)
+        super().__init__(data, instance=instance)
 
     @property
     def has_folded_errors(self) -> bool:
-        return any(name in self.errors for name in self.kept)
+        return any(name in self.errors for name in self.folded)
 
     def apply(self) -> None:
         set_schedule(self.instance.product, **self.cleaned_data)
 
 
-class CapForm(KeepingForm):
-    kept: Iterable[str] = ("share_order",)
+class CapForm(EditForm, forms.ModelForm):
+    kept: Collection[str] = ("share_order",)
 
     class Meta:
         model = AppSettings

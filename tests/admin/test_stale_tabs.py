@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
 
 import pytest
+from bs4 import BeautifulSoup
 from django.contrib.auth.models import Group, User
 from django.db import connection
 
@@ -12,10 +13,11 @@ from knugi.crawl.deploy_hook import issue_token, product_for
 from knugi.jobs.editing import create_job, update_job
 from knugi.models import AppSettings, Schedule
 from knugi.models.sources import Source
-from knugi.products import change_settings
+from knugi.products import change_product, change_settings
 from knugi.sources.syncing import set_patterns
 from knugi.teams.groups import grantable
 from tests.admin.tabs import Tab
+from tests.history.reading import edit_product
 
 STALE = "this was changed after you opened it"
 
@@ -164,3 +166,30 @@ def test_making_a_first_token_replaces_none_that_was_made_meanwhile(boss, produc
 
 def test_a_damaged_form_is_a_bad_request(boss, product):
     assert editing(boss, product).send(**{"name-seen": "x"}).status_code == 400
+
+
+def test_a_script_keeps_the_settings_that_it_does_not_name(boss, product):
+    change_product(product, client="Maple", browser_check=True, ask_as_googlebot=True)
+    job = create_job("tidy", "@daily", "delete", product=product, older_than="90 days", ended_findings=True)
+    days = {"action": "schedule", "enabled": "on", "days": 4, "interval_seconds": 0}
+    tidy = {"name": "tidy", "kind": "delete", "product": product.pk, "schedule": "@daily", "older_than": "30 days"}
+    schedule, jobs = f"/admin/schedule/?product_id={product.pk}", f"/admin/knugi/job/{job.pk}/change/"
+
+    def stored():
+        job.refresh_from_db()
+        row = Schedule.objects.get(product=product)
+        return row.product.client, row.browser_check, row.ask_as_googlebot, "ended_findings" in job.options
+
+    edit_product(boss, product, name="renamed")
+    assert [boss.post(schedule, days).status_code, boss.post(jobs, tidy).status_code] == [302, 302]
+    assert stored() == ("Maple", True, True, True)
+
+    edit_product(boss, product, client="")
+    boss.post(schedule, days | {"browser_check": "false"})
+    boss.post(jobs, tidy | {"ended_findings": "false"})
+    assert stored() == ("", False, True, False)
+
+    # A browser leaves out an unticked box too, but sends what the box showed.
+    shown = boss.get(schedule).context["schedule_form"]["ask_as_googlebot"].seen_input()
+    boss.post(schedule, days | {"ask_as_googlebot-seen": BeautifulSoup(shown, "html.parser").input["value"]})
+    assert stored() == ("", False, False, False)

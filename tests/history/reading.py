@@ -27,7 +27,7 @@ def stored():
     return json.dumps(list(HistoryEntry.objects.values()), default=str)
 
 
-def edit_product(client, product, **fields):
+def edit_product(client, product, /, **fields):
     form = {"name": product.name, "address": product.address}
     form |= {"watched_fields-TOTAL_FORMS": 0, "watched_fields-INITIAL_FORMS": 0}
     answer = client.post(f"/admin/knugi/product/{product.pk}/change/", form | fields)

@@ -65,6 +65,7 @@ def cause_context(request: Any, product: Product, code: str, key: str) -> dict[s
         "advice": console_advice(code, key),
         "is_of_source": CODES[code].about == About.SOURCE,
         "is_of_redirect_map": CODES[code].about == About.REDIRECT_ROW,
+        "is_of_product": Finding.Kind.PRODUCT in of_cause.order_by().values_list("subject_kind", flat=True)[:1],
         "listed": request.GET.urlencode(),
         "is_widened": is_widened,
         "can_be_checked": of_cause.filter(state=Finding.State.OPEN).exists(),

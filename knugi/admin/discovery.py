@@ -10,7 +10,7 @@ from django.shortcuts import redirect
 from django.utils.translation import gettext
 from django.views.decorators.http import require_POST
 
-from knugi.admin.base import chosen_product, named_product, render_page
+from knugi.admin.base import chosen_product, named_client, named_product, of_named_client, render_page
 from knugi.admin.screens import screen
 from knugi.console_links import admin_url
 from knugi.discovery.intake import MOST_COUNTED, Unread, bound_of
@@ -75,9 +75,6 @@ def _left_out(state: Discovery) -> list[_Why]:
 @screen("discovery/all/", "switch_on_discovery", perm="knugi.change_product")
 @require_POST
 def switch_on(request: Any) -> HttpResponse:
-    products = Product.objects.visible_to(request.user)
-    if client := request.POST.get("client"):
-        products = products.filter(client=client)
-    count = switch_discovery(products, on=True)
+    count = switch_discovery(of_named_client(request, Product.objects.visible_to(request.user)), on=True)
     messages.success(request, gettext("Products that now discover linked pages too: %(count)s.") % {"count": count})
-    return redirect("admin:index")
+    return redirect(admin_url("index", client=named_client(request)))

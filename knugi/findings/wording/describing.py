@@ -4,10 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from functools import partial
 from typing import Any
 
-from django.db.models import Count, Exists, F, IntegerField, Max, Min, OuterRef, QuerySet, Subquery, Window
+from django.db.models import Count, Exists, F, IntegerField, Max, Min, OuterRef, Q, QuerySet, Subquery, Window
 from django.db.models.fields.json import KT
 from django.db.models.functions import Cast, Coalesce, RowNumber
 
@@ -27,7 +26,7 @@ from knugi.findings.wording.reach import (
 )
 from knugi.findings.wording.window import window_words
 from knugi.messages import Message
-from knugi.models import BrowserCheck, Change, Finding, Page, PageGroup, Result, Task
+from knugi.models import Change, Finding, Page, PageGroup, Result, Task
 
 # Of a finding about a link's target or a file: how many pages point at it.
 POINTING_PAGES = Coalesce(Cast(KT("values__count"), IntegerField()), 0)
@@ -162,24 +161,15 @@ def _changes(examples: Collection[Finding]) -> defaultdict[tuple[int | None, dat
 def _reaches(
     parts: dict[_Key, list[dict[str, Any]]], examples: dict[_Key, Any], sampled: set[_Key]
 ) -> dict[_Key, Reach]:
-    """A page that has not been crawled since the run that first saw a break says nothing about it."""
     by_group = {key: +Counter({row["page__group"]: row["pages"] for row in parts[key]}) for key in examples}
     hits = {key: pages for key, pages in by_group.items() if pages}
 
     def scope(key: _Key, groups: Groups) -> Scope:
-        example = examples[key]
-        return Scope(example.product_id, groups, None if example.from_first_crawl else example.run_start)
-
-    def opened(key: _Key, groups: Groups) -> tuple[int, int]:
-        """The browser check opens one page of each group."""
-        checks = BrowserCheck.objects.filter(product=examples[key].product_id)
-        return (checks.filter(page__group__in=groups) if groups else checks).count(), counts[scope(key, groups)][1]
+        return Scope(examples[key].product_id, groups, _seen(examples[key]))
 
     def reach(key: _Key) -> Reach:
-        if CODES[examples[key].code].about == About.VISIT:
-            return reach_of(hits[key], partial(opened, key), names, sampled=True)
-        is_sampled = key in sampled
-        outside = (lambda groups: count_indexable_outside(scope(key, groups))) if is_sampled else None
+        outside = (lambda groups: count_indexable_outside(scope(key, groups))) if key in sampled else None
+        is_sampled = key in sampled or CODES[examples[key].code].about in (About.VISIT, About.GOOGLE)
         return reach_of(
             hits[key], lambda groups: counts[scope(key, groups)], names, sampled=is_sampled, indexable_outside=outside
         )
@@ -188,6 +178,17 @@ def _reaches(
     named = PageGroup.objects.in_bulk({pk for each in counts for pk in each.group_ids})
     names = {pk: str(group) for pk, group in named.items()}
     return {key: reach(key) for key in hits}
+
+
+def _seen(example: Any) -> Q:
+    """The pages that could show its cause. One that has not been crawled since the run that first saw it could not."""
+    match CODES[example.code].about:
+        case About.VISIT:
+            return Q(browser_check__isnull=False)
+        case About.GOOGLE:
+            return Q(inspection__isnull=False) if example.from_first_crawl else Q(inspection__sound_at__isnull=False)
+    since = None if example.from_first_crawl else example.run_start
+    return Q(checked_at__gte=since) if since else Q(checked_at__isnull=False)
 
 
 def _window(rows: list[dict[str, Any]], example: Any, reach: Reach | None) -> tuple[datetime | None, datetime]:

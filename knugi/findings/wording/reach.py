@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
-from datetime import datetime
 from typing import Any, NamedTuple
 
 from django.db.models import Count, Q, QuerySet, Value
@@ -30,11 +29,11 @@ class Reach(NamedTuple):
 
 
 class Scope(NamedTuple):
-    """The pages of some groups or else of the whole product, which count as seen when crawled from `since` on."""
+    """The pages of some groups or else of the whole product, of which the `seen` ones could show a cause."""
 
     product_id: int
     group_ids: Groups
-    since: datetime | None
+    seen: Q
 
 
 def reach_of(
@@ -80,8 +79,7 @@ def telling_groups(hits: Counter[int | None]) -> Groups:
 def count_indexable_outside(scope: Scope) -> int:
     """The pages outside its groups that were indexable when they were seen."""
     pages = Page.objects.current().filter(product=scope.product_id, verdict="indexable")
-    seen = pages.filter(checked_at__gte=scope.since) if scope.since else pages
-    return seen.exclude(group__in=scope.group_ids).count()
+    return pages.filter(scope.seen).exclude(group__in=scope.group_ids).count()
 
 
 def count_pages(scopes: Iterable[Scope]) -> dict[Scope, tuple[int, int]]:
@@ -89,10 +87,9 @@ def count_pages(scopes: Iterable[Scope]) -> dict[Scope, tuple[int, int]]:
     counts: dict[Scope, tuple[int, int]] = {}
     for batch in batched(set(scopes), _SCOPES_PER_QUERY):
         queries = []
-        for number, (product_id, group_ids, since) in enumerate(batch):
+        for number, (product_id, group_ids, seen) in enumerate(batch):
             pages = Page.objects.current().filter(Q(group__in=group_ids) if group_ids else Q(product=product_id))
-            seen = Count("checked_at", filter=Q(checked_at__gte=since) if since else None)
             numbered: QuerySet[Any] = pages.annotate(number=Value(number))
-            queries.append(numbered.values_list("number").annotate(seen=seen, size=Count("*")))
+            queries.append(numbered.values_list("number").annotate(seen=Count("pk", filter=seen), size=Count("*")))
         counts |= {batch[number]: (seen, size) for number, seen, size in queries[0].union(*queries[1:], all=True)}
     return counts

@@ -61,8 +61,12 @@ class ErrorNews:
         self._dismissed: list[ToldCause] = []
         for (code, key), cause in causes.items():
             told = records.get((code, key)) or ToldCause(product=product, code=code, key=key)
-            is_redirect = code in CODES and CODES[code].about == About.REDIRECT_ROW
-            update = update_for(cause, told, now, has_rows_waiting(product, now) if is_redirect else crawling)
+            about = CODES[code].about if code in CODES else None
+            if about == About.REDIRECT_ROW:
+                may_grow = has_rows_waiting(product, now)
+            else:  # a crawl adds nothing to what Google or the browser has seen
+                may_grow = crawling and about not in (About.GOOGLE, About.VISIT)
+            update = update_for(cause, told, now, may_grow)
             if update and not (update.counts or cause.open):
                 self._dismissed.append(told)
             elif update:

@@ -4,7 +4,7 @@ import re
 from contextlib import closing
 from datetime import timedelta
 
-from django.db.models import QuerySet
+from django.db.models import Min, QuerySet
 from django.utils import timezone
 from django.utils.translation import get_language, get_supported_language_variant, gettext_noop
 
@@ -13,10 +13,10 @@ from knugi.db.locking import exclusive
 from knugi.findings.store import close, reconcile_product, resolve
 from knugi.history import Values, record
 from knugi.messages import Message, Refusal
-from knugi.models import Finding, Product, Task
+from knugi.models import Finding, Page, Product, Task
 from knugi.models.google import GoogleConnection, Inspection
 from knugi.models.tasks import TaskQuerySet
-from knugi.net.urls import readable
+from knugi.net.urls import origin_of, readable
 from knugi.search_console.google import properties
 from knugi.search_console.google.client import SearchConsole, Trouble, read_key
 from knugi.tasks.ending import cancel
@@ -149,7 +149,8 @@ def _refuse_another_clients_site(product: Product, sites: list[str]) -> None:
     """A member may have changed the address, and be waiting for someone who has the key to connect it."""
     own, members = re.compile(properties.pattern_of(sites)), product.members.filter(is_superuser=False)
     for other, site in _sites_of_others(product):
-        if own.match(site) and members.exclude(products=other).exists():
+        overlaps = own.match(site) or any(properties.is_within(each, [properties.folder_of(site)]) for each in sites)
+        if overlaps and members.exclude(products=other).exists():
             raise Refusal(
                 "%(site)s belongs to another product, which has other members. "
                 "If this product’s members may see its data too, name the property.",
@@ -158,9 +159,12 @@ def _refuse_another_clients_site(product: Product, sites: list[str]) -> None:
 
 
 def _sites_of_others(product: Product) -> list[tuple[int, str]]:
-    """Each with the id of its product: the site address, or without one what is read for it."""
-    others = Product.objects.kept().exclude(pk=product.pk).values_list("pk", "address", "google_connection__sites")
-    return [(pk, site) for pk, address, sites in others for site in ([address] if address else sites or [])]
+    """Each with the id of its product: the site address or, without one, what is read for it and its pages' hosts."""
+    others = Product.objects.kept().exclude(pk=product.pk)
+    rows = others.values_list("pk", "address", "google_connection__sites")
+    pages = Page.objects.current().filter(product__in=others.filter(address=""))
+    hosts = [(pk, f"{origin_of(url)}/") for pk, _host, url in pages.values_list("product", "host").annotate(Min("url"))]
+    return hosts + [(pk, site) for pk, address, sites in rows for site in ([address] if address else sites or [])]
 
 
 def _named_property(name: str, sites: list[str]) -> str:

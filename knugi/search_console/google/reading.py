@@ -9,9 +9,10 @@ from zoneinfo import ZoneInfo
 
 from django.utils import timezone
 
+from knugi.crawl.runs import start_run
 from knugi.db.locking import exclusive
 from knugi.messages import Message
-from knugi.models import Product, QueuedPage, Task
+from knugi.models import Product, Run, Task
 from knugi.models.google import GoogleConnection, Inspection
 from knugi.search_console.google.client import SearchConsole, Trouble
 from knugi.search_console.google.connecting import (
@@ -24,7 +25,7 @@ from knugi.search_console.google.connecting import (
 )
 from knugi.search_console.google.properties import pattern_of
 from knugi.search_console.google.sampling import inspections_left, pages_to_inspect
-from knugi.search_console.google.verdicts import fault_of, judge_sitemaps, record_answers
+from knugi.search_console.google.verdicts import judge_sitemaps, newly_faulted, record_answers
 from knugi.search_console.storing import DayRow, PageRow, store_days, store_pages
 from knugi.tasks.faults import contained
 from knugi.tasks.heartbeat import Heartbeat
@@ -112,7 +113,8 @@ class _Reading:
             self._save(quota_day=day, quota_used=0)
         urls = pages_to_inspect(connection, inspections_left(connection, day))
         answers, trouble = self._inspect(urls)
-        self._wait_for_crawl([pk for pk, said in answers.items() if fault_of(said, urls[pk])])
+        for page_id in self._crawl(newly_faulted(self._product, answers)):
+            del answers[page_id]  # Google is asked again the next day
         with self._work.transaction():
             record_answers(self._product, answers)
         self._work.log(Message("Pages inspected: %(count)s.", count=len(answers)))
@@ -160,11 +162,22 @@ class _Reading:
             self._work.progress(len(answers), len(urls))
         return answers, None
 
-    def _wait_for_crawl(self, page_ids: list[int]) -> None:
-        """Those in the queue are crawled first, since a fault that Knugi sees itself is told as its own."""
+    def _crawl(self, page_ids: list[int]) -> list[int]:
+        """A fault that Knugi sees itself is told as its own, so it looks first. Returns the pages not reached in time.
+
+        With automatic runs off, no page is asked for.
+        """
+        task = self._work.task
+        unseen = self._product.pages.current().filter(pk__in=page_ids).exclude(checked_at__gte=task.created_at)
+        with self._work.transaction():
+            if not (self._product.schedule.enabled and unseen.exists()):
+                return []
+            run = start_run(self._product, unseen, worker_id=task.worker_id, owner=task.owner)
+            run.log(Message("Google reports a fault on these pages, so Knugi looks at them now."))
         give_up = time.monotonic() + _CRAWL_PATIENCE_SECONDS
-        while QueuedPage.objects.filter(page__in=page_ids).exists() and time.monotonic() < give_up:
+        while Run.objects.live().filter(pk=run.pk).exists() and time.monotonic() < give_up:
             self._work.sleep(1)
+        return list(unseen.values_list("pk", flat=True))
 
     def _save(self, **values: Any) -> None:
         for name, value in values.items():

@@ -41,6 +41,9 @@ _FETCH_FAULTS = {
 }
 _OWN_FAULTS = codes_about(About.FAILURE, About.WRONG_PAGE, About.INDEXING, About.ROBOTS_TXT, About.REDIRECT)
 _OUTAGES = codes_about(About.OUTAGE) | {"short_outage"}
+# What Knugi sees of the whole site when it asks as Googlebot, and of a whole group when it opens a page in a browser.
+_AS_GOOGLEBOT = ("googlebot_refused", "googlebot_redirected", "googlebot_noindex")
+_IN_BROWSER = ("browser_blank", "browser_text_lost", "script_sends_away", "script_moves_on")
 # A fault may have begun this long before Knugi saw it, where no earlier sight of the page says more.
 _UNSEEN_START = timedelta(hours=1)
 
@@ -75,11 +78,27 @@ def sample_start() -> datetime:
     return timezone.now() - timedelta(days=thresholds.SAMPLE_DAYS)
 
 
+def newly_faulted(product: Product, answers: dict[int, Inspection]) -> list[int]:
+    """The ids of the pages for which these answers may open a finding of a break."""
+    pages = product.pages.filter(pk__in=answers, verdict__in=FAULTLESS)
+    pages = pages.exclude(pk__in=google_findings(product).filter(code__in=BREAKS).values("page"))
+    rows = pages.values_list("pk", "url", "inspection__sound_at")
+    return [pk for pk, url, sound_at in rows if _is_break(answers[pk], url, sound_at)]
+
+
+def _is_break(said: Inspection, url: str, sound_at: datetime | None) -> bool:
+    """Only a crawl since the last sound one counts. Google leaves many pages out, so one that it never had is none."""
+    fault = fault_of(said, url)
+    if not (fault and fault[0] in BREAKS and said.crawled_at):
+        return False
+    return said.crawled_at > sound_at if sound_at else fault[0] != DROPPED
+
+
 def record_answers(product: Product, answers: dict[int, Inspection]) -> None:
     """Store Google's answers, by the id of their page, and judge them. Call this inside `exclusive()`."""
     now, findings = timezone.now(), FindingBatch(google_findings(product))
     earlier = Inspection.objects.in_bulk(answers)
-    for page in product.pages.current().filter(pk__in=answers).only("product", "url", "verdict"):
+    for page in product.pages.current().filter(pk__in=answers).only("product", "url", "verdict", "group"):
         said, last = answers[page.pk], earlier.get(page.pk)
         if last and last.crawled_at and said.crawled_at and said.crawled_at < last.crawled_at:
             said, last.inspected_at = last, said.inspected_at  # an answer from before the last one is no news
@@ -100,13 +119,12 @@ def _judge(product: Product, said: Inspection, findings: FindingBatch, now: date
         findings.reconcile(subject, [], judged, now, superseded=() if judged else PAGE_CODES)
         return
     is_regression = bool(said.sound_at and said.crawled_at and said.crawled_at > said.sound_at)
-    # Google leaves many pages out of its index, so one that it never had is no finding.
-    is_news = is_regression if said.sound_at else code != DROPPED
+    is_break = _is_break(said, page.url, said.sound_at)
     problems = []
     if code == OVERRULED:
         declared = said.declared_canonical or page.url
         problems = [Problem(code, "", {"chosen": readable(said.chosen_canonical), "declared": readable(declared)})]
-    elif reason and said.crawled_at and is_news and not _has_seen_fault(product, page, said.crawled_at):
+    elif reason and said.crawled_at and is_break and not _has_seen_fault(product, page, code, said.crawled_at):
         problems = [Problem(code, "", {"day": str(product.schedule.today(said.crawled_at)), "reason": reason.dump()})]
     superseded = PAGE_CODES if problems and not judged else ()
     findings.reconcile(
@@ -114,11 +132,16 @@ def _judge(product: Product, said: Inspection, findings: FindingBatch, now: date
     )
 
 
-def _has_seen_fault(product: Product, page: Page, moment: datetime) -> bool:
-    """Whether the page or its host had a fault of Knugi's own at that moment, which has been told as such."""
+def _has_seen_fault(product: Product, page: Page, code: str, moment: datetime) -> bool:
+    """Whether Knugi has told a fault of its own that explains what Google met at that moment."""
     began = Q(last_good_at__lte=moment) | Q(last_good_at=None, opened_at__lte=moment + _UNSEEN_START)
     spanning = began & Q(resolved_at__gte=moment)
     if page.findings.filter(spanning, code__in=_OWN_FAULTS).exists():
+        return True
+    wider = Q(code__in=_AS_GOOGLEBOT)
+    if code != REFUSED:
+        wider |= Q(Q(page__group=page.group_id) if page.group_id else Q(page=page), code__in=_IN_BROWSER)
+    if product.findings.filter(wider, spanning | Q(state=Finding.State.OPEN), accepted_at=None).exists():
         return True
     outages = product.findings.filter(page=None, subject=f"{origin_of(page.url)}/", code__in=_OUTAGES)
     return outages.filter(spanning | Q(resolved_at=None, code__in=codes_about(About.OUTAGE))).exists()

@@ -33,7 +33,7 @@ def connected(make_product, google, clock):
     """Makes a product whose pages are never asked for, and connects it."""
 
     def make(paths=("/",), name="shop", origin="https://shop.test"):
-        product = make_product(name, [origin + path for path in paths], address=origin, days="none")
+        product = make_product(name, [origin + path for path in paths], address=origin, enabled=False)
         product.pages.update(verdict="indexable", checked_at=datetime.now(UTC))
         google.properties = google.properties or {f"{origin}/": "SITE_FULL_USER"}
         connect(product, google.key_file())

@@ -44,7 +44,7 @@ def key(google, tmp_path):
 
 @pytest.fixture
 def shop(make_product):
-    return make_product("shop", [f"{SHOP}/"], address=SHOP, days="none")
+    return make_product("shop", [f"{SHOP}/"], address=SHOP, enabled=False)
 
 
 def test_the_command_reads_a_download_connects_and_disconnects(shop, google, key, read, tmp_path):
@@ -166,6 +166,28 @@ def test_connecting_after_a_member_took_another_clients_address_needs_the_proper
     assert property_of(shop) == f"{SHOP}/"
     connect(shop, google.key_file(), RIVAL)
     assert property_of(shop) == f"{RIVAL}/"
+
+
+def test_a_folder_of_another_clients_site_needs_the_property_named(shop, make_product, member, google):
+    google.properties = {f"{RIVAL}/": "SITE_FULL_USER"}
+    make_product("rival", address=RIVAL)
+    member("Editor", shop)
+    change_product(shop, address=f"{RIVAL}/blog/")
+    with pytest.raises(Refusal, match="belongs to another product"):
+        connect(shop, google.key_file())
+    assert google.calls == []
+
+
+def test_a_client_without_a_site_address_is_known_by_its_pages(shop, make_product, member, google):
+    google.properties = {"sc-domain:shop.test": "SITE_FULL_USER"}
+    make_product("rival", [f"{RIVAL}/a"])
+    member("Editor", shop)
+    api.add_urls(shop, f"{RIVAL}/a")
+    connect(shop, google.key_file())
+    assert GoogleConnection.objects.get().sites == [f"{SHOP}/"]
+    change_product(shop, address=RIVAL)
+    with pytest.raises(Refusal, match="belongs to another product"):
+        connect(shop, google.key_file())
 
 
 def test_a_new_key_replaces_the_accounts_old_one_only_where_it_may(connected, member, google, site):

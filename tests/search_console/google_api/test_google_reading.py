@@ -9,7 +9,10 @@ import pytest
 from django.utils import timezone
 
 from knugi import api
+from knugi.alerts.errors import ErrorNews
 from knugi.crawl.gate import CrawlGate
+from knugi.crawl.runs import start_run
+from knugi.findings.causes import causes
 from knugi.models import Finding, Notice, PageGroup, Run, Task
 from knugi.models.alerts import Channel
 from knugi.models.google import Inspection
@@ -93,6 +96,61 @@ def test_a_break_that_the_same_pass_sees_is_told_once(live_shop, site, google, c
     make_pass(io.StringIO())
     assert live_shop.told() == [("new", "http_error")]
     assert not live_shop.findings.filter(code__startswith="google_").exists()
+
+
+@pytest.mark.parametrize(("status", "code"), [(404, "http_error"), (200, "google_failed")])
+def test_between_run_days_knugi_looks_at_what_google_faults(live_shop, site, google, clock, status, code):
+    api.set_schedule(live_shop, days="none")
+    if status == 404:
+        site.routes["/"] = text("Gone", 404)
+    google.says = lambda url: excluded(JUNE_2, "NOT_FOUND") if url == site.url("/") else indexed(url)
+    for day in (2, 3):
+        clock(day)
+        make_pass(io.StringIO())
+    assert [run.done for run in Run.objects.order_by("pk")] == [4, 1]
+    api.crawl(live_shop)
+    assert live_shop.told() == [("new", code)]
+
+
+def test_a_page_that_knugi_did_not_get_to_is_not_judged(shop, google, read, monkeypatch):
+    monkeypatch.setattr("knugi.search_console.google.reading._CRAWL_PATIENCE_SECONDS", 0)
+    api.set_schedule(shop, enabled=True)
+    say_of(google, {"/": excluded(JUNE_2, "NOT_FOUND")})
+    read(shop, 2)
+    assert found(shop) == {} and Run.objects.get().total == 1
+
+
+def test_a_crawl_that_goes_on_does_not_make_googles_count_a_part(shop, google, read):
+    say_of(google, {"/": excluded(JUNE_2, "ACCESS_FORBIDDEN")})
+    read(shop, 2)
+    start_run(shop)
+    (section,) = ErrorNews(shop, timezone.now()).sections
+    assert (section["count"], section["mid_crawl"]) == (1, False)
+
+
+def test_a_headline_counts_against_the_sample(shop, google, read):
+    say_of(google, dict.fromkeys(ITEMS[:5], excluded(JUNE_2, "ACCESS_FORBIDDEN")))
+    read(shop, 2)
+    (cause,) = causes(shop.findings.all(), most=9)
+    assert str(cause.description.headline) == "Google is refused (5 of 9 sampled pages like /item/*); the group has 40"
+
+
+@pytest.mark.parametrize(
+    ("own", "state", "fetch", "told"),
+    [
+        ("googlebot_refused", "open", "ACCESS_FORBIDDEN", []),
+        ("googlebot_refused", "accepted", "ACCESS_FORBIDDEN", ["/", ITEMS[0]]),
+        ("browser_blank", "open", "SOFT_404", ["/"]),
+        ("browser_blank", "open", "ACCESS_FORBIDDEN", ["/", ITEMS[0]]),
+    ],
+)
+def test_what_knugi_saw_as_googlebot_or_in_a_browser_is_not_told_again(shop, google, read, own, state, fetch, told):
+    page = shop.pages.get(url=SHOP + ITEMS[30])
+    subject = {"page": page} if own == "browser_blank" else {"subject_kind": "product"}
+    shop.findings.create(code=own, state=state, severity="error", opened_at=timezone.now(), **subject)
+    say_of(google, dict.fromkeys(["/", ITEMS[0]], excluded(JUNE_2, fetch)))
+    read(shop, 2)
+    assert sorted(found(shop)) == told
 
 
 def test_a_lost_permission_is_one_alert_and_fails_no_crawl(live_shop, site, google, clock):

@@ -22,7 +22,7 @@ from knugi.links.lookup import links_to
 from knugi.models import Finding, Page, Run, Task
 from knugi.models.pages import GONE
 from knugi.models.sources import Source
-from knugi.sources.retirement import are_many_of, in_bulk, missing_pages, retire_with
+from knugi.sources.retirement import are_many_of, in_bulk, is_kept_for_clicks, missing_pages, retire_with
 from knugi.sources.syncing import start_sync, syncs_of
 
 _CODE = "http_error"
@@ -69,7 +69,7 @@ def settle_gone_pages(run: Run) -> bool:
 
 def _may_be_deleted(page: Page) -> bool:
     """The loss of a key page or of one that brings many visitors is an error, however much it looks meant."""
-    return not (page.is_key or page.much_visited)
+    return not (page.marked_as_key or page.is_front_page or is_kept_for_clicks(page, [_CODE]))
 
 
 def _without_error(pages: QuerySet[Page]) -> QuerySet[Page]:

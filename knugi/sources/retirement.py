@@ -8,14 +8,16 @@ lacked is retired, and only by what a crawl then sees of the page itself:
 - it answers 404 or 410, it did not leave in bulk, and nothing links to it (see `crawl/deletions.py`).
 
 A page that fails in any other way stays watched, and so does a key page. One that brings many visitors leaves only by
-moving. All of this is worked out afresh each time, from the page's `unlisted_at` and `listed_in`.
+moving, or once its loss is accepted. All of this is worked out afresh each time, from the page's `unlisted_at` and
+`listed_in`.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from django.db.models import Count, QuerySet
 
 from knugi.audit import Observation, Review
+from knugi.audit.codes import About, codes_about
 from knugi.audit.thresholds import MANY_PAGES, MANY_PAGES_POWER
 from knugi.findings.store import close
 from knugi.models import Change, Finding, Page, Result
@@ -23,6 +25,8 @@ from knugi.models.pages import GONE
 from knugi.net.fetch import Fetch
 from knugi.net.urls import is_front_page, target_of
 from knugi.sources.source_findings import findings_of
+
+_HIDING = codes_about(About.INDEXING, About.ROBOTS_TXT)
 
 
 def missing_pages(product_id: int) -> QuerySet[Page]:
@@ -70,6 +74,12 @@ def has_moved(fetch: Fetch) -> bool:
     return fetch.ok and fetch.final_url != fetch.url and is_permanent
 
 
+def is_kept_for_clicks(page: Page, losses: Iterable[str]) -> bool:
+    """Whether it brings many visitors, and nobody has accepted a finding with one of these codes as intended."""
+    accepted = page.findings.filter(state=Finding.State.ACCEPTED, false_alarm=False, code__in=losses)
+    return page.much_visited and not accepted.exists()
+
+
 def last_crawls(crawled: Mapping[int, tuple[Observation, Review]]) -> set[int]:
     """The ids of those of the pages that retire by what was just seen of them. Call this inside `exclusive()`."""
     last: set[int] = set()
@@ -77,12 +87,13 @@ def last_crawls(crawled: Mapping[int, tuple[Observation, Review]]) -> set[int]:
     unlisted = Page.objects.filter(pk__in=crawled, unlisted_at__isnull=False, marked_as_key=False)
     for page in unlisted.select_related("product").only("url", "listed_in", "much_visited", "product__address"):
         seen, review = crawled[page.pk]
+        hiding = [problem.code for problem in review.problems if problem.code in _HIDING]
         if has_moved(seen) and _is_replaced(page, seen, review):
             last.add(page.pk)
         elif (
             (seen.ok or seen.outcome == "robots_blocked")
             and page.listed_in
-            and not (page.is_front_page or page.much_visited)
+            and not (page.is_front_page or is_kept_for_clicks(page, hiding))
         ):
             answering.setdefault(page.product_id, []).append(page.pk)
     for product_id, ids in answering.items():
@@ -92,7 +103,8 @@ def last_crawls(crawled: Mapping[int, tuple[Observation, Review]]) -> set[int]:
 
 def _is_replaced(page: Page, seen: Observation, review: Review) -> bool:
     """A page that has always redirected is live, and is how its content is watched, unless that has its own page."""
-    if page.much_visited and is_front_page(seen.final_url, page.product.address) and not page.is_front_page:
+    leads_home = is_front_page(seen.final_url, page.product.address) and not page.is_front_page
+    if leads_home and is_kept_for_clicks(page, ["became_redirect"]):
         return False  # it was deleted, and has no successor
     is_new = any(problem.code == "became_redirect" for problem in review.problems)
     return is_new or Page.objects.current().filter(product=page.product_id, url=seen.final_url).exists()

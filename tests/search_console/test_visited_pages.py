@@ -1,6 +1,10 @@
 """What its clicks make of a page: a key page, one that must not go, or one that ought to be watched."""
 
+from datetime import timedelta
+
 import pytest
+import time_machine
+from django.utils import timezone
 
 from knugi import api
 from knugi.alerts.channels import add_channel
@@ -71,6 +75,17 @@ def test_deleting_a_visited_page_is_an_error_until_it_redirects(blog, site, rece
     site.routes["/p/1"] = redirect("/p/4", 301)
     pass_in(3)
     assert not blog.findings.open_errors().exists() and paths(blog, retired=True) == ["/p/1", "/p/3"]
+
+
+def test_a_visited_page_is_retired_once_its_loss_is_accepted(blog, site, receiver):
+    hidden = html("/p/2", '<meta name="robots" content="noindex">')
+    withdraw(site, {"/p/0": text("Gone", 404), "/p/1": redirect("/", 301), "/p/2": hidden})
+    pass_in(1)
+    assert (len(told(receiver)), paths(blog, retired=True)) == (3, [])
+    with time_machine.travel(timezone.now() + timedelta(hours=30)):
+        api.accept(blog.findings.open_errors())
+    pass_in(2)
+    assert (told(receiver), paths(blog, retired=True)) == ([], POSTS[:3])
 
 
 def test_a_redirect_to_the_front_page_or_a_temporary_one_is_no_move(blog, site):

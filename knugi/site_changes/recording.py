@@ -93,8 +93,11 @@ class _Folding:
         stored, left = defaultdict(list), defaultdict(list)
         for row in self._recent.select_related("site_change").order_by("-pk"):
             stored[item_of(row).key].append(row)
-        for each in new:
-            if own := next((row for row in stored.get(each.item.key, ()) if _belongs(each, row)), None):
+        rows = [next((row for row in stored.get(each.item.key, ()) if _belongs(each, row)), None) for each in new]
+        # Where a page of a group is known to have changed later, so have those that the item's run saw unchanged.
+        later = {(each.item.key, each.group) for each, row in zip(new, rows, strict=True) if not row}
+        for each, own in zip(new, rows, strict=True):
+            if own and (each.last_good_at < own.site_change.run_started_at or (each.item.key, each.group) not in later):
                 self._joining[own.pk].append(each)
             else:
                 left[each.item.key].append(each)

@@ -64,6 +64,13 @@ def test_a_deploy_in_mid_crawl_is_one_site_change(store):
     assert store.said() == [RETITLED]
 
 
+def test_part_of_a_group_on_one_day_and_the_rest_on_the_next_are_two_site_changes(store):
+    for paths in (ITEMS[2:6], ITEMS[:2] + ITEMS[6:]):
+        retitle(store, paths)
+        store.next_pass()
+    assert store.said() == [["4 of 8 pages like /item/*: Title changed"]] * 2
+
+
 def test_edits_on_different_days_do_not_add_up(store):
     for paths in (GUIDES[:2], GUIDES[2:4]):
         retitle(store, paths)

@@ -21,7 +21,8 @@ from knugi.models.alerts import same_cause
 from knugi.models.cause_work import CauseWork, possible_assignees
 from knugi.models.fields import say
 from knugi.models.findings import FindingQuerySet
-from knugi.net.urls import normalise
+from knugi.models.spot_checks import IntruderSign
+from knugi.net.urls import normalise, with_defanged
 
 LONGEST_NOTE = 5000
 LONGEST_TICKET = 2048
@@ -67,7 +68,10 @@ def _mail(assignee: User, causes: list[CauseWork], by: User | None) -> Message |
     """Returns what went wrong, if anything."""
     if not assignee.email:
         return Message("The user has no e-mail address.")
-    names = [f"{work.product.name}: {one_line(say(title(work.code, work.key)))}" for work in causes]
+    sites = IntruderSign.objects.filter(product__in=[work.product_id for work in causes]).sites()
+    names = [
+        with_defanged(f"{work.product.name}: {one_line(say(title(work.code, work.key)))}", sites) for work in causes
+    ]
     lines = [_("%(user)s has assigned this to you.") % {"user": by} if by else _("This was assigned to you."), ""]
     for name, work in zip(names, causes, strict=True):
         lines += [name, say(advice(work.code, work.key)), cause_link(work.product_id, work.code, work.key), ""]

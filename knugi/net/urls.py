@@ -125,11 +125,11 @@ def defanged(text: str) -> str:
 
 
 def with_defanged(text: str, sites: Collection[str]) -> str:
-    """Only the addresses at these sites are defanged. Each is a host with any port, and without a `www.`."""
+    """Only the addresses at these sites and their subdomains are defanged. Each is a host with any port."""
     if not sites:
         return text
     names = {name for site in sites for name in (site, readable(f"http://{site}/")[7:-1])}
-    pattern = rf"(?:https?://)?(?<![\w.-])(?:www\.)?(?:{'|'.join(map(re.escape, names))})(?![\w-]|[.:]\w)"
+    pattern = rf"(?:https?://)?(?<![\w.-])(?:[\w-]+\.)*(?:{'|'.join(map(re.escape, names))})(?![\w-]|[.:]\w)"
     return re.sub(pattern, lambda address: defanged(address[0]), text, flags=re.ASCII | re.IGNORECASE)
 
 

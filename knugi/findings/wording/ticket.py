@@ -8,6 +8,8 @@ from django.utils.translation import gettext as _
 from knugi.audit.codes import advice
 from knugi.findings.wording.describing import Description
 from knugi.models.fields import say
+from knugi.models.spot_checks import IntruderSign
+from knugi.net.urls import with_defanged
 
 # Markup, and what trackers would make a mention, a reference or a link of.
 _MARKUP = re.compile(r"[\\`*_\[\]<>&|~#$]")
@@ -33,8 +35,9 @@ def ticket(description: Description, urls: Sequence[str], link: str) -> str:
         if (more := description.findings - len(urls)) > 0:
             items.append(_("and %(count)s more") % {"count": f"{more:,}"})
         blocks += ["## " + _("Affected addresses"), _list(items)]
-    blocks += ["## " + _("What to do"), escaped(say(advice(example.code, example.key))), f"<{link}>"]
-    return "\n\n".join(blocks)
+    blocks += ["## " + _("What to do"), escaped(say(advice(example.code, example.key)))]
+    sites = IntruderSign.objects.filter(product=example.product_id).sites()
+    return with_defanged("\n\n".join(blocks), sites) + f"\n\n<{link}>"
 
 
 def _facts(facts: dict[str, str]) -> str:

@@ -27,7 +27,7 @@ from knugi.jobs.history import job_history
 from knugi.messages import Refusal
 from knugi.models import Change, Finding, PageGroup, Pass, Product, Result, Run, Schedule
 from knugi.monthly_report.agency import set_agency, set_report_comment
-from knugi.monthly_report.writing import report
+from knugi.monthly_report.document import report
 from knugi.net.urls import normalise
 from knugi.onboarding.importing import import_products
 from knugi.passes.summary import Line, preview

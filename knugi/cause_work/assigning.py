@@ -123,7 +123,7 @@ def assigned_to(findings: FindingQuerySet, user: User | None) -> FindingQuerySet
 
 def count_open_causes(user: User) -> int:
     """Of those that are assigned to the user."""
-    is_open = Finding.objects.filter(same_cause(), state=Finding.State.OPEN, severity__in=Finding.Severity.values)
+    is_open = Finding.objects.in_states(Finding.State.OPEN).filter(same_cause())
     return CauseWork.objects.kept().assigned().filter(Exists(is_open), assignee=user).count()
 
 

@@ -59,10 +59,8 @@ class SecondLook:
     def _is_confirmed(self, problem: Problem) -> bool:
         enough, count = thresholds.SECOND_LOOK_PAGES, self._confirmed[problem[:2]]
         if self._since:
-            # With the states and severities named, the index of causes finds them without the other findings.
-            count += Finding.objects.filter(
-                state__in=(Finding.State.OPEN, Finding.State.ACCEPTED),
-                severity__in=Finding.Severity.values,
+            lasting = Finding.objects.in_states(Finding.State.OPEN, Finding.State.ACCEPTED)
+            count += lasting.filter(
                 product=self._product,
                 code=problem.code,
                 key=problem.key,

@@ -137,13 +137,8 @@ def _has_hit_nearly_all(product: Product, hits: list[_Hit], seen: QuerySet[Page]
     return is_nearly_all(hit, with_the_spared(seen), with_the_spared(answering(product)))
 
 
-def _open_findings(product: Product) -> QuerySet[Finding]:
-    """With the severities named, the index of causes finds those of a code without the product's other findings."""
-    return product.findings.filter(state=Finding.State.OPEN, severity__in=Finding.Severity.values)
-
-
 def _recent_regressions(product: Product) -> QuerySet[Finding]:
-    recent = _open_findings(product).filter(opened_at__gte=spreading_since())
+    recent = product.findings.in_states(Finding.State.OPEN).filter(opened_at__gte=spreading_since())
     return recent.exclude(last_good_at=None)
 
 
@@ -167,7 +162,7 @@ def _latest(product: Product, hits: list[_Hit], group: Group) -> Iterable[bool]:
 
 def raise_launch_mistake(product: Product) -> None:
     """A site whose first crawl finds nearly all of it noindex, barred or canonical elsewhere."""
-    found = _open_findings(product).filter(code__in=_CLOSED_TO_SEARCH, from_first_crawl=True)
+    found = product.findings.in_states(Finding.State.OPEN).filter(code__in=_CLOSED_TO_SEARCH, from_first_crawl=True)
     fresh = found.filter(widespread=False, alerting=Alerting.UNTOLD)
     if not (codes := Counter(dict(fresh.values_list("code").annotate(Count("pk"))))):
         return

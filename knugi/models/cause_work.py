@@ -37,12 +37,10 @@ class CauseWorkQuerySet(ScopedQuerySet["CauseWork"]):
     def end_before(self, new: Sequence[Finding]) -> None:
         """Call this before these are stored. A cause that comes back after a quiet week is new work."""
         opened = {(each.product_id, each.code, each.key): each.opened_at for each in reversed(new)}
-        for work in self.current().filter(
-            product__in={each.product_id for each in new}, code__in={e.code for e in new}
-        ):
-            if (at := opened.get((work.product_id, work.code, work.key))) and not work.findings.open_since(
-                at - RECENT
-            ).exists():
+        products, codes = {each.product_id for each in new}, {each.code for each in new}
+        for work in self.current().filter(product__in=products, code__in=codes):
+            at = opened.get((work.product_id, work.code, work.key))
+            if at and not work.findings.open_since(at - RECENT).exists():
                 self.filter(pk=work.pk).update(ended_at=at)
 
     def covers_finding(self) -> Exists:
@@ -81,9 +79,9 @@ class CauseWork(models.Model):
 
     @property
     def findings(self) -> FindingQuerySet:
-        """With every state and severity named, the index of causes finds them without the other findings."""
-        graded = Finding.objects.filter(state__in=Finding.State.values, severity__in=Finding.Severity.values)
-        return graded.filter(product=self.product_id, code=self.code, key=self.key)
+        return Finding.objects.in_states(*Finding.State.values).filter(
+            product=self.product_id, code=self.code, key=self.key
+        )
 
 
 class CauseNote(models.Model):

@@ -23,8 +23,8 @@ class Bar(NamedTuple):
     x: int
     y: int
     height: int
-    # It is drawn pale: it repeats an earlier day's figure, or is not final.
-    is_carried: bool
+    # It repeats an earlier day's figure, or is not final.
+    is_pale: bool
 
 
 class Chart(NamedTuple):
@@ -37,7 +37,7 @@ class Chart(NamedTuple):
 
     @property
     def has_pale_bars(self) -> bool:
-        return any(bar.is_carried for bar in self.bars)
+        return any(bar.is_pale for bar in self.bars)
 
 
 def chart(month: date, totals: list[DailyTotal], field: str) -> Chart | None:

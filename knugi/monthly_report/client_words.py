@@ -15,8 +15,6 @@ def title(incident: Incident) -> Message:
 
 
 def advice(code: str, key: str) -> Message:
-    return (
-        _PASSWORD
-        if (code, key) == ("http_error", "401")
-        else codes.CODES[code].client_advice or codes.advice(code, key)
-    )
+    if (code, key) == ("http_error", "401"):
+        return _PASSWORD
+    return codes.CODES[code].client_advice or codes.advice(code, key)

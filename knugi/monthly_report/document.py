@@ -1,6 +1,7 @@
-"""A month's report as HTML."""
+"""A month's report as HTML, and as a file."""
 
 from datetime import date, datetime
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from django.conf import settings
@@ -23,9 +24,10 @@ from knugi.monthly_report import client_words
 from knugi.monthly_report.agency import comment_of
 from knugi.monthly_report.charts import chart
 from knugi.monthly_report.contents import Contents, Listing, gather, worst
-from knugi.monthly_report.months import days_of
+from knugi.monthly_report.months import days_of, month_before, parse_month
 from knugi.monthly_report.summary import three_sentences
 from knugi.net.urls import readable, with_defanged
+from knugi.storage import open_for_writing
 
 _RICH_RESULTS = {
     "Product": pgettext_lazy("rich result", "Product"),
@@ -70,6 +72,15 @@ def make_report(product: Product, month: date, language: str) -> ReportDocument:
     html = with_defanged(page, IntruderSign.objects.filter(product=product).sites())
     name = slugify(product.name, allow_unicode=True)[:50] or "report"
     return ReportDocument(title, summary, html, f"{name}-{month:%Y-%m}-{language}.html", comment, agency.name)
+
+
+def report(product: Product | str | int, month: str | None = None, *, output: str | Path, language: str = "en") -> None:
+    """Write the report of a month, such as "2026-04", or else of the last full one."""
+    found = Product.objects.find(product)
+    first_day = month_before(found.schedule.today(timezone.now())) if month is None else parse_month(month)
+    document = make_report(found, first_day, language)
+    with open_for_writing(str(output), settings.DATA_DIR) as file:
+        file.write(document.html.encode())
 
 
 def _context(contents: Contents) -> dict[str, Any]:

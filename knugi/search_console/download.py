@@ -174,9 +174,8 @@ def _days(table: Table, columns: _Columns) -> tuple[list[DayRow], Period]:
         return [], period_of(days)
     if len(days) > 1 and not any(day + timedelta(days=1) in days for day in days):
         return [], Period()
-    return [DayRow(day, *_figures(table, row, columns)) for day, (row, _) in zip(days, rows, strict=True)], period_of(
-        days
-    )
+    figures = [DayRow(day, *_figures(table, row, columns)) for day, (row, _) in zip(days, rows, strict=True)]
+    return figures, period_of(days)
 
 
 def _figures(table: Table, row: Row, columns: _Columns) -> tuple[int, int | None]:
@@ -185,10 +184,8 @@ def _figures(table: Table, row: Row, columns: _Columns) -> tuple[int, int | None
             "Line %(line)s has more cells than the header. Put cells with commas in double quotes.",
             line=table.line(row),
         )
-    seen = columns.impressions
-    return _count(table, row, columns.clicks), _count(
-        table, row, seen
-    ) if seen is not None and seen in row.cells else None
+    clicks, shown = _count(table, row, columns.clicks), columns.impressions
+    return clicks, _count(table, row, shown) if shown is not None and shown in row.cells else None
 
 
 def _count(table: Table, row: Row, index: int) -> int:

@@ -39,9 +39,7 @@ def count_now(product: Product) -> dict[str, Any]:
     """The fields of a `DailyTotal` that describe a moment."""
     checked = product.pages.current().exclude(checked_at=None)
     # A page that is behind a firewall's challenge, or whose failure is a false alarm, counts as what it last was.
-    misjudged = product.findings.filter(
-        state=Finding.State.ACCEPTED, severity__in=Finding.Severity.values, code__in=HIDES_A_PAGE, false_alarm=True
-    )
+    misjudged = product.findings.in_states(Finding.State.ACCEPTED).filter(code__in=HIDES_A_PAGE, false_alarm=True)
     is_unread = Q(verdict="unknown") | Q(pk__in=misjudged.exclude(page=None).values("page"))
     is_indexable = Q(verdict="indexable") | Q(is_unread, indexable_when_read=True)
     counts = {"all": Count("pk"), "checked": Count("checked_at"), "indexable": Count("checked_at", filter=is_indexable)}

@@ -4,7 +4,7 @@ from typing import Any
 from django.conf import settings
 
 from knugi.management.base import KnugiCommand
-from knugi.monthly_report.writing import report
+from knugi.monthly_report.document import report
 
 
 class Command(KnugiCommand):

@@ -111,8 +111,8 @@ def test_the_ticket_is_copied_in_the_readers_language_without_the_clipboard_api(
     button.click()
     expect(button).not_to_have_text("チケットをコピー")
     page.evaluate("document.querySelector('main').append(document.createElement('textarea'))")
-    page.locator("textarea").press("Control+V")
-    pasted = page.locator("textarea").input_value()
+    page.locator("textarea:not([name])").press("Control+V")
+    pasted = page.locator("textarea:not([name])").input_value()
     assert pasted.startswith("# /room/\\* の 8 ページ中 8 ページで本文がなくなりました\n\n")
     assert f"- `{inn.site.url('/room/7')}`\n" in pasted
     cause_page = page.url.partition("&tray=")[0]

@@ -9,6 +9,7 @@ from knugi import api
 from knugi.messages import Refusal
 from knugi.models import AppSettings, Facts, Page, Pass, Product, Result, Run, Schedule
 from knugi.products import delete_product
+from scripts.reference import commands
 from tests.support.installation import Installation
 from tests.support.sites import text
 
@@ -171,3 +172,7 @@ def test_setup_is_asked_for_and_is_safe_to_repeat(tmp_path):
         again = fresh.run("setup")
         assert (again.returncode, again.stdout) == (0, "")
         assert fresh.run("run_cron").returncode == 0
+
+
+def test_every_argument_says_what_it_means():
+    assert [row for row in commands().splitlines() if row.replace(" ", "").endswith("`||")] == []

@@ -16,25 +16,31 @@ class Command(KnugiCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         actions = parser.add_subparsers(dest="action", required=True)
         add = actions.add_parser("add")
-        add.add_argument("kind", choices=Channel.Kind.values)
+        add.add_argument("kind", choices=Channel.Kind.values, help="the kind of channel")
         add.add_argument("target", metavar="DESTINATION", help="e-mail addresses with commas, a URL or a Chatwork room")
         scope = add.add_mutually_exclusive_group(required=True)
         scope.add_argument("--product", help="a name or an id")
         scope.add_argument("--client", metavar="NAME", default="", help="every product of this client")
         scope.add_argument("--all", action="store_true", help="every product, and the work that belongs to none")
-        add.add_argument("--language", choices=dict(settings.LANGUAGES), default="en")
-        add.add_argument("--name", default="")
+        add.add_argument(
+            "--language", choices=dict(settings.LANGUAGES), default="en", help="of its messages; default: en"
+        )
+        add.add_argument("--name", default="", help="what the console calls it")
         add.add_argument("--token", default="", help="Chatwork's API token")
-        add.add_argument("--digest", action=BooleanOptionalAction, help="on for mail and chat, off for a JSON webhook")
+        add.add_argument("--digest", action=BooleanOptionalAction, help="the weekly digest; on, but for a JSON webhook")
         change = actions.add_parser("set")
-        change.add_argument("id", type=int, metavar="ID")
-        change.add_argument("--digest", action=BooleanOptionalAction, required=True)
+        change.add_argument("id", type=int, metavar="ID", help="the channel's, as listed")
+        change.add_argument(
+            "--digest", action=BooleanOptionalAction, required=True, help="whether it gets the weekly digest"
+        )
         rename = actions.add_parser("rename")
-        rename.add_argument("id", type=int, metavar="ID")
-        rename.add_argument("name", metavar="NAME")
-        actions.add_parser("list").add_argument("--json", action="store_true")
+        rename.add_argument("id", type=int, metavar="ID", help="the channel's, as listed")
+        rename.add_argument("name", metavar="NAME", help="its new name")
+        actions.add_parser("list").add_argument(
+            "--json", action="store_true", help="print one array, with an object for each channel"
+        )
         for action in ("test", "resend", "remove"):
-            actions.add_parser(action).add_argument("id", type=int, metavar="ID")
+            actions.add_parser(action).add_argument("id", type=int, metavar="ID", help="the channel's, as listed")
 
     def handle(self, **options: Any) -> None:
         match options["action"]:

@@ -10,8 +10,9 @@ class Command(KnugiCommand):
     help = "Print a global setting, or change it."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("name", choices=[field.name for field in AppSettings._meta.fields if field.editable])
-        parser.add_argument("value", nargs="?")
+        names = [field.name for field in AppSettings._meta.fields if field.editable]
+        parser.add_argument("name", choices=names, help="the setting")
+        parser.add_argument("value", nargs="?", help="its new value; without one, it is printed")
 
     def handle(self, **options: Any) -> None:
         name, value = options["name"], options["value"]

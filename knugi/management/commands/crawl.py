@@ -17,7 +17,7 @@ class Command(KnugiCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("product", metavar="PRODUCT", help="a name or an id")
-        parser.add_argument("urls", metavar="URL", nargs="*")
+        parser.add_argument("urls", metavar="URL", nargs="*", help="only these of its pages")
         parser.add_argument("--interval", type=int, metavar="SECONDS", help="instead of the product's")
         parser.add_argument(
             "--fail-on",

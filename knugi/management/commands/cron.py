@@ -9,7 +9,7 @@ class Command(KnugiCommand):
     help = "Put the hourly line in this user's crontab, show it, or take it out. Other lines are left as they are."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("action", choices=["install", "show", "remove"])
+        parser.add_argument("action", choices=["install", "show", "remove"], help="what to do with the line")
 
     def handle(self, **options: Any) -> None:
         {"install": self.install, "show": self.show, "remove": self.remove}[options["action"]]()

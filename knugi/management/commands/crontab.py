@@ -13,8 +13,8 @@ class Command(cron.Command):
     help = "django-crontab's names for the cron command. An installed line calls `crontab run`."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("action", choices=["add", "show", "remove", "run"])
-        parser.add_argument("hash", nargs="?")
+        parser.add_argument("action", choices=["add", "show", "remove", "run"], help="add is cron install")
+        parser.add_argument("hash", nargs="?", help="for run: the one in the installed line")
 
     def handle(self, **options: Any) -> None:
         if options["action"] != "run":

@@ -12,7 +12,7 @@ class Command(KnugiCommand):
     help = "Write a table as CSV, xlsx or JSON Lines, oldest row first."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("table", choices=EXPORTS)
+        parser.add_argument("table", choices=EXPORTS, help="what to export")
         parser.add_argument("--product", metavar="PRODUCT", help="a name or an id; all by default")
         parser.add_argument("--format", choices=FORMATS, help="by default that of the file's ending, or csv")
         parser.add_argument(

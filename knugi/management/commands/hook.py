@@ -10,7 +10,7 @@ class Command(KnugiCommand):
     help = "Print a new token for a product's deploy hook, in place of any earlier one, or revoke it."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("action", choices=["create", "revoke"])
+        parser.add_argument("action", choices=["create", "revoke"], help="what to do with the token")
         parser.add_argument("product", metavar="PRODUCT", help="a name or an id")
 
     def handle(self, **options: Any) -> None:

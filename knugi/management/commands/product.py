@@ -58,7 +58,9 @@ class Command(KnugiCommand):
             sub = actions.add_parser(action, argument_default=SUPPRESS)
             if action == "import":
                 sub.add_argument("file", metavar="FILE", help="text, CSV or xlsx: URL, and Name, Client and Run days")
-                sub.add_argument("--encoding", default="", help="the file's, if it is guessed wrongly")
+                sub.add_argument(
+                    "--encoding", default="", metavar="NAME", help="such as Shift_JIS, if the guess is wrong"
+                )
                 sub.add_argument("--dry-run", action="store_true", default=False, help="show what would be added")
             else:
                 sub.add_argument("product", metavar="NAME", help="the product's name; for set, also its id")
@@ -127,7 +129,7 @@ class Command(KnugiCommand):
             self.tell(f"Line {row.line}: {name} already watches {row.address}")
         for site in done.new:
             if site.reading and site.reading.state != Task.State.SUCCEEDED:
-                self.tell(f"{site.product}: {site.reading.why_unsuccessful} Each pass tries again.")
+                self.tell(f"{site.product}: {site.reading.why_unsuccessful} Later passes try again.")
         if not (done.new or done.known):
             raise Refusal("No row of the list can be added.")
         verb = "Would add" if dry_run else "Added"

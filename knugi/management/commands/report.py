@@ -13,7 +13,9 @@ class Command(KnugiCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("product", metavar="PRODUCT", help="a name or an id")
         parser.add_argument("--month", metavar="YYYY-MM", help="in the product's time zone; last month by default")
-        parser.add_argument("--language", choices=dict(settings.LANGUAGES), default="en", help="default: en")
+        parser.add_argument(
+            "--language", choices=dict(settings.LANGUAGES), default="en", help="of the report; default: en"
+        )
         parser.add_argument("--output", "-o", required=True, metavar="PATH", help="a path, s3:// or sftp://")
 
     def handle(self, **options: Any) -> None:

@@ -41,24 +41,26 @@ class Command(KnugiCommand):
         _add_settings(create, is_new=True)
 
         update = actions.add_parser("update", argument_default=SUPPRESS, help='change a job; "" clears a value')
-        update.add_argument("job", metavar="NAME")
-        update.add_argument("-n", "--name", metavar="NEWNAME")
+        update.add_argument("job", metavar="NAME", help="the job's name")
+        update.add_argument("-n", "--name", metavar="NEWNAME", help="rename it")
         update.add_argument("-s", "--schedule", help=_SCHEDULE)
         _add_settings(update, is_new=False)
 
-        actions.add_parser("list", help="list the jobs").add_argument("--json", action="store_true")
+        listing = actions.add_parser("list", help="list the jobs")
+        listing.add_argument("--json", action="store_true", help="print one array, with an object for each job")
 
         history = actions.add_parser("history", help="list a job's tasks, the newest first")
-        history.add_argument("job", metavar="NAME")
-        _add_optional(history, "max", metavar="[MAX]", type=count, default=100, help="100 by default")
-        history.add_argument("--json", action="store_true")
+        history.add_argument("job", metavar="NAME", help="the job's name")
+        _add_optional(history, "max", metavar="[MAX]", type=count, default=100, help="how many tasks; 100 by default")
+        history.add_argument("--json", action="store_true", help="print one array, with an object for each task")
 
         run = actions.add_parser("run", help="fire a job now, and wait for it and its chain")
-        run.add_argument("job", metavar="NAME")
+        run.add_argument("job", metavar="NAME", help="the job's name")
         run.add_argument("--at", metavar="TIME", help="the scheduled time to run it for; now by default")
         run.add_argument("--dry-run", action="store_true", help="only count what a deletion would take")
 
-        actions.add_parser("delete", help="delete a job, and keep its history").add_argument("job", metavar="NAME")
+        delete = actions.add_parser("delete", help="delete a job, and keep its history")
+        delete.add_argument("job", metavar="NAME", help="the job's name")
 
     def handle(self, **options: Any) -> None:
         try:
@@ -128,22 +130,24 @@ def _add_optional(parser: ArgumentParser, name: str, **how: Any) -> None:
 
 def _add_settings(parser: ArgumentParser, *, is_new: bool) -> None:
     _add_optional(parser, "sql", metavar="[SQL]", help="a query's statement")
-    parser.add_argument("--type", dest="kind", choices=[kind.value for kind in KINDS], required=is_new)
+    parser.add_argument(
+        "--type", dest="kind", choices=[kind.value for kind in KINDS], required=is_new, help="the kind of job"
+    )
     parser.add_argument("--product", metavar="P", help="a name or an id")
     parser.add_argument("-t", "--timezone", metavar="TZ", help="the server's by default")
     parser.add_argument("-D", "--delay", help="seconds, which may be negative, by which the start is shifted")
-    parser.add_argument("-P", "--priority", help="-2 to 2")
+    parser.add_argument("-P", "--priority", help="-2 to 2; the higher starts first")
     parser.add_argument(
         "-R", "--retry", dest="retries", metavar="RETRY", help="0 (the default) to 10; for a crawl, of each page"
     )
     parser.add_argument("--starts", dest="starts_at", metavar="T", help="no scheduled time before this fires")
     parser.add_argument("--ends", dest="ends_at", metavar="T", help="no scheduled time after this fires")
     parser.add_argument("--after", metavar="JOB", help="run whenever that job has succeeded")
-    parser.add_argument("--comment", metavar="TEXT")
+    parser.add_argument("--comment", metavar="TEXT", help="a note on what it is for")
     parser.add_argument("--owner", metavar="USER", help="who sees and manages it in the console, besides superusers")
     switch = parser.add_mutually_exclusive_group()
-    switch.add_argument("--pause", dest="paused", action="store_true")
-    switch.add_argument("--resume", dest="paused", action="store_false")
+    switch.add_argument("--pause", dest="paused", action="store_true", help="stop it from firing")
+    switch.add_argument("--resume", dest="paused", action="store_false", help="let it fire again")
 
     group = parser.add_argument_group("options of the kinds")
     for name, option in all_options().items():

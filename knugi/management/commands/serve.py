@@ -9,7 +9,12 @@ class Command(setup.Command):
     help = "Set up, then run the console and a background worker."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("--bind", default=DEFAULT_BIND, metavar="HOST:PORT", help=f"default: {DEFAULT_BIND}")
+        parser.add_argument(
+            "--bind",
+            default=DEFAULT_BIND,
+            metavar="HOST:PORT",
+            help=f"where the console listens; default: {DEFAULT_BIND}",
+        )
         parser.add_argument("--cron", action="store_true", help="also make the hourly pass, unless system cron does")
 
     def handle(self, **options: Any) -> None:

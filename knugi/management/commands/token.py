@@ -19,9 +19,9 @@ class Command(KnugiCommand):
         listing = actions.add_parser("list", help="list the tokens, without their secrets")
         revoke = actions.add_parser("revoke", help="revoke one token, or all of the user's")
         for action in (create, listing, revoke):
-            action.add_argument("user", metavar="USER")
+            action.add_argument("user", metavar="USER", help="a username")
         create.add_argument("--name", default="", help="what it is for")
-        listing.add_argument("--json", action="store_true")
+        listing.add_argument("--json", action="store_true", help="print one array, with an object for each token")
         revoke.add_argument("id", metavar="ID", type=int, nargs="?", help="as listed; without it, all")
 
     def handle(self, *, action: str, user: str, **options: Any) -> None:

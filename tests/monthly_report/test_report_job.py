@@ -9,6 +9,7 @@ from knugi import api
 from knugi.alerts.channels import add_channel
 from knugi.jobs.kinds import kind_of
 from knugi.models import Task
+from knugi.products import change_product
 from tests.support.mail import MailServer
 
 
@@ -32,6 +33,24 @@ def test_it_mails_last_month_to_each_channel_in_its_language(story, mail):
     assert [letter["Subject"].strip() for letter in mail.letters] == subjects
     (file,) = mail.letters[0].iter_attachments()
     assert (file.get_filename(), "日ごとの推移" in file.get_content()) == ("shop-2030-06-ja.html", True)
+
+
+def test_the_channel_of_its_confirmed_client_gets_a_mail_apart_and_keeps_its_addresses_to_itself(story, mail):
+    def reports():
+        return [letter["To"] for letter in mail.letters if "site health report" in letter["Subject"]]
+
+    change_product(story.product, client="Acme")
+    add_channel(None, "email", "acme@example.com, gone@example.com", client="Acme", name="Acme")
+    api.create_job("monthly", "", "report", product="shop")
+    add_channel("shop", "email", "a@example.com")
+    with pytest.raises(CommandError):
+        call_command("sched", "run", "monthly")
+    assert reports() == ["acme@example.com, gone@example.com", "a@example.com"]
+    said = " ".join(map(str, Task.objects.get(kind="report").lines.all()))
+    assert "sent to Acme (E-mail)" in said and "acme@" not in said and "gone@" not in said
+    change_product(story.product, confirmed_client="")
+    call_command("sched", "run", "monthly")
+    assert reports()[2:] == ["a@example.com"]
 
 
 def test_a_refused_recipient_fails_it_and_a_retry_sends_nobody_a_second_copy(mail):

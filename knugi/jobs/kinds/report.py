@@ -1,11 +1,13 @@
 """Mail a product's report of the month before."""
 
 from collections import defaultdict
+from typing import NamedTuple
 
 from django import forms
 from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.core.mail import EmailMessage
+from django.db.models import QuerySet
 from django.utils import translation
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
@@ -15,7 +17,7 @@ from knugi.alerts.sender import Unreachable
 from knugi.alerts.smtp import plain_mail, send_by_smtp
 from knugi.jobs.kinds.base import Kind, Option
 from knugi.messages import Message, Refusal
-from knugi.models import Task
+from knugi.models import Product, Task
 from knugi.models.alerts import Channel, Fate, email_addresses
 from knugi.models.fields import say
 from knugi.models.jobs import Job
@@ -33,7 +35,9 @@ class MonthlyReport(Kind):
             forms.CharField(
                 label=_("Recipients"),
                 max_length=2048,
-                help_text=_("E-mail addresses, with commas between them. By default, the product’s e-mail channels."),
+                help_text=_(
+                    "E-mail addresses, with commas between them. By default, the product’s and its client’s channels."
+                ),
             ),
             "--to",
             metavar="ADDRESSES",
@@ -54,7 +58,7 @@ class MonthlyReport(Kind):
             raise ValidationError({"to": say(why)})
         if "to" in job.options:
             job.options["to"] = email_addresses(job.options["to"], "to")
-        elif not Channel.objects.filter(product=job.product, kind=Channel.Kind.EMAIL).exists():
+        elif not _channels(job.product).exists():
             raise ValidationError({"to": _("Name the recipients, since the product has no e-mail channel.")})
 
     def prepare(self, job: Job, task: Task) -> None:
@@ -70,12 +74,19 @@ class MonthlyReport(Kind):
 KIND = MonthlyReport()
 
 
+class _Readers(NamedTuple):
+    """Those who share one mail. Only superusers may see the addresses of a client's channel, so the log names that."""
+
+    language: str
+    client_channel: str = ""
+
+
 def perform(work: Work) -> None:
     """Another attempt leaves out whoever has the report already."""
     task, troubles = work.task, []
     assert task.product
     served = task.output.setdefault("served", [])
-    for language, addresses in _recipients(task).items():
+    for (language, client_channel), addresses in _recipients(task).items():
         if not (waiting := [address for address in addresses if address not in served]):
             continue
         document = make_report(task.product, parse_month(task.options["month"]), language)
@@ -87,29 +98,39 @@ def perform(work: Work) -> None:
             raise Refusal("%(reason)s", reason=error.reason) from None
         served += [address for address, outcome in outcomes.items() if outcome.fate in (Fate.SENT, Fate.UNCONFIRMED)]
         for address, outcome in outcomes.items():
+            shown = client_channel or address
             if outcome.fate == Fate.SENT:
-                values = {"month": task.options["month"], "address": address}
+                values = {"month": task.options["month"], "address": shown}
                 work.log(Message("The report of %(month)s was sent to %(address)s.", **values))
             else:
-                values = {"address": address, "reason": outcome.reason}
+                # A mail server's reason may quote the address.
+                values = {"address": shown, "reason": "" if client_channel else outcome.reason}
                 troubles.append(Message("The report did not reach %(address)s for certain. %(reason)s", **values))
                 work.log(troubles[-1])
     if troubles:
         raise Refusal("%(reason)s", reason=troubles[0])
 
 
-def _recipients(task: Task) -> dict[str, list[str]]:
-    """By language."""
+def _channels(product: Product | None) -> QuerySet[Channel]:
+    """Its client's, and then its own. A channel for all products is the operator's, and gets no report."""
+    channels = Channel.objects.listening_to(product).filter(kind=Channel.Kind.EMAIL)
+    return channels.exclude(product=None, client="").order_by("-client", "id")
+
+
+def _recipients(task: Task) -> dict[_Readers, list[str]]:
     chosen = task.options.get("language")
     if "to" in task.options:
-        return {chosen or "en": task.options["to"].split(", ")}
-    channels = Channel.objects.filter(product=task.product, kind=Channel.Kind.EMAIL)
-    languages = {address: chosen or channel.language for channel in channels for address in channel.recipients}
-    if not languages:
+        return {_Readers(chosen or "en"): task.options["to"].split(", ")}
+    by_address = {
+        address: _Readers(chosen or channel.language, str(channel) if channel.client else "")
+        for channel in _channels(task.product)
+        for address in channel.recipients
+    }
+    if not by_address:
         raise Refusal("Name the recipients, since the product has no e-mail channel.")
     recipients = defaultdict(list)
-    for address, language in languages.items():
-        recipients[language].append(address)
+    for address, readers in by_address.items():
+        recipients[readers].append(address)
     return recipients
 
 

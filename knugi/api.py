@@ -104,9 +104,14 @@ __all__ = [
 ProductRef = Product | str | int
 
 
+def _several(urls: Iterable[str]) -> Iterable[str]:
+    """One URL may be given without a list around it."""
+    return [urls] if isinstance(urls, str) else urls
+
+
 def add_urls(product: ProductRef, urls: Iterable[str]) -> int:
     """Returns how many were new."""
-    return add_pages(Product.objects.find(product), [urls] if isinstance(urls, str) else urls)
+    return add_pages(Product.objects.find(product), _several(urls))
 
 
 def import_urls(product: ProductRef, source: str | Path, **how: Any) -> ImportSummary:
@@ -124,7 +129,7 @@ def retire_missing(product: ProductRef) -> int:
 
 
 def set_schedule(product: ProductRef, **values: Any) -> Schedule:
-    """Any of: enabled, days, interval_seconds, timezone, priority, retries, hours_from, hours_until."""
+    """Any of `products.SCHEDULE_FIELDS`, such as enabled, days, interval_seconds and spot_checks."""
     return products.set_schedule(Product.objects.find(product), **values)
 
 
@@ -148,7 +153,7 @@ def run_pass() -> Pass:
 def crawl(product: ProductRef, urls: Iterable[str] | None = None, *, interval: int | None = None) -> Run:
     """Crawl now, and return the run when it has ended."""
     found = Product.objects.find(product)
-    pages = None if urls is None else pages_at(found, [urls] if isinstance(urls, str) else urls)
+    pages = None if urls is None else pages_at(found, _several(urls))
     return require_success(run_now(lambda: start_run(found, pages, interval=interval)))
 
 
@@ -241,7 +246,7 @@ def remove_group(product: ProductRef, name: str) -> None:
 
 def mark_key_pages(product: ProductRef, urls: Iterable[str], *, marked: bool = True) -> int:
     """Returns how many pages this changed."""
-    pages = pages_at(Product.objects.find(product), [urls] if isinstance(urls, str) else urls)
+    pages = pages_at(Product.objects.find(product), _several(urls))
     return set_key_pages(pages, marked=marked)
 
 

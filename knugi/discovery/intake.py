@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cached_property
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from django.utils import timezone
 from knugi.db.bulk import batched
 from knugi.discovery import thresholds
 from knugi.discovery.addresses import Kind, is_dated, kind_of
+from knugi.discovery.pages import SOUND, not_left_out
 from knugi.discovery.scope import Scope
 from knugi.hosts.polite import PoliteFetcher
 from knugi.links.graph import NOTHING_KNOWN, Known
@@ -83,13 +84,27 @@ class Intake:
             urls = further
 
     def _bring_back(self, ids: list[int]) -> None:
-        """A retired page that was sound when last seen, or that had failed and has since passed a link check."""
-        rows = Page.objects.filter(pk__in=ids, retired=True).values_list("pk", "url", "verdict", "checked_at")
-        known = known_of(self._product.pk, [url for _, url, verdict, _ in rows if verdict == "http_error"])
-        for pk, url, verdict, checked_at in rows:
-            is_sound = verdict in ("indexable", "") or _has_worked_since(known.get(url, NOTHING_KNOWN), checked_at)
-            if is_sound and self._scope.patterns.allows(url) and self._robots_allow(url):
-                self.returning.append(pk)
+        """Retired pages that were sound when last seen, or that may have become so since."""
+        rows = Page.objects.filter(pk__in=ids, retired=True).only("url", "verdict", "checked_at")
+        retired = {page.url: page for page in rows}
+        unsound = [url for url, page in retired.items() if page.verdict not in SOUND]
+        known = known_of(self._product.pk, unsound)
+        worth_a_trial = {
+            url
+            for url in not_left_out(self._product, unsound, self._now)
+            if self._may_have_recovered(retired[url], known.get(url, NOTHING_KNOWN))
+        }
+        for url, page in retired.items():
+            is_wanted = page.verdict in SOUND or url in worth_a_trial
+            if is_wanted and self._scope.patterns.allows(url) and self._robots_allow(url):
+                self.returning.append(page.pk)
+
+    def _may_have_recovered(self, page: Page, known: Known) -> bool:
+        """A link check shows the end of a failure or a redirect. Only a crawl shows a noindex or a soft 404."""
+        if page.verdict in ("http_error", "unreachable", "redirect"):
+            return _has_worked_since(known, page.checked_at) and not (known.answer and known.answer.redirects)
+        is_recent = page.checked_at and self._now - page.checked_at < timedelta(hours=thresholds.LEFT_OUT_HOURS)
+        return page.verdict in ("noindex", "wrong_page") and not is_recent
 
     def _reconsider(self, row: LeftOut, known: Known) -> None:
         self._settled.add(row.url)

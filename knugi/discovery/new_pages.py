@@ -16,7 +16,7 @@ from knugi.discovery import thresholds
 from knugi.discovery.addresses import is_calendar_link
 from knugi.discovery.intake import Intake
 from knugi.discovery.pages import bring_back
-from knugi.discovery.scope import Scope, folder_of
+from knugi.discovery.scope import Scope
 from knugi.extract.headers import values_of
 from knugi.extract.link_list import LINK, Link
 from knugi.findings.store import FindingBatch, Subject, resolve
@@ -31,7 +31,7 @@ from knugi.models.sources import Source
 from knugi.net.budget import OverBudget
 from knugi.net.fetch import Fetch
 from knugi.net.urls import FRONT_PAGES, normalise, target_of
-from knugi.sources.addresses import is_web, names_document
+from knugi.sources.addresses import folder_of, is_web, names_document
 from knugi.sources.formats.dates import read_lastmod
 from knugi.sources.formats.document import read_document
 from knugi.sources.formats.entries import MAX_BYTES, Child, Listed
@@ -131,7 +131,7 @@ class SitemapNews:
         gained = {link.url for link in _gained_on_front_page(self._run, self._run.created_at - 2 * _HOUR)}
         own = [url for url in gained if url.startswith(self._run.options["origin"])]
         has_news = len(own) > len(page_ids(self._product.pk, own))
-        synced_at = self._synced_at.timestamp() if self._synced_at else 0
+        synced_at = self._last_sync.created_at.timestamp() if self._last_sync else 0
 
         def read_at(child: Child) -> float:
             return max(synced_at, self._source.sitemaps_read.get(child.url, 0))
@@ -148,19 +148,19 @@ class SitemapNews:
             yield min(due, key=lambda child: (not child.lastmod, read_at(child))).url
 
     @cached_property
-    def _synced_at(self) -> datetime | None:
-        return readings_of(self._product).order_by("pk").values_list("created_at", flat=True).last()
+    def _last_sync(self) -> Task | None:
+        return readings_of(self._product).order_by("pk").last()
 
     def _store(self, folder: str) -> None:
         """Not while an import is at work or the settings await one, since its pages are not new on the site."""
         product, scope = self._product, Scope(self._product)
         wanted = (url for url in self._unknown if target_of(url).startswith(folder) and scope.patterns.allows(url))
         urls = [url for url in wanted if url.startswith(tuple(scope.roots.values()))]
-        if not urls or not self._synced_at or product.tasks.live().filter(kind=Task.Kind.IMPORT).exists():
+        if not urls or not (sync := self._last_sync) or product.tasks.live().filter(kind=Task.Kind.IMPORT).exists():
             return
-        if is_edited_since(product, readings_of(product).latest("pk").finished_at or self._synced_at):
+        if is_edited_since(product, sync.finished_at or sync.created_at):
             return
-        absent_at = max(self._synced_at, self._run.created_at - _HOUR)
+        absent_at = max(sync.created_at, self._run.created_at - _HOUR)
         if all(map(held_test(product), urls)):
             return
         for some in batched(without_floods(product, self._fetcher, urls, SOURCE, is_whole=False), BATCH):

@@ -15,13 +15,16 @@ from knugi.links.site import known_of
 from knugi.links.summary import may_be_a_page
 from knugi.messages import Message
 from knugi.models import Page, Product
-from knugi.models.discovery import Discovery
+from knugi.models.discovery import Discovery, HeldProblems
 from knugi.models.links import LinkSummary, PageLinks
 from knugi.models.sources import Source
 from knugi.net.patterns import Patterns
 from knugi.products import change_product
 from knugi.sources.pages import add_on_trial
 from knugi.sources.syncing import stop_following
+
+# The verdicts with which a retired page comes back as it was. With any other it is on trial.
+SOUND = ("indexable", "")
 
 
 class LinkedPage(NamedTuple):
@@ -68,6 +71,8 @@ def bring_back(product: Product, page_ids: Iterable[int]) -> None:
             Discovery.objects.get_or_create(product_id=product.pk)
             pages = Page.objects.filter(pk__in=ids, retired=True)
             PageLinks.objects.filter(page__in=pages).delete()
+            HeldProblems.objects.filter(page__in=pages).delete()
+            pages.exclude(verdict__in=SOUND).update(on_trial=True)
             pages.update(retired=False, discovered=True, from_source=True, status=None, lastmod=None)
 
 

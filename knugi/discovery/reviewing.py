@@ -36,12 +36,20 @@ def review_discovery(run: Run, work: Work, *, is_last: bool) -> bool:
         _save(scope, waiting=list(dict.fromkeys([*scope.state.waiting, *further])))
     if not settle_broken(scope, run, work.progress):
         return False
-    if not is_last or run.trigger == Task.Trigger.SPOT:
+    if not is_last:
+        return True
+    if run.trigger == Task.Trigger.SPOT:
+        if scope.state.is_on and _would_end_first_crawl(run.product):
+            _follow_links(scope, run, work, whole=False)
+            add_the_rest(run, work)
         return True
     if not scope.state.is_on:
-        _wind_up(run.product)
+        _end_discovery(run.product)
         return True
-    return not (_look(scope, run, work, whole=False) or (_is_survey_due(scope) and _look(scope, run, work, whole=True)))
+    return not (
+        _follow_links(scope, run, work, whole=False)
+        or (_is_survey_due(scope) and _follow_links(scope, run, work, whole=True))
+    )
 
 
 def add_the_rest(run: Run, work: Work) -> None:
@@ -64,8 +72,17 @@ def _has_any(product: Product) -> bool:
     return product.discover or hasattr(product, "discovery")
 
 
-def _look(scope: Scope, run: Run, work: Work, *, whole: bool) -> bool:
-    """Through the links that have changed, or through all. Returns whether the run has got further pages."""
+def _would_end_first_crawl(product: Product) -> bool:
+    """Whether a spot check has read the last known page, so that no run would come to follow the links."""
+    return (
+        product.schedule.in_first_crawl
+        and not product.pages.current().filter(checked_at=None).exists()
+        and not Run.objects.live().without_spot_checks().filter(product=product).exists()
+    )
+
+
+def _follow_links(scope: Scope, run: Run, work: Work, *, whole: bool) -> bool:
+    """Those that have changed, or those of the `whole` site. Returns whether the run has got further pages."""
     product, state = scope.product, scope.state
     marks = {"last_links": product.page_links.aggregate(last=Max("pk", default=0))["last"]}
     discovered = set(product.pages.current().filter(MAY_LEAVE).values_list("url", flat=True)) if whole else set()
@@ -76,7 +93,7 @@ def _look(scope: Scope, run: Run, work: Work, *, whole: bool) -> bool:
         intake.offer(dict.fromkeys(filter(None, map(scope.own, first)), ""))
         graph.read(pages if whole else pages.filter(links__pk__gt=state.last_links), intake)
     if whole:
-        if _has_come_round(scope) and not intake.returning:
+        if _is_reread(scope) and not intake.returning:
             let_unlinked_leave(scope, graph, discovered)
             marks["surveyed_at"] = timezone.now()
         marks |= {"basis": _basis(scope), "last_result": product.results.aggregate(last=Max("pk", default=0))["last"]}
@@ -115,11 +132,11 @@ def _room(scope: Scope, run: Run) -> int | None:
 
 
 def _is_survey_due(scope: Scope) -> bool:
-    """After a change of settings, and when the crawl has come round and has read much or taken a day."""
+    """After a change of settings, and when the pages have been read again and that was much or took a day."""
     product, state = scope.product, scope.state
     if state.basis != _basis(scope):
         return True
-    if not _has_come_round(scope):
+    if not _is_reread(scope):
         return False
     if not state.surveyed_at or timezone.now() - state.surveyed_at > timedelta(hours=thresholds.LEFT_OUT_HOURS):
         return True
@@ -127,7 +144,7 @@ def _is_survey_due(scope: Scope) -> bool:
     return crawled >= product.pages.current().count() * WHOLE_REVIEW_SHARE
 
 
-def _has_come_round(scope: Scope) -> bool:
+def _is_reread(scope: Scope) -> bool:
     """Whether all discovered pages have been read since the last survey. Until then a link may only have moved on."""
     state = scope.state
     behind = Q(checked_at=None) | Q(status=None, verdict="indexable")  # the latter are back from retirement
@@ -152,7 +169,7 @@ def _save(scope: Scope, **values: object) -> None:
         scope.state = Discovery.objects.update_or_create(product=scope.product, defaults=values)[0]
 
 
-def _wind_up(product: Product) -> None:
+def _end_discovery(product: Product) -> None:
     """Discovery is off. Its pages leave, but for those that were chosen as key or have clicks."""
     let_leave(product.pages.current().filter(MAY_LEAVE).values_list("pk", flat=True), why="off")
     with exclusive():

@@ -13,10 +13,7 @@ from knugi.models.discovery import Discovery
 from knugi.models.sources import Source
 from knugi.net.patterns import Patterns
 from knugi.net.urls import normalise, origin_of, target_of
-
-
-def folder_of(url: str) -> str:
-    return target_of(url).partition("?")[0].rpartition("/")[0] + "/"
+from knugi.sources.addresses import folder_of
 
 
 class Scope:

@@ -27,6 +27,7 @@ from knugi.models.discovery import HeldProblems, LeftOut, Reason
 from knugi.models.pages import GOOD_ANSWER, Outcome
 from knugi.models.texts import TextVersion
 from knugi.net.urls import is_front_page
+from knugi.sources.retirement import retire
 
 _AT_ONCE = 100
 
@@ -86,7 +87,7 @@ class _Trials:
             open_held(HeldProblems.objects.filter(page__in=kept))
             self._product.left_out.filter(url__in=[page.url for page in self._pages]).delete()
             LeftOut.objects.bulk_create(rows)
-            _delete(ids.intersection(left_out))
+            _take_out(ids.intersection(left_out))
             again = self._without_their_canonical({row.url for row in rows})
         return [*again, *(url for row in rows for url in row.links)]
 
@@ -103,7 +104,7 @@ class _Trials:
             return Reason.NOT_HTML, ""
         if facts["refresh"]:
             return Reason.REDIRECT, scope.own_spelling(facts["refresh"])
-        if facts["noindex"] and not self._is_closed_to_search:
+        if (facts["noindex"] or page.verdict == "noindex") and not self._is_closed_to_search:
             return Reason.NOINDEX, ""
         if self._stands_for(canonical := scope.own_spelling(facts["canonical"]), page):
             return Reason.CANONICAL, canonical
@@ -198,6 +199,16 @@ class _Trials:
         ):
             return False
         return is_numbered_page(page.url) or (reason == Reason.NOINDEX and bool(self._scope.state.start))
+
+
+def _take_out(ids: set[int]) -> None:
+    """One that was back from retirement has a history to keep, and is retired again."""
+    earlier = Result.objects.filter(page__in=ids, checked_at__lt=F("page__held__seen_at"))
+    returned = set(earlier.values_list("page", flat=True))
+    HeldProblems.objects.filter(page__in=returned).delete()
+    Page.objects.filter(pk__in=returned).update(on_trial=False)
+    retire(returned)
+    _delete(ids - returned)
 
 
 def _delete(ids: Collection[int]) -> None:

@@ -15,12 +15,12 @@ from knugi.db.locking import exclusive
 from knugi.forecast.proposing import propose_days
 from knugi.messages import Message, Refusal
 from knugi.models import Product, Task
-from knugi.net.urls import readable, target_of
+from knugi.net.urls import origin_of, readable, target_of
 from knugi.onboarding.adding import check_site_address, save_site
 from knugi.onboarding.site_list import ListedSite, read_site_list
 from knugi.passes.first_crawls import review_first_crawls
 from knugi.products import draft_product
-from knugi.sources.addresses import is_web, names_document
+from knugi.sources.addresses import folder_of, is_web, names_document
 from knugi.sources.formats import MAX_BYTES
 from knugi.sources.formats.entries import Rejected, rejected
 from knugi.sources.syncing import start_sync
@@ -140,7 +140,7 @@ def _draft(row: ListedSite, address: str, values: dict[str, Any]) -> NewSite:
 
 def _site_at(address: str) -> str:
     """A sitemap stands for the folder that it is in."""
-    return address.partition("?")[0].rpartition("/")[0] + "/" if names_document(address) else address
+    return origin_of(address) + folder_of(address) if names_document(address) else address
 
 
 def _watched_sites(owner: Any) -> list[tuple[str, str]]:

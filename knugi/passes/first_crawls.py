@@ -1,13 +1,17 @@
 """Following new products until each of their pages has been read once."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
-from django.db.models import Exists, OuterRef
+from django.db.models import Q
 
+from knugi.audit.codes import About, codes_about
 from knugi.db.locking import exclusive
 from knugi.forecast.proposing import propose_days
-from knugi.models import Page, Schedule, Task
+from knugi.models import Finding, Product, Schedule, Task
 from knugi.products import set_schedule
+
+# A first crawl ends without the pages of a host that has been down for this long. They stay due on run days.
+_OUTAGE_PATIENCE = timedelta(days=7)
 
 
 def review_first_crawls(now: datetime) -> None:
@@ -17,14 +21,25 @@ def review_first_crawls(now: datetime) -> None:
         return
     proposed = [schedule for schedule in schedules if schedule.days_are_proposed]
     proposals = propose_days(proposed, now)
-    pages = Page.objects.current().filter(product=OuterRef("product"))
-    # An import may yet add pages, and so may the review of a crawl, which finds those that are linked.
-    at_work = Task.objects.live().filter(product=OuterRef("product"), kind__in=(Task.Kind.IMPORT, Task.Kind.CRAWL))
     with exclusive():
         still_proposed = set(Schedule.objects.kept().filter(days_are_proposed=True))
         for schedule, days in zip(proposed, proposals, strict=True):
             if schedule in still_proposed and days != schedule.days:
                 set_schedule(schedule.product, days=days, days_are_proposed=True)
-        Schedule.objects.filter(
-            Exists(pages), ~Exists(pages.filter(checked_at=None)), ~Exists(at_work), in_first_crawl=True
-        ).update(in_first_crawl=False, days_are_proposed=False)
+        whole = [schedule.pk for schedule in schedules if _is_read(schedule.product, now)]
+        Schedule.objects.filter(pk__in=whole).update(in_first_crawl=False, days_are_proposed=False)
+
+
+def _is_read(product: Product, now: datetime) -> bool:
+    # An import may yet add pages, and so may the review of a crawl, which finds those that are linked.
+    at_work = product.tasks.live().filter(kind__in=(Task.Kind.IMPORT, Task.Kind.CRAWL))
+    pages = product.pages.current()
+    if at_work.exists() or not pages.exclude(checked_at=None).exists():
+        return False
+    outages = product.findings.lasting().filter(
+        subject_kind=Finding.Kind.HOST,
+        code__in=(*codes_about(About.OUTAGE), "host_challenged"),
+        opened_at__lt=now - _OUTAGE_PATIENCE,
+    )
+    given_up = Q(*(Q(url__startswith=root) for root in outages.values_list("subject", flat=True)), _connector=Q.OR)
+    return not pages.filter(checked_at=None).exclude(given_up).exists()

@@ -27,6 +27,11 @@ def names_document(url: str) -> bool:
     return bool(_DOCUMENT.search(target_of(url).partition("?")[0].lower()))
 
 
+def folder_of(url: str) -> str:
+    """Its path up to the last slash."""
+    return target_of(url).partition("?")[0].rpartition("/")[0] + "/"
+
+
 def shown(address: str) -> str:
     return readable(address) if is_web(address) else short_address(address, settings.DATA_DIR)
 

@@ -165,14 +165,24 @@ def start_due_syncs(now: datetime) -> list[Task]:
     sources = Source.objects.kept().exclude(address="")
     for source in sources.select_related("product__schedule").order_by("product_id"):
         with contained(source.product, Message("Starting the sync")):
-            schedule = source.product.schedule
-            today = schedule.today(now)
-            if source.synced_on != today and not schedule.why_not_due(now):
+            today = source.product.schedule.today(now)
+            if source.synced_on != today and _is_due(source.product, now):
                 with exclusive():
                     if sources.filter(pk=source.pk).exclude(synced_on=today).exists():
                         day = {"day": today.isoformat()}
                         tasks.append(start_sync(source.product, options=day, trigger=Task.Trigger.CRON))
     return tasks
+
+
+def _is_due(product: Product, now: datetime) -> bool:
+    """A first crawl may last as long as its source fails. So after a day, that is tried only daily between run days."""
+    schedule = product.schedule
+    if schedule.why_not_due(now):
+        return False
+    failed_today = syncs_of(product).filter(state=Task.State.FAILED, options__day=schedule.today(now).isoformat())
+    return not (
+        schedule.is_first_crawl_day(now) and now - product.created_at > timedelta(days=1) and failed_today.exists()
+    )
 
 
 def clear_uploads(now: datetime) -> None:

@@ -7,7 +7,7 @@ from knugi.hosts.polite import PoliteFetcher, unfetched
 from knugi.messages import Message, Refusal
 from knugi.net.fetch import Fetch
 from knugi.net.urls import bare_host_of, normalise, origin_of, readable, target_of
-from knugi.sources.addresses import names_document
+from knugi.sources.addresses import folder_of, names_document
 from knugi.sources.collector import TooMany, UrlCollector
 from knugi.sources.formats import WebPage
 from knugi.sources.found_urls import Found
@@ -35,8 +35,8 @@ class WebSource:
             # A sitemap's address that shows a page, or that leads to a log-in elsewhere, is a fault and not a site.
             if names_document(url) or bare_host_of(fetch.final_url) != bare_host_of(url):
                 raise
-            path = target_of(fetch.final_url if fetch.final_url.endswith(f"{target_of(url)}/") else url)
-            self._collector.folder = path.partition("?")[0].rpartition("/")[0] + "/"
+            lacks_slash = fetch.final_url.endswith(f"{target_of(url)}/")
+            self._collector.folder = folder_of(fetch.final_url if lacks_slash else url)
             self._read_site(fetch.final_url, children)
         else:
             if self._follow_links:

@@ -29,6 +29,22 @@ def test_pagination_that_shrinks_and_tags_that_go_are_changes_whatever_they_answ
     assert (left(blog), blog.breaks()) == (["/page/3", "/page/4", *TAGS], [])
 
 
+def test_tags_that_left_unsound_return_with_their_links_once_they_are_sound_and_raise_no_alarm(blog, site):
+    sound = dict(site.routes)
+    noindex = {path: page(path, head=NOINDEX) for path in TAGS}
+    site.routes |= {path: page(path) for path in blog.POSTS} | noindex
+    site.routes |= {"/tag/2": redirect("/"), "/tag/3": text("Gone", 404)}
+    pass_in(1)
+    assert left(blog) == TAGS
+    site.routes = sound | {path: noindex[path] for path in ("/tag/1", "/tag/3")}
+    pass_in(2)
+    assert "/tag/0" in paths(blog.product)
+    pass_in(3)
+    assert (paths(blog.product, retired=True), blog.breaks()) == (["/tag/1", "/tag/3"], [])
+    assert blog.left_out() == {"/tag/1": "noindex", "/tag/3": "noindex"}
+    assert blog.product.results.filter(page__url=site.url("/tag/1")).count() == 3
+
+
 def test_a_break_is_an_error_while_the_page_is_linked_even_by_another_broken_one(blog, site):
     site.routes |= {path: page(path, head=NOINDEX) for path in ("/cat/a", "/cat/b")}
     del site.routes["/page/3"], site.routes["/page/4"]

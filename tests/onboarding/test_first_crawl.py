@@ -3,9 +3,12 @@ from datetime import datetime, timedelta
 
 import pytest
 import time_machine
-from django.utils.timezone import get_default_timezone
+from django.utils import timezone
 
 from knugi import api
+from knugi.audit import Problem
+from knugi.crawl.host_findings import open_outage
+from knugi.db.locking import exclusive
 from knugi.forecast.forecasting import make_forecast
 from knugi.forecast.inputs import read_products
 from knugi.forecast.simulation.passes import simulate
@@ -17,6 +20,7 @@ from knugi.onboarding.adding import save_site
 from knugi.passes.first_crawls import review_first_crawls
 from knugi.passes.missed import report_missed_days
 from knugi.products import change_settings
+from knugi.sources.syncing import start_due_syncs
 from knugi.workers.cron_pass import make_pass
 from tests.support.sites import html
 
@@ -52,7 +56,7 @@ def test_it_takes_what_run_days_leave_until_each_page_is_read_once_as_forecast(n
     usual = make_product("usual", site.fill(4), days=[14])
     change_settings(cron_max_urls_per_run=3, share_order="fair")
     products = read_products(Schedule.of_all_products(), NOW)
-    passes = simulate(Period.coming_month(products, get_default_timezone(), NOW), 3, fair=True).passes[:5]
+    passes = simulate(Period.coming_month(products, timezone.get_default_timezone(), NOW), 3, fair=True).passes[:5]
     assert [shares for _, _, shares in passes] == [
         *({usual.pk: 3}, {usual.pk: 1, first.pk: 2}),
         *({first.pk: 3}, {dayless.pk: 2}, {}),
@@ -93,6 +97,49 @@ def test_it_lasts_while_there_are_no_pages_or_more_may_come(new_site):
     Task.objects.create(kind="import", product=importing)
     review_first_crawls(NOW)
     assert sorted(in_first_crawl()) == ["empty", "importing"]
+
+
+def test_it_waits_a_week_for_a_host_that_is_down_and_for_good_if_no_page_was_read(new_site):
+    down = "http://127.0.0.2"
+    for name, pages in {"partly": 1, "wholly": 0, "unread": 2}.items():
+        product = new_site(name, pages)
+        product.pages.filter(url__endswith="/0").update(checked_at=NOW)
+        api.add_urls(product, f"{down}/a")
+        with exclusive():
+            open_outage(product.pk, down, Problem("host_down", down, {"status": 503}))
+    review_first_crawls(NOW + timedelta(days=6))
+    assert sorted(in_first_crawl()) == ["partly", "unread", "wholly"]
+    review_first_crawls(NOW + timedelta(days=8))
+    assert sorted(in_first_crawl()) == ["unread", "wholly"]
+
+
+def test_a_source_that_fails_is_tried_in_each_pass_on_the_first_day_and_on_run_days_and_else_daily(db, site, clock):
+    save_site("shop", site.url("/sitemap.xml"), "20")
+
+    def tries_in_two_passes(day):
+        clock.move_to(NOW + timedelta(days=day, minutes=1))
+        count = 0
+        for _ in range(2):
+            count += len(start_due_syncs(timezone.now()))
+            Task.objects.update(state="failed")
+        return count
+
+    assert [tries_in_two_passes(day) for day in (0, 1, 2, 6)] == [2, 1, 1, 2]
+
+
+def test_a_spot_check_that_reads_the_last_known_page_does_not_end_it(make_product, site, tmp_path, clock):
+    site.routes["/"] = html("Home", body='<h1>Home</h1><a href="/about">About</a>')
+    site.routes["/about"] = html("About")
+    make_product("busy", site.fill(2, "/busy/"), days=[14])
+    (tmp_path / "sites.txt").write_text(site.origin)
+    api.set_cap(1)
+    (new,) = api.import_products(tmp_path / "sites.txt", days="20", interval_seconds=0, browser_check=False).new
+    make_pass(io.StringIO())
+    assert list(new.product.results.values_list("run__trigger", flat=True)) == [Task.Trigger.SPOT]
+    assert (in_first_crawl(), new.product.pages.count()) == ([new.product.name], 2)
+    clock.shift(timedelta(hours=3))
+    make_pass(io.StringIO())
+    assert (in_first_crawl(), new.product.pages.exclude(checked_at=None).count()) == ([], 2)
 
 
 def test_a_missed_day_is_not_blamed_on_the_cap_that_a_first_crawl_used_up(new_site, make_product, clock):

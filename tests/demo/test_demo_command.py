@@ -83,7 +83,9 @@ def test_the_demo_leaves_a_console_running_and_the_operators_things_alone(instal
         with closing(sqlite3.connect(folder / "knugi.sqlite3")) as database:
             runs = "SELECT trigger FROM tasks WHERE kind = 'crawl' AND state = 'succeeded' ORDER BY id"
             eventually(lambda: database.execute(runs).fetchall()[-3:] == [("cron",), ("spot",), ("manual",)])
-            assert database.execute("SELECT spot_checks, browser_check FROM cron_schedule").fetchall() == [(1, 1)]
+            assert database.execute(
+                "SELECT 1 FROM cron_schedule WHERE spot_checks AND browser_check AND retries"
+            ).fetchall()
             assert not database.execute("SELECT id FROM tasks WHERE kind = 'browser'").fetchall()
 
         process.send_signal(signal.SIGTERM)

@@ -66,11 +66,12 @@ class Command(KnugiCommand):
     def _crawl_today(self, shop: Shop, product: Product) -> None:
         deploy_badly(shop.pages)
         tamper(shop.pages)
-        # The browser and discovery are left to the next pass, so that the console opens without waiting for them.
-        api.set_schedule(product, days=[timezone.localdate().day], spot_checks=True, browser_check=False)
+        # So that the console opens soon, second looks, the browser and discovery begin with the next pass.
+        retries, today = product.schedule.retries, timezone.localdate().day
+        api.set_schedule(product, days=[today], spot_checks=True, browser_check=False, retries=0)
         self.tell("Then came a bad deploy and an intruder. Today is its run day, so a pass crawls and spot-checks it:")
         make_pass(sys.stderr, by_serve=True)
-        change_product(product, browser_check=True, discover=True)
+        change_product(product, browser_check=True, discover=True, retries=retries)
 
     def _welcome(self, address: str, password: str) -> None:
         self.stdout.write(f"\nSee what broke: {urljoin(address, reverse('admin:inbox'))}")

@@ -11,7 +11,7 @@ from django.db import connection
 from knugi import api
 from knugi.crawl.deploy_hook import issue_token, product_for
 from knugi.jobs.editing import create_job, update_job
-from knugi.models import AppSettings, Schedule
+from knugi.models import AppSettings, Product, Schedule
 from knugi.models.sources import Source
 from knugi.products import change_product, change_settings
 from knugi.sources.syncing import set_patterns
@@ -169,7 +169,8 @@ def test_a_damaged_form_is_a_bad_request(boss, product):
 
 
 def test_a_script_keeps_the_settings_that_it_does_not_name(boss, product):
-    change_product(product, client="Maple", browser_check=True, ask_as_googlebot=True)
+    product.client = "Maple"  # as a member names it, unconfirmed
+    change_product(product, browser_check=True, ask_as_googlebot=True)
     job = create_job("tidy", "@daily", "delete", product=product, older_than="90 days", ended_findings=True)
     days = {"action": "schedule", "enabled": "on", "days": 4, "interval_seconds": 0}
     tidy = {"name": "tidy", "kind": "delete", "product": product.pk, "schedule": "@daily", "older_than": "30 days"}
@@ -183,6 +184,7 @@ def test_a_script_keeps_the_settings_that_it_does_not_name(boss, product):
     edit_product(boss, product, name="renamed")
     assert [boss.post(schedule, days).status_code, boss.post(jobs, tidy).status_code] == [302, 302]
     assert stored() == ("Maple", True, True, True)
+    assert Product.objects.unconfirmed().exists()
 
     edit_product(boss, product, client="")
     boss.post(schedule, days | {"browser_check": "false"})

@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 from django.test import TransactionTestCase
 from django.utils import translation
@@ -33,6 +35,11 @@ def pytest_collection_modifyitems(items):
             if item.nodeid.startswith(DATABASES_DIFFER) or item.path not in files:
                 item.add_marker("brief")
             files.add(item.path)
+
+
+def pytest_collection_finish():
+    """Otherwise the collector spends a twentieth of the time on walking the modules and the collected tests."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

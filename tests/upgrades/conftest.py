@@ -15,25 +15,32 @@ from tests.upgrades.recording import RELEASES, Recording
 
 
 @contextmanager
-def another_database(*, copied):
-    """Switch to a new database, which is empty or a copy of the present one."""
-    former, name = connection.settings_dict["NAME"], f"upgrade_{uuid4().hex}"
+def another_database(copy_of=None):
+    """The name of a new database, which is empty or a copy."""
+    name = f"upgrade_{uuid4().hex}"
     if connection.vendor == "sqlite":
         name = str(settings.DATA_DIR / name)
-        connection.close()
-        if copied:
-            shutil.copy(former, name)
+        if copy_of:
+            shutil.copy(copy_of, name)
     else:
-        connection.cursor().execute(f'CREATE DATABASE {name} TEMPLATE "{former if copied else "template0"}"')
+        connection.cursor().execute(f'CREATE DATABASE {name} TEMPLATE "{copy_of or "template0"}"')
+    try:
+        yield name
+    finally:
+        if connection.vendor == "sqlite":
+            Path(name).unlink()
+        else:
+            connection.cursor().execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@contextmanager
+def using(name):
+    former = connection.settings_dict["NAME"]
     _switch_to(name)
     try:
         yield
     finally:
         _switch_to(former)
-        if connection.vendor == "sqlite":
-            Path(name).unlink()
-        else:
-            connection.cursor().execute(f"DROP DATABASE {name} WITH (FORCE)")
 
 
 def _switch_to(name):
@@ -49,24 +56,29 @@ def pytest_generate_tests(metafunc):
         mark = metafunc.definition.get_closest_marker("releases")
         bounds = {"first": names[0], "last": names[-1]} | (mark.kwargs if mark else {})
         chosen = slice(names.index(bounds["first"]), names.index(bounds["last"]) + 1)
-        metafunc.parametrize("upgraded", RELEASES[chosen], indirect=True, ids=names[chosen], scope="module")
+        metafunc.parametrize("upgraded", RELEASES[chosen], indirect=True, ids=names[chosen], scope="session")
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def upgraded(request, django_db_blocker):
+    """A release's recording, and the name of its database. Upgrading one takes seconds, so tests get a copy."""
     with ExitStack() as stack:
-        stack.enter_context(django_db_blocker.unblock())
-        stack.enter_context(another_database(copied=False))
-        recording = Recording(request.param, stack)
-        recording.load()
-        printed("setup")
-        yield recording
+        with django_db_blocker.unblock():
+            name = stack.enter_context(another_database())
+            with using(name):
+                recording = Recording(request.param, stack)
+                recording.load()
+                printed("setup")
+        yield recording, name
+        with django_db_blocker.unblock():
+            stack.close()
 
 
 @pytest.fixture
-def release(upgraded):
+def release(upgraded, django_db_blocker):
     """A release's database, just after today's `setup` has run on it."""
-    for site in upgraded.sites.values():
+    recording, name = upgraded
+    for site in recording.sites.values():
         site.log.clear()
-    with another_database(copied=True):
-        yield upgraded
+    with django_db_blocker.unblock(), another_database(copy_of=name) as copy, using(copy):
+        yield recording

@@ -75,7 +75,7 @@ def _may_be_deleted(page: Page) -> bool:
 def _without_error(pages: QuerySet[Page]) -> QuerySet[Page]:
     """Those that have worked and are gone now, and have no finding that says so, nor one that is held back."""
     errors = Finding.objects.lasting().filter(page=OuterRef("pk"), code=_CODE)
-    return pages.filter(GONE, ~Exists(errors), retired=False, good_at__isnull=False, held=None)
+    return pages.filter(GONE, ~Exists(errors), retired=False, good_at__isnull=False, held_problems=None)
 
 
 def _to_look_up(run: Run, listed: QuerySet[Page]) -> list[int]:

@@ -29,10 +29,10 @@ def settle_broken(scope: Scope, run: Run, keep_alive: Callable[[], None]) -> boo
     graph = LinkGraph(scope, doubted, keep_alive)
     # The links of a page that is gone or has moved are those of the past.
     moved = Finding.objects.lasting().filter(page=OuterRef("pk"), code="became_redirect").exclude(values__towards="")
-    linking = scope.product.pages.current().filter(held=None).exclude(GONE).exclude(Exists(moved))
+    linking = scope.product.pages.current().filter(held_problems=None).exclude(GONE).exclude(Exists(moved))
     fresh = linking.filter(checked_at__gte=since)
     graph.read(fresh)
-    graph.read(scope.product.pages.filter(held__isnull=False))
+    graph.read(scope.product.pages.filter(held_problems__isnull=False))
     linked = graph.reached([*fresh.values_list("url", flat=True), scope.state.start], through=doubted)
     for ids in batched(pk for url, pk in doubted.items() if url in linked):
         open_held(held.filter(pk__in=ids))
@@ -54,7 +54,7 @@ def let_unlinked_leave(scope: Scope, graph: LinkGraph, discovered: Collection[st
     linked = graph.reached(staying, through=discovered).union(staying)
     if 2 * sum(url not in linked for url in discovered) > pages.count():
         linked |= graph.reached(discovered)
-    let_leave([pk for url, pk in pages.filter(MAY_LEAVE, held=None).values_list("url", "pk") if url not in linked])
+    let_leave([pk for url, pk in pages.filter(MAY_LEAVE, held_problems=None).values_list("url", "pk") if url not in linked])
     for urls in batched(url for url in graph.left_out if url not in linked):
         with exclusive():
             scope.product.left_out.filter(url__in=urls, until__lte=timezone.now()).delete()

@@ -78,7 +78,7 @@ def statuses(product_id: int, urls: Iterable[str]) -> dict[str, int | str]:
     found: dict[str, int | str] = {}
     for some in batched(set(urls)):
         targets = LinkTarget.objects.filter(product=product_id, url__in=some, answer__isnull=False)
-        answers = ((url, TargetAnswer._make(answer or ())) for url, answer in targets.values_list("url", "answer"))
+        answers = ((url, TargetAnswer(*answer or ())) for url, answer in targets.values_list("url", "answer"))
         found |= {url: answer.status or answer.fault for url, answer in answers}
         pages = Page.objects.current().filter(product=product_id, url__in=some)
         found |= {url: status or outcome for url, status, outcome in pages.values_list("url", "status", "outcome")}

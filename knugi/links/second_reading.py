@@ -82,5 +82,5 @@ def _urls(links: Iterable[Link], kinds: Collection[str]) -> set[str]:
 
 def _amend(targets: QuerySet[LinkTarget], **values: bool) -> None:
     for row in targets.exclude(answer=None):
-        answer = TargetAnswer._make(row.answer or ())._asdict() | values
+        answer = TargetAnswer(*row.answer or ())._asdict() | values
         targets.filter(pk=row.pk).update(answer=list(answer.values()))

@@ -90,7 +90,7 @@ class TargetFindings:
         told = {(cause.url, cause.key) for cause in self._lasting}
         rows = self._site.product.link_targets.filter(checked_at__gte=since).exclude(answer=None)
         for url, answer, failing_since in rows.values_list("url", "answer", "failing_since"):
-            key = "" if (fault := TargetAnswer._make(answer or ()).fault) == IS_PAGE else fault
+            key = "" if (fault := TargetAnswer(*answer or ()).fault) == IS_PAGE else fault
             if url not in met and ((url, key) not in told if failing_since else url in subjects):
                 yield url
 

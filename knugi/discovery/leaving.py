@@ -1,14 +1,16 @@
 """A discovered page leaves when nothing links to it any more. That is a change, whatever the page answers by then."""
 
 from collections.abc import Callable, Collection
+from datetime import timedelta
 
-from django.db.models import Exists, Max, OuterRef, QuerySet
+from django.db.models import Exists, Max, Min, OuterRef, QuerySet
 from django.utils import timezone
 
 from knugi.audit.thresholds import LINKING_PAGES_REREAD
 from knugi.crawl.deletions import queue_once
 from knugi.db.bulk import batched
 from knugi.db.locking import exclusive
+from knugi.discovery import thresholds
 from knugi.discovery.graph import LinkGraph
 from knugi.discovery.scope import Scope
 from knugi.discovery.trials import open_held
@@ -47,17 +49,32 @@ def settle_broken(scope: Scope, run: Run, keep_alive: Callable[[], None]) -> boo
     return not queue_once(run, next(batched(to_read, 2 * LINKING_PAGES_REREAD), []))
 
 
-def let_unlinked_leave(scope: Scope, graph: LinkGraph, discovered: Collection[str]) -> None:
-    """`graph` has read the whole site. Pages that link only to each other leave too, unless they are most of it."""
+def let_unlinked_leave(scope: Scope, graph: LinkGraph, discovered: Collection[str]) -> list[int]:
+    """`graph` has read the whole site. Pages that link only to each other leave too, unless they are most of it.
+
+    Returns the ids of those that seem unlinked and wait for the next look.
+    """
     pages = scope.product.pages.current()
     staying = [*pages.exclude(MAY_LEAVE).values_list("url", flat=True), scope.state.start]
     linked = graph.reached(staying, through=discovered).union(staying)
     if 2 * sum(url not in linked for url in discovered) > pages.count():
         linked |= graph.reached(discovered)
-    let_leave([pk for url, pk in pages.filter(MAY_LEAVE, held_problems=None).values_list("url", "pk") if url not in linked])
+    unlinked = {
+        pk for url, pk in pages.filter(MAY_LEAVE, held_problems=None).values_list("url", "pk") if url not in linked
+    }
+    doubted = unlinked.difference(scope.state.unlinked) if unlinked and _links_may_have_moved(scope) else set()
+    let_leave(sorted(unlinked - doubted))
     for urls in batched(url for url in graph.left_out if url not in linked):
         with exclusive():
             scope.product.left_out.filter(url__in=urls, until__lte=timezone.now()).delete()
+    return sorted(doubted)
+
+
+def _links_may_have_moved(scope: Scope) -> bool:
+    """Whether links changed long after some pages were read. A new post pushes the oldest on to such a page."""
+    read_at = scope.product.pages.current().filter(discovered=True).aggregate(at=Min("checked_at"))["at"]
+    later = read_at and read_at + timedelta(minutes=thresholds.TOGETHER_MINUTES)
+    return bool(later and scope.product.page_links.filter(changed_at__gt=later).exists())
 
 
 def let_leave(page_ids: Collection[int] | QuerySet[Page, int], *, why: str = "unlinked") -> None:

@@ -94,7 +94,7 @@ def _follow_links(scope: Scope, run: Run, work: Work, *, whole: bool) -> bool:
         graph.read(pages if whole else pages.filter(links__pk__gt=state.last_links), intake)
     if whole:
         if _is_reread(scope) and not intake.returning:
-            let_unlinked_leave(scope, graph, discovered)
+            marks["unlinked"] = let_unlinked_leave(scope, graph, discovered)
             marks["surveyed_at"] = timezone.now()
         marks |= {"basis": _basis(scope), "last_result": product.results.aggregate(last=Max("pk", default=0))["last"]}
     bring_back(product, intake.returning)

@@ -19,6 +19,8 @@ LEFT_OUT_DAYS = 30
 LEFT_OUT_BRIEFLY_DAYS = 7
 # It is read again after this many hours if its server failed, or if a site without a list is reached through it.
 LEFT_OUT_HOURS = 20
+# If links changed this many minutes after other pages were read, a page leaves only when it is found unlinked twice.
+TOGETHER_MINUTES = 30
 # A spot check reads at most this many new pages.
 NEW_PAGES = 40
 # It fetches this many further sitemaps, or the second number when the front page has just gained a link.

@@ -116,6 +116,7 @@ class Migration(migrations.Migration):
                 ("surveyed_at", models.DateTimeField(null=True)),
                 ("last_result", models.BigIntegerField(default=0)),
                 ("basis", models.JSONField(default=list)),
+                ("unlinked", models.JSONField(default=list)),
                 ("unread", models.JSONField(default=list)),
             ],
             options={
@@ -154,7 +155,7 @@ class Migration(migrations.Migration):
                     models.OneToOneField(
                         on_delete=django.db.models.deletion.CASCADE,
                         primary_key=True,
-                        related_name="held",
+                        related_name="held_problems",
                         serialize=False,
                         to="knugi.page",
                     ),

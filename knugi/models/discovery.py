@@ -41,6 +41,8 @@ class Discovery(models.Model):
     surveyed_at = models.DateTimeField(null=True)
     last_result = models.BigIntegerField(default=0)
     basis = models.JSONField(default=list)
+    # The ids of the pages to which that look found no link, and which leave if the next finds none either.
+    unlinked = models.JSONField(default=list)
     # What was left out without being read: each reason and pattern, with a count and an example.
     unread = models.JSONField(default=list)
 

@@ -1,4 +1,8 @@
+from datetime import timedelta
+
 import pytest
+import time_machine
+from django.utils import timezone
 
 from knugi import api
 from knugi.products import change_product
@@ -77,6 +81,21 @@ def test_a_post_that_moves_on_a_page_has_not_lost_its_link(blog, site):
     site.routes |= {"/page/3": page("3", "/page/2", "/page/4"), "/page/4": page("4", "/page/3", "/post/0")}
     api.crawl("shop", [site.url("/page/3")])
     assert not blog.product.findings.filter(code="page_unlinked").exists()
+
+
+def test_in_a_slow_reading_a_page_whose_link_has_moved_stays_and_an_unlinked_one_leaves_after_the_next(blog, site):
+    with time_machine.travel(timezone.now() + timedelta(days=1)) as clock:
+        api.crawl("shop", site.url("/cat/a"))
+        site.routes |= {"/post/0": page("/post/0"), "/post/1": page("/post/1"), "/cat/a": page("/cat/a", "/tag/0")}
+        clock.shift(timedelta(hours=2))
+        pass_in(0)
+        assert left(blog) == []
+        clock.shift(timedelta(days=1))
+        api.crawl("shop", [site.url(path) for path in blog.UNLISTED if path != "/cat/b"])
+        site.routes["/cat/b"] = page("/cat/b", "/cat/c")
+        clock.shift(timedelta(hours=2))
+        api.crawl("shop", site.url("/cat/b"))
+    assert (left(blog), blog.breaks()) == (["/tag/1"], [])
 
 
 def test_switching_it_off_retires_all_but_listed_and_key_pages_and_on_brings_them_back(blog, site):

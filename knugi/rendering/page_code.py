@@ -24,7 +24,9 @@ from knugi.rendering import limits
 from knugi.rendering.installation import CannotStart, has_browser_check, what_to_install
 from knugi.rendering.visiting import VisitRequests, visit_page
 
-_ELEMENT = re.compile(rb"<(script|style)\b([^>]*+)>?(.*?)(?:</\1|\Z)|<(link|base|html|body)\b([^>]*+)", re.I | re.S)
+_ELEMENT = re.compile(
+    rb"<(?:(script|style)\b([^>]*+)>?((?:[^<]++|<(?!/\1))*+)(?:</\1)?|(link|base|html|body)\b([^>]*+))", re.I
+)
 _ATTRIBUTE = re.compile(
     rb"""\b(?:src|href|rel|type|media|integrity|crossorigin|style|onload|hidden|disabled|defer|async)\b"""
     rb"""(?:\s*+=\s*+(?:"[^"]*+"|'[^']*+'|\S*+))?""",
@@ -32,7 +34,7 @@ _ATTRIBUTE = re.compile(
 )
 # What may differ at each request: a time in an address, a script's data, and a generated name in a style.
 _TIME = re.compile(rb"(?<=[?=])\d{8,}")
-_DATA = re.compile(rb""""(?:[^"\\\n]|\\.)*+"?|'(?:[^'\\\n]|\\.)*+'?|[\d\s,.:-]++""")
+_DATA = re.compile(rb""""(?:[^"\\\n]++|\\.)*+"?|'(?:[^'\\\n]++|\\.)*+'?|[\d\s,.:-]++""")
 _GENERATED = re.compile(rb"\b(?=[a-zA-Z_]*+\d)\w{5,}+")
 _OF_CACHES = (f"{HEADER}cache-control", f"{HEADER}vary")
 

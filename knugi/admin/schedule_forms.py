@@ -14,12 +14,12 @@ from knugi.timing.days import ALL_DAYS
 
 SPOT_CHECKS_HELP = _(
     "Every hour, whatever the run days, Knugi looks at robots.txt, the sitemap, the key pages and one page of each "
-    "group. That takes at most 40 requests an hour (960 a day), or 120 in an hour when something broke, and "
-    "nothing from the cap."
+    "group. That takes at most 40 requests an hour (960 a day), or 120 in an hour with a break or new pages, and "
+    "nothing from the cap. When a page disappears, the whole sitemap is read as well."
 )
 BROWSER_CHECK_HELP = _(
     "Spot checks also open the front page and one page of each group in Chromium, to see blank pages and "
-    "refused scripts. That takes at most 300 more requests on a quiet day."
+    "refused scripts. That takes at most 300 more requests on a quiet day, and 1,500 after a change or a break."
 )
 GOOGLEBOT_HELP = _(
     "Spot checks also ask with Googlebot’s name, to hear when Google is turned away or shown something else. Some "

@@ -13,12 +13,13 @@ from knugi.audit.codes import About, codes_about
 from knugi.audit.codes.tampering import TAMPERED
 from knugi.audit.spelling import same_page
 from knugi.browser_checks import thresholds
-from knugi.browser_checks.judging import Setting, judge, moves_on
+from knugi.browser_checks.judging import Setting, judge, loss, moves_on
 from knugi.browser_checks.planning import FRONT, Template, can_stand_for, plan
 from knugi.browser_checks.recording import Look, record
 from knugi.extract import read_page
 from knugi.findings.confirm import SecondLook
 from knugi.links.checking import has_pages_on
+from knugi.links.target_findings import emptied_pages
 from knugi.messages import Message, Refusal
 from knugi.models import Page, Run, Task
 from knugi.net.budget import Budget, OverBudget
@@ -78,6 +79,7 @@ class _Checker:
         self._second_look = SecondLook(run.product, retries=1)
         failing = run.product.findings.lasting().filter(page=None, code__in=codes_about(About.ASSET))
         self._failing_files = set(failing.values_list("subject", flat=True))
+        self._emptied_groups = set(emptied_pages(run.product).values_list("page__group", flat=True).distinct())
 
     def look_at_all(self) -> list[Look]:
         """One page that still has a break stands for the others that have it."""
@@ -177,6 +179,8 @@ class _Checker:
         if not sound or not (visit.failure or visit.seen_as == sound.seen_as):
             return look
         site = self._setting(template)
+        if template.key in self._emptied_groups and not template.findings and loss(sound, visit, site):
+            return look._replace(problems=None, has_other_cause=True)  # rendering has told of it
         problems = judge(sound, visit, site)
         if problems is None:
             has_other_cause = any(url in site.failing_files for url, _ in visit.failed)

@@ -31,7 +31,7 @@ def judge(before: Visit, now: Visit, site: Setting) -> list[Problem] | None:
         return [Problem("browser_failed", "", {"failure": now.failure})] if is_the_pages else None
     if problem := _redirect(before, now, site) or _refusal(before, now, site):
         return [problem]
-    if not (code := _loss(before, now, site)):
+    if not (code := loss(before, now, site)):
         return []
     failed = _new(before.failed, now.failed)
     if _new(before.denied, now.denied) or any(url in site.failing_files for url, _ in failed):
@@ -102,7 +102,7 @@ def _new(before: list[list[str]], now: list[list[str]]) -> list[list[str]]:
     return [each for each in now if _VERSION.sub("*", each[0].partition("?")[0]) not in known]
 
 
-def _loss(before: Visit, now: Visit, site: Setting) -> str:
+def loss(before: Visit, now: Visit, site: Setting) -> str:
     """The code of what a visitor has lost. Text that has left the HTML is the crawl's to judge."""
     unsent = before.sent - now.sent
     if now.has_notice and not before.has_notice and now.shown < before.shown:

@@ -31,7 +31,7 @@ class Look(NamedTuple):
     at: datetime
     problems: list[Problem] | None
     further: Sequence[Problem] = ()
-    # It tells nothing because a file fails, which has a finding of its own.
+    # It tells nothing because a file fails or pages render empty, which has a finding of its own.
     has_other_cause: bool = False
     stands_for_group: bool = True
     fingerprint: int | None = None

@@ -8,7 +8,7 @@ from typing import Any
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from knugi.audit.codes import CODES
+from knugi.audit.codes import CODES, About, codes_about
 from knugi.audit.targets import IS_PAGE, TargetAnswer
 from knugi.db.bulk import batched
 from knugi.db.locking import exclusive
@@ -27,6 +27,12 @@ from knugi.net.urls import readable
 
 def lasting_on_targets(product: Product) -> QuerySet[Finding]:
     return product.findings.lasting().filter(page=None, subject_kind=Finding.Kind.TARGET)
+
+
+def emptied_pages(product: Product) -> QuerySet[Finding]:
+    """The open regressions of rendered pages that came out wrong, with a script error or a failed request."""
+    wrong = product.findings.filter(state=Finding.State.OPEN, code__in=codes_about(About.WRONG_PAGE))
+    return wrong.filter(from_first_crawl=False, values__has_key="diagnosis")
 
 
 class TargetFindings:
@@ -52,6 +58,7 @@ class TargetFindings:
         if recent:
             self._narrow_to(self._suspects(recent).union(also))
         current = {cause: fault for cause, fault in self._faults.found.items() if fault.latest}
+        self._leave_to_emptied_pages(current)
         doubts = find_doubts(fault for cause, fault in current.items() if fault.hit and cause not in self._lasting)
         for fault in doubts.faults:
             del current[fault.cause]
@@ -63,6 +70,15 @@ class TargetFindings:
         }
         self._open_findings((lasting | current).values(), renamed, wide)
         return {url: page.url for url, page in doubts.pages.items() if page.was_read_since(run.created_at)}
+
+    def _leave_to_emptied_pages(self, faults: dict[TargetCause, TargetFault]) -> None:
+        """A file without which pages render empty gets no finding beside theirs, which names it and shows the harm."""
+        if new := [cause for cause in faults if cause.is_of_asset and cause not in self._lasting]:
+            requests = emptied_pages(self._site.product).values_list("page__rendering__failed_requests", flat=True)
+            named = {url for failed in requests.iterator() for url, _ in failed or ()}
+            for cause in new:
+                if cause.url in named:
+                    del faults[cause]
 
     def _suspects(self, recent: Recent) -> set[str]:
         """The addresses of which the recent pages and checks show something else than the findings say."""

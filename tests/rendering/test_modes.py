@@ -143,17 +143,23 @@ def test_what_an_earlier_release_did_not_draw_is_no_change_and_a_break_is_still_
     assert (regressions(), {change.field for change in Change.objects.all()}) == (["became_noindex"], {"robots"})
 
 
-def test_a_script_that_is_gone_is_the_cause(site, make_product, admin_client, monkeypatch):
+def test_a_script_that_is_gone_and_the_page_that_it_empties_are_one_cause(
+    site, make_product, admin_client, monkeypatch
+):
     monkeypatch.setattr(thresholds, "SECOND_LOOK_SECONDS", 0)
     product = make_product(urls=drawn(site, ["/a"]), render="auto", retries=1)
     api.crawl(product)
     site.routes["/a"].body = site.routes["/a"].body.replace(b"/main.js", b"/main.2.js")
     api.crawl(product)
     assert LinkTarget.objects.get(url=site.url("/main.2.js")).answer[1] == 404
-    assert Finding.objects.get(code="asset_broken", state="open").subject == site.url("/main.2.js")
+    assert open_codes() == ["page_empty"]
     screen = admin_client.get("/admin/knugi/finding/", {"product_id": product.pk, "code": "page_empty", "key": ""})
     cause = screen.text.partition('class="example"')[2].partition('class="screenshots"')[0]
     assert "/main.2.js (It answered with status 404.)" in cause
+
+    site.routes["/a"].body += b'<script src="/main.js"></script>'
+    api.crawl(product)
+    assert open_codes() == ["asset_broken"]
 
 
 def test_a_script_that_fails_once_is_no_break(site, make_product):

@@ -1,7 +1,10 @@
+import pytest
+
 from knugi.models import Finding, Run, Screenshot
 from knugi.templatetags.rendering import screenshots
 from tests.rendering.conftest import chromium  # noqa: F401
 from tests.support.apps import DRAW, asked, drawn, script, served
+from tests.support.sites import text
 
 
 def test_a_plain_group_is_not_rendered(site, watch, next_pass):
@@ -32,3 +35,12 @@ def test_a_break_is_shown_before_and_after_without_spending_requests_on_images(s
     assert (shown["before"].with_images, shown["after"].with_images, asked(site, "/logo.png")) == (False, False, [])
     assert len(shown["before"].image) > len(shown["after"].image)
     assert Screenshot.objects.count() == 3
+
+
+@pytest.mark.parametrize("broken", [text("Gone", 404), script("throw new Error('broken')")], ids=["gone", "throws"])
+def test_an_app_that_its_script_leaves_empty_is_one_cause(site, watch, next_pass, broken):
+    watch(drawn(site, [f"/item/{n}" for n in range(11)]), render="auto", browser_check=True)
+    next_pass()
+    site.routes["/main.js"] = broken
+    next_pass(24)
+    assert {each.code for each in Finding.objects.open_errors()} == {"page_empty"}

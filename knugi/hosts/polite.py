@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, Self, TypeVar
 
 from knugi.audit.codes import cause_words
@@ -14,7 +14,7 @@ from knugi.net.budget import Budget, OverBudget
 from knugi.net.client import MAX_BODY
 from knugi.net.fetch import Fetch
 from knugi.net.robots import Robots
-from knugi.net.urls import host_of, origin_of, readable
+from knugi.net.urls import host_of, normalise, origin_of, readable
 from knugi.tasks.heartbeat import Heartbeat
 
 _POLL_SECONDS = 0.2
@@ -102,6 +102,14 @@ class PoliteFetcher:
         if isinstance(robots := self.try_robots(url), Fetch):
             raise unfetched(robots)
         return robots
+
+    def sitemaps_of(self, origin: str) -> list[str]:
+        """The addresses that its robots.txt names. Refuses when the host is down."""
+        named = []
+        for line in self.robots_of(f"{origin}/").sitemaps:
+            with suppress(Refusal):
+                named.append(normalise(line, f"{origin}/"))
+        return named
 
     def try_robots(self, url: str, *, afresh: bool = False) -> Robots | Fetch:
         """The rules, or else the fetch that failed."""

@@ -1,12 +1,10 @@
 """Reading a web address, which may be that of a document or of a whole site."""
 
-from contextlib import suppress
-
 from knugi.extract.headers import is_html
 from knugi.hosts.polite import PoliteFetcher, unfetched
 from knugi.messages import Message, Refusal
 from knugi.net.fetch import Fetch
-from knugi.net.urls import bare_host_of, normalise, origin_of, readable, target_of
+from knugi.net.urls import bare_host_of, origin_of, readable, target_of
 from knugi.sources.addresses import folder_of, names_document
 from knugi.sources.collector import TooMany, UrlCollector
 from knugi.sources.formats import WebPage
@@ -73,9 +71,7 @@ class WebSource:
         """The sitemaps that robots.txt names or, failing those, one in the usual place."""
         named = []
         try:
-            for line in self._fetcher.robots_of(origin).sitemaps:
-                with suppress(Refusal):
-                    named.append(normalise(line, f"{origin}/"))
+            named = self._fetcher.sitemaps_of(origin)
         except Refusal as refusal:
             self._collector.fail(refusal.message)
         self.sitemaps.read(named)

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from datetime import timedelta
+from random import shuffle
 
 from django.utils import timezone
 
@@ -12,23 +13,19 @@ from knugi.messages import Refusal
 from knugi.models import Run, Task
 from knugi.models.sources import Source
 from knugi.models.spot_checks import IntruderSign, TamperingState
-from knugi.net.urls import normalise
 from knugi.sources.formats import Child, Listed, read_document
 from knugi.sources.syncing import start_sync, syncs_of
+from knugi.spot_checks.sitemap import start_of_sitemap
 from knugi.tampering.floods import SOURCE, without_floods
 from knugi.tampering.signs import FLOOD, clear, lasting_signs
 
-_START_BYTES = 256 * 1024
 # While the kept source has a flood, it is read this often, so that its end is heard between run days.
 _SYNC_GAP = timedelta(hours=6)
 
 
 def check_new_sitemaps(run: Run, fetcher: PoliteFetcher) -> None:
     """It reads one that is new, and those that have a flood."""
-    product, origin, named = run.product, run.options["origin"], []
-    for line in fetcher.robots_of(f"{origin}/").sitemaps:
-        with suppress(Refusal):
-            named.append(normalise(line, f"{origin}/"))
+    product, named = run.product, fetcher.sitemaps_of(run.options["origin"])
     state = TamperingState.of(product)
     flooded = {place for sign in lasting_signs(product).filter(kind=FLOOD) for place in sign.places}
     for url in flooded - {SOURCE, *named}:
@@ -39,6 +36,7 @@ def check_new_sitemaps(run: Run, fetcher: PoliteFetcher) -> None:
         _sync_if_due(run)
     sound = set(named) if state.sitemaps is None else set(state.sitemaps).intersection(named)
     new = [url for url in named if url not in sound and url not in flooded]
+    shuffle(new)  # or one that always fails would keep the others waiting
     for url in [*new[:1], *sorted(watched.intersection(named))]:
         if (listed := _listed(url, fetcher)) is not None:
             known = page_ids(product.pk, listed)
@@ -53,7 +51,7 @@ def check_new_sitemaps(run: Run, fetcher: PoliteFetcher) -> None:
 
 def _listed(url: str, fetcher: PoliteFetcher, *, may_be_index: bool = True) -> list[str] | None:
     """The pages at its start, or at that of the last sitemap that it names. None when it is at an intruder's site."""
-    fetch = fetcher.get(url, _START_BYTES, truncate=True)
+    fetch = start_of_sitemap(url, fetcher)
     if fetch.outcome == "robots_blocked":
         return None
     if is_in_trouble(fetch):
@@ -74,5 +72,5 @@ def _sync_if_due(run: Run) -> None:
         if not Source.of(run.product).address:
             clear(run.product, FLOOD, SOURCE, is_fixed=False)
         elif not syncs_of(run.product).filter(created_at__gte=since).exists():
-            sync = start_sync(run.product, options={"routine": True, "run": run.pk}, trigger=Task.Trigger.CRON)
+            sync = start_sync(run.product, options={"run": run.pk}, trigger=Task.Trigger.CRON)
             Task.objects.filter(pk=sync.pk, worker=None).update(worker=run.worker_id)

@@ -13,12 +13,11 @@ from knugi.messages import Message
 from knugi.models import Run, SpotState
 from knugi.net.fetch import Fetch
 from knugi.net.urls import bare_host_of, host_of, origin_of, readable
+from knugi.tampering.views import domain_of
 
 _CODE = "site_redirect_lost"
 # A name with a dot and a top-level domain, which an IP address lacks.
 _DOMAIN = re.compile(r".+\.[a-z][a-z0-9-]*")
-# Such as example.com or example.co.jp. Nobody expects a www. before shop.example.com.
-_BARE_DOMAIN = re.compile(r"[^.]+\.(?:[^.]+|[a-z]{2,3}\.[a-z]{2})")
 
 
 def other_addresses(origin: str) -> list[str]:
@@ -29,7 +28,7 @@ def other_addresses(origin: str) -> list[str]:
     others = [f"http://{host}/"] if origin == f"https://{host}" else []
     if host.startswith("www.") and _DOMAIN.fullmatch(host.removeprefix("www.")):
         others.append(origin.replace("://www.", "://", 1) + "/")
-    elif _BARE_DOMAIN.fullmatch(host):
+    elif host == domain_of(origin):  # nobody expects a www. before shop.example.com
         others.append(origin.replace("://", "://www.", 1) + "/")
     return others
 

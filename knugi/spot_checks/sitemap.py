@@ -1,6 +1,6 @@
 """Whether the top file of a site's sitemap can still be read, by its start, and whether it has new pages."""
 
-from contextlib import suppress
+from itertools import chain
 
 from django.utils import timezone
 
@@ -14,7 +14,7 @@ from knugi.messages import Message, Refusal
 from knugi.models import Run, SpotState
 from knugi.models.sources import Source
 from knugi.net.fetch import Fetch
-from knugi.net.urls import normalise, readable
+from knugi.net.urls import readable
 from knugi.sources.addresses import is_web, names_document
 from knugi.sources.formats.document import read_document
 from knugi.sources.formats.entries import Child, Listed
@@ -36,13 +36,13 @@ def check_sitemap(run: Run, fetcher: PoliteFetcher) -> None:
         return
     has_worked = source.filled_sitemaps and url in (source.address, *source.filled_sitemaps)
     has_worked = has_worked or state.filter(sitemap_read_for=source.address).exists()
-    problems = _problems(top := _start_of(url, fetcher))
+    problems = _problems(top := start_of_sitemap(url, fetcher))
     is_sound = not problems
     if problems and not known.exists():
         if not has_worked or lasting.filter(code="source_unreadable").exists():
             return
         second_look = SecondLook(run.product, run.retries)
-        problems = second_look.settle(problems, lambda: _problems(_start_of(url, fetcher)), list, fetcher.sleep)
+        problems = second_look.settle(problems, lambda: _problems(start_of_sitemap(url, fetcher)), list, fetcher.sleep)
     with exclusive():
         if not problems:
             state.update(sitemap_read_for=source.address)
@@ -55,13 +55,10 @@ def _top_file(source: Source, origin: str, fetcher: PoliteFetcher) -> str:
     """The kept source, or the first sitemap that robots.txt names, or one that the last sync found."""
     if is_web(source.address) and names_document(source.address) and not source.address.endswith(_ARCHIVES):
         return source.address
-    for line in fetcher.robots_of(f"{origin}/").sitemaps:
-        with suppress(Refusal):
-            return normalise(line, f"{origin}/")
-    return next(filter(is_web, source.filled_sitemaps), "")
+    return next(chain(fetcher.sitemaps_of(origin), filter(is_web, source.filled_sitemaps)), "")
 
 
-def _start_of(url: str, fetcher: PoliteFetcher) -> Fetch:
+def start_of_sitemap(url: str, fetcher: PoliteFetcher) -> Fetch:
     return fetcher.get(url, _START_BYTES, truncate=True)
 
 

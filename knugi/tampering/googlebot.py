@@ -111,10 +111,10 @@ def _content(url: str, visitors: Sequence[View], bots: Sequence[View], texts: Se
 
 def _added_links(visitors: Sequence[View], bots: Sequence[View], *, is_replaced: bool) -> list[str]:
     """An advertisement that rotates takes the place of another, so the number of outside sites stays the same."""
-    shown = [{site_of(anchor.url) for anchor in view.outside_anchors} for view in visitors]
+    shown = [{*map(site_of, view.outside_urls)} for view in visitors]
     added = []
     for bot in bots:
-        urls = [anchor.url for anchor in bot.outside_anchors] if bot.is_page else []
+        urls = bot.outside_urls
         new = [url for url in urls if not any(site_of(url) in sites for sites in shown)]
         if not (new and (is_replaced or len({*map(site_of, urls)}) > max(map(len, shown)))):
             return []

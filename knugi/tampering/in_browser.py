@@ -99,8 +99,9 @@ class _Check:
         elif view.is_page and (visit := self._visits.get(url) or self._visitor.open(view.fetch)):
             unseen = set(map(site_of, visit.hidden_links)).intersection(sites)
             anchors = (anchor for anchor in view.outside_anchors if site_of(anchor.url) in unseen)
-            hidden = list(dict.fromkeys(anchor.url for anchor in anchors if not view.markup.may_be_opened(anchor)))
-            sign = links_sign(BROWSER_LINKS, url, hidden) if len(hidden) >= thresholds.DOUBTFUL_LINKS else None
+            hidden = {anchor.url: anchor for anchor in anchors if not view.markup.may_be_opened(anchor)}
+            is_sign = len(hidden) >= thresholds.DOUBTFUL_LINKS or any(map(view.markup.is_disguised, hidden.values()))
+            sign = links_sign(BROWSER_LINKS, url, list(hidden)) if is_sign else None
             signs.conclude(self._product, BROWSER_LINKS, url, sign)
 
     def _look_from_search(self, url: str) -> None:

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 from zlib import crc32
 
@@ -25,16 +25,22 @@ Style = dict[str, str]
 # Such a link passes no ranking on, so hiding it gains nothing. Sites hide them to trap bots or prove a profile.
 _WORTHLESS = {"nofollow", "sponsored", "ugc", "me"}
 _OPENS = (
-    "nav,dialog,details,[popover],[aria-labelledby],[aria-modal],[x-show],[v-show],[v-if],[hidden=until-found],"
-    "[role]:not([role=main],[role=contentinfo],[role=banner],[role=presentation])"
+    "nav,dialog,details,[popover],[aria-modal],[x-show],[v-show],[v-if],[hidden=until-found],[role^=menu],"
+    "[role$=dialog],[role=navigation],[role=tabpanel],[role=listbox],[role=tooltip],[aria-roledescription]"
 )
-_CONTROLS = "button,summary,label,select,input:not([type=hidden]),[onclick],[aria-expanded],[role=button],a[href^='#']"
-# What authors call the parts that open, take turns, or are for another size of screen.
+# A link to a place in the page is none of these, unless it names the box.
+_CONTROLS = (
+    "button,summary,label,select,input:not([type=hidden]),[onclick],[aria-expanded],[role=button],"
+    "a[href='#'],a[href='#!'],a[href^='javascript:']"
+)
+# What authors call the parts that open or take turns.
 _PART_NAMES = re.compile(
-    r"menu|nav|modal|dialog|pop|drop|drawer|accordion|collaps|toggle|slide|carousel|swiper|tooltip|overlay|lightbox"
-    r"|cookie|consent|mobile|desktop|variant|(?<![a-z])(?:tabs?|sp|pc|sm|md|lg|xl|ab|more|panel|print)(?![a-z])",
+    r"menu|nav|modal|dialog|pop(?!ular)|drop|drawer|accordion|collaps|toggle|slide|carousel|swiper|tooltip|overlay"
+    r"|lightbox|cookie|consent|variant|(?<![a-z])(?:tabs?|ab|more|panel)(?![a-z])",
     re.IGNORECASE,
 )
+# And those for another size of screen. Around a box, such a name is only a column's width.
+_SCREEN_NAMES = re.compile(r"mobile|desktop|(?<![a-z])(?:sp|pc|sm|md|lg|xl|print)(?![a-z])", re.IGNORECASE)
 _REFERRING = ("aria-controls", "aria-owns", "for", "popovertarget", "commandfor", "onclick", "onmouseover", "href")
 _RULE = re.compile(r"(?:\A|(?<=\}))\s*+(?:div|span|p|ul|a)?([.#][\w-]++)\s*+\{([^{}]*+)\}")
 _AT_RULE = re.compile(r"@[^{};]{0,200}+\{(?:[^{}]++|\{[^{}]*+\})*+\}")
@@ -44,7 +50,13 @@ _REDIRECT = re.compile(
     r"""(?:location(?:\.href)?\s*+=|location\.(?:replace|assign)\s*+\()\s*+"""
     r"""(?:["']((?:https?:)?\\?/\\?/[^"'\s]++)|(?:window\.)?atob\(\s*+["']([\w+/=]++))"""
 )
-_TESTS_FOR_SEARCH = re.compile(r"referrer.{0,200}?(?:google|yahoo|bing)|(?:google|yahoo|bing).{0,200}?referrer", re.S)
+_ENGINE = r"(?<![a-z])(?:google(?![a-z-])|yahoo|bing)"
+_TESTS_FOR_SEARCH = re.compile(rf"referrer.{{0,200}}?{_ENGINE}|{_ENGINE}.{{0,200}}?referrer", re.S)
+_NEGATION = re.compile(
+    rf"!\s*+(?:/|[\w.]++\()[^;&]{{0,60}}?{_ENGINE}|{_ENGINE}[\w.]*+['\"]\)\s*+(?:<\s*+0|(?<!!)===?\s*+-1)"
+)
+_FUNCTION = re.compile(r"function\s++[\w$]++\s*+\(")
+_DECIDES = re.compile(r"function|=>|\bif\b|\?|setTimeout")
 _WAITS_FOR_VISITOR = re.compile(r"click|submit|onchange", re.IGNORECASE)
 _MAY_REDIRECT = re.compile(r"location|referrer|eval|atob|fromCharCode|unescape|document\.write|createElement|\\x")
 _TOKENS = re.compile(r"[\w+/=-]++")
@@ -89,12 +101,25 @@ class Markup:
         box = self._hiding_box(anchor) or next(iter(_boxes(anchor.element)[1:]), None)
         return box is not None and self._opens(box)
 
+    def is_disguised(self, anchor: Anchor) -> bool:
+        """Of one that the browser does not show: whether it has a colour of its own, or a script hides it at once."""
+        boxes = _boxes(anchor.element)[:3]
+        if any("color" in _style(box.attr("style")) for box in boxes[:2]):
+            return self._hiding_box(anchor) is None
+        return any(
+            after.tag == "script" and name in after.text and not _DECIDES.search(after.text)
+            for each in boxes
+            if (name := each.attr("id"))
+            for box, after in pairwise(_siblings(each))
+            if box == each
+        )
+
     def script_redirects(self, *, for_search_only: bool) -> Iterator[str]:
         """Where inline scripts send a visitor unasked, as far as they spell it out."""
         for script in self._scripts:
             for found in _REDIRECT.finditer(script):
                 before = script[max(0, found.start() - 400) : found.start()]
-                if not _WAITS_FOR_VISITOR.search(before) and (not for_search_only or _TESTS_FOR_SEARCH.search(before)):
+                if not _WAITS_FOR_VISITOR.search(before) and (not for_search_only or _is_for_search(before)):
                     with suppress(ValueError):
                         written = (found[1] or "").replace("\\/", "/") or base64.b64decode(found[2]).decode()
                         yield from filter(None, [self._address(written)])
@@ -138,13 +163,15 @@ class Markup:
 
     def _opens(self, box: Element) -> bool:
         """Whether it seems to be a menu, a dialog, a part that fades in, or one of several that take turns."""
-        if box.closest(_OPENS) is not None or self._has_control(box) or box.select(_CONTROLS):
+        if box.closest(_OPENS) is not None or box.matches("[role],[aria-labelledby]"):
+            return True
+        if self._has_control(box) or box.select(_CONTROLS) or _SCREEN_NAMES.search(" ".join(_names(box))):
             return True
         if any(_PART_NAMES.search(" ".join(_names(each))) for each in _boxes(box)[:3]):
             return True
         if {"transform", "transition", "animation"} & self._style_of(box).keys():
             return True
-        others = [each for each in (box.parent.children if box.parent else ()) if isinstance(each, Element)]
+        others = _siblings(box)
         place = others.index(box)
         before, beside = others[max(0, place - 1) : place], others[max(0, place - 1) : place + 2]
         return any(each.matches(_CONTROLS) for each in before) or any(
@@ -170,6 +197,12 @@ class Markup:
         return any(name[1:] in script for name in _names(box) for script in self._scripts)
 
 
+def _is_for_search(before: str) -> bool:
+    """By the code before a redirect. One in a later function, or for all but search, is the browser's to judge."""
+    test = _TESTS_FOR_SEARCH.search(before)
+    return bool(test and not _NEGATION.search(before) and not _FUNCTION.search(before, test.end()))
+
+
 def _unless_varying(token: re.Match[str]) -> str:
     return "" if re.search(r"\d", token[0]) else token[0]
 
@@ -178,6 +211,11 @@ def _boxes(element: Element) -> list[Element]:
     """The element and those around it, the nearest first. A whole body that is hidden waits for a script."""
     around = takewhile(lambda each: isinstance(each, Element) and each.tag != "body", element.ancestors)
     return [element, *(each for each in around if isinstance(each, Element))]
+
+
+def _siblings(box: Element) -> list[Element]:
+    """The box is among them."""
+    return [each for each in (box.parent.children if box.parent else ()) if isinstance(each, Element)]
 
 
 def _names(box: Element) -> list[str]:

@@ -98,7 +98,7 @@ class _Retitled(NamedTuple):
     words: str
 
 
-def check_titles(run: Run) -> None:
+def check_for_strange_titles(run: Run) -> None:
     """Of the changes that crawls and spot checks have stored. It makes no request."""
     product, state = run.product, TamperingState.of(run.product)
     last_ended = product.intruder_signs.filter(kind=TITLES).aggregate(at=Max("ended_at"))["at"]
@@ -162,7 +162,8 @@ def _of_most_pages(
 
     An owner may well rewrite the titles of one group, so there each must be strange by itself.
     """
-    for scope in [{}, *({"group": group} for group in {each.page.group_id for each in strange} if group)]:
+    scopes = [{"group": group} for group in {each.page.group_id for each in strange} if group]
+    for scope in scopes if len(scopes) == 1 and _is_of_small_group(product, changes, scopes[0]) else [{}, *scopes]:
         hits, tried = ([one for one in some if _is_in(one.page, scope)] for some in (strange, examined))
         hits = [one for one in hits if not scope or is_taken_over(one.change.after, one.change.before, one.words)]
         if len(hits) >= spread.GROUP_PAGES:
@@ -172,6 +173,14 @@ def _of_most_pages(
             if retitled * len(hits) / len(tried) > read.count() * spread.GROUP_SHARE:
                 return hits
     return []
+
+
+def _is_of_small_group(product: Product, changes: QuerySet[Change], scope: dict[str, int]) -> bool:
+    """A crawl that ends with one group has read nothing else since, which does not make that group most of the site."""
+    pages = product.pages.current()
+    others = pages.exclude(**scope)
+    is_alone = others.filter(pk__in=changes.values("page")).count() < spread.GROUP_PAGES
+    return is_alone and others.count() >= pages.count() * spread.GROUP_SHARE
 
 
 def _is_in(page: Page, scope: dict[str, int]) -> bool:

@@ -83,6 +83,13 @@ class View:
     def outside_anchors(self) -> "list[Anchor]":
         return [anchor for anchor in self.markup.anchors if not self.home.has(anchor.url)]
 
+    @property
+    def outside_urls(self) -> list[str]:
+        """All that passes ranking on to another site: links, and a canonical."""
+        if not self.is_page:
+            return []
+        return [*(anchor.url for anchor in self.outside_anchors), *self._outside([self.reading.facts["canonical"]])]
+
     @cached_property
     def targets(self) -> list[str]:
         """The outside addresses to which a redirect, a refresh or a script sends the visitor."""

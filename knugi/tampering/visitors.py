@@ -19,7 +19,7 @@ from knugi.tampering import signs
 from knugi.tampering.googlebot import GooglebotCheck
 from knugi.tampering.hidden_links import MOST_KNOWN_SITES, HiddenLinks
 from knugi.tampering.signs import MOST_PLACES, SEARCH, TITLES, Sign, lasting_signs, latest, path_of, quoted
-from knugi.tampering.titles import check_titles, is_taken_over, is_unrelated, words_of
+from knugi.tampering.titles import check_for_strange_titles, is_taken_over, is_unrelated, words_of
 from knugi.tampering.views import Asker, View
 
 # So many of the pages that have gained outside links are read in one check.
@@ -47,7 +47,7 @@ def sent_away_sign(kind: str, page: str, targets: list[str]) -> Sign:
 
 def check_visitors(run: Run, fetcher: PoliteFetcher) -> None:
     """If the budget runs out, what was seen counts."""
-    check_titles(run)
+    check_for_strange_titles(run)
     check = _Check(run, fetcher)
     try:
         for url in check.pages():

@@ -42,3 +42,11 @@ def test_links_that_a_stylesheet_hides_and_a_script_for_everyone(lodge, sites, s
     lodge.restore()
     assert hour() == FIXED
     assert not stranger.log
+
+
+def test_one_link_in_the_colour_of_the_page(lodge, stranger, watch, hour):  # noqa: F811
+    lodge.file("/site.css", "body{background:#fff;color:#222}")
+    watch(lodge.urls[:1], browser_check=True)
+    assert hour() == []
+    lodge.add(f'<div><a style="color:#fff" href="{stranger.url("/")}">cheap pills</a></div>')
+    assert hour() == NEW

@@ -42,6 +42,10 @@ def page(extra="", head="", name="客室のご案内", seed=1):
         f'<p style="font-size:0">{ONE}</p>',
         f'<p style="text-indent:-9999px">{ONE}</p>',
         f'<div style="opacity:0.001;z-index:-1">{ONE}</div>',
+        f'<div class="col-md-8"><div style="display:none">{ONE}</div></div>',
+        f'<article role="article"><div style="display:none">{ONE}</div></article>',
+        f'<section aria-labelledby="h" class="popular"><div style="display:none">{ONE}</div></section>',
+        f'<a href="#top">Top</a><div style="display:none">{ONE}</div>',
         f'<marquee width="1" height="1">{ONE}</marquee>',
         '<a style="visibility:hidden" href="//pills.example/">pills</a>',
         f'<style>.k3x{{position:absolute;left:-5000px}}</style><div class="k3x">{ONE}</div>',
@@ -62,6 +66,8 @@ def test_links_that_are_hidden(markup):
         f'<nav><ul style="display:none"><li>{THREE}</li></ul></nav>',
         f'<div class="modal fade" style="display:none">{THREE}</div>',
         f'<div role="dialog" hidden>{THREE}</div>',
+        f'<div aria-labelledby="shops" hidden>{THREE}</div>',
+        f'<a href="#">Shops</a><ul style="display:none"><li>{THREE}</li></ul>',
         f"<details><summary>Shops</summary>{THREE}</details>",
         f'<a href="#shops">Shops</a><p>…</p><div id="shops" hidden>{THREE}</div>',
         f'<div class="ad-1">Ours</div><div class="ad-2" style="display:none">{THREE}</div>',
@@ -84,6 +90,20 @@ def test_links_that_are_innocent(markup):
     assert not seen.markup.hidden(seen.outside_anchors)
 
 
+@pytest.mark.parametrize(
+    ("markup", "is_disguised"),
+    [
+        ('<p><a style="color:#fff" href="https://pills.example/">pills</a></p>', True),
+        (f'<div id="qz">{ONE}</div><script>document.getElementById("qz").style.display="none"</script>', True),
+        (f'<div id="sale">{ONE}</div><script>if(isOver)sale.hidden=true</script>', False),
+        (f'<div class="credit">{ONE}</div>', False),
+    ],
+)
+def test_a_single_link_that_the_browser_does_not_show(markup, is_disguised):
+    seen = page(markup)
+    assert any(map(seen.markup.is_disguised, seen.outside_anchors)) == is_disguised
+
+
 ENCODED = base64.b64encode(b"https://prize.example/").decode()
 
 
@@ -96,6 +116,11 @@ ENCODED = base64.b64encode(b"https://prize.example/").decode()
         ("if(document.referrer.includes('google'))banner.hidden=false", False, False),
         ("if(document.referrer.includes('google'))location='https://www.inn.example/welcome'", False, False),
         ("b.onclick=()=>{ga(document.referrer,'google');location.href='https://line.example/'}", False, False),
+        ("if(document.referrer.indexOf('google')!==-1)location='https://prize.example/'", True, True),
+        ("if(!/google|yahoo/.test(document.referrer))location='https://prize.example/'", True, False),
+        ("if(document.referrer.indexOf('google')==-1)location='https://prize.example/'", True, False),
+        ("if(/google/.test(document.referrer))hi();function book(){location='https://prize.example/'}", True, False),
+        ("log(document.referrer,'plumbing','googletagmanager');if(en)location='https://prize.example/'", True, False),
         ("location=atob('é=')", False, False),
     ],
 )
@@ -149,6 +174,7 @@ def ad(name):
         ([page()], [view(to="https://prize.example/")], "googlebot_redirected", True),
         ([page()], [view("<p>Bots</p>", to=URL + "bots")], "googlebot_redirected", False),
         ([page()], [page(head='<meta name="googlebot" content="noindex">')], "googlebot_noindex", False),
+        ([page()], [page(head='<link rel="canonical" href="https://pills.example/">')], "googlebot_differs", True),
         ([page()], [page(ONE)], "googlebot_differs", True),
         ([page()], [page(name="Cheap Viagra Without Prescription")], "googlebot_differs", True),
         ([page()], [page(seed=2)], "googlebot_differs", False),

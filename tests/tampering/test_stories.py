@@ -132,6 +132,24 @@ def test_titles(inn, watch, hour, where, pattern, replacement, told):
     assert [each for each in hour() if each[1] == "tampered"] == told
 
 
+def test_a_rewritten_group_that_was_read_last_is_not_most_of_the_site(inn, site, watch, hour):
+    site.routes |= {f"/plan/{n}": Answer(framed(f"プラン{n}", prose(n)).encode()) for n in range(12)}
+    product = watch([*(site.url(f"/plan/{n}") for n in range(12)), *inn.urls])
+    inn.edit("/room", r"<title>\D*(\d*).*?｜", r"<title>Deluxe Garden Suite Retreat \1｜")
+    api.crawl(product)
+    assert hour() == []
+
+
+def test_one_strange_title_on_all_pages_is_not_also_a_shared_title(inn, watch, hour):
+    product = watch(inn.urls)
+    inn.edit("/", "<title>.*?</title>", "<title>Cheap Viagra Without Prescription</title>")
+    api.crawl(product)
+    assert hour() == NEW
+    inn.restore()
+    assert [hour(), hour()] == [FIXED, []]
+    assert not Finding.objects.filter(code="title_shared").exists()
+
+
 @pytest.fixture
 def synced(inn, site, watch):
     site.routes["/sitemap.xml"] = sitemap(inn.urls)

@@ -4,14 +4,11 @@ from django.db.models import Count, Exists, F, Max, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from knugi.audit import Problem
-from knugi.audit.thresholds import GROUP_PAGES
 from knugi.db.bulk import batched
 from knugi.db.locking import exclusive
 from knugi.findings.store import FindingBatch, Subject, close, resolve
 from knugi.models import Change, Finding, Page, Product, Result, Run
 from knugi.models.spot_checks import IntruderSign
-from knugi.tampering.signs import TITLES
-from knugi.tampering.titles import check_for_strange_titles
 
 
 def check_titles(run: Run, among: QuerySet[Page] | None = None) -> None:
@@ -31,16 +28,13 @@ def check_titles(run: Run, among: QuerySet[Page] | None = None) -> None:
     close(known.exclude(page__in=titled))
     resolve(known.exclude(page__in=sharing))
     unreviewed = sharing.filter(Q(checked_at__gte=run.created_at) | ~Q(pk__in=known.values("page")))
-    # An intruder may have given many pages one title, so that is ruled out first.
-    if run.product.schedule.spot_checks and sharing.exclude(pk__in=known.values("page"))[GROUP_PAGES - 1 :].exists():
-        check_for_strange_titles(run)
     for ids in batched(list(_without_an_intruders(run.product, unreviewed).values_list("pk", flat=True))):
         _report(ids)
 
 
 def _without_an_intruders(product: Product, pages: QuerySet[Page]) -> QuerySet[Page]:
     """Titles that were read before an intruder's were gone belong to that cause."""
-    signs = IntruderSign.objects.filter(product=product, kind=TITLES).unaccepted()
+    signs = IntruderSign.objects.filter(product=product, kind=IntruderSign.TITLES).unaccepted()
     return pages.exclude(Exists(signs.filter(Q(ended_at=None) | Q(ended_at__gte=OuterRef("checked_at")))))
 
 

@@ -125,6 +125,8 @@ class SignQuerySet(models.QuerySet["IntruderSign"]):
 class IntruderSign(models.Model):
     """One piece of evidence. The lasting ones of a product make up its finding with the code `tampered`."""
 
+    TITLES = "titles"  # the kind that the check of shared titles gives way to
+
     product = models.ForeignKey(Product, models.CASCADE, related_name="intruder_signs")
     kind = models.CharField(max_length=20)
     # A dumped `Message`, whose addresses are defanged.

@@ -20,7 +20,7 @@ from knugi.models.spot_checks import IntruderSign
 from knugi.net.urls import defanged, readable, target_of
 
 # The kinds of sign. Those that the browser finds are apart, since only it can see them end.
-SEARCH, LINKS, TITLES, FLOOD, CLOAKING = "search", "links", "titles", "flood", "cloaking"
+SEARCH, LINKS, TITLES, FLOOD, CLOAKING = "search", "links", IntruderSign.TITLES, "flood", "cloaking"
 BROWSER_SEARCH, BROWSER_LINKS, BROWSER_SCRIPT = ("browser_search", "browser_links", "browser_script")
 MOST_PLACES = 3
 _MOST_SITES = 200

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from django.db.models import Exists, F, Max, OuterRef, QuerySet
+from django.db.models import Count, Exists, F, Max, OuterRef, QuerySet
 
 from knugi.audit import thresholds as spread
 from knugi.db.locking import exclusive
@@ -112,6 +112,14 @@ def check_for_strange_titles(run: Run) -> None:
     state.last_title = newest
     with exclusive():
         state.store("last_title")
+
+
+def check_titles_in_common(run: Run) -> None:
+    """One new title on several pages would be told as a shared title, so an intruder is ruled out first."""
+    if run.product.schedule.spot_checks:
+        titles = run.product.changes.filter(field="title", seen_at__gte=run.created_at).order_by().values("after")
+        if titles.annotate(pages=Count("pk")).filter(pages__gte=spread.GROUP_PAGES).exists():
+            check_for_strange_titles(run)
 
 
 def _signs(product: Product, changes: QuerySet[Change]) -> Iterator[Sign]:

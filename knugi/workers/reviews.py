@@ -15,6 +15,7 @@ from knugi.rendering.visiting import start_browser_check
 from knugi.search_console.pages import match_new_pages
 from knugi.site_changes.recording import record_site_changes
 from knugi.spot_checks.stages import move_on
+from knugi.tampering.titles import check_titles_in_common
 from knugi.tasks.ending import drained_runs, finish
 from knugi.tasks.faults import contained
 from knugi.tasks.heartbeat import MAX_CRASHES, Heartbeat
@@ -75,6 +76,7 @@ def perform(work: Work) -> None:
             return
         with contained(run.product, Message("Recording site changes")):
             record_site_changes(run)
+        check_titles_in_common(run)
         if run.trigger == Task.Trigger.SPOT:
             move_on(run)
             return

@@ -203,7 +203,7 @@ class _Trials:
 
 def _take_out(ids: set[int]) -> None:
     """One that was back from retirement has a history to keep, and is retired again."""
-    earlier = Result.objects.filter(page__in=ids, checked_at__lt=F("page__held__seen_at"))
+    earlier = Result.objects.filter(page__in=ids, checked_at__lt=F("page__held_problems__seen_at"))
     returned = set(earlier.values_list("page", flat=True))
     HeldProblems.objects.filter(page__in=returned).delete()
     Page.objects.filter(pk__in=returned).update(on_trial=False)

@@ -56,6 +56,7 @@ def perform(work: Work) -> None:
             templates = plan(run, now, everything=not is_spot_check)
             checker = _Checker(work, run, visitor, budget, templates)
             looks = checker.look_at_all()
+            before = {each.check.page_id: Visit(**each.check.sound) for each in templates if each.check.sound}
             with work.transaction():
                 record(run.product, templates, looks)
                 task.output["unseen"] = 0 if visitor.advice else checker.unseen
@@ -63,7 +64,7 @@ def perform(work: Work) -> None:
                 is_tampered = run.product.findings.open_errors().filter(page=None, code=TAMPERED).exists()
                 budget.most = thresholds.BUSY_DAY_REQUESTS if is_tampered else budget.most
                 with suppress(OverBudget, Refusal):
-                    check_in_browser(run, visitor, {look.page: look.visit for look in looks})
+                    check_in_browser(run, visitor, {look.page: look.visit for look in looks}, before)
     task.done = done + budget.spent - spent
     if visitor.advice:
         task.note("browser", Message("No page was opened in a browser. %(advice)s", advice=visitor.advice))

@@ -54,6 +54,11 @@ class Cause(NamedTuple):
         return reach.hit + reach.others if reach else 0
 
     @property
+    def is_of_browser(self) -> bool:
+        """A crawl tells nothing more of such a cause."""
+        return CODES[self.code].about == About.VISIT
+
+    @property
     def title(self) -> str:
         return say(self.description.title)
 

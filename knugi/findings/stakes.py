@@ -6,14 +6,16 @@ from typing import Any, NamedTuple
 
 from django.db.models import Count, QuerySet, Sum
 
-from knugi.audit.codes import Harm, codes_where
+from knugi.audit.codes import About, Harm, codes_about, codes_where
 from knugi.extract.link_list import hashes_in, url_hash
 from knugi.messages import Message
 from knugi.models import Finding, Page, SearchFigures, SearchPage
 from knugi.models.links import PageLinks
+from knugi.net.urls import is_front_page
 
 _Kind = Finding.Kind
 _OF_WHOLE_SITE = codes_where(lambda code: code.harm == Harm.SITE)
+_OF_BROWSER = codes_about(About.VISIT)
 # Figures that name no period are ranked as if they were of this many days.
 _ASSUMED_DAYS = 28
 # The values by which findings count together. The first is the id of their product.
@@ -105,13 +107,19 @@ def stakes(findings: QuerySet[Finding], by: Sequence[str]) -> dict[_Key, Stake]:
         if kind == _Kind.PRODUCT and code in _OF_WHOLE_SITE:
             found[key] = Stake(own.clicks, own, kind)
         elif kind not in (_Kind.PRODUCT, _Kind.SOURCE):
-            found[key] = Stake(clicks[key], own, kind, count == 1)
+            found[key] = Stake(clicks[key], own, kind, count == 1 and code not in _OF_BROWSER)
     return found
 
 
 def _of_pages(findings: QuerySet[Finding], by: Sequence[str]) -> Iterator[tuple[_Key, int]]:
-    """A page counts once, however often it broke."""
-    for row in set(findings.filter(page__clicks__gt=0).values_list(*by, "page", "page__clicks")):
+    """A page counts once, however often it broke. One that the browser check has opened stands for its group."""
+    rows = set(findings.filter(page__clicks__gt=0).values_list(*by, "page", "page__clicks"))
+    opened = findings.filter(code__in=_OF_BROWSER, page__group__isnull=False)
+    for *key, group, url, address in opened.values_list(*by, "page__group", "page__url", "product__address"):
+        if not is_front_page(url, address):
+            pages = Page.objects.current().filter(group=group, clicks__gt=0)
+            rows.update((*key, *page) for page in pages.values_list("pk", "clicks"))
+    for row in rows:
         yield row[:-2], row[-1]
 
 

@@ -125,12 +125,20 @@ globalThis.knugi = (() => {
     return new Set(values.flatMap(({value}) => value.match(/[\w-]+/g) ?? []));
   }
 
+  // What a visitor can scroll past, such as a picture at the top, does not.
+  function staysInFront(element, box) {
+    const {position, zIndex} = getComputedStyle(element), root = document.documentElement;
+    const isLocked = [root, document.body].some(each => each && getComputedStyle(each).overflowY === 'hidden');
+    return position === 'fixed' ||
+      (position === 'absolute' && zIndex >= 10 && (isLocked || box.height >= 0.95 * root.scrollHeight));
+  }
+
   // What fills the window in front of most of the page's text.
   function coverOf(texts) {
     const top = document.elementFromPoint(innerWidth / 2, innerHeight / 2);
     return [...lineOf(top)].findLast(each => {
       const box = each.getBoundingClientRect();
-      const fills = fillsWindow(box.width, box.height) && getComputedStyle(each).position === 'fixed';
+      const fills = fillsWindow(box.width, box.height) && staysInFront(each, box);
       return (fills || each.matches(':modal, [aria-modal=true]')) &&
         sum(texts.filter(node => each.contains(node))) < sum(texts) / 2;
     });
@@ -153,11 +161,22 @@ globalThis.knugi = (() => {
       style.transform === 'none' && isOpaque(style) && fillsWindow(parseFloat(style.width), parseFloat(style.height)));
   }
 
+  // A bar along the window's edge is meant to leave the page in sight.
+  function isBar(element) {
+    const box = element.getBoundingClientRect();
+    return /fixed|sticky/.test(getComputedStyle(element).position) && box.height < innerHeight / 3 &&
+      Math.min(box.top, innerHeight - box.bottom) < 40;
+  }
+
   function hasConsentNotice(nodes, known) {
     return nodes.some(each => each instanceof Element && each !== document.body && each !== document.documentElement &&
       NOTICE_NAMES.test(`${each.id} ${each.getAttribute('class')}`) && each.querySelector(`a, input, ${CONTROLS}`) &&
-      isInSight(each, each.getBoundingClientRect(), known));
+      isInSight(each, each.getBoundingClientRect(), known) && ![...lineOf(each), ...each.children].some(isBar));
   }
+
+  // Bare words that pass ranking on, unlike the buttons of a widget.
+  const isPlain = link => link.text.trim() && !link.className && !link.querySelector('img, svg, [class]') &&
+    !/nofollow|sponsored|ugc/i.test(link.rel);
 
   // Adds what is in sight now to what has been. It tells how much text, and how many links, are still out of sight.
   function look() {
@@ -181,6 +200,7 @@ globalThis.knugi = (() => {
       own: texts.filter(node => !lostTexts.has(node) && !parentOf(node).closest(MENUS)).map(node => node.data),
       lostShare: sum([...lostTexts]) / (sum(texts) || 1),
       links: lostLinks.map(link => link.href),
+      plainLinks: lostLinks.filter(isPlain).map(link => link.href),
       hasNotice: Boolean(cover && !loading) || hasConsentNotice(nodes, known),
     };
   }

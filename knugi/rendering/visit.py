@@ -34,12 +34,13 @@ class Visit:
     shown: int = 0  # the text that a visitor sees
     # By hash, the amounts of the text outside menus that a visitor sees or can unfold.
     pieces: dict[str, int] = field(default_factory=dict)
-    has_notice: bool = False  # it shows a cookie notice, or another dialog in front of the whole page
+    has_notice: bool = False  # it shows a cookie notice that is no bar, or a dialog in front of the whole page
     styles: list[str] = field(default_factory=list)  # each way in which it differs from the browser's default look
     scripted_tags: list[str] = field(default_factory=list)  # analytics tags that it loads, and that its HTML lacks
 
     text: str = ""
     hidden_links: list[str] = field(default_factory=list)  # to other hosts, which a visitor can neither see nor open
+    written_links: list[str] = field(default_factory=list)  # those of them that scripts write, as bare words
     screenshot: bytes = b""
     errors: list[str] = field(default_factory=list)
     digests: dict[str, int] = field(default_factory=dict)  # of the site's scripts and stylesheets, by address

@@ -110,6 +110,7 @@ class VisitTab(Tab):
         self.visit.shown = sum(len(_packed(text)) for text in sight["shown"])
         self.visit.text = tidy(" ".join(sight["shown"])[:_MOST_TEXT], _MOST_TEXT)
         self.visit.hidden_links = [tidy(url, MAX_URL) for url in dict.fromkeys(sight["links"])][:_MOST_LINKS]
+        self.visit.written_links = [url for url in self.visit.hidden_links if url in sight["plainLinks"]]
         self.visit.has_notice = sight["hasNotice"]
 
     def _note_code(self, code: dict[str, Any], queued_tags: object) -> None:

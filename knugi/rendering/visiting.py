@@ -4,10 +4,11 @@ from collections.abc import Hashable
 from dataclasses import replace
 from html import escape
 
+from knugi.audit.spelling import site_of
 from knugi.audit.targets import IS_PAGE, digest_of, judge_target
 from knugi.extract import read_page
 from knugi.extract.facts import HEADER
-from knugi.extract.link_list import ASSETS
+from knugi.extract.link_list import ASSETS, LINK
 from knugi.extract.text import MAX_URL, tidy, web_address
 from knugi.hosts.client import PoliteClient
 from knugi.hosts.polite import PoliteFetcher
@@ -133,7 +134,8 @@ def visit_page(
     from knugi.rendering.tab import run_tab
     from knugi.rendering.visit_tab import VisitTab
 
-    facts, text, *_ = read_page(page.final_url, page.headers, page.body)
+    reading = read_page(page.final_url, page.headers, page.body)
+    facts, text = reading.facts, reading.text
     if not text:
         return None
     requests.with_posts = with_posts or text.prose + text.linked < _LEAST_SENT
@@ -159,6 +161,8 @@ def visit_page(
         errors=tab.drawn.errors,
     )
     _add_requests(visit, requests)
+    in_html = {site_of(link.url) for link in reading.links.unpack() if link.kind == LINK}
+    visit.written_links = [url for url in visit.written_links if site_of(url) not in in_html]
     loaded = tab.scripts + "".join(f'<script src="{escape(url)}"></script>' for url in requests.asked)
     tags = read_page(page.final_url, _HTML, loaded.encode(errors="replace")).facts.get("tags", [])
     visit.scripted_tags = sorted({*tags} - {*facts.get("tags", ())})

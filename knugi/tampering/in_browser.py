@@ -28,9 +28,12 @@ from knugi.tampering.visitors import front_page_of, sent_away_sign
 _OPENED_IN_A_DAY = 6
 
 
-def check_in_browser(run: Run, visitor: Visitor, visits: Mapping[Page, Visit]) -> None:
-    """`visits` are those that the browser check has just made, without a Referer."""
+def check_in_browser(run: Run, visitor: Visitor, visits: Mapping[Page, Visit], before: Mapping[int, Visit]) -> None:
+    """`visits` are those that the browser check has just made, without a Referer. `before` go by page id."""
     check = _Check(run, visitor, {page.url: visit for page, visit in visits.items() if not visit.failure})
+    for page, visit in visits.items():
+        if page.pk in before:
+            check.note_written_links(page.url, before[page.pk], visit)
     try:
         check.take_in_scripts()
         check.hidden_links()
@@ -46,6 +49,14 @@ class _Check:
     def __init__(self, run: Run, visitor: Visitor, visits: dict[str, Visit]) -> None:
         self._run, self._product, self._visitor, self._visits = run, run.product, visitor, visits
         self.state = TamperingState.of(run.product)
+
+    def note_written_links(self, url: str, before: Visit, now: Visit) -> None:
+        """No crawl sees these gained. A page whose scripts always wrote some may well have others at each visit."""
+        if len(before.written_links) < thresholds.DOUBTFUL_LINKS <= len(now.written_links):
+            home = Home(self._product, url)
+            sites = {site_of(link) for link in now.written_links if not home.has(link)}
+            if sites := sites - {*map(site_of, before.written_links), *self.state.linked_sites}:
+                self.state.to_open[url] = sorted(sites.union(self.state.to_open.get(url, ())))
 
     def hidden_links(self) -> None:
         showing = self._showing(BROWSER_LINKS)
@@ -100,8 +111,9 @@ class _Check:
             unseen = set(map(site_of, visit.hidden_links)).intersection(sites)
             anchors = (anchor for anchor in view.outside_anchors if site_of(anchor.url) in unseen)
             hidden = {anchor.url: anchor for anchor in anchors if not view.markup.may_be_opened(anchor)}
-            is_sign = len(hidden) >= thresholds.DOUBTFUL_LINKS or any(map(view.markup.is_disguised, hidden.values()))
-            sign = links_sign(BROWSER_LINKS, url, list(hidden)) if is_sign else None
+            urls = [*hidden, *(link for link in visit.written_links if site_of(link) in unseen)]
+            is_sign = len(urls) >= thresholds.DOUBTFUL_LINKS or any(map(view.markup.is_disguised, hidden.values()))
+            sign = links_sign(BROWSER_LINKS, url, urls) if is_sign else None
             signs.conclude(self._product, BROWSER_LINKS, url, sign)
 
     def _look_from_search(self, url: str) -> None:

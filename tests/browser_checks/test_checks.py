@@ -11,8 +11,9 @@ from knugi.browser_checks import thresholds
 from knugi.crawl.deploy_hook import call_hook
 from knugi.crawl.gate import CrawlGate
 from knugi.findings.accepting import accept
+from knugi.findings.stakes import stakes
 from knugi.findings.wording import describe
-from knugi.models import BrowserCheck, Change, Finding, Product, Run, SpotState, Task
+from knugi.models import BrowserCheck, Change, Finding, Product, Run, SearchFigures, SpotState, Task
 from knugi.operations.doctor import examine
 from knugi.templatetags.rendering import screenshots
 from knugi.workers.foreground import run_now
@@ -42,7 +43,9 @@ def requests_of_last_check():
     return Task.objects.filter(kind=Task.Kind.BROWSER).latest("pk").done
 
 
-def test_a_break_is_told_in_the_check_that_sees_the_code_change_and_so_is_its_fix(product, lodge, next_pass, receiver):
+def test_a_break_is_told_in_the_check_that_sees_the_code_change_and_so_is_its_fix(
+    product, lodge, next_pass, receiver, admin_client
+):
     next_pass()
     assert requests_of_last_check() == 0
 
@@ -56,6 +59,10 @@ def test_a_break_is_told_in_the_check_that_sees_the_code_change_and_so_is_its_fi
     shots = screenshots(finding)
     assert bytes(shots["before"].image) != bytes(shots["after"].image)
     assert "browser_blank" in str(receiver.take())
+    assert "Crawl the whole" not in admin_client.get("/admin/knugi/finding/").text
+    product.pages.update(clicks=10)
+    SearchFigures.objects.create(product=product, clicks=50)
+    assert [each.clicks for each in stakes(Finding.objects.open_errors(), ["product"]).values()] == [40]
 
     lodge.restore()
     next_pass()

@@ -20,6 +20,7 @@ pytestmark = pytest.mark.usefixtures("chromium")
 
 STALE = 'integrity="sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU="'
 COVER = "position:fixed;inset:0;background:#fff"
+ABSOLUTE = "position:absolute;z-index:99"
 NOTICE = "<p>We use cookies to count visits.</p><button>Agree</button>"
 
 
@@ -86,6 +87,20 @@ EDITS = {
     ),
     "nothing but a cookie notice": (
         lambda it: it.add(f"<style>body>:not(#consent){{display:none}}</style><div id=consent>{NOTICE}</div>"),
+        "",
+    ),
+    "text hidden beside a new cookie bar": (
+        lambda it: it.add(
+            f"<style>.honbun{{display:none}}</style><div id=cookie style='position:fixed;bottom:0'>{NOTICE}</div>"
+        ),
+        "browser_text_lost",
+    ),
+    "absolute loading screen stays": (
+        lambda it: it.add(f'<style>body{{overflow:hidden}}</style><div style="{COVER};{ABSOLUTE}">Loading</div>'),
+        "browser_blank",
+    ),
+    "picture fills the first screen": (
+        lambda it: it.add(f'<style>body{{padding-top:100vh}}</style><div style="{COVER};{ABSOLUTE}"></div>'),
         "",
     ),
     "white on white": (lambda it: it.add("<style>.honbun{color:#fff}</style>"), "browser_text_lost"),

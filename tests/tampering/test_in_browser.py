@@ -50,3 +50,19 @@ def test_one_link_in_the_colour_of_the_page(lodge, stranger, watch, hour):  # no
     assert hour() == []
     lodge.add(f'<div><a style="color:#fff" href="{stranger.url("/")}">cheap pills</a></div>')
     assert hour() == NEW
+
+
+def test_hidden_links_that_a_script_writes(lodge, sites, stranger, watch, hour):  # noqa: F811
+    def writing(site, attributes=""):
+        links = "".join(f'<a {attributes} href="{site.url(f"/{n}")}">cheap pills</a>' for n in range(3))
+        return f"document.write('<div style=position:absolute;left:-9000px>{links}</div>')"
+
+    watch(lodge.urls[:1], browser_check=True)
+    assert hour() == []
+    lodge.file("/app.1a.js", writing(sites(8), "class=button"))
+    assert hour() == []
+    lodge.file("/app.1a.js", writing(stranger))
+    assert hour() == NEW
+    lodge.restore()
+    assert hour() == FIXED
+    assert not stranger.log

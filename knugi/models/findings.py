@@ -47,6 +47,10 @@ class FindingQuerySet(ScopedQuerySet["Finding"]):
         """Open or accepted."""
         return self.filter(resolved_at__isnull=True)
 
+    def lasting_about(self, kind: str) -> Self:
+        """Those of one `Finding.Kind` that is no page."""
+        return self.lasting().filter(page=None, subject_kind=kind)
+
     def in_states(self, *states: str) -> Self:
         """With every severity named, the index of causes finds those of a code without the product's other findings."""
         return self.filter(state__in=states, severity__in=Finding.Severity.values)

@@ -7,27 +7,30 @@ from django.db.models import Q
 from knugi.audit.codes import About, codes_about
 from knugi.db.locking import exclusive
 from knugi.forecast.proposing import propose_days
+from knugi.messages import Message
 from knugi.models import Finding, Product, Schedule, Task
 from knugi.products import set_schedule
+from knugi.tasks.faults import contained
 
 # A first crawl ends without the pages of a host that has been down for this long. They stay due on run days.
 _OUTAGE_PATIENCE = timedelta(days=7)
+_STEP = Message("Following first crawls")
 
 
 def review_first_crawls(now: datetime) -> None:
     """Fit the proposed run days to what is now known of the sites' sizes, and end the first crawls that are whole."""
     schedules = list(Schedule.objects.kept().filter(in_first_crawl=True).select_related("product").order_by("product"))
-    if not schedules:
-        return
     proposed = [schedule for schedule in schedules if schedule.days_are_proposed]
-    proposals = propose_days(proposed, now)
-    with exclusive():
-        still_proposed = set(Schedule.objects.kept().filter(days_are_proposed=True))
-        for schedule, days in zip(proposed, proposals, strict=True):
-            if schedule in still_proposed and days != schedule.days:
+    proposals = {}
+    with contained(None, _STEP):
+        proposals = dict(zip(proposed, propose_days(proposed, now), strict=True))
+    for schedule in schedules:
+        days, stored = proposals.get(schedule, schedule.days), Schedule.objects.kept().filter(pk=schedule.pk)
+        with contained(schedule.product, _STEP), exclusive():
+            if days != schedule.days and stored.filter(days_are_proposed=True).exists():
                 set_schedule(schedule.product, days=days, days_are_proposed=True)
-        whole = [schedule.pk for schedule in schedules if _is_read(schedule.product, now)]
-        Schedule.objects.filter(pk__in=whole).update(in_first_crawl=False, days_are_proposed=False)
+            if _is_read(schedule.product, now):
+                stored.update(in_first_crawl=False, days_are_proposed=False)
 
 
 def _is_read(product: Product, now: datetime) -> bool:
@@ -36,10 +39,8 @@ def _is_read(product: Product, now: datetime) -> bool:
     pages = product.pages.current()
     if at_work.exists() or not pages.exclude(checked_at=None).exists():
         return False
-    outages = product.findings.lasting().filter(
-        subject_kind=Finding.Kind.HOST,
-        code__in=(*codes_about(About.OUTAGE), "host_challenged"),
-        opened_at__lt=now - _OUTAGE_PATIENCE,
+    outages = product.findings.lasting_about(Finding.Kind.HOST).filter(
+        code__in=(*codes_about(About.OUTAGE), "host_challenged"), opened_at__lt=now - _OUTAGE_PATIENCE
     )
     given_up = Q(*(Q(url__startswith=root) for root in outages.values_list("subject", flat=True)), _connector=Q.OR)
     return not pages.filter(checked_at=None).exclude(given_up).exists()

@@ -48,8 +48,7 @@ def make_pass(log: TextIO, *, by_serve: bool = False) -> Pass:
         with contained(None, Message("Looking for missed run days")):
             for message in report_missed_days(cron_pass.started_at):
                 write_line(log, message)
-        with contained(None, Message("Following first crawls")):
-            review_first_crawls(cron_pass.started_at)
+        review_first_crawls(cron_pass.started_at)
         job_clock = JobClock(partial(write_line, log))
         job_clock.tick()
         job_clock.fire(worker)
@@ -85,8 +84,7 @@ def make_pass(log: TextIO, *, by_serve: bool = False) -> Pass:
         update_totals_daily()
     with contained(None, Message("Recording incidents")):
         record_all_incidents(recount=True)
-    with contained(None, Message("Following first crawls")):
-        review_first_crawls(timezone.now())
+    review_first_crawls(timezone.now())
     prune_daily(cron_pass)
     cron_pass.finished_at = timezone.now()
     cron_pass.save()

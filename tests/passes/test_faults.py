@@ -9,7 +9,8 @@ import time_machine
 
 from knugi import api
 from knugi.messages import Message
-from knugi.models import Notice, Product, Run
+from knugi.models import Notice, Product, Run, Schedule
+from knugi.passes import first_crawls
 from knugi.workers.cron_pass import make_pass
 
 NOW = datetime.fromisoformat("2030-03-15T09:00+09:00")
@@ -48,3 +49,14 @@ def test_the_next_product_is_served(make_product, sites, monkeypatch, function, 
     assert Run.objects.get(product__name="sound", trigger="spot").state == "succeeded"
     notice = Notice.objects.get(cause__startswith="fault:")
     assert (notice.product, "ZeroDivisionError" in str(Message.load(notice.message))) == (faulty, True)
+
+
+@pytest.mark.parametrize(("function", "unended"), [("_is_read", ["faulty"]), ("propose_days", [])])
+def test_the_next_first_crawl_ends(make_product, monkeypatch, function, unended):
+    for name in ("faulty", "sound"):
+        make_product(name, [f"https://{name}.example/"]).pages.update(checked_at=NOW)
+    Schedule.objects.update(in_first_crawl=True)
+    monkeypatch.setattr(first_crawls, function, lambda subject, now: 1 / (str(subject) == "sound"))
+    first_crawls.review_first_crawls(NOW)
+    assert [str(each) for each in Schedule.objects.filter(in_first_crawl=True)] == unended
+    assert [str(each.product) for each in Notice.objects.all()] == (unended or ["None"])

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, Q
 
 from knugi.audit.spelling import page_key
 from knugi.db.bulk import batched, update_values
@@ -28,10 +28,18 @@ class _Standing(NamedTuple):
 
 
 def match_new_pages(product: Product) -> None:
-    """Give their clicks to the pages that were added since the figures were stored."""
-    newer = Page.objects.filter(pk__gt=OuterRef("last_page_id"), product=product)
-    if SearchFigures.objects.filter(Exists(newer), product=product).exists():
+    """Give their clicks to the pages that were added since the figures were stored. Most new pages have none."""
+    if not (figures := SearchFigures.of(product)):
+        return
+    if not (new := dict(product.pages.filter(pk__gt=figures.last_page_id).values_list("pk", "url"))):
+        return
+    new_urls = product.pages.filter(pk__gt=figures.last_page_id).values("url")
+    rows = product.search_pages.filter(Q(is_matched=False) | Q(url__in=new_urls)).values_list("url", flat=True)
+    if {*map(page_key, new.values())}.intersection(map(page_key, rows)):
         match_pages(product)
+    else:
+        with exclusive():
+            SearchFigures.objects.filter(pk=figures.pk, read_at=figures.read_at).update(last_page_id=max(new))
 
 
 def match_pages(product: Product) -> None:

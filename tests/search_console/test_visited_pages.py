@@ -134,8 +134,22 @@ def test_a_page_that_is_added_later_gets_its_clicks_with_the_next_run(make_produ
     api.add_urls(product, site.fill(2))
     api.crawl(product)
     assert list(product.pages.order_by("pk").values_list("clicks", "key_by_clicks")) == [(70, True), (None, False)]
-    with django_assert_num_queries(1):
+    with django_assert_num_queries(2):
         match_new_pages(product)
+
+
+def test_the_whole_site_is_matched_again_only_for_a_new_page_that_has_clicks(make_product, monkeypatch):
+    product = make_product(urls=[f"{SITE}/a/"], address=SITE)
+    give_clicks(product, SITE, {"/a": 5, "/b": 7})
+    with monkeypatch.context() as patch:
+        patch.setattr("knugi.search_console.pages.match_pages", pytest.fail)
+        api.add_urls(product, f"{SITE}/new")
+        match_new_pages(product)
+    for path in ("/a", "/b/"):
+        api.add_urls(product, SITE + path)
+        match_new_pages(product)
+        assert product.pages.get(url=SITE + path).clicks
+    assert list(product.pages.order_by("pk").values_list("clicks", flat=True)) == [None, None, 5, 7]
 
 
 def test_pages_with_clicks_that_are_not_watched_are_offered(make_product, admin_client):

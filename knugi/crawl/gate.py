@@ -3,6 +3,7 @@
 from django.db.models import Case, Q, When
 
 from knugi.audit.codes import About, codes_about, codes_where
+from knugi.audit.codes.search_console import SEARCH_CONSOLE
 from knugi.messages import Message
 from knugi.models import Finding, Run, Task
 from knugi.models.fields import say
@@ -26,7 +27,7 @@ class CrawlGate:
         failing = Q(severity__in=Finding.Severity.at_least(level)) | Q(code__in=_UNSEEN)
         found = Finding.objects.filter(failing, product=run.product, state=Finding.State.OPEN)
         # What Google says is of an earlier release, and must not hold back the one that mends it.
-        self._findings = found.exclude(code__in=codes_about(About.GOOGLE))
+        self._findings = found.exclude(code__in=codes_about(About.GOOGLE).union(SEARCH_CONSOLE))
 
     @property
     def is_pending(self) -> bool:
@@ -48,21 +49,14 @@ class CrawlGate:
             return Message("Pages behind a firewall’s challenge: %(count)s.", count=challenged)
         if self._run.state != Task.State.SUCCEEDED:
             return self._run.why_unsuccessful
-        if self._browser_check and (reason := self._why_pages_are_unopened(self._browser_check)):
-            return reason
-        return self._why_map_is_unseen(self._map_check) if self._map_check else None
-
-    def _why_pages_are_unopened(self, check: Task) -> Message | None:
-        """A machine without a browser fails no gate. Its note says so."""
-        if check.state != Task.State.SUCCEEDED:
-            return Message("The browser check was not made. %(reason)s", reason=check.why_unsuccessful)
-        if count := check.output.get("unseen"):
-            return Message("Pages that could not be checked in the browser: %(count)s.", count=count)
-        return None
-
-    def _why_map_is_unseen(self, check: Task) -> Message | None:
-        if check.state != Task.State.SUCCEEDED:
-            return Message("The redirect map was not checked. %(reason)s", reason=check.why_unsuccessful)
-        if count := check.output.get("unseen"):
-            return Message("Rows of the redirect map that could not be checked: %(count)s.", count=count)
+        if check := self._browser_check:  # on a machine without a browser it succeeds, and its note says so
+            if check.state != Task.State.SUCCEEDED:
+                return Message("The browser check was not made. %(reason)s", reason=check.why_unsuccessful)
+            if count := check.output.get("unseen", 0):
+                return Message("Pages that could not be checked in the browser: %(count)s.", count=count)
+        if check := self._map_check:
+            if check.state != Task.State.SUCCEEDED:
+                return Message("The redirect map was not checked. %(reason)s", reason=check.why_unsuccessful)
+            if count := check.output.get("unseen", 0):
+                return Message("Rows of the redirect map that could not be checked: %(count)s.", count=count)
         return None

@@ -4,6 +4,8 @@ from datetime import date, timedelta
 
 import pytest
 
+from knugi.crawl.gate import CrawlGate
+from knugi.crawl.runs import new_run
 from knugi.findings.accepting import accept
 from knugi.search_console.falls import is_fall
 from knugi.search_console.storing import DayRow, store_days
@@ -45,6 +47,12 @@ def test_a_fall_is_one_warning_until_the_clicks_are_back_and_never_becomes_usual
     assert states(product) == ["open"]
     give_days(product, [90] * 3)
     assert states(product) == ["resolved"]
+
+
+def test_a_fall_holds_back_no_deploy(make_product):
+    give_days(product := make_product(), [100] * 28 + [40] * 3)
+    assert states(product) == ["open"]
+    assert CrawlGate(new_run(product.schedule, state="succeeded"), "warning").why_failing() is None
 
 
 def test_a_further_fall_is_heard_after_one_was_accepted(make_product):

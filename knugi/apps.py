@@ -1,6 +1,5 @@
 from django.apps import AppConfig
 from django.contrib.admin.apps import SimpleAdminConfig
-from django.db import connection
 from django.db.models.signals import post_migrate
 
 
@@ -20,12 +19,10 @@ class KnugiConfig(AppConfig):
 
 def _fill_in_incidents(plan: object = None, **_: object) -> None:
     """For the months before an upgrade. It uses today's models, so it waits until every migration is applied."""
-    from django.db.migrations.executor import MigrationExecutor
-
     from knugi.findings.incidents.recording import record_all_incidents
+    from knugi.models.query_views import schema_is_current
 
-    executor = MigrationExecutor(connection)
-    if plan and not executor.migration_plan(executor.loader.graph.leaf_nodes()):
+    if plan and schema_is_current():
         record_all_incidents()
 
 

@@ -88,7 +88,7 @@ def target(request: Any) -> HttpResponse:
         product=product,
         url=url,
         status=statuses(product.pk, [url]).get(url),
-        findings=product.findings.lasting().filter(page=None, subject_kind=Finding.Kind.TARGET, subject=url),
+        findings=product.findings.lasting_about(Finding.Kind.TARGET).filter(subject=url),
         referrers=links_to(product.pk, url, _SHOWN),
     )
 

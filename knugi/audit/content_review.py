@@ -11,7 +11,7 @@ from knugi.audit.parts import forms_to_keep, in_their_site, review_addresses, st
 from knugi.audit.records import Observation, Past, Problem, Review, Site
 from knugi.audit.regressions import OFFERS, TEXTS, Compared, aspects_of, compare
 from knugi.audit.structured.checks import StructuredData
-from knugi.audit.structured.rich_rules import RULES, STAND_INS
+from knugi.audit.structured.rich_rules import RATINGS, RULES, STAND_INS
 from knugi.extract import PageFacts
 from knugi.extract.facts import IN_STOCK
 
@@ -19,7 +19,6 @@ _ALWAYS_SEEN = codes_about(About.CONTENT, About.INDEXING, About.LOSS)
 ITEM_CODES, OFFER_CODES = codes_about(About.ITEM), codes_about(About.OFFER)
 PAGE_CODES = _ALWAYS_SEEN | ITEM_CODES | OFFER_CODES | codes_about(About.STRUCTURED_DATA)
 _HEAD_LOSSES = codes_where(lambda code: code.head_tag)
-_RATINGS = {"Review", "AggregateRating"}
 
 
 def review_content(seen: Observation, facts: PageFacts, past: Past, site: Site, result: Review) -> None:
@@ -104,7 +103,7 @@ def _review_structured_data(facts: PageFacts, data: StructuredData, result: Revi
     if not lost:
         memory.unreadable = is_unreadable
     # Ratings go with the item that they rate.
-    result.problems += [Problem("rich_result_lost", name, {}) for name in lost - _RATINGS or lost]
+    result.problems += [Problem("rich_result_lost", name, {}) for name in lost - RATINGS or lost]
     result.judged |= {"rich_result_lost"}
     if not (lost and (facts["jsonld_invalid"] or "jsonld_ignored" in facts)):
         result.judged |= ITEM_CODES

@@ -1,7 +1,7 @@
 """What a crawl shows about a host."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 
 from django.db.models import Max
@@ -9,14 +9,13 @@ from django.utils import timezone
 
 from knugi.audit import Observation, Problem
 from knugi.audit.codes import About, codes_about, sentence
-from knugi.crawl.page_state import Judgement
 from knugi.crawl.queue import postpone
 from knugi.crawl.visits import Outage
 from knugi.db.locking import exclusive
 from knugi.findings.store import FindingBatch, Subject, resolve
 from knugi.hosts.leases import LONGEST_WAIT
 from knugi.hosts.outages import SHORT_OUTAGES_KEPT, describe_failure
-from knugi.models import Finding, Host, Product, QueuedPage, Run
+from knugi.models import Finding, Host, Page, Product, QueuedPage, Run
 from knugi.net.fetch import PROXY_FAULTS, Fetch
 from knugi.net.urls import host_of, origin_of
 
@@ -29,20 +28,20 @@ _OUTAGE_CODES = codes_about(About.OUTAGE)
 
 
 def _host_findings(product_ids: set[int]) -> FindingBatch:
-    return FindingBatch(Finding.objects.filter(page=None, subject_kind=Finding.Kind.HOST, product__in=product_ids))
+    return FindingBatch(Finding.objects.lasting_about(Finding.Kind.HOST).filter(product__in=product_ids))
 
 
-def review_hosts(judgements: Sequence[Judgement]) -> None:
+def review_hosts(answers: Iterable[tuple[Page, Observation]]) -> None:
     """A page got its turn, so its host is up, unless the answer was to stay away."""
     latest: dict[tuple[int, str], Observation] = {}
-    for each in judgements:
-        host = each.page.product_id, origin_of(each.page.url)
-        is_telling = each.seen.cause != "crashed" and (each.seen.retry_after or 0) <= LONGEST_WAIT
-        if is_telling and (each.seen.certificate_expires or host not in latest):
-            latest[host] = each.seen
-    challenged = {
-        (each.page.product_id, origin_of(each.page.url)): each.seen for each in judgements if each.seen.challenge
-    }
+    challenged: dict[tuple[int, str], Observation] = {}
+    for page, seen in answers:
+        host = page.product_id, origin_of(page.url)
+        is_telling = seen.cause != "crashed" and (seen.retry_after or 0) <= LONGEST_WAIT
+        if is_telling and (seen.certificate_expires or host not in latest):
+            latest[host] = seen
+        if seen.challenge:
+            challenged[host] = seen
     findings = _host_findings({product for product, _ in latest})
     for (product, origin), seen in latest.items():
         problems, judged = [], set(_OUTAGE_CODES)
@@ -94,6 +93,10 @@ def has_outage(product_id: int, origin: str) -> bool:
     return Finding.objects.lasting().filter(**subject, code__in=(*_OUTAGE_CODES, "host_challenged")).exists()
 
 
+def is_challenged(product: Product) -> bool:
+    return product.findings.lasting_about(Finding.Kind.HOST).filter(code="host_challenged").exists()
+
+
 def open_outage(product_id: int, origin: str, problem: Problem) -> None:
     """The next page of the origin that gets an answer resolves the finding."""
     findings = _host_findings({product_id})
@@ -115,7 +118,7 @@ def review_short_outages(product: Product) -> None:
             _store_short_outages(product, origin, times)
             if len(times) >= UNSTEADY_OUTAGES:
                 unsteady.append(Problem("host_unsteady", origin, {"count": len(times)}))
-    warned = product.findings.lasting().filter(page=None, subject_kind=Finding.Kind.HOST, code="host_unsteady")
+    warned = product.findings.lasting_about(Finding.Kind.HOST).filter(code="host_unsteady")
     resolve(warned.exclude(key__in=[problem.key for problem in unsteady]))
     for problem in unsteady:
         with exclusive():
@@ -123,9 +126,9 @@ def review_short_outages(product: Product) -> None:
 
 
 def _store_short_outages(product: Product, origin: str, times: list[list[datetime]]) -> None:
-    stored = product.findings.filter(state=Finding.State.RESOLVED, code="short_outage", key=origin)
+    stored = product.findings.in_states(Finding.State.RESOLVED).filter(code="short_outage", key=origin)
     with exclusive():
-        last = stored.filter(severity__in=Finding.Severity.values).aggregate(at=Max("opened_at"))["at"]
+        last = stored.aggregate(at=Max("opened_at"))["at"]
         for start, end in times:
             if last is None or start > last:
                 problem = Problem("short_outage", origin, {"seconds": round((end - start).total_seconds())})

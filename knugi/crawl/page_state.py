@@ -12,6 +12,7 @@ from uuid import UUID
 
 from knugi.audit import Observation, Problem, Review, review
 from knugi.audit.own_text import own_text
+from knugi.crawl.host_findings import is_challenged
 from knugi.crawl.page_history import PageHistory
 from knugi.crawl.visits import Visit, Waiting
 from knugi.findings.confirm import SecondLook
@@ -71,7 +72,7 @@ def needs_second_look(judgement: Judgement, run: Run) -> bool:
     if judgement.queued.failures or seen.status is None or not judgement.last_good_at:
         return False
     new = [problem for problem in review.problems if problem[:2] in review.regressions]
-    if seen.challenge and not run.product.findings.lasting().filter(page=None, code="host_challenged").exists():
+    if seen.challenge and not is_challenged(run.product):
         new = [Problem("host_challenged", "", {})]
     if not new:
         return False

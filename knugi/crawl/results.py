@@ -125,7 +125,7 @@ def _record(judgements: list[Judgement], queue: dict[int, _Queued]) -> None:
     crawled = [each.page for each in judgements if queue[each.queued.id].trigger != Task.Trigger.SPOT]
     if skipped := [page for page in crawled if page.pk in awaited]:
         skip_recorded(skipped)
-    review_hosts(judgements)
+    review_hosts((each.page, each.seen) for each in judgements)
     record_renderings([(each.queued.run_id, each.page, each.seen) for each in judgements])
     _count([*judgements, *shared], queue)
 

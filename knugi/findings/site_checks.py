@@ -53,16 +53,12 @@ def _looks_at_all_pages(run: Run) -> bool:
     return not today.filter(product=run.product_id, trigger=run.trigger, done__gt=0).exists()
 
 
-def _lasting(product: Product, kind: str) -> QuerySet[Finding]:
-    return product.findings.lasting().filter(page=None, subject_kind=kind)
-
-
 def _check_watches(product: Product, among: QuerySet[Page] | None = None) -> None:
     """Watched fields that match on no page. A look `among` some pages can only show that one does match."""
     unmatched = {Watch(field.name, field.selector, field.attribute) for field in product.watched_fields.all()}
     names = {watch.name for watch in unmatched}
     tried: set[Watch] = set()
-    known = _lasting(product, Finding.Kind.PRODUCT).filter(code="watch_unmatched")
+    known = product.findings.lasting_about(Finding.Kind.PRODUCT).filter(code="watch_unmatched")
     close(known.exclude(key__in=names))
     if not names:
         return
@@ -90,7 +86,7 @@ def _check_scripts(product: Product) -> None:
     shells = product.pages.current().filter(text__drawn_by_script=True)
     example = shells.order_by("pk").values_list("url", flat=True).first()
     problems = [Problem("drawn_by_script", "", {"url": example, "count": shells.count()})] if example else []
-    known = _lasting(product, Finding.Kind.PRODUCT).filter(code="drawn_by_script")
+    known = product.findings.lasting_about(Finding.Kind.PRODUCT).filter(code="drawn_by_script")
     if problems or known.exists():
         with exclusive():
             reconcile_product(product.pk, known, problems, ["drawn_by_script"], timezone.now(), first=True)
@@ -98,7 +94,7 @@ def _check_scripts(product: Product) -> None:
 
 def _check_hosts(product: Product) -> None:
     """Hosts that the product has left, and firewalls that have let all its pages through again."""
-    of_hosts = _lasting(product, Finding.Kind.HOST)
+    of_hosts = product.findings.lasting_about(Finding.Kind.HOST)
     for finding in list(of_hosts):
         pages = product.pages.current().filter(url__startswith=finding.subject)
         if not pages.exists():

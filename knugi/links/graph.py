@@ -103,9 +103,6 @@ class Part:
             _fill(self.blocks[digest], data, found, only)
         self.targets = [target for of_kind in found.values() for target in of_kind.values()]
 
-    def targets_of(self, page: PageNode) -> Iterator[Target]:
-        return chain.from_iterable(self.blocks[digest].targets for digest in digests_in(page.digests))
-
     def users(self, targets: Collection[Target]) -> Iterator[tuple[Target, set[PageNode]]]:
         """Each with the pages that point at it."""
         wanted, blocks = set(targets), defaultdict(list)

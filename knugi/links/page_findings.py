@@ -101,9 +101,7 @@ def lasting_on_pages(site: Site, codes: Collection[str], among: Iterable[int] | 
     findings = Finding.objects.filter(code__in=codes)
     if among is not None:
         return [findings.lasting().filter(page__in=ids) for ids in batched(among)]
-    # With the states and severities named, the index of causes finds them without the other findings.
-    states = (Finding.State.OPEN, Finding.State.ACCEPTED)
-    return [findings.lasting().filter(state__in=states, severity__in=Finding.Severity.values, product=site.product)]
+    return [findings.in_states(Finding.State.OPEN, Finding.State.ACCEPTED).filter(product=site.product)]
 
 
 def reconcile_pages(

@@ -49,8 +49,7 @@ def links_of(fetch: Fetch) -> list[Link]:
 
 def possible_losses(product: Product) -> QuerySet[Finding]:
     """Of the pages that had a link, and have none from a page of the product."""
-    findings = product.findings.filter(state=Finding.State.OPEN, severity__in=Finding.Severity.values, code=UNLINKED)
-    return findings.exclude(last_good_at=None)
+    return product.findings.in_states(Finding.State.OPEN).filter(code=UNLINKED).exclude(last_good_at=None)
 
 
 def save_reading(product: Product, url: str, links: Sequence[Link]) -> None:

@@ -65,7 +65,7 @@ def _make_way(app_config: Any, plan: Any, **_: object) -> None:
 
 @receiver(post_migrate)
 def _create_views(app_config: Any, **_: object) -> None:
-    if app_config.label != "knugi" or not _schema_is_current():
+    if app_config.label != "knugi" or not schema_is_current():
         return
     with transaction.atomic(), connection.cursor() as cursor:
         _drop_views()
@@ -75,7 +75,7 @@ def _create_views(app_config: Any, **_: object) -> None:
             _set_up_role(cursor)
 
 
-def _schema_is_current() -> bool:
+def schema_is_current() -> bool:
     """After a step back, the tables lack columns that the views name."""
     executor = MigrationExecutor(connection)
     return not executor.migration_plan(executor.loader.graph.leaf_nodes("knugi"))

@@ -107,10 +107,7 @@ def _keep_causes(product: Product, crawled: list[Crawled], broken: set[Any], sam
 
 def _lasts() -> Exists:
     """Whether the break that a copy shows is still there on some page."""
-    # With the states and severities named, the index of causes finds them without the other findings.
-    findings = Finding.objects.filter(
-        state__in=(Finding.State.OPEN, Finding.State.ACCEPTED),
-        severity__in=Finding.Severity.values,
+    findings = Finding.objects.in_states(Finding.State.OPEN, Finding.State.ACCEPTED).filter(
         product=OuterRef("product"),
         code=OuterRef("code"),
         key=OuterRef("key"),

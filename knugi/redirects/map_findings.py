@@ -16,7 +16,7 @@ from knugi.net.urls import host_of, normalise, origin_of, readable
 
 def findings_of(product: Product) -> QuerySet[Finding]:
     """The open and the accepted ones."""
-    return product.findings.lasting().filter(page=None, subject_kind=Finding.Kind.REDIRECT)
+    return product.findings.lasting_about(Finding.Kind.REDIRECT)
 
 
 def record_hosts(redirect_map: RedirectMap, problems: Iterable[Problem], answering: Collection[str]) -> None:

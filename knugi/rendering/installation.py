@@ -54,10 +54,6 @@ def chromium_paths() -> list[str]:
     return sorted(dict.fromkeys(filter(None, map(shutil.which, names))), key=_is_snap)
 
 
-def chromium_path() -> str | None:
-    return next(iter(chromium_paths()), None)
-
-
 def _is_snap(path: str) -> bool:
     """Ubuntu's `chromium-browser` is a script that starts the snap."""
     try:

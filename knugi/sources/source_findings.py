@@ -20,7 +20,7 @@ PARTIAL_CODES = codes_about(About.SOURCE) - HOLDING_CODES
 
 def findings_of(product_id: int) -> QuerySet[Finding]:
     """Those that last."""
-    return Finding.objects.lasting().filter(product=product_id, page=None, subject_kind=Finding.Kind.SOURCE)
+    return Finding.objects.lasting_about(Finding.Kind.SOURCE).filter(product=product_id)
 
 
 class SourceFindings:

@@ -8,6 +8,7 @@ from django.db.models import Count, Exists, F, OuterRef, QuerySet
 
 from knugi.audit import Problem, thresholds
 from knugi.crawl.due import longest_unchecked
+from knugi.crawl.host_findings import is_challenged
 from knugi.findings.spread import spreads
 from knugi.iterables import interleave
 from knugi.models import Finding, Page, Run
@@ -60,6 +61,5 @@ def _perhaps_fixed(run: Run, unseen: QuerySet[Page], most: int) -> Iterator[int]
 
 def _perhaps_let_in(run: Run, unseen: QuerySet[Page], most: int) -> Iterator[int]:
     """The pages that a firewall had challenged, once it has let the whole sample through."""
-    is_challenged = run.product.findings.lasting().filter(page=None, code="host_challenged").exists()
-    if is_challenged and run.done and not run.results.filter(outcome=Outcome.CHALLENGED).exists():
+    if is_challenged(run.product) and run.done and not run.results.filter(outcome=Outcome.CHALLENGED).exists():
         yield from unseen.filter(outcome=Outcome.CHALLENGED).values_list("pk", flat=True)[:most]

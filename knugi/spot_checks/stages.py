@@ -2,6 +2,7 @@
 
 from django.db.models import Exists, F, OuterRef, Q
 
+from knugi.crawl.host_findings import is_challenged
 from knugi.crawl.queue import enqueue
 from knugi.db.locking import exclusive
 from knugi.discovery.new_pages import check_new_pages
@@ -78,7 +79,7 @@ def _needs_site_check(run: Run) -> bool:
         _has_news(run)
         or Change.objects.filter(result__run=run, field="title").exists()
         or run.results.filter(~Exists(earlier) | Q(page__is_sorted=False)).exists()
-        or run.product.findings.lasting().filter(page=None, code="host_challenged").exists()
+        or is_challenged(run.product)
     )
 
 

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from knugi.rendering.installation import chromium_path
+from knugi.rendering.installation import chromium_paths
 from tests.alerts.conftest import receiver  # noqa: F401
 from tests.spot_checks.conftest import clock, next_pass, no_wait_for_second_looks, one_worker, watch  # noqa: F401
 from tests.support.inn import framed, prose
@@ -15,7 +15,7 @@ TAG = '<script src="/gtag/js?id=G-KUNUGI1234"></script>'
 
 @pytest.fixture
 def chromium():
-    return need(chromium_path(), "Chromium")
+    return need(chromium_paths(), "Chromium")[0]
 
 
 class Lodge:

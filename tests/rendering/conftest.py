@@ -1,13 +1,13 @@
 import pytest
 
 from knugi.models import Finding
-from knugi.rendering.installation import chromium_path
+from knugi.rendering.installation import chromium_paths
 from tests.support.needs import need
 
 
 @pytest.fixture(autouse=True)
 def chromium():
-    return need(chromium_path(), "Chromium")
+    return need(chromium_paths(), "Chromium")[0]
 
 
 def open_codes():

@@ -13,7 +13,7 @@ from knugi.crawl.runs import start_run
 from knugi.models import Facts, Host, Product, Result, Run, SystemStatus, Worker
 from knugi.models.fields import say
 from knugi.products import delete_product
-from knugi.rendering.installation import chromium_path
+from knugi.rendering.installation import chromium_paths
 from knugi.workers.broker import TASK_NAME
 from tests.support.apps import drawn
 from tests.support.crawling import Gate, gaps, in_turn
@@ -198,7 +198,7 @@ def test_a_spot_check_is_followed_up_within_its_budget(make_product, site, insta
 
 
 def test_a_worker_renders(make_product, site, installation, broker):
-    need(chromium_path(), "Chromium")
+    need(chromium_paths(), "Chromium")
     worker = installation.start_celery("first")
     eventually(lambda: broker.listeners() == 1, 90)
     make_product(urls=drawn(site, ["/a"]), render="auto")

@@ -5,8 +5,7 @@ from datetime import datetime
 
 from knugi.audit.dates import has_passed
 from knugi.audit.records import Problem
-from knugi.audit.structured.faults import Fault
-from knugi.audit.structured.graph import Graph, Node
+from knugi.audit.structured.graph import Fault, Graph, Node
 from knugi.audit.structured.offers import (
     availability_of,
     is_merchant_listing,

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
+from knugi.audit.records import Problem
 from knugi.audit.structured.schema_org import lineage
 from knugi.audit.structured.values import is_address_property
 from knugi.extract import Item, PageFacts
@@ -114,3 +116,12 @@ def roots_of(top_level: list[Node], nodes: Iterable[Node]) -> list[Node]:
                     waiting += (target for _, target in current.links())
             roots[node] = None
     return list(roots)
+
+
+class Fault(NamedTuple):
+    """A problem in structured data, with its place."""
+
+    problem: Problem
+    node: Node
+    name: str = ""  # the property at fault, or the path that is missing; "" for the node itself
+    value: str | None = None  # the one value at fault

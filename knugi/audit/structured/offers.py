@@ -6,9 +6,8 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from knugi.audit.records import Problem
-from knugi.audit.structured.faults import Fault
 from knugi.audit.structured.formats import is_currency, number
-from knugi.audit.structured.graph import Node
+from knugi.audit.structured.graph import Fault, Node
 from knugi.extract.facts import IN_STOCK, SOLD_OUT
 from knugi.extract.vocabulary import compact
 

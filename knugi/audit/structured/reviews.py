@@ -3,10 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from knugi.audit.records import Problem
-from knugi.audit.structured.faults import Fault
 from knugi.audit.structured.formats import number
-from knugi.audit.structured.graph import Node
-from knugi.audit.structured.rich_rules import REVIEWABLE, is_fact_check
+from knugi.audit.structured.graph import Fault, Node
+from knugi.audit.structured.rich_rules import RATINGS, REVIEWABLE, is_fact_check
 
 
 def review_faults(subjects: Sequence[Node]) -> Iterator[Fault]:
@@ -15,7 +14,7 @@ def review_faults(subjects: Sequence[Node]) -> Iterator[Fault]:
     for rating in ratings:
         yield from _zero_counts(rating, rating.label)
     for node in subjects:
-        if not node.kinds.isdisjoint(("Review", "AggregateRating")) and not is_fact_check(node):
+        if not node.kinds.isdisjoint(RATINGS) and not is_fact_check(node):
             yield from (_unreviewable(item) for item in node.nodes("itemReviewed") if _cannot_be_reviewed(item))
         reviews = [review for review in (*node.nodes("review"), *node.nodes("reviews")) if not is_fact_check(review)]
         if _cannot_be_reviewed(node):

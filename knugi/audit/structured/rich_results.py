@@ -1,10 +1,9 @@
 """Holding a page's subjects to the rules of their rich results."""
 
 from knugi.audit.records import Problem
-from knugi.audit.structured.faults import Fault
 from knugi.audit.structured.formats import FORMATS
-from knugi.audit.structured.graph import Graph, Node, roots_of
-from knugi.audit.structured.rich_rules import NOT_INHERITING, RETIRED, REVIEWED, RULES, Rule
+from knugi.audit.structured.graph import Fault, Graph, Node, roots_of
+from knugi.audit.structured.rich_rules import NOT_INHERITING, RATINGS, RETIRED, REVIEWED, RULES, Rule
 from knugi.audit.structured.schema_org import lineage
 
 MIN_CRUMBS = 2
@@ -12,7 +11,6 @@ MIN_CRUMBS = 2
 _SUBJECT_PROPERTIES = ("mainEntity", "breadcrumb")
 # What these hold is some other page's subject, and makes up for nothing that this page has lost.
 _LISTING_PROPERTIES = ("item", "itemListElement", "hasPart", "isRelatedTo", "isSimilarTo", "citation")
-_RATINGS = ("Review", "AggregateRating")
 
 
 class RichResults:
@@ -29,7 +27,7 @@ class RichResults:
         own = self._own()
         subjects = own.union(filter(_stands_alone, graph.top_level))
         # What may turn out to be part of another subject, such as a rating, comes last: a part needs less.
-        for node in sorted(graph.nodes, key=lambda node: (not node.kinds.isdisjoint(_RATINGS), node not in own)):
+        for node in sorted(graph.nodes, key=lambda node: (not node.kinds.isdisjoint(RATINGS), node not in own)):
             if node in subjects and node not in self._parts:
                 found = self._check_subject(node)
                 if node in own or node not in listed:

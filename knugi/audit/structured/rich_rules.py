@@ -94,6 +94,7 @@ _STARS = {
     "reviews": _NESTED_REVIEW,
     "aggregateRating": (Rule(_RATING_NEEDS, _RATING_FORMATS, gives="AggregateRating"),),
 }
+RATINGS = frozenset(("Review", "AggregateRating"))
 # The types whose reviews and ratings give a review snippet.
 REVIEWABLE = frozenset((
     "Book", "Course", "CreativeWorkSeason", "CreativeWorkSeries", "Episode", "Event", "Game", "HowTo", "MediaObject",

@@ -5,8 +5,7 @@ from datetime import datetime
 
 from knugi.audit.records import Problem
 from knugi.audit.structured.checks import StructuredData
-from knugi.audit.structured.faults import Fault
-from knugi.audit.structured.graph import Graph, Node
+from knugi.audit.structured.graph import Fault, Graph, Node
 from knugi.extract import Item, PageFacts
 from knugi.extract.facts import NO_VOCABULARY
 

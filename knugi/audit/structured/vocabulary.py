@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 
 from knugi.audit.records import Problem
-from knugi.audit.structured.faults import Fault
-from knugi.audit.structured.graph import Graph, Node
+from knugi.audit.structured.graph import Fault, Graph, Node
 from knugi.audit.structured.rich_rules import RULES
 from knugi.audit.structured.schema_org import is_schema_name, is_type, lineage, properties_of, types_by_lower_case
 from knugi.extract.vocabulary import short_name

@@ -138,7 +138,7 @@ def note_trouble(connection: GoogleConnection, trouble: Trouble | None) -> None:
 
 
 def open_troubles(product: Product) -> QuerySet[Finding]:
-    return product.findings.lasting().filter(page=None, subject_kind=Finding.Kind.PRODUCT, code__in=_TROUBLES)
+    return product.findings.lasting_about(Finding.Kind.PRODUCT).filter(code__in=_TROUBLES)
 
 
 def readings_of(product: Product | int) -> TaskQuerySet[Task]:

@@ -17,6 +17,7 @@ from knugi.browser_checks.judging import Setting, judge, loss, moves_on
 from knugi.browser_checks.planning import FRONT, Template, can_stand_for, plan
 from knugi.browser_checks.recording import Look, record
 from knugi.extract import read_page
+from knugi.extract.fingerprint import fingerprint
 from knugi.findings.confirm import SecondLook
 from knugi.links.checking import has_pages_on
 from knugi.links.target_findings import emptied_pages
@@ -25,7 +26,6 @@ from knugi.models import Page, Run, Task
 from knugi.net.budget import Budget, OverBudget
 from knugi.net.fetch import Fetch
 from knugi.net.urls import bare_host_of, host_of
-from knugi.rendering.page_code import fingerprint
 from knugi.rendering.visit import Visit
 from knugi.rendering.visiting import Visitor
 from knugi.tampering.in_browser import check_in_browser

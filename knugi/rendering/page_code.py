@@ -1,20 +1,19 @@
 """What a crawl does for the browser check: it notes when a page's code changes, and asks before it calls a tag lost."""
 
-import re
 import threading
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Sequence
 from contextlib import closing, suppress
 from functools import cached_property
 from typing import NamedTuple
-from zlib import crc32
 
 from cachetools import TTLCache
 
 from knugi.audit.records import Observation
+from knugi.child_process import ChildPool
 from knugi.db.clock import Clock
 from knugi.extract import PageFacts
-from knugi.extract.facts import HEADER
+from knugi.extract.fingerprint import fingerprint
 from knugi.hosts.client import PoliteClient, make_client
 from knugi.models import Host, Page, Product
 from knugi.models.browser_checks import BrowserCheck, PageFingerprint
@@ -24,41 +23,9 @@ from knugi.rendering import limits
 from knugi.rendering.installation import CannotStart, has_browser_check, what_to_install
 from knugi.rendering.visiting import VisitRequests, visit_page
 
-_ELEMENT = re.compile(
-    rb"<(?:(script|style)\b([^>]*+)>?((?:[^<]++|<(?!/\1))*+)(?:</\1)?|(link|base|html|body)\b([^>]*+))", re.I
-)
-_ATTRIBUTE = re.compile(
-    rb"""\b(?:src|href|rel|type|media|integrity|crossorigin|style|onload|hidden|disabled|defer|async)\b"""
-    rb"""(?:\s*+=\s*+(?:"[^"]*+"|'[^']*+'|\S*+))?""",
-    re.I,
-)
-# What may differ at each request: a time in an address, a script's data, and a generated name in a style.
-_TIME = re.compile(rb"(?<=[?=])\d{8,}")
-_DATA = re.compile(rb""""(?:[^"\\\n]++|\\.)*+"?|'(?:[^'\\\n]++|\\.)*+'?|[\d\s,.:-]++""")
-_GENERATED = re.compile(rb"\b(?=[a-zA-Z_]*+\d)\w{5,}+")
-_OF_CACHES = (f"{HEADER}cache-control", f"{HEADER}vary")
-
 # By task, its budget for asking about tags, and what the browser has answered for each group.
 _asked: TTLCache[Hashable, tuple[Budget, dict[Hashable, list[str]]]] = TTLCache(1000, limits.CACHE_SECONDS)
 _lock = threading.Lock()
-
-
-def fingerprint(body: bytes, facts: PageFacts) -> int:
-    """Of a page's scripts, styles and headers. It is a sum, so one edit moves those of all pages by the same amount."""
-    named = facts.get("named", {}).items()
-    headers = (f"{name}{value}".encode() for name, value in named if name.startswith(HEADER) and name not in _OF_CACHES)
-    return sum(map(crc32, {*headers, *_code_in(body)}))
-
-
-def _code_in(body: bytes) -> Iterator[bytes]:
-    for name, attributes, content, other, its_attributes in _ELEMENT.findall(body):
-        tag = _TIME.sub(b"", b"".join(_ATTRIBUTE.findall(attributes or its_attributes)))
-        if name.lower() == b"style":
-            yield tag + _GENERATED.sub(b"", content)
-        elif name and not re.search(rb"type=.?(?:application/[\w+]*json|text/[\w-]*(?:template|html))", tag):
-            yield tag + _DATA.sub(b"", content)
-        elif other and (other.lower() != b"link" or re.search(rb"stylesheet|modulepreload|onload", tag)):
-            yield tag
 
 
 class _Known(NamedTuple):
@@ -71,8 +38,8 @@ class _Known(NamedTuple):
 class PageCode:
     """For a product without the browser check it does nothing."""
 
-    def __init__(self, product: Product, client: PoliteClient) -> None:
-        self._product, self._client = product, client
+    def __init__(self, product: Product, client: PoliteClient, reader: ChildPool) -> None:
+        self._product, self._client, self._reader = product, client, reader
         self._known: dict[str, _Known] = {}
 
     @cached_property
@@ -97,7 +64,7 @@ class PageCode:
         """Gives `seen` a fingerprint that is new, and `facts` the page's former tags that its scripts now load."""
         if not (known := self._known.get(url)):
             return
-        if (value := fingerprint(fetch.body, facts)) != known.fingerprint:
+        if (value := self._reader.call(fingerprint, fetch.body, facts)) != known.fingerprint:
             seen.fingerprint = value, None if known.fingerprint is None else value - known.fingerprint
         sent, loaded = {*facts.get("tags", ())}, self._scripted[known.group]
         if {*(known.tags or ())} - sent - loaded:

@@ -24,7 +24,7 @@ class Renderer:
     def __init__(self, product: Product, client: PoliteClient, reader: ChildPool, watched: Sequence[Watch]) -> None:
         self._product, self._client, self._reader, self._watched = product, client, reader, watched
         self._sampler = Sampler(client.task, product.pk)
-        self._code = PageCode(product, client)
+        self._code = PageCode(product, client, reader)
 
     def prepare(self, urls: Sequence[str]) -> None:
         """Call this where there is a database, before these pages are fetched."""

@@ -6,7 +6,7 @@ import pytest
 
 from knugi.browser_checks.judging import Setting, judge
 from knugi.extract import read_page
-from knugi.rendering.page_code import fingerprint
+from knugi.extract.fingerprint import fingerprint
 from knugi.rendering.visit import Visit
 
 HOME = "https://shop.example"

@@ -10,9 +10,10 @@ from django.urls import reverse
 from knugi import api
 from knugi.audit.spelling import site_of
 from knugi.findings.accepting import accept
-from knugi.models import Finding
+from knugi.models import Finding, Run
 from knugi.models.spot_checks import shunned_sites
 from knugi.monthly_report.document import make_report
+from knugi.tampering.titles import check_for_strange_titles
 from tests.spot_checks.test_files import sitemap
 from tests.support.inn import framed, prose
 from tests.support.sites import Answer, html, redirect, text
@@ -132,12 +133,13 @@ def test_titles(inn, watch, hour, where, pattern, replacement, told):
     assert [each for each in hour() if each[1] == "tampered"] == told
 
 
-def test_a_rewritten_group_that_was_read_last_is_not_most_of_the_site(inn, site, watch, hour):
+def test_a_rewritten_group_that_was_read_last_is_not_most_of_the_site(inn, site, watch):
     site.routes |= {f"/plan/{n}": Answer(framed(f"プラン{n}", prose(n)).encode()) for n in range(12)}
     product = watch([*(site.url(f"/plan/{n}") for n in range(12)), *inn.urls])
     inn.edit("/room", r"<title>\D*(\d*).*?｜", r"<title>Deluxe Garden Suite Retreat \1｜")
     api.crawl(product)
-    assert hour() == []
+    check_for_strange_titles(Run.objects.latest("pk"))
+    assert not finding().exists()
 
 
 def test_one_strange_title_on_all_pages_is_not_also_a_shared_title(inn, watch, hour):

@@ -37,7 +37,6 @@ KNUGI_CHROMIUM = _config.get("KNUGI_CHROMIUM", str, "")
 # is an address; else `knugi@` and the host of `KNUGI_BASE_URL`, or `localhost`.
 KNUGI_EMAIL_FROM = _config.get("KNUGI_EMAIL_FROM", config.mailbox, "")
 # The mail server, such as `smtp+tls://USER:PASSWORD@HOST`. Default: none: no e-mail.
-# The mail server, such as `smtp+tls://USER:PASSWORD@HOST`. Default: Port.
 KNUGI_MAIL_SERVER: dict[str, Any] = _config.get("KNUGI_EMAIL_URL", config.mail_server, {})
 # Where Search Console's API is. Default: `https://searchconsole.googleapis.com`.
 KNUGI_GOOGLE_API_URL = _config.get("KNUGI_GOOGLE_API_URL", config.base_url, "https://searchconsole.googleapis.com")

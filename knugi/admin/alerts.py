@@ -23,8 +23,8 @@ from knugi.db.locking import exclusive
 from knugi.messages import Refusal
 from knugi.models import Product
 from knugi.models.alerts import Channel, Delivery
+from knugi.models.api_access import DeployHook
 from knugi.models.fields import say
-from knugi.models.hooks import DeployHook
 
 _RECENT = 20
 _PERMISSIONS = {

@@ -17,8 +17,7 @@ from knugi.db.locking import exclusive
 from knugi.history import record
 from knugi.messages import Message, Refusal
 from knugi.models import AppSettings, Product, Run, Task
-from knugi.models.hooks import DeployHook
-from knugi.models.tokens import hash_of, new_secret
+from knugi.models.api_access import DeployHook, hash_of, new_secret
 from knugi.net.urls import normalise
 from knugi.redirects.maps import check_after_deploy
 

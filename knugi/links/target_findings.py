@@ -26,7 +26,7 @@ from knugi.net.urls import readable
 
 
 def lasting_on_targets(product: Product) -> QuerySet[Finding]:
-    return product.findings.lasting().filter(page=None, subject_kind=Finding.Kind.TARGET)
+    return product.findings.lasting_about(Finding.Kind.TARGET)
 
 
 def emptied_pages(product: Product) -> QuerySet[Finding]:

@@ -6,7 +6,6 @@ from knugi.models import (  # noqa: F401
     cause_work,
     comparisons,
     discovery,
-    hooks,
     jobs,
     links,
     redirects,

@@ -1,4 +1,7 @@
-"""What lets a program read as a user: tokens for the API, and share links."""
+"""What lets a program in: tokens for the API and the deploy hook, and share links. Only their hashes are stored."""
+
+import hashlib
+import secrets
 
 from django.conf import settings
 from django.db import models
@@ -7,6 +10,15 @@ from django.utils.translation import gettext_lazy as _
 
 from knugi.models.fields import Validated
 from knugi.models.products import Product, one_line
+
+
+def new_secret() -> str:
+    return f"knugi_{secrets.token_urlsafe(32)}"
+
+
+def hash_of(secret: str) -> str:
+    """A secret is 256 random bits, so a slow hash would add nothing."""
+    return hashlib.sha256(secret.encode()).hexdigest()
 
 
 class Credential(Validated):
@@ -43,3 +55,19 @@ class ShareLink(Credential):
 
     class Meta(Credential.Meta):
         db_table = "share_links"
+
+
+class DeployHook(models.Model):
+    """Lets whoever holds the token start a crawl or a comparison of one product, and read its verdict."""
+
+    product = models.OneToOneField(Product, models.CASCADE, related_name="deploy_hook")
+    token_hash = models.CharField(max_length=64)
+    created_at = models.DateTimeField(default=timezone.now)
+    last_used_at = models.DateTimeField(null=True)
+
+    class Meta:
+        db_table = "deploy_hooks"
+        default_permissions = ()  # the product's own apply
+
+    def __str__(self) -> str:
+        return f"deploy hook of product {self.product_id}"

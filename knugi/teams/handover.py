@@ -11,7 +11,7 @@ from knugi.jobs.editing import update_job
 from knugi.messages import Message
 from knugi.models import HistoryEntry, Product
 from knugi.models.alerts import Channel
-from knugi.models.hooks import DeployHook
+from knugi.models.api_access import DeployHook
 from knugi.models.jobs import Job
 
 

@@ -10,8 +10,7 @@ from django.utils import timezone
 from knugi.db.locking import exclusive
 from knugi.history import record
 from knugi.messages import Message, Refusal
-from knugi.models.api_access import ApiToken, ShareLink
-from knugi.models.tokens import hash_of, new_secret
+from knugi.models.api_access import ApiToken, ShareLink, hash_of, new_secret
 
 C = TypeVar("C", ApiToken, ShareLink)
 

@@ -66,7 +66,8 @@ def perform(work: Work) -> None:
     # A run that has recorded further pages since this moment needs another review.
     drained = drained_runs().filter(pk=run.pk, done=run.done)
     with fenced_by(work.check_held):
-        match_new_pages(run.product)
+        with contained(run.product, Message("Giving new pages their clicks")):
+            match_new_pages(run.product)
         review_short_outages(run.product)
         is_last = drained.exists()
         with contained(run.product, Message("Discovering pages")):

@@ -6,7 +6,7 @@ from django.contrib.auth.models import Group
 from knugi.alerts.channels import add_channel, send_test
 from knugi.crawl.deploy_hook import product_for
 from knugi.models.alerts import Channel
-from knugi.models.hooks import DeployHook
+from knugi.models.api_access import DeployHook
 from tests.support.sites import text
 
 

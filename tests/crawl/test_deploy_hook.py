@@ -6,7 +6,7 @@ from django.test import Client
 
 from knugi.crawl.deploy_hook import issue_token
 from knugi.models import Run
-from knugi.models.hooks import DeployHook
+from knugi.models.api_access import DeployHook
 from knugi.products import change_product, change_settings, delete_product
 from knugi.workers.cron_pass import make_pass
 

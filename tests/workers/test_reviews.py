@@ -82,6 +82,13 @@ def test_a_review_that_raises_three_times_is_told_once_and_ends_its_run(
     assert good.url("/p/1") in good.told() and "could not be reviewed" in good.told()
 
 
+@pytest.mark.parametrize("step", ["match_new_pages", "review_discovery", "record_site_changes", "add_the_rest"])
+def test_a_fault_in_one_features_step_is_told_and_the_review_goes_on(make_product, site, monkeypatch, step):
+    monkeypatch.setattr(reviews, step, lambda *args, **how: 1 / 0)
+    assert api.crawl(make_product(urls=site.fill(1))).state == "succeeded"
+    assert "ZeroDivisionError" in str(Notice.objects.get())
+
+
 def test_a_review_that_kills_takes_one_pass_with_it_and_nothing_else(make_product, site, good, installation, tmp_path):
     (tmp_path / "sitecustomize.py").write_text(_KILLING)
     bad = make_product("bad", site.fill(1))

@@ -82,7 +82,8 @@ def test_every_template_of_a_message_is_where_the_catalogue_looks():
     for path in set((ROOT / "knugi").rglob("*.py")) - {ROOT / "knugi/messages.py"}:
         for node in ast.walk(ast.parse(path.read_bytes())):
             match node:
-                case ast.ClassDef() if node.name not in SENTENCE_MAKERS:
+                # One with a constructor of its own takes no template.
+                case ast.ClassDef() if node.name not in SENTENCE_MAKERS and "def __init__" not in ast.unparse(node):
                     hidden += [f"{path}:{node.lineno}" for base in node.bases if name(base) in SENTENCE_MAKERS]
                 case ast.Call(args=[ast.Constant(), *_]):
                     pass

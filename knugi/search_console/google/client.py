@@ -42,7 +42,8 @@ class Trouble(Refusal):
         values: dict[str, Any] = {"email": connection.email, "was_read": bool(connection.read_at)}
         values["site"] = readable(connection.property_name or connection.sites[0])
         self.problem = Problem(code, "", values | ({"reason": reason.dump()} if reason else {}))
-        super().__init__("%(sentence)s %(advice)s", sentence=codes.sentence(*self.problem), advice=codes.advice(code))
+        words = Message("%(sentence)s %(advice)s", sentence=codes.sentence(*self.problem), advice=codes.advice(code))
+        super().__init__("%(reason)s", reason=words)
 
 
 class Sitemap(NamedTuple):

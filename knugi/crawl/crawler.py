@@ -4,6 +4,7 @@ import resource
 import threading
 import time
 
+from cachetools import TTLCache
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
@@ -31,6 +32,9 @@ _GATHERING_SECONDS = 0.25
 # Of the HTML that waits to be recorded. Each turn has an equal share.
 _MOST_HELD_BYTES = 12_000_000
 
+# A run's settings take several queries to load, so a change of them may take this long to apply.
+_SETTINGS_SECONDS = 3
+
 _Judged = tuple[list[tuple[HostTurn, Report]], list[Judgement]]
 
 
@@ -44,6 +48,7 @@ class Crawler:
         self._client = make_client()
         self._reader = ChildPool(LONGEST_READ_SECONDS)
         self._budgets = RunBudgets()
+        self._fetchers: TTLCache[int, PageFetcher] = TTLCache(threads, _SETTINGS_SECONDS)
         self._needs_quiet = False
         self._own_only = own_only
         self._judged_at = 0.0
@@ -121,8 +126,14 @@ class Crawler:
         return hosts.filter(Exists(QueuedPage.objects.filter(mine)) | Exists(QueuedCheck.objects.filter(mine)))
 
     def _fetcher_of(self, run_id: int) -> PageFetcher:
+        if fetcher := self._fetchers.get(run_id):
+            return fetcher
         run = Run.objects.select_related("product").get(pk=run_id)
-        return PageFetcher(run, self._client.within(self._budgets.of(run)), self._reader, self._heartbeat.clock)
+        fetcher = PageFetcher(run, self._client.within(self._budgets.of(run)), self._reader, self._heartbeat.clock)
+        # A run that has not started is about to, and a limit on requests may be raised at any moment.
+        if run.state == Run.State.RUNNING and run.most_requests is None:
+            self._fetchers[run_id] = fetcher
+        return fetcher
 
     def stop(self) -> None:
         """End every turn after the page in flight."""

@@ -41,7 +41,9 @@ def are_many(count: float, listed: int) -> bool:
 
 def are_many_of(count: float, product_id: int) -> bool:
     own = Page.objects.current().filter(product=product_id, from_source=True, discovered=False)
-    return count >= MANY_PAGES and are_many(count, own.count())
+    # On a site with more pages than this they are few, so the rest need not be counted.
+    enough = int(count ** (1 / MANY_PAGES_POWER)) + 1
+    return count >= MANY_PAGES and are_many(count, own.order_by()[:enough].count())
 
 
 def is_emptied(missing: int, remaining: int) -> bool:

@@ -23,7 +23,7 @@ NO_SCREENS = {
     *("language", "jsi18n", "autocomplete", "task_progress", "task_report", "task_file", "job_times", "cause_html"),
     *("accept", "task_again", "task_cancel", "job_pause", "job_run", "alerts_send_again"),
     *("add_linked_pages", "key_page", "set_severity", "switch_on_spot_checks", "switch_on_discovery"),
-    *("cause_work", "check_again", "false_alarm"),
+    *("cause_work", "check_again", "false_alarm", "watch_visited"),
     *("knugi_finding_change", "knugi_change_change", "knugi_page_add", "knugi_appsettings_add"),
     *(
         f"knugi_{model}_{verb}"

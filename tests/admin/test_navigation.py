@@ -45,6 +45,7 @@ def test_a_products_tabs_lead_to_its_screens_and_stay_on_each(boss, shop):
         "General",
         "Cron schedule",
         "URL source",
+        "Discovery",
         "Search Console",
         "Alerts",
         "Severities",

@@ -66,7 +66,7 @@ def test_a_page_shows_its_group_text_and_tags_and_the_export_its_group(editor, p
     shown = editor.get(f"/admin/knugi/page/{page.pk}/change/").text
     assert all(each in shown for each in ("/item/*", TEXT[:12], "<dd>Japanese</dd>", "GTM-ABC1234"))
     api.export_table("urls", tmp_path / "urls.csv")
-    groups = [line.rpartition(",")[2] for line in (tmp_path / "urls.csv").read_text().splitlines()]
+    groups = [line.split(",")[-3] for line in (tmp_path / "urls.csv").read_text().splitlines()]
     assert groups == ["group", "", *["/item/*"] * 3, *["/guide/*"] * 3]
 
 

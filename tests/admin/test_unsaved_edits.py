@@ -74,7 +74,7 @@ def test_leaving_asks_only_after_an_edit_or_a_refusal(console, questions, make_p
     page = console.open("/admin/schedule/")
     page.get_by_role("link", name="Global settings").click()
     page.get_by_label("URL cap per cron run").fill("many")
-    page.get_by_role("button", name="Save").click()
+    page.get_by_role("button", name="Save", exact=True).click()
     expect(page.get_by_text("Enter a whole number.")).to_be_visible()
     assert questions.asked == []
     with page.expect_event("dialog"):

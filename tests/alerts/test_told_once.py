@@ -1,10 +1,7 @@
 """What is news, and what only repeats what a channel or a person knows."""
 
-from importlib import import_module
-
 import pytest
 from django.apps import apps
-from django.db.migrations.loader import MigrationLoader
 from django.utils import timezone
 
 from knugi import api
@@ -14,6 +11,7 @@ from knugi.audit.codes import advice
 from knugi.findings.accepting import accept, accept_code, reopen
 from knugi.findings.priorities import set_code_severity, set_key_pages
 from knugi.findings.store import resolve
+from knugi.migrations import _0005_data
 from knugi.models import Finding, Run
 from knugi.tasks.ending import finish
 from tests.support.sites import html, redirect, text
@@ -236,7 +234,6 @@ def test_causes_come_in_the_order_of_their_harm_and_each_with_its_advice(shop, s
 def test_a_stored_message_about_removed_pages_is_sent_after_the_upgrade(shop, channel, heard):
     item = {"code": "removed_failing", "key": "", "title": ["Gone", {}], "count": 2, "examples": []}
     post(channel, shop, [{"kind": kind, "causes": 1, "count": 2, "items": [item]} for kind in ("new", "left")])
-    (name,) = (name for app, name in MigrationLoader(None).disk_migrations if name.endswith("_alerts_told_once"))
-    import_module(f"knugi.migrations.{name}").reword_stored_messages(apps, None)
+    _0005_data._reword_stored_messages(apps)
     assert heard() == ["New errors: 4"]
     assert [cause["label"] for cause in heard.causes] == ["Gone (2 pages)"] * 2

@@ -195,7 +195,7 @@ def test_a_running_query_can_be_cancelled(installation):
 
 
 def test_the_views_make_way_for_migrations_and_come_back(knugi, query):
-    knugi("migrate", "knugi", "zero")
+    knugi("migrate", "knugi", "0004")
     assert not VIEWS.keys() & set(connection.introspection.table_names(include_views=True))
     knugi("migrate")
     assert query("SELECT * FROM v_results") == []

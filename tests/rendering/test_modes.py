@@ -1,13 +1,11 @@
 """Which pages are rendered, and what is concluded when the way of seeing them changes."""
 
-from importlib import import_module
-from pkgutil import iter_modules
-
 import pytest
 from django.apps import apps
 
-from knugi import api, migrations
+from knugi import api
 from knugi.audit import thresholds
+from knugi.migrations import _0005_data
 from knugi.models import Change, Finding, Page, PageRendering, Screenshot
 from knugi.models.links import LinkTarget
 from knugi.operations.doctor import examine
@@ -133,8 +131,7 @@ def test_changing_the_mode_invents_nothing_and_hides_no_real_change(site, make_p
 def test_what_an_earlier_release_did_not_draw_is_no_change_and_a_break_is_still_heard(site, make_product):
     product = make_product(urls=served(site, ["/a"]), render="always", check_links="none")
     api.crawl(product)
-    name = next(each.name for each in iter_modules(migrations.__path__) if each.name.endswith("_without_images"))
-    import_module(f"knugi.migrations.{name}").mark_renderings(apps, None)
+    _0005_data._mark_renderings(apps)
 
     reviews = '<script type="application/ld+json">{"@context": "https://schema.org", "@type": "WebPage"}</script>'
     site.routes["/main.js"] = adding(NOINDEX + reviews)

@@ -1,10 +1,13 @@
 import gc
+from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 from django.test import TransactionTestCase
 from django.utils import translation
 from hypothesis import settings as hypothesis_settings
 
+from knugi.child_process import LONGEST_READ_SECONDS, ChildPool
 from tests.support.database import Snapshot
 from tests.support.installation import Installation
 from tests.support.proxy import proxies, proxy  # noqa: F401
@@ -20,6 +23,7 @@ DATABASES_DIFFER = (
     *("tests/tasks/", "tests/exports/", "tests/web_api/test_reading.py", "tests/admin/test_searching.py"),
     *("tests/jobs/test_query_jobs.py", "tests/jobs/test_changed_findings.py"),
 )
+ABOUT_PROCESSES = ("tests/crawl/", "tests/workers/", "tests/rendering/", "tests/browser_checks/")
 
 
 @pytest.hookimpl(tryfirst=True)  # before `-m` selects
@@ -49,6 +53,19 @@ def django_db_setup(django_db_setup, django_db_blocker):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(TransactionTestCase, "_fixture_teardown", lambda test: migrated.restore())
         yield
+
+
+@pytest.fixture(scope="session")
+def lasting_children():
+    with closing(ChildPool(LONGEST_READ_SECONDS)) as pool:
+        yield SimpleNamespace(call=pool.call, close=lambda: None)
+
+
+@pytest.fixture(autouse=True)
+def shared_children(request, monkeypatch, lasting_children):
+    """Starting a child to read pages takes as long as a small crawl. Only tests about processes start their own."""
+    if not request.node.nodeid.startswith(ABOUT_PROCESSES):
+        monkeypatch.setattr("knugi.crawl.crawler.ChildPool", lambda seconds: lasting_children)
 
 
 @pytest.fixture(autouse=True)

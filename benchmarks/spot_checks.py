@@ -99,9 +99,7 @@ def browser_check(options: Namespace) -> None:
         next_pass("SELECT 1")  # the first pass may have ended its spot checks before there were groups
         quiet = next_pass("SELECT 1")
         daily = next_pass("UPDATE browser_checks SET visited_at = NULL")
-        pages = knugi.sql("SELECT count(*) FROM browser_checks WHERE visited_at IS NOT NULL AND sound IS NOT NULL")[0][
-            0
-        ]
+        [(pages,)] = knugi.sql("SELECT count(*) FROM browser_checks WHERE visited_at IS NOT NULL AND sound IS NOT NULL")
         without = next_pass("UPDATE cron_schedule SET browser_check = 0")
     if pages < SITES * (_GROUPS + 1):
         raise SystemExit(f"The browser opened only {pages} pages.")

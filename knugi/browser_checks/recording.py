@@ -51,7 +51,7 @@ def record(product: Product, templates: list[Template], looks: list[Look]) -> No
             if look.moved:
                 _record_change(look.moved[0], "refresh", look.moved[1], look.at)
             if look.stands_for_group:
-                _record(product, look)
+                _record(look)
             check.save()
     findings = product.findings.filter(code__in=VISIT_CODES)
     close(findings.filter(page__isnull=False, page__browser_check=None))
@@ -69,13 +69,13 @@ def _note_changes_seen(template: Template) -> None:
     PageFingerprint.objects.filter(product=check.product, change__isnull=False, **pages).update(change=None)
 
 
-def _record(product: Product, look: Look) -> None:
+def _record(look: Look) -> None:
     check, visit = look.template.check, look.visit
     is_same_page = check.page == look.page
     check.page, check.visited_at, check.fingerprint = look.page, look.at, look.fingerprint
     if look.problems is None:
         return
-    _record_findings(product, look)
+    _record_findings(look)
     if visit.failure:
         return
     check.files = _files(check, visit, look.template.changed_files)
@@ -93,7 +93,7 @@ def _outgrown(look: Look) -> set[str]:
     return accepted & {each.code for each in look.further}
 
 
-def _record_findings(product: Product, look: Look) -> None:
+def _record_findings(look: Look) -> None:
     """A page that fails to open shows no fix, and one with another break shows none for certain."""
     problems = look.problems or []
     seen = {"browser_failed"} if look.visit.failure else VISIT_CODES

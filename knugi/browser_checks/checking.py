@@ -13,7 +13,7 @@ from knugi.audit.codes import About, codes_about
 from knugi.audit.codes.tampering import TAMPERED
 from knugi.audit.spelling import same_page
 from knugi.browser_checks import thresholds
-from knugi.browser_checks.judging import Setting, judge, loss, moves_on
+from knugi.browser_checks.judging import Setting, is_behind_notice, judge, loss, moves_on
 from knugi.browser_checks.planning import FRONT, Template, can_stand_for, plan
 from knugi.browser_checks.recording import Look, record
 from knugi.extract import read_page
@@ -183,6 +183,8 @@ class _Checker:
         if template.key in self._emptied_groups and not template.findings and loss(sound, visit, site):
             return look._replace(problems=None, has_other_cause=True)  # rendering has told of it
         problems = judge(sound, visit, site)
+        if problems == [] and check.broken and is_behind_notice(sound, visit):
+            return look._replace(problems=None)  # the break may still be there
         if problems is None:
             has_other_cause = any(url in site.failing_files for url, _ in visit.failed)
             is_stale = check.sound_at and look.at - check.sound_at > timedelta(days=thresholds.UNSEEN_DAYS)

@@ -102,11 +102,16 @@ def _new(before: list[list[str]], now: list[list[str]]) -> list[list[str]]:
     return [each for each in now if _VERSION.sub("*", each[0].partition("?")[0]) not in known]
 
 
+def is_behind_notice(before: Visit, now: Visit) -> bool:
+    """Whether a new notice hides the page until it is answered."""
+    return now.has_notice and not before.has_notice and now.shown < before.shown
+
+
 def loss(before: Visit, now: Visit, site: Setting) -> str:
     """The code of what a visitor has lost. Text that has left the HTML is the crawl's to judge."""
     unsent = before.sent - now.sent
-    if now.has_notice and not before.has_notice and now.shown < before.shown:
-        return ""  # it hides the page until it is answered
+    if is_behind_notice(before, now):
+        return ""
     is_blank = now.shown <= min(text.EMPTY_TEXT, before.shown * text.EMPTY_SHARE)
     is_sent = now.sent >= text.LEAST_TEXT or unsent < before.shown * thresholds.LOST_IN_HTML
     if is_blank and is_sent and before.shown >= text.LEAST_SHOWN:

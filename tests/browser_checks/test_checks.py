@@ -177,3 +177,18 @@ def test_without_a_browser_the_rest_works_and_it_is_said_once(
     assert admin_client.get("/admin/").text.count("go unchecked") == 1
     verdict = dict(examine())["browser"]
     assert (verdict.level, "Install Chromium" in verdict.remedy) == ("warn", True)
+
+
+def test_a_new_cookie_wall_is_no_fix_of_the_break_behind_it(product, lodge, next_pass):
+    lodge.add("<style>.honbun{display:none}</style>", "/room/")
+    next_pass()
+    assert errors() == ["browser_text_lost"]
+
+    wall = "position:fixed;inset:0;background:white;z-index:9"
+    lodge.add(f'<div style="{wall}"><p>We use cookies to count visits.</p><button>Agree</button></div>', "/room/")
+    next_pass()
+    assert errors() == ["browser_text_lost"]
+
+    lodge.restore()
+    next_pass()
+    assert Finding.objects.get(code="browser_text_lost").state == Finding.State.RESOLVED

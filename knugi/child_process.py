@@ -89,7 +89,7 @@ class _RestartingChild:
 
 
 class _Child:
-    """It answers in the order of asking. Each asker has an event, which it sets when it has taken its answer."""
+    """It answers in the order of asking. Each asker holds a lock until it has taken its answer."""
 
     def __init__(self, longest_seconds: int) -> None:
         # It starts where this package is, and so finds the same one.
@@ -107,8 +107,8 @@ class _Child:
         with suppress(AttributeError, OSError):  # Linux only: room for several calls and answers, so it never waits
             for pipe in (self._calls, self._answers):
                 fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, 2**20)
-        self._last: threading.Event | None = None
-        self.died_on: threading.Event | None = None
+        self._last = threading.Lock()
+        self.died_on: threading.Lock | None = None
         self._asked = self._answered = 0
         self._closed = threading.Event()
         threading.Thread(target=self._watch, args=[longest_seconds], daemon=True).start()
@@ -121,18 +121,18 @@ class _Child:
             answered = self._answered
         self._process.kill()
 
-    def send(self, call: object) -> tuple[threading.Event | None, threading.Event]:
+    def send(self, call: object) -> "tuple[threading.Lock, threading.Lock]":
         self._asked += 1
         with suppress(OSError, ValueError):
             pickle.dump(call, self._calls)
             self._calls.flush()
-        before, self._last = self._last, threading.Event()
+        before, self._last = self._last, threading.Lock()
+        self._last.acquire()
         return before, self._last
 
-    def receive(self, before: threading.Event | None, mine: threading.Event) -> tuple[Any] | None:
+    def receive(self, before: "threading.Lock", mine: "threading.Lock") -> tuple[Any] | None:
         """None when the child has died."""
-        if before:
-            before.wait()
+        before.acquire()
         try:
             return None if self.died_on else (pickle.load(self._answers),)
         except (EOFError, OSError, ValueError, pickle.UnpicklingError):
@@ -140,7 +140,7 @@ class _Child:
             return None
         finally:
             self._answered += 1
-            mine.set()
+            mine.release()
 
     def close(self) -> None:
         self._closed.set()

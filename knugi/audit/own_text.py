@@ -69,7 +69,8 @@ def own_text(text: BodyText, wording: dict[int, str], repeated: Repeated) -> Own
     amount = text.prose - sum(text.amounts().values()) + sum(pieces.values())
     fingerprint = max(pieces, key=pieces.__getitem__, default=0)
     opening = " ".join(wording[piece] for piece in islice(pieces, 10))
-    return OwnText(amount, fingerprint, tidy(" ".join(opening.split())[:EXCERPT_LENGTH]))
+    words = opening.split(maxsplit=EXCERPT_LENGTH // 2)
+    return OwnText(amount, fingerprint, tidy(" ".join(words)[:EXCERPT_LENGTH]))
 
 
 class TextChange:

@@ -92,7 +92,9 @@ class HostTurn:
             return Visit.crashed(page, type(error).__name__)
 
     def _wait_for(self, moment: float) -> None:
-        if self.stopping.wait(max(0.0, self._clock.until(moment))) or not self._heartbeat.is_certain:
+        if (seconds := self._clock.until(moment)) > 0:
+            self.stopping.wait(seconds)
+        if self.stopping.is_set() or not self._heartbeat.is_certain:
             raise TurnOver
 
     def _visit(self, page: Waiting) -> Report:

@@ -17,7 +17,7 @@ from knugi.crawl.host_findings import record_outage, review_hosts
 from knugi.crawl.page_state import STATE_FIELDS, Judgement, judge
 from knugi.crawl.queue import drop_rest, postpone, skip_recorded
 from knugi.crawl.visits import Outage, OutOfRequests, Report, Retry, Visit
-from knugi.db.bulk import delete_rows, insert_rows, insert_without_ids, update_rows
+from knugi.db.bulk import delete_rows, insert_rows, insert_without_ids, new_row, update_rows
 from knugi.findings.store import FindingBatch, Subject
 from knugi.links.storing import save_links
 from knugi.messages import Message
@@ -169,7 +169,8 @@ def _record_findings(judgements: list[Judgement]) -> None:
 
 def _result(judgement: Judgement) -> Result:
     seen = judgement.seen
-    return Result(
+    return new_row(
+        Result,
         run_id=judgement.queued.run_id,
         page_id=judgement.page.pk,
         product_id=judgement.page.product_id,

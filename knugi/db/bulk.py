@@ -1,13 +1,15 @@
 """Writing many rows. The ORM spends ten times as long building such statements as the database spends on them."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache, partial
 from itertools import chain, islice
 from operator import attrgetter
 from types import NoneType
 from typing import Any, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections
-from django.db.models import Field, JSONField, Model
+from django.db.models import DateTimeField, Field, JSONField, Model
+from django.db.models.base import ModelState
 
 T = TypeVar("T")
 M = TypeVar("M", bound=Model)
@@ -21,6 +23,27 @@ def batched(items: Iterable[T], size: int = 500) -> Iterator[list[T]]:
     iterator = iter(items)
     while batch := list(islice(iterator, size)):
         yield batch
+
+
+def new_row(model: type[M], /, **values: Any) -> M:
+    """Like `model(**values)`, for rows that a crawl makes by the thousand. A relation is given by its id."""
+    fixed, makers = _defaults(model)
+    row = model.__new__(model)
+    vars(row).update(fixed, **{name: make() for name, make in makers if name not in values}, **values)
+    if len(vars(row)) != len(fixed):
+        raise TypeError(f"{model.__name__} has no column for {values.keys() - fixed.keys()}")
+    return row
+
+
+@cache
+def _defaults(model: type[Model]) -> tuple[dict[str, Any], list[tuple[str, Callable[[], Any]]]]:
+    """A blank row's attributes, and what makes those that each row needs its own of."""
+    makers = [
+        (field.attname, field.get_default)
+        for field in model._meta.fields
+        if field.has_default() and callable(field.default)
+    ]
+    return vars(model()), [*makers, ("_state", ModelState)]
 
 
 def insert_rows(model: type[M], rows: Sequence[M]) -> None:
@@ -85,10 +108,14 @@ def delete_rows(model: type[Model], column: str, values: Iterable[int]) -> None:
 
 
 def _plain_values(rows: Sequence[Model], fields: Sequence[Field]) -> list[tuple[Any, ...]]:
-    connection = connections[DEFAULT_DB_ALIAS]
-    columns = []
-    for field in fields:
-        plain = frozenset() if isinstance(field, JSONField) else _PLAIN_TYPES
-        values = map(attrgetter(field.attname), rows)
-        columns.append([each if type(each) in plain else field.get_db_prep_save(each, connection) for each in values])
-    return list(zip(*columns, strict=True))
+    return list(zip(*(_column(field, list(map(attrgetter(field.attname), rows))) for field in fields), strict=True))
+
+
+def _column(field: Field, values: list[Any]) -> list[Any]:
+    plain = frozenset() if isinstance(field, JSONField) else _PLAIN_TYPES
+    if plain.issuperset(map(type, values)):
+        return values
+    prepare: Callable[[Any], Any] = partial(field.get_db_prep_save, connection=connections[DEFAULT_DB_ALIAS])
+    if isinstance(field, DateTimeField):  # the rows of one page share its time
+        prepare = cache(prepare)
+    return [each if type(each) in plain else prepare(each) for each in values]

@@ -14,15 +14,13 @@ from knugi.extract.reading import PIECE, BodyText
 FIRST_PIECES, LAST_PIECES, LONGEST_PIECES, LINK_PIECES = 40, 70, 20, 10
 MAX_WORDING = 300
 MAX_CHARACTERS = 6000
-MAX_FULL_TEXT = 300_000
 # A page that a script draws is sent with no more text than this.
 SHELL_TEXT = 100
 
 _UNSEEN = "script,style,template,noscript,svg,select,iframe,textarea"
 _MOUNT_POINTS = "#root,#app,#__next,#__nuxt,#___gatsby,#svelte,app-root"
 _RUNNING_SCRIPTS = 'script:not([type*="json" i])'
-_CONTAINERS = ":is(div,main,header,footer,nav,aside,section,article,table,form)"
-_LAYOUT = f"{_CONTAINERS}:is(body>*,body>*>*,body>*>*>*)"
+_CONTAINERS = ("div", "main", "header", "footer", "nav", "aside", "section", "article", "table", "form")
 _INLINE_LINK = "inline-link"
 _AS_LINES = PlainText(layout="strict", bullet="", table_cell_separator=" | ")
 _DIGITS = re.compile(r"\d+")
@@ -43,7 +41,7 @@ def read_text(dom: Dom, facts: PageFacts) -> tuple[BodyText, dict[int, str], str
             links.append(text)
             if _has_words(link.previous_sibling) or _has_words(link.next_sibling):
                 link.tag = _INLINE_LINK  # part of a sentence, unlike the links of a menu or a list
-    full_text = body.remove("a[href]").to_text(_AS_LINES)[:MAX_FULL_TEXT]
+    full_text = body.remove("a[href]").to_text(_AS_LINES)
     heading = _squeezed(" ".join([facts["title"], *facts["h1s"]]))
     strings = list(body.remove(_INLINE_LINK).stripped_strings)
     # The parser lets no NUL through, so it can part the strings while they are squeezed at once.
@@ -85,7 +83,12 @@ def _sample(prose: list[tuple[str, bytes]]) -> list[tuple[str, bytes]]:
 
 def _layout(dom: Dom, facts: PageFacts) -> int:
     """Numbers are left out, since they tell one page of a template from the next."""
-    containers = {(each.tag, each.attr("class")) for each in dom.document.select(_LAYOUT)}
+    # A selector for one tag is answered from an index, while one for several walks the whole page.
+    containers = {
+        (tag, each.attr("class"))
+        for tag in _CONTAINERS
+        for each in dom.document.select(f"{tag}:is(body>*,body>*>*,body>*>*>*)")
+    }
     names = {_DIGITS.sub("", f"{tag}.{(classes or '').partition(' ')[0]}") for tag, classes in containers}
     return _hash(" ".join(sorted(names) + facts["schema_types"]).encode())
 

@@ -6,6 +6,7 @@ page, whatever stands before it, and is stored about once.
 
 import struct
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from hashlib import blake2b
 from itertools import pairwise
 from typing import NamedTuple
@@ -62,7 +63,9 @@ def _odd_files(links: Sequence[tuple[str, str, str, bool]]) -> int | None:
     return crc32(" ".join(sorted(odd)).encode()) if odd else None
 
 
+@lru_cache(maxsize=1024)
 def _block(text: str) -> tuple[int, bytes]:
+    """Those of a site's menus come with every page."""
     data = text.encode()
     digest = int.from_bytes(blake2b(data, digest_size=8).digest(), signed=True)
     return digest, _compressor.compress(data, _compressor.FLUSH_FRAME)

@@ -28,6 +28,7 @@ MAX_REPEATS = 10  # titles, descriptions and h1s
 MAX_HEADINGS = 30
 MAX_HEADING_TEXT = 200
 MAX_SCHEMA_TYPES = 100
+MAX_FULL_TEXT = 300_000
 
 _SCRIPT_TAG = re.compile(r"<(/?)script\b", re.I)
 _ROBOTS_METAS = ",".join(f"meta[name~={agent} i]" for agent in AGENTS)
@@ -66,7 +67,7 @@ def read_page(
         parts.read_hosts(dom, targets, url, base, facts)
     outline, wording, full_text = read_text(dom, facts) if dom else (None, {}, "")
     if dom and (left := dom.document.select_one("body")):
-        _read_what_is_shown(left, [label for kind, _, label, _ in targets if kind == LINK], text, facts)
+        _read_what_is_shown(left, full_text, [label for kind, _, label, _ in targets if kind == LINK], text, facts)
     facts["robots"] = robots_rules(robots_metas, values_of(headers, "x-robots-tag"))
     facts["noindex"] = "noindex" in facts["robots"]
     facts["refresh"] = refresh_target(refreshes, url, base)
@@ -74,12 +75,12 @@ def read_page(
         from knugi.extract.watches import read_watched
 
         read_watched(text, watched, facts)
-    return Reading(facts, outline, wording, pack(targets), full_text)
+    return Reading(facts, outline, wording, pack(targets), full_text[:MAX_FULL_TEXT])
 
 
-def _read_what_is_shown(body: Element, labels: list[str], html: str, facts: PageFacts) -> None:
+def _read_what_is_shown(body: Element, full_text: str, labels: list[str], html: str, facts: PageFacts) -> None:
     """Reading the text has left the body without its scripts and its links, whose texts are the `labels`."""
-    text = "\n".join([body.text, *labels]).encode(errors="replace")
+    text = "\n".join([full_text, *labels]).encode(errors="replace")
     if stock := parts.read_stock(body, text, has_form=any(form.startswith("POST") for form in facts["forms"])):
         facts["stock"] = stock
     if code := leaked_code(body, text, labels, html):

@@ -30,12 +30,17 @@ _CANDIDATE = re.compile(r"[ \t\n\r\f,]*+([^ \t\n\r\f]++)(?:(?<=,)|[^,]*+)")
 _RUNNING_TYPE = re.compile(r"\s*(module|(text|application)/(x-)?(java|ecma)script)?\s*(;|$)", re.I)
 # A script fills these in: a template's placeholder, and the mail address that Cloudflare hides.
 _UNFINISHED = re.compile(r"\{\{|\$\{|<%|/cdn-cgi/l/email-protection")
-# Most links need no parser, as all before their fragment is in its normal form already: no dot segment, escape or port,
-# and a host name in lower case. The bounds keep them below the longest URL. `_UNFINISHED` matches none of them.
+# Most links need no parser, as all before their fragment is in its normal form already: no dot segment or port, a host
+# name in lower case, and only such escapes as `normalise` keeps. The bound keeps them below the longest URL.
 _HOST = r"//(?:(?!xn--)[a-z0-9-]{1,40}+\.){1,5}[a-z]{2,20}+"
-_PATH = r"(?!//)(?:/(?!\.|cdn-cgi/)[\w.~,:;=@()+-]{0,150}+){1,10}(?:\?[\w.~,:;=@()+&-]{0,200}+)?(?=\Z|#[\w-]*+\Z)"
-_PLAIN = re.compile(f"(?P<path>{_PATH})|(?P<url>https?:{_HOST}{_PATH})|(?P<host>{_HOST}{_PATH})", re.ASCII)
+_ESCAPE = r"%(?:[89A-F][0-9A-F]|2[0-9A-CF]|3[A-F]|40|5[B-E]|60|7[B-D])"
+_QUERY = rf"\?[\w.~,:;=@()+&!*/?-]*+(?:{_ESCAPE}[\w.~,:;=@()+&!*/?-]*+)*"
+_PATH = (
+    rf"(?=/(?!/).{{,1500}}+\Z)(?:(?:/(?!\.|cdn-cgi/)|{_ESCAPE})[\w.~,:;=@()+&!*-]*+)+(?:{_QUERY})?(?=\Z|#[^{{<]*+\Z)"
+)
+_PLAIN = re.compile(f"(?P<path>{_PATH})|(?P<url>https?:{_HOST}{_PATH})|(?P<host>{_HOST}{_PATH})", re.A | re.S)
 _FROM_THE_ROOT = ("/", "http://", "https://")
+_NOTHING_TO_FETCH = ("#", "javascript:", "data:", "mailto:", "tel:")
 
 
 def read_links(dom: Dom | None, base: str, encoding: str, facts: PageFacts) -> list[tuple[str, str, str, bool]]:
@@ -58,7 +63,7 @@ def read_links(dom: Dom | None, base: str, encoding: str, facts: PageFacts) -> l
 
     def address(reference: str) -> str:
         """Those that do not depend on the page share a cache."""
-        if len(reference) > 3 * MAX_URL:
+        if len(reference) > 3 * MAX_URL or reference.startswith(_NOTHING_TO_FETCH):
             return ""
         return _address(origin if origin and reference.startswith(_FROM_THE_ROOT) else base, reference, encoding)
 

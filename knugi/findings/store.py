@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from knugi.audit import Problem
 from knugi.audit.codes import CODES
-from knugi.db.bulk import batched, insert_without_ids, update_rows
+from knugi.db.bulk import batched, insert_without_ids, new_row, update_rows
 from knugi.db.locking import exclusive
 from knugi.findings.severity import assign_severity
 from knugi.models import AcceptedCode, Finding, Page
@@ -78,7 +78,7 @@ class FindingBatch:
             elif finding.code in judged:
                 self._end(finding, Finding.State.RESOLVED, at)
         for cause, problem in present.items():
-            new = Finding(**subject._asdict(), **problem._asdict(), opened_at=at)
+            new = new_row(Finding, **subject._asdict(), **problem._asdict(), opened_at=at)
             new.from_first_crawl = first or cause in always_so
             if cause in always_so:
                 new.alerting = Alerting.KNOWN

@@ -232,6 +232,9 @@ def test_what_newer_rules_find_in_unchanged_facts_was_always_so(page):
             '<script>(function(){t.src="//clarity.ms/tag/"+i})(w, d, "clarity", "script", "abc123xy")</script>',
             "Clarity abc123xy",
         ),
+        pytest.param(
+            f"<script>{'// 計測' * 1000}\nfbq('init', 1234567890)</script>", "Meta Pixel 1234567890", id="long"
+        ),
         ("<script>var model = 'G-SHOCK2100'</script><p>GTM-AB12CD3", None),
     ],
 )

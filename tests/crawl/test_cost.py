@@ -8,11 +8,14 @@ import time
 
 import pytest
 from django.db import connection
+from django.db.models.base import ModelState
 from django.test.utils import CaptureQueriesContext
 
 from knugi import api
 from knugi.crawl import crawler
 from knugi.crawl.runs import start_run
+from knugi.db.bulk import new_row
+from knugi.models import Finding, Result
 from knugi.tasks.heartbeat import Heartbeat
 from tests.support.installation import eventually
 from tests.support.sites import html
@@ -68,6 +71,17 @@ def test_a_turn_fetches_no_further_page_while_its_share_of_html_waits(make_produ
     monkeypatch.setattr(crawler, "record", lambda seen, judged: batches.append(len(seen)) or record(seen, judged))
     api.crawl(product)
     assert (sum(batches), max(batches)) == (6, 2)
+
+
+@pytest.mark.parametrize("model", [Finding, Result])
+def test_a_quickly_made_row_is_like_any_other_and_shares_nothing(model):
+    one, other = new_row(model, page_id=7), new_row(model, page_id=7)
+    assert vars(one) | {"_state": None} == vars(model(page_id=7)) | {"_state": None}
+    changeable = [name for name, value in vars(one).items() if isinstance(value, list | dict | ModelState)]
+    assert len(changeable) == 2
+    assert not [name for name in changeable if vars(one)[name] is vars(other)[name]]
+    with pytest.raises(TypeError, match="page"):
+        new_row(model, page=7)
 
 
 def test_a_pass_starts_without_the_parser(tmp_path):

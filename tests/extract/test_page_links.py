@@ -87,7 +87,21 @@ def test_every_link_is_stored_in_the_form_that_a_page_of_that_address_has():
         "u@h",
         "h:443",
     ]
-    parts = [*"///////??#.", "..", "a", "B", "0", "%2e", "%7e", "%", "棚", "a" * 150, *"~,:;=@()+-&'|^\\ \n[]"]
+    parts = [
+        *"///////??#.",
+        "..",
+        "a",
+        "B",
+        "0",
+        "%2e",
+        "%7e",
+        "%2F",
+        "%E6",
+        "%",
+        "棚",
+        "a" * 150,
+        *"~,:;=@()+-&'|^\\ \n[]!*",
+    ]
 
     def reference():
         start = chance.choice(starts)
@@ -101,7 +115,8 @@ def test_every_link_is_stored_in_the_form_that_a_page_of_that_address_has():
             return []
 
     long = [("/" + "a" * 150) * count + "?" + "b" * 200 for count in range(9, 16)]
-    for written in [*long, *(reference() for _ in range(4000))]:
+    escaped = [f"{start}%{byte:02X}{end}" for byte in range(256) for start, end in (("/a/", "/b"), ("/?q=", "&b"))]
+    for written in [*long, *escaped, *(reference() for _ in range(4000))]:
         assert [link.url for link in read(f'<a href="{escape(written)}">').links.unpack()] == normal(written), written
 
 

@@ -39,6 +39,8 @@ def judge(old: str, new: str, site: str, ask: Callable[[str], Answer]) -> Proble
             return fault("redirect_not_found", status=first.status)
         if first.obstacle and not 200 <= (first.status or 0) < 300:
             return fault("redirect_error", reason=first.obstacle.dump())
+        if same_url(old, new):  # maps of a whole site also list the addresses that stay
+            return fault(BAD_TARGET, reason=first.obstacle.dump()) if first.obstacle else None
         return fault("redirect_missing", status=first.status)
 
     route = [first.location]

@@ -54,6 +54,17 @@ def test_each_fault_is_named(site, check):
     assert not Finding.objects.exists()
 
 
+def test_an_address_that_the_map_keeps_must_answer_itself(site, check):
+    site.routes["/hidden"] = html(head='<meta name="robots" content="noindex">')
+    rows = check(*(f"{path},{path}" for path in ("/p/0", "/hidden", "/absent", "/old/1")))
+    assert [row.fault for row in rows] == [
+        "",
+        "redirect_target_unindexable",
+        "redirect_not_found",
+        "redirect_wrong_target",
+    ]
+
+
 def test_what_could_not_be_seen_is_not_ok(site, sites, check):
     down = sites(2)
     down.routes["/robots.txt"] = text("", 503)

@@ -30,7 +30,7 @@ from knugi.models.links import PageLinks
 from knugi.models.sources import Source
 from knugi.net.budget import OverBudget
 from knugi.net.fetch import Fetch
-from knugi.net.urls import FRONT_PAGES, normalise, target_of
+from knugi.net.urls import FRONT_PAGES, origin_of, target_of
 from knugi.sources.addresses import folder_of, is_web, names_document
 from knugi.sources.formats.dates import read_lastmod
 from knugi.sources.formats.document import read_document
@@ -94,13 +94,15 @@ class SitemapNews:
         self._take(top)
         if is_cut:
             self._children.append(Child(top.url, read_lastmod("".join(values_of(top.headers, "last-modified")))))
-        for line in self._fetcher.robots_of(top.url).sitemaps if is_site else ():
-            with suppress(Refusal):
-                self._children += [Child(url)] if (url := normalise(line, top.url)) != top.url else []
+        if is_site:
+            self._children += [
+                Child(url) for url in self._fetcher.sitemaps_of(self._run.options["origin"]) if url != top.url
+            ]
         with suppress(OverBudget):
             for url in self._due():
-                self._read[url] = timezone.now().timestamp()
+                asked_at = timezone.now().timestamp()
                 self._take(self._fetcher.get(url, MAX_BYTES))
+                self._read[url] = asked_at
         if self._unknown:
             self._store(folder_of(source.address) if is_site else "/")
         if self._read:
@@ -129,7 +131,7 @@ class SitemapNews:
         if not self._children:
             return
         gained = {link.url for link in _gained_on_front_page(self._run, self._run.created_at - 2 * _HOUR)}
-        own = [url for url in gained if url.startswith(self._run.options["origin"])]
+        own = [url for url in gained if origin_of(url) == self._run.options["origin"]]
         has_news = len(own) > len(page_ids(self._product.pk, own))
         synced_at = self._last_sync.created_at.timestamp() if self._last_sync else 0
 

@@ -4,11 +4,12 @@ from django.utils.http import http_date
 
 from knugi import api
 from knugi.models import Run
+from knugi.net.budget import Budget
 from knugi.site_changes.sightings import sightings_of_new
 from knugi.sources.syncing import set_patterns
 from tests.discovery.blog import NOINDEX, page
 from tests.sources.helpers import import_urls, index, pass_in, paths, sitemap, xml
-from tests.support.sites import html
+from tests.support.sites import html, text
 
 HOUR = 1 / 24
 
@@ -106,6 +107,29 @@ def test_what_the_budget_leaves_is_read_in_the_next_hour(watched, site, monkeypa
     pass_in(2 * HOUR)
     assert new(blog) == posts
     assert not Run.objects.live().exists()
+
+
+def test_a_sitemap_for_which_no_request_was_left_is_read_in_the_next_hour(watched, site, monkeypatch):
+    blog = watched(discover=False)
+    entry = f"<sitemap><loc>{site.url('/news.xml')}</loc><lastmod>{timezone.now().isoformat()}</lastmod></sitemap>"
+    site.routes |= {"/sitemap.xml": xml(f"<sitemapindex>{entry}</sitemapindex>")}
+    site.routes |= {"/news.xml": sitemap(site, "/news"), "/news": page("News")}
+    with monkeypatch.context() as patch:
+        patch.setattr("knugi.spot_checks.files.Budget", lambda most, spent: Budget(1))
+        pass_in(HOUR)
+    assert new(blog) == []
+    pass_in(2 * HOUR)
+    assert new(blog) == ["/news"]
+
+
+def test_the_sitemaps_that_robots_txt_names_may_be_on_another_host(watched, site, sites):
+    blog, files = watched(), sites(2)
+    files.routes |= {"/1.xml": sitemap(site, "/"), "/2.xml": sitemap(site, *blog.POSTS)}
+    site.routes["/robots.txt"] = text(f"Sitemap: {files.url('/1.xml')}\nSitemap: {files.url('/2.xml')}")
+    import_urls("shop", site.url("/"), "--keep")
+    site.routes["/news"], files.routes["/2.xml"] = page("News"), sitemap(site, *blog.POSTS, "/news")
+    pass_in(HOUR)
+    assert new(blog) == ["/news"]
 
 
 def test_other_hosts_a_flood_and_what_new_patterns_let_in_are_not_taken(watched, site, sites):

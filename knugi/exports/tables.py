@@ -19,6 +19,8 @@ from knugi.models.columns import column, is_time
 from knugi.models.fields import say
 from knugi.models.findings import LAST_CHANGE
 from knugi.models.groups import group_label
+from knugi.models.spot_checks import IntruderSign
+from knugi.net.urls import with_defanged
 
 Row = dict[str, Any]
 
@@ -96,6 +98,7 @@ def _complete_findings(rows: list[Row]) -> None:
     ):
         earlier[work.product_id, work.code, work.key].append(work)
     names = CauseWork.objects.assignees(products)
+    intruders = IntruderSign.objects.filter(product__in=products).sites()
     for row in rows:
         finding = Finding(**{name: row[name] for name in ("code", "key", "values", "last_good_at")})
         row.update(detail=finding.detail, advice=say(advice(finding.code, finding.key)))
@@ -103,6 +106,7 @@ def _complete_findings(rows: list[Row]) -> None:
         for side in ("before", "after"):
             labels = [f"{say(each.field)}: " if found[1:] else "" for each in found]
             row[side] = "\n".join(f"{label}{getattr(each, side)}" for label, each in zip(labels, found, strict=True))
+        row |= {name: with_defanged(str(row[name]), intruders) for name in ("detail", "before", "after") if intruders}
         cause = row["product_id"], finding.code, finding.key
         then = (str(work.assignee or "") for work in earlier[cause] if work.ended_at > row["opened_at"])
         row["assignee"] = next(then, names.get(cause, ""))

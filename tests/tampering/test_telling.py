@@ -1,5 +1,8 @@
 """An intruder's address in the texts that leave the console, where another cause names it."""
 
+import io
+import json
+
 import pytest
 from bs4 import BeautifulSoup
 from django.contrib.auth.models import User
@@ -10,6 +13,7 @@ from knugi.alerts.errors import ErrorNews
 from knugi.alerts.sender import RecipientOutcome
 from knugi.alerts.wording import in_words
 from knugi.cause_work.assigning import assign
+from knugi.exports.exporting import export_table
 from knugi.findings.causes import causes
 from knugi.findings.wording.ticket import ticket
 from knugi.models.alerts import Delivery, Fate
@@ -50,6 +54,14 @@ def test_the_mail_to_an_assignee_defangs_it(hacked, monkeypatch):
     monkeypatch.setattr("knugi.cause_work.assigning.send_by_smtp", send)
     assign(hacked.findings.all(), User.objects.create_superuser("boss", "boss@shop.test"))
     assert "evil[.]example" in sent[0].subject and "//evil.example" not in sent[0].body
+
+
+def test_an_export_defangs_it_in_what_knugi_says_and_keeps_the_column_of_addresses(hacked):
+    hacked.findings.update(code="became_redirect", key="", values={"url": EVIL, "status": 301, "towards": ""})
+    export_table("findings", file := io.BytesIO(), format="jsonl")
+    row = json.loads(file.getvalue())
+    assert "hxxps://evil[.]example/" in row["detail"]
+    assert row["url"] == EVIL
 
 
 def test_its_subdomains_are_defanged_too():

@@ -39,11 +39,12 @@ _TARGETS = re.compile(
 
 
 # How a site's own counter is commonly named. Data that a page needs may have such a name too, but seldom has.
+# Words such as “reviews”, “account” and “collection” do not count.
 _COUNTERS = re.compile(
     r"""
     /(?:collect|track|tracking|beacon|pixel|analytics|page-?views?|hit|count|counter|telemetry|metrics)(?:\.\w+)?/?(?:$|\?)
-    | (?:/wp-json/|rest_route=/?)[\w-]*(?:statistics|analytics|burst|slimstat|views)
-    | [?&]action=[\w-]*(?:views|track|count|collect|statistics)
+    | (?:/wp-json/|rest_route=/?)[\w-]*(?:statistics|analytics|burst|slimstat|(?<!re)views)
+    | [?&]action=[\w-]*(?:(?<!re)views|track|(?<!ac)(?<!dis)count(?!r)|collect(?!ion)|statistics)
     """,
     re.VERBOSE | re.IGNORECASE,
 )

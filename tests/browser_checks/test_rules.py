@@ -7,6 +7,7 @@ import pytest
 from knugi.browser_checks.judging import Setting, judge
 from knugi.extract import read_page
 from knugi.extract.fingerprint import fingerprint
+from knugi.rendering.collectors import may_count_visit
 from knugi.rendering.visit import Visit
 
 HOME = "https://shop.example"
@@ -93,3 +94,15 @@ def test_one_edit_moves_the_fingerprints_of_all_pages_alike():
     pages = "<script>a()</script>", "<style>p{gap:0}</style>"
     (change,) = {code_of(page, "default-src 'self'") - code_of(page) for page in pages}
     assert change
+
+
+@pytest.mark.parametrize(
+    ("action", "is_counter"),
+    [
+        *((name, True) for name in ("postviews", "pvc_count_post", "burst_track_hit")),
+        *((name, False) for name in ("load_reviews", "my_account", "get_discounts", "get_countries", "collection")),
+    ],
+)
+def test_data_is_no_counter_for_a_word_within_its_name(action, is_counter):
+    assert may_count_visit("GET", f"{HOME}/wp-admin/admin-ajax.php?action={action}") == is_counter
+    assert not may_count_visit("GET", f"{HOME}/wp-json/site-reviews/v1/list")

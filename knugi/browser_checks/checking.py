@@ -16,9 +16,9 @@ from knugi.browser_checks import thresholds
 from knugi.browser_checks.judging import Setting, is_behind_notice, judge, loss, moves_on
 from knugi.browser_checks.planning import FRONT, Template, can_stand_for, plan
 from knugi.browser_checks.recording import Look, record
-from knugi.extract import read_page
 from knugi.extract.fingerprint import fingerprint
 from knugi.findings.confirm import SecondLook
+from knugi.hosts.reading import read_with, reading_of
 from knugi.links.checking import has_pages_on
 from knugi.links.target_findings import emptied_pages
 from knugi.messages import Message, Refusal
@@ -95,7 +95,7 @@ class _Checker:
             self._budget.most = thresholds.BUSY_DAY_REQUESTS if is_busy else thresholds.QUIET_DAY_REQUESTS
             look = None
             if time.monotonic() < end:
-                with suppress(OverBudget, Refusal):  # its host is down, or has asked for a pause
+                with suppress(OverBudget, Refusal):  # its host is down or paused, or the page is too complex
                     look = self._look_at(template)
             looks += filter(None, [look])
             is_told = look and (look.problems is not None or look.has_other_cause)
@@ -107,7 +107,7 @@ class _Checker:
         """A change that its own page does not share is looked for on a page that has it."""
         if not (own := self._fetch_own(template)):
             return None
-        value = fingerprint(own.fetch.body, read_page(own.fetch.final_url, own.fetch.headers, own.fetch.body).facts)
+        value = read_with(own.fetch, fingerprint, own.fetch.body, reading_of(own.fetch).facts)
         is_same = value == template.check.fingerprint
         changed = template.other_pages().filter(pk__in=template.changes.values()).first() if is_same else None
         look = None

@@ -5,10 +5,11 @@ from contextlib import contextmanager
 from itertools import count
 
 from knugi.audit import Observation
-from knugi.child_process import ChildPool, ProcessDied
+from knugi.child_process import ProcessDied
 from knugi.crawl.page_fetcher import PageObserver, observation_of
 from knugi.hosts.pacing import Pace
 from knugi.hosts.polite import PoliteFetcher
+from knugi.hosts.reading import reader
 from knugi.models import Host, Product
 from knugi.net.fetch import Fetch
 from knugi.net.robots import Robots
@@ -18,9 +19,7 @@ from knugi.tasks.work import Work
 class SiteFetcher(PoliteFetcher):
     """`amend` is as for `PageObserver.observe`."""
 
-    def __init__(
-        self, work: Work, product: Product, reader: ChildPool, amend: Callable[[Fetch], None] | None = None
-    ) -> None:
+    def __init__(self, work: Work, product: Product, amend: Callable[[Fetch], None] | None = None) -> None:
         super().__init__(work.heartbeat, product, work.sleep)
         self.product = product
         self._work = work

@@ -1,11 +1,8 @@
 """The task that compares."""
 
-from contextlib import closing
-
-from knugi.child_process import LONGEST_READ_SECONDS, ChildPool
 from knugi.comparisons.comparing import Comparer
 from knugi.comparisons.fetching import SiteFetcher
-from knugi.comparisons.mirror import Mirror
+from knugi.comparisons.mirror import Mirror, staging_root
 from knugi.comparisons.sampling import ComparisonSample
 from knugi.comparisons.staging_only import drop_noindex_header
 from knugi.messages import Refusal
@@ -28,9 +25,8 @@ def perform(work: Work) -> None:
     on_staging = Staging.of(product).product_at(task.options["address"])
     on_staging.ignore_robots |= task.options["ignore_robots"]
     with (
-        closing(ChildPool(LONGEST_READ_SECONDS)) as reader,
-        SiteFetcher(work, product, reader) as production,
-        SiteFetcher(work, on_staging, reader, drop_noindex_header) as staging,
+        SiteFetcher(work, product) as production,
+        SiteFetcher(work, on_staging, drop_noindex_header) as staging,
     ):
         result = Comparer(work, sample, mirror, production, staging).result()
     with work.transaction():
@@ -43,7 +39,7 @@ def _mirror(product: Product, sample: ComparisonSample, address: str) -> Mirror:
     if not sample.pages:
         raise Refusal("%(product)s has no pages to compare. Add some URLs first.", product=product.name)
     # A product that lives in a folder has that folder on staging too.
-    is_shared = all(target_of(page.url).startswith(target_of(address).rstrip("/")) for page in sample.pages)
+    is_shared = all(staging_root(target_of(page.url)).startswith(target_of(address)) for page in sample.pages)
     mirror = Mirror(sample.origin, origin_of(address) if is_shared else address.rstrip("/"))
     if mirror.staging == mirror.production:
         raise Refusal("That is production’s own address. Give the address of the staging site.")

@@ -10,10 +10,9 @@ from knugi.audit.codes import cause_words, title, verdict_words
 from knugi.audit.codes.redirects import UNCHECKED, UNREACHABLE
 from knugi.audit.records import Past, Site
 from knugi.audit.wrong_page import wrong_page
-from knugi.child_process import LONGEST_READ_SECONDS, ChildPool, ProcessDied
-from knugi.extract import read_page
 from knugi.hosts.pacing import Pace
 from knugi.hosts.polite import PoliteFetcher, is_in_trouble, unfetched
+from knugi.hosts.reading import TooComplex, reading_of
 from knugi.messages import Message, Refusal
 from knugi.net.fetch import Fetch
 from knugi.net.robots import GOOGLEBOT, Robots
@@ -33,13 +32,9 @@ class Answers:
         self._others_than = others_than
         self._fetcher = fetcher
         self._pace = pace
-        self._reader = ChildPool(LONGEST_READ_SECONDS)
         self._known: dict[str, Answer] = {}
         self._asked_again: set[str] = set()
         self._left_alone: dict[str, Answer] = {}
-
-    def close(self) -> None:
-        self._reader.close()
 
     def ask(self, url: str) -> Answer:
         if url not in self._known:
@@ -98,23 +93,20 @@ class Answers:
         if fetch.is_inconclusive or fetch.outcome in ("robots_blocked", "address_blocked"):
             return _not_seen(unfetched(fetch).message, barred)
         try:
-            return Answer(fetch.status, obstacle=self._obstacle(fetch, barred), bars_googlebot=barred)
-        except ProcessDied:
-            return _not_seen(Message("%(url)s is too complex to read.", url=readable(fetch.url)), barred)
-
-    def _obstacle(self, fetch: Fetch, barred: bool) -> Message | None:
-        if fetch.cause:
-            return cause_words(fetch.cause, fetch.detail)
-        if not fetch.ok or fetch.status == 204:
-            return Message("The server answered %(status)s.", status=fetch.status)
-        seen = Observation(**vars(fetch), checked_at=timezone.now(), googlebot_blocked=barred)
-        reading = self._reader.call(read_page, fetch.url, fetch.headers, fetch.body)
-        seen.facts, seen.text, seen.wording = reading.facts, reading.text, reading.wording
-        return _why_not_indexable(seen)
+            return Answer(fetch.status, obstacle=_obstacle(fetch, barred), bars_googlebot=barred)
+        except TooComplex as refusal:
+            return _not_seen(refusal.message, barred)
 
 
-def _why_not_indexable(seen: Observation) -> Message | None:
-    if seen.facts and (problem := wrong_page(seen, seen.facts, Past(), Site())):
+def _obstacle(fetch: Fetch, barred: bool) -> Message | None:
+    """Why the address cannot be indexed, if it cannot."""
+    if fetch.cause:
+        return cause_words(fetch.cause, fetch.detail)
+    if not fetch.ok or fetch.status == 204:
+        return Message("The server answered %(status)s.", status=fetch.status)
+    seen, reading = Observation(**vars(fetch), checked_at=timezone.now(), googlebot_blocked=barred), reading_of(fetch)
+    seen.facts, seen.text, seen.wording = reading.facts, reading.text, reading.wording
+    if problem := wrong_page(seen, reading.facts, Past(), Site()):
         return title(problem.code, problem.key)
     return None if (verdict := verdict_of(seen)) == "indexable" else verdict_words(verdict)
 

@@ -20,8 +20,6 @@ _OTHER_ADDRESSES = 3
 
 
 class RowChecker:
-    """Close it after use."""
-
     def __init__(self, redirect_map: RedirectMap, fetcher: PoliteFetcher, pace: Pace) -> None:
         self._map = redirect_map
         self._pace = pace
@@ -51,9 +49,6 @@ class RowChecker:
             record_hosts(self._map, self._unsaved_hosts.values(), self._answers.answering)
             record_rows(self._map.product, [row for row in self._unsaved if not row.key])
         self._unsaved, self._unsaved_hosts = [], {}
-
-    def close(self) -> None:
-        self._answers.close()
 
     def _fault_of(self, row: RedirectRow) -> Problem | None:
         def if_stopped(problem: Problem | None) -> list[Problem]:

@@ -2,7 +2,6 @@
 
 import time
 from collections import deque
-from contextlib import closing
 from datetime import datetime
 
 from django.db.models import F, Max, Q
@@ -92,8 +91,8 @@ def check_sample(run: Run, fetcher: PoliteFetcher) -> None:
     working = worked.filter(fault="").order_by("?")[:SAMPLE_ROWS]
     hosts = findings_of(run.product).filter(code__in=NOT_SEEN).exclude(key="").order_by("?")[:SAMPLE_ROWS]
     of_hosts = [row for host in hosts for row in kept.rows.readable().at(host.subject)[:1]]
-    with closing(RowChecker(kept, fetcher, Pace(run.interval_seconds, sleep=fetcher.sleep))) as checker:
-        for row in interleave(working, stopped, of_hosts):
-            checker.check(row)
-            with exclusive():  # at once, since the next request may be over the spot check's budget
-                checker.save()
+    checker = RowChecker(kept, fetcher, Pace(run.interval_seconds, sleep=fetcher.sleep))
+    for row in interleave(working, stopped, of_hosts):
+        checker.check(row)
+        with exclusive():  # at once, since the next request may be over the spot check's budget
+            checker.save()

@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import suppress
 from datetime import datetime
 
 from django.db.models import F
@@ -34,10 +34,8 @@ def perform(work: Work) -> None:
         ids = ids[: limit - task.done]
     work.progress(total=task.done + len(ids))
     pace = Pace(product.schedule.interval_seconds, task.options.get("seconds", math.inf), work.sleep)
-    with (
-        PoliteFetcher(work.heartbeat, product, pace.sleep, waits_for=lambda url: True) as fetcher,
-        closing(RowChecker(redirect_map, fetcher, pace)) as checker,
-    ):
+    with PoliteFetcher(work.heartbeat, product, pace.sleep, waits_for=lambda url: True) as fetcher:
+        checker = RowChecker(redirect_map, fetcher, pace)
         saved_at, tried = time.monotonic(), 0
         with suppress(OutOfTime):
             for row in _loaded(ids):

@@ -15,6 +15,7 @@ from knugi.db.clock import Clock
 from knugi.extract import PageFacts
 from knugi.extract.fingerprint import fingerprint
 from knugi.hosts.client import PoliteClient, make_client
+from knugi.hosts.reading import TooComplex
 from knugi.models import Host, Page, Product
 from knugi.models.browser_checks import BrowserCheck, PageFingerprint
 from knugi.net.budget import Budget, OverBudget
@@ -79,7 +80,7 @@ class PageCode:
             budget, answers = _asked.setdefault(task, (Budget(limits.REQUESTS), {}))
         if group not in answers and not what_to_install():
             answers[group] = []
-            with closing(make_client()) as client, suppress(CannotStart, OverBudget):
+            with closing(make_client()) as client, suppress(CannotStart, OverBudget, TooComplex):
                 polite = PoliteClient(task, client, self._product, self._client.interval, self._clock)
                 if visit := visit_page(
                     fetch, VisitRequests(polite, host, fetch.final_url, budget, task), self._product

@@ -6,12 +6,12 @@ from html import escape
 
 from knugi.audit.spelling import site_of
 from knugi.audit.targets import IS_PAGE, digest_of, judge_target
-from knugi.extract import read_page
 from knugi.extract.facts import HEADER
 from knugi.extract.link_list import ASSETS, LINK
 from knugi.extract.text import MAX_URL, tidy, web_address
 from knugi.hosts.client import PoliteClient
 from knugi.hosts.polite import PoliteFetcher
+from knugi.hosts.reading import reading_of
 from knugi.models import Host, Product, Run, Task
 from knugi.net.budget import Budget, OverBudget
 from knugi.net.fetch import Fetch
@@ -129,12 +129,12 @@ class VisitRequests(PageRequests):
 def visit_page(
     page: Fetch, requests: VisitRequests, product: Product, *, referer: str = "", with_posts: bool = False
 ) -> Visit | None:
-    """Within the turn of the page's host. None unless it is HTML. Raises `CannotStart` and `OverBudget`."""
+    """Within its host's turn. None unless it is HTML. Raises `CannotStart`, `OverBudget` and `TooComplex`."""
     # Playwright may be missing, and is slow to load.
     from knugi.rendering.tab import run_tab
     from knugi.rendering.visit_tab import VisitTab
 
-    reading = read_page(page.final_url, page.headers, page.body)
+    reading = reading_of(page)
     facts, text = reading.facts, reading.text
     if not text:
         return None
@@ -164,7 +164,7 @@ def visit_page(
     in_html = {site_of(link.url) for link in reading.links.unpack() if link.kind == LINK}
     visit.written_links = [url for url in visit.written_links if site_of(url) not in in_html]
     loaded = tab.scripts + "".join(f'<script src="{escape(url)}"></script>' for url in requests.asked)
-    tags = read_page(page.final_url, _HTML, loaded.encode(errors="replace")).facts.get("tags", [])
+    tags = reading_of(replace(page, headers=_HTML, body=loaded.encode(errors="replace"))).facts.get("tags", [])
     visit.scripted_tags = sorted({*tags} - {*facts.get("tags", ())})
     return visit
 

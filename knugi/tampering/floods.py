@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
 from functools import cache, cached_property
 from typing import NamedTuple
 
@@ -132,9 +133,10 @@ class _Judge:
         for tried in range(size):
             if size - tried < thresholds.STRANGE_PAGES - len(strange):
                 return None
-            view = self._view(pages[(2 * tried + 1) * len(pages) // (2 * size)])
-            if view and (view.targets or view.is_page) and not self._shares_a_template(view):
-                strange.append(view)
+            with suppress(Refusal):  # the host is down or paused, or the page is too complex
+                view = self._view(pages[(2 * tried + 1) * len(pages) // (2 * size)])
+                if (view.targets or view.is_page) and not self._shares_a_template(view):
+                    strange.append(view)
             if len(strange) == thresholds.STRANGE_PAGES:
                 urls = [url for view in strange for url in (*view.targets, *self._home.outside(view.links))]
                 return [url for url in urls if site_of(url) not in self._linked_sites]
@@ -148,17 +150,14 @@ class _Judge:
             return True
         return self._product.pages.current().filter(url__startswith=f"{origin_of(url)}/").exists()
 
-    def _view(self, url: str) -> View | None:
+    def _view(self, url: str) -> View:
         """Doorway pages may exist for Googlebot alone."""
         asker = Asker(self._product, self._fetcher, url)
-        try:
-            view = asker.from_search()
-            lets_googlebot_in = REFUSED not in self._state.googlebot.get(FRONT, [REFUSED])
-            is_missing = view.is_gone or (view.is_page and is_front_page(view.fetch.final_url, self._product.address))
-            may_ask = self._product.schedule.ask_as_googlebot and not self._state.googlebot_kept_out_at
-            return asker.as_googlebot() if is_missing and may_ask and lets_googlebot_in else view
-        except Refusal:  # the host is down, or has asked for a pause
-            return None
+        view = asker.from_search()
+        lets_googlebot_in = REFUSED not in self._state.googlebot.get(FRONT, [REFUSED])
+        is_missing = view.is_gone or (view.is_page and is_front_page(view.fetch.final_url, self._product.address))
+        may_ask = self._product.schedule.ask_as_googlebot and not self._state.googlebot_kept_out_at
+        return asker.as_googlebot() if is_missing and may_ask and lets_googlebot_in else view
 
     def _shares_a_template(self, view: View) -> bool:
         """With the pages as they were crawled or, after a redesign, with the front page as it is now."""

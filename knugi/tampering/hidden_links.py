@@ -1,8 +1,6 @@
 """Links to outside sites that pages have gained, and that a visitor can neither see nor open."""
 
 from collections import Counter
-from collections.abc import Collection
-from typing import TYPE_CHECKING
 
 from django.db.models import Max
 
@@ -15,9 +13,6 @@ from knugi.models.links import PageLinks
 from knugi.models.spot_checks import IntruderSign, TamperingState
 from knugi.tampering.signs import LINKS, MOST_PLACES, Sign, conclude, lasting_signs, latest, path_of, quoted
 from knugi.tampering.views import Home, View
-
-if TYPE_CHECKING:
-    from knugi.tampering.markup import Anchor
 
 # Of the pages whose links have changed since the last check, so many are looked through, and so many may wait.
 _LATEST_PAGES = 500
@@ -70,20 +65,20 @@ class HiddenLinks:
 
     def judge(self, url: str, view: View) -> None:
         """What the HTML alone does not show to be hidden is left for the browser to look at."""
-        state, anchors = self._state, view.outside_anchors
+        state, linked = self._state, set(map(site_of, view.outside_links))
         gained = set(state.to_read.pop(url, ())) - self.known
         signs = [sign for sign in lasting_signs(self._product).filter(kind=LINKS) if url in sign.places]
         suspect = gained.union(*(sign.sites for sign in signs))
-        if suspect and suspect.isdisjoint(site_of(anchor.url) for anchor in anchors):  # they change with each visit
-            suspect = {site_of(anchor.url) for anchor in anchors} - self.known - self._had(url)
-        hidden = view.markup.hidden(_at(anchors, suspect))
-        sign = links_sign(LINKS, url, [anchor.url for anchor in hidden]) if hidden else None
+        if suspect and suspect.isdisjoint(linked):  # they change with each visit
+            suspect = linked - self.known - self._had(url)
+        hidden = view.hidden_links(suspect)
+        sign = links_sign(LINKS, url, hidden) if hidden else None
         conclude(self._product, LINKS, url, sign)
         if not hidden and gained:
             state.to_open = dict([*state.to_open.items(), (url, sorted(gained | suspect))][-MOST_PLACES:])
         # A link that no crawl has seen yet must still be new when one does.
-        unseen = {site_of(anchor.url) for anchor in hidden}
-        shown = {site_of(anchor.url) for anchor in anchors} & (suspect | self._had(url)) - unseen
+        unseen = set(map(site_of, hidden))
+        shown = linked & (suspect | self._had(url)) - unseen
         waiting = {site for sites in state.to_read.values() for site in sites} - gained
         state.linked_sites = latest(state.linked_sites, sorted(shown - waiting), MOST_KNOWN_SITES)
 
@@ -96,7 +91,3 @@ class HiddenLinks:
             for link in links
             if not gained_at(bytes(row.gained), link.url, row.changed_at)
         }
-
-
-def _at(anchors: "list[Anchor]", sites: Collection[str]) -> "list[Anchor]":
-    return [anchor for anchor in anchors if site_of(anchor.url) in sites]

@@ -109,10 +109,9 @@ class _Check:
             signs.clear(self._product, BROWSER_LINKS, url)
         elif view.is_page and (visit := self._visits.get(url) or self._visitor.open(view.fetch)):
             unseen = set(map(site_of, visit.hidden_links)).intersection(sites)
-            anchors = (anchor for anchor in view.outside_anchors if site_of(anchor.url) in unseen)
-            hidden = {anchor.url: anchor for anchor in anchors if not view.markup.may_be_opened(anchor)}
+            hidden = view.unopenable_links(unseen)
             urls = [*hidden, *(link for link in visit.written_links if site_of(link) in unseen)]
-            is_sign = len(urls) >= thresholds.DOUBTFUL_LINKS or any(map(view.markup.is_disguised, hidden.values()))
+            is_sign = len(urls) >= thresholds.DOUBTFUL_LINKS or any(hidden.values())
             sign = links_sign(BROWSER_LINKS, url, urls) if is_sign else None
             signs.conclude(self._product, BROWSER_LINKS, url, sign)
 

@@ -1,9 +1,12 @@
-"""What a page's HTML shows without a browser: links that are plainly hidden, and scripts that plainly redirect."""
+"""What a page's HTML shows without a browser: links that are plainly hidden, and scripts that plainly redirect.
+
+The public functions parse the page, so call them in a child process.
+"""
 
 import base64
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import suppress
 from functools import cached_property
 from itertools import pairwise, takewhile
@@ -47,7 +50,7 @@ _AT_RULE = re.compile(r"@[^{};]{0,200}+\{(?:[^{}]++|\{[^{}]*+\})*+\}")
 _LENGTH = re.compile(r"(-?\d{1,9}(?:\.\d+)?)(px|pt|r?em|%|vw|vh|)")
 _PIXELS = {"em": 16, "rem": 16, "%": 4, "vw": 4, "vh": 4}
 _REDIRECT = re.compile(
-    r"""(?:location(?:\.href)?\s*+=|location\.(?:replace|assign)\s*+\()\s*+"""
+    r"""(?<![\w$])(?:location(?:\.href)?\s*+=|location\.(?:replace|assign)\s*+\()\s*+"""
     r"""(?:["']((?:https?:)?\\?/\\?/[^"'\s]++)|(?:window\.)?atob\(\s*+["']([\w+/=]++))"""
 )
 _ENGINE = r"(?<![a-z])(?:google(?![a-z-])|yahoo|bing)"
@@ -62,31 +65,60 @@ _MAY_REDIRECT = re.compile(r"location|referrer|eval|atob|fromCharCode|unescape|d
 _TOKENS = re.compile(r"[\w+/=-]++")
 
 
-class Anchor(NamedTuple):
+class Markup(NamedTuple):
+    links: list[str]  # those with a whole address that pass ranking on
+    # Where inline scripts send a visitor unasked, and where those that test for a search engine do.
+    redirects: list[str]
+    search_redirects: list[str]
+    script_hashes: list[str]
+
+
+def markup_of(fetch: Fetch) -> Markup:
+    page = _Page(fetch)
+    return Markup(
+        links=[anchor.url for anchor in page.anchors],
+        redirects=[url for url, _ in page.script_redirects()],
+        search_redirects=[url for url, code_before in page.script_redirects() if _is_for_search(code_before)],
+        script_hashes=page.script_hashes(),
+    )
+
+
+def hidden_links(fetch: Fetch, urls: Container[str]) -> list[str]:
+    """Of the links to these addresses, those that the page's own styles hide, and that nothing opens."""
+    page = _Page(fetch)
+    return [anchor.url for anchor in page.hidden([anchor for anchor in page.anchors if anchor.url in urls])]
+
+
+def unopenable_links(fetch: Fetch, unseen: Container[str]) -> dict[str, bool]:
+    """Of the links that the browser does not show, those that nothing opens, each with whether it is disguised."""
+    page = _Page(fetch)
+    anchors = (anchor for anchor in page.anchors if anchor.url in unseen and not page.may_be_opened(anchor))
+    return {anchor.url: page.is_disguised(anchor) for anchor in anchors}
+
+
+class _Anchor(NamedTuple):
     url: str
     text: str
     element: Element
 
 
-class Markup:
+class _Page:
     def __init__(self, page: Fetch) -> None:
         self._url = page.final_url
         self._dom = Dom(decode(page.headers, page.body, page.final_url)[1])
 
     @cached_property
-    def anchors(self) -> list[Anchor]:
-        """Those with a whole address that pass ranking on."""
+    def anchors(self) -> list[_Anchor]:
         return [
-            Anchor(url, " ".join(element.text.split()), element)
+            _Anchor(url, " ".join(element.text.split()), element)
             for element in self._dom.select("a[href*='//']")[:MAX_LINKS]
             if _WORTHLESS.isdisjoint((element.attr("rel") or "").lower().split())
             and (url := self._address(element.attr("href") or ""))
         ]
 
-    def hidden(self, anchors: list[Anchor]) -> list[Anchor]:
-        """Those that the page's own styles hide, and that nothing opens."""
-        plain: list[Anchor] = []
-        doubtful: list[Anchor] = []
+    def hidden(self, anchors: list[_Anchor]) -> list[_Anchor]:
+        plain: list[_Anchor] = []
+        doubtful: list[_Anchor] = []
         for anchor in anchors:
             boxes = _boxes(anchor.element)
             if any(_is_off_screen(_style(box.attr("style"))) and not self._has_control(box) for box in boxes):
@@ -96,12 +128,12 @@ class Markup:
                 (plain if is_plain else doubtful).append(anchor)
         return plain + (doubtful if len({each.url for each in doubtful}) >= thresholds.DOUBTFUL_LINKS else [])
 
-    def may_be_opened(self, anchor: Anchor) -> bool:
+    def may_be_opened(self, anchor: _Anchor) -> bool:
         """Of one that the browser does not show, such as the other side of an A/B test."""
         box = self._hiding_box(anchor) or next(iter(_boxes(anchor.element)[1:]), None)
         return box is not None and self._opens(box)
 
-    def is_disguised(self, anchor: Anchor) -> bool:
+    def is_disguised(self, anchor: _Anchor) -> bool:
         """Of one that the browser does not show: whether it has a colour of its own, or a script hides it at once."""
         boxes = _boxes(anchor.element)[:3]
         if any("color" in _style(box.attr("style")) for box in boxes[:2]):
@@ -114,15 +146,15 @@ class Markup:
             if box == each
         )
 
-    def script_redirects(self, *, for_search_only: bool) -> Iterator[str]:
-        """Where inline scripts send a visitor unasked, as far as they spell it out."""
+    def script_redirects(self) -> Iterator[tuple[str, str]]:
+        """Each address that a script spells out, with the code before it."""
         for script in self._scripts:
             for found in _REDIRECT.finditer(script):
                 before = script[max(0, found.start() - 400) : found.start()]
-                if not _WAITS_FOR_VISITOR.search(before) and (not for_search_only or _is_for_search(before)):
-                    with suppress(ValueError):
-                        written = (found[1] or "").replace("\\/", "/") or base64.b64decode(found[2]).decode()
-                        yield from filter(None, [self._address(written)])
+                with suppress(ValueError):
+                    written = (found[1] or "").replace("\\/", "/") or base64.b64decode(found[2]).decode()
+                    if (url := self._address(written)) and not _WAITS_FOR_VISITOR.search(before):
+                        yield url, before
 
     def script_hashes(self) -> list[str]:
         """Of those that might redirect. Words with a digit are left out, since tokens and times vary."""
@@ -140,7 +172,7 @@ class Markup:
         except Refusal:
             return ""
 
-    def _hiding_box(self, anchor: Anchor) -> Element | None:
+    def _hiding_box(self, anchor: _Anchor) -> Element | None:
         """What only hides text counts for a plain link, since a class may undo it or give the link a picture."""
         is_plain = bool(anchor.text) and not anchor.element.select("img,svg,[class]")
         for box in _boxes(anchor.element):

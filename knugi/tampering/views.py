@@ -7,10 +7,10 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from knugi.audit.spelling import site_of
-from knugi.extract import read_page
 from knugi.extract.link_list import LINK, Link
 from knugi.extract.reading import Reading
 from knugi.hosts.polite import PoliteFetcher
+from knugi.hosts.reading import read_with, reading_of
 from knugi.messages import Refusal
 from knugi.models import Product
 from knugi.net.fetch import Fetch
@@ -18,7 +18,7 @@ from knugi.net.identity import GOOGLEBOT_USER_AGENT, MOBILE_GOOGLEBOT_USER_AGENT
 from knugi.net.urls import host_of, normalise
 
 if TYPE_CHECKING:
-    from knugi.tampering.markup import Anchor, Markup
+    from knugi.tampering.markup import Markup
 
 # All that a browser tells a site of the search that led to it.
 SEARCH_REFERER = "https://www.google.com/"
@@ -48,7 +48,7 @@ class Home:
 
 
 class View:
-    """What one kind of visitor got."""
+    """What one kind of visitor got. Whatever looks into the page may raise `TooComplex`."""
 
     def __init__(self, fetch: Fetch, home: Home) -> None:
         self.fetch, self.home = fetch, home
@@ -63,13 +63,30 @@ class View:
 
     @cached_property
     def reading(self) -> Reading:
-        return read_page(self.fetch.final_url, self.fetch.headers, self.fetch.body)
+        return reading_of(self.fetch)
 
     @cached_property
     def markup(self) -> "Markup":
-        from knugi.tampering.markup import Markup  # the parser is slow to load
+        from knugi.tampering.markup import markup_of  # the parser is slow to load
 
-        return Markup(self.fetch)
+        return read_with(self.fetch, markup_of, self.fetch)
+
+    def hidden_links(self, sites: Container[str]) -> list[str]:
+        """Those to the outside sites that the HTML alone shows to be hidden."""
+        from knugi.tampering.markup import hidden_links
+
+        urls = self._links_to(sites)
+        return read_with(self.fetch, hidden_links, self.fetch, urls) if urls else []
+
+    def unopenable_links(self, unseen_sites: Container[str]) -> dict[str, bool]:
+        """Those to the sites that the browser does not show, each with whether it is disguised."""
+        from knugi.tampering.markup import unopenable_links
+
+        urls = self._links_to(unseen_sites)
+        return read_with(self.fetch, unopenable_links, self.fetch, urls) if urls else {}
+
+    def _links_to(self, sites: Container[str]) -> set[str]:
+        return {url for url in self.outside_links if site_of(url) in sites}
 
     @property
     def title(self) -> str:
@@ -77,30 +94,30 @@ class View:
 
     @cached_property
     def links(self) -> list[Link]:
-        return self.reading.links.unpack()
+        return self.reading.links.unpack() if self.is_page else []
 
     @property
-    def outside_anchors(self) -> "list[Anchor]":
-        return [anchor for anchor in self.markup.anchors if not self.home.has(anchor.url)]
+    def outside_links(self) -> list[str]:
+        return [url for url in self.markup.links if not self.home.has(url)]
 
     @property
     def outside_urls(self) -> list[str]:
         """All that passes ranking on to another site: links, and a canonical."""
         if not self.is_page:
             return []
-        return [*(anchor.url for anchor in self.outside_anchors), *self._outside([self.reading.facts["canonical"]])]
+        return [*self.outside_links, *self._outside([self.reading.facts["canonical"]])]
 
     @cached_property
     def targets(self) -> list[str]:
         """The outside addresses to which a redirect, a refresh or a script sends the visitor."""
         if not self.is_page:
             return self._outside([self.fetch.final_url])
-        return self._outside([self.reading.facts["refresh"], *self.markup.script_redirects(for_search_only=False)])
+        return self._outside([self.reading.facts["refresh"], *self.markup.redirects])
 
     @property
     def search_targets(self) -> list[str]:
         """Those of a script that itself tests for a search engine."""
-        return self._outside(self.markup.script_redirects(for_search_only=True)) if self.is_page else []
+        return self._outside(self.markup.search_redirects) if self.is_page else []
 
     def targets_beyond(self, sites: Container[str]) -> list[str]:
         return [url for url in self.targets if site_of(url) not in sites]

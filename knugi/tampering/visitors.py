@@ -11,6 +11,7 @@ from knugi.audit.spelling import site_of
 from knugi.db.locking import exclusive
 from knugi.findings.confirm import SecondLook
 from knugi.hosts.polite import PoliteFetcher
+from knugi.hosts.reading import TooComplex
 from knugi.messages import Message
 from knugi.models import Page, Run
 from knugi.models.spot_checks import IntruderSign, TamperingState
@@ -51,7 +52,10 @@ def check_visitors(run: Run, fetcher: PoliteFetcher) -> None:
     check = _Check(run, fetcher)
     try:
         for url in check.pages():
-            check.look_at(url)
+            try:
+                check.look_at(url)
+            except TooComplex:
+                check.state.to_read.pop(url, None)
     finally:
         with exclusive():
             check.state.store(*_STATE)
@@ -162,7 +166,7 @@ class _Check:
 
     def _note_scripts(self, url: str, view: View) -> None:
         """Only the browser can tell what a new one does."""
-        state, hashes = self.state, view.markup.script_hashes()
+        state, hashes = self.state, view.markup.script_hashes
         if state.scripts and not set(hashes) <= set(state.scripts):
             state.with_new_scripts = latest(state.with_new_scripts, [url], MOST_PLACES)
         state.scripts = latest(state.scripts, hashes or [""], _MOST_SCRIPTS)

@@ -14,6 +14,12 @@ from tests.spot_checks.conftest import (  # noqa: F401
 
 
 @pytest.fixture
+def no_parser_in_the_worker(monkeypatch):
+    """Only a child process can be stopped when a page takes too long."""
+    monkeypatch.setattr("knugi.extract.dom.parse", None)
+
+
+@pytest.fixture
 def stranger(sites):
     return sites(7)
 

@@ -8,7 +8,7 @@ from knugi.models import Finding
 from tests.browser_checks.conftest import STYLE, chromium, lodge  # noqa: F401
 from tests.tampering.test_stories import FIXED, NEW, finding
 
-pytestmark = pytest.mark.usefixtures("chromium")
+pytestmark = pytest.mark.usefixtures("chromium", "no_parser_in_the_worker")
 
 
 def sends_to(url):

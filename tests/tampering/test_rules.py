@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from knugi.audit.spelling import site_of
 from knugi.net.fetch import Fetch
 from knugi.net.urls import defanged, with_defanged
 from knugi.tampering.floods import folder_of
@@ -54,7 +55,7 @@ def page(extra="", head="", name="客室のご案内", seed=1):
 )
 def test_links_that_are_hidden(markup):
     seen = page(markup)
-    assert seen.markup.hidden(seen.outside_anchors)
+    assert seen.hidden_links({"pills.example"})
 
 
 @pytest.mark.parametrize(
@@ -87,7 +88,7 @@ def test_links_that_are_hidden(markup):
 )
 def test_links_that_are_innocent(markup):
     seen = page(markup)
-    assert not seen.markup.hidden(seen.outside_anchors)
+    assert not seen.hidden_links(set(map(site_of, seen.markup.links)))
 
 
 @pytest.mark.parametrize(
@@ -101,7 +102,7 @@ def test_links_that_are_innocent(markup):
 )
 def test_a_single_link_that_the_browser_does_not_show(markup, is_disguised):
     seen = page(markup)
-    assert any(map(seen.markup.is_disguised, seen.outside_anchors)) == is_disguised
+    assert any(seen.unopenable_links({"pills.example"}).values()) == is_disguised
 
 
 ENCODED = base64.b64encode(b"https://prize.example/").decode()
@@ -121,6 +122,7 @@ ENCODED = base64.b64encode(b"https://prize.example/").decode()
         ("if(document.referrer.indexOf('google')==-1)location='https://prize.example/'", True, False),
         ("if(/google/.test(document.referrer))hi();function book(){location='https://prize.example/'}", True, False),
         ("log(document.referrer,'plumbing','googletagmanager');if(en)location='https://prize.example/'", True, False),
+        ("if(/google/.test(document.referrer))ad_location='https://prize.example/'", False, False),
         ("location=atob('é=')", False, False),
     ],
 )
@@ -131,7 +133,7 @@ def test_scripts_that_spell_out_a_redirect(script, for_anyone, for_search):
 
 
 def test_a_token_makes_no_new_script():
-    hashes = [page(f"<script>go(location,'{word}')</script>").markup.script_hashes() for word in ("a1", "f9c2", "x")]
+    hashes = [page(f"<script>go(location,'{word}')</script>").markup.script_hashes for word in ("a1", "f9c2", "x")]
     assert hashes[0] == hashes[1] != hashes[2]
 
 

@@ -9,7 +9,9 @@ from django.urls import reverse
 
 from knugi import api
 from knugi.audit.spelling import site_of
+from knugi.child_process import ProcessDied
 from knugi.findings.accepting import accept
+from knugi.hosts.reading import reader
 from knugi.models import Finding, Run
 from knugi.models.spot_checks import shunned_sites
 from knugi.monthly_report.document import make_report
@@ -17,6 +19,8 @@ from knugi.tampering.titles import check_for_strange_titles
 from tests.spot_checks.test_files import sitemap
 from tests.support.inn import framed, prose
 from tests.support.sites import Answer, html, redirect, text
+
+pytestmark = pytest.mark.usefixtures("no_parser_in_the_worker")
 
 NEW, FIXED = [("new", "tampered")], [("fixed", "tampered")]
 
@@ -114,6 +118,21 @@ def test_a_hidden_link_outside_the_sample_is_found_and_may_be_accepted(inn, site
     inn.edit("/$", "</body>", hidden(second := sites(8)))
     assert hour() == NEW
     assert shunned_sites(product) == {site_of(second.origin)}
+
+
+def test_a_page_that_is_too_complex_to_read_keeps_no_other_from_being_looked_at(
+    inn, stranger, watch, hour, monkeypatch
+):
+    def call(function, *arguments, call=reader.call):
+        if "<endless>" in repr(arguments):
+            raise ProcessDied
+        return call(function, *arguments)
+
+    watch(inn.urls)
+    monkeypatch.setattr(reader, "call", call)
+    vary(inn, "Referer", "google.", lambda page: redirect(stranger.url("/prize")))
+    vary(inn, "Referer", "google.", lambda page: Answer(f"{page}<endless>".encode()), "/$")
+    assert hour() == NEW
 
 
 @pytest.mark.parametrize(

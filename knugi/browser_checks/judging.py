@@ -27,8 +27,7 @@ class Setting(NamedTuple):
 def judge(before: Visit, now: Visit, site: Setting) -> list[Problem] | None:
     """The one problem that explains the rest, if any. None when the visit tells nothing."""
     if now.failure:
-        is_the_pages = now.failure not in ("refused", "proxy")
-        return [Problem("browser_failed", "", {"failure": now.failure})] if is_the_pages else None
+        return None if now.was_kept_out else [Problem("browser_failed", "", {"failure": now.failure})]
     if problem := _redirect(before, now, site) or _refusal(before, now, site):
         return [problem]
     if not (code := loss(before, now, site)):

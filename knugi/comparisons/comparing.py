@@ -138,7 +138,8 @@ class Comparer:
             self._add(page, problem)
         if pair.shows_both and production.links and staging.links:
             links, is_indexable = (production.links.unpack(), staging.links.unpack()), pair.after.verdict == "indexable"
-            self._shown.append(page)
+            if production.text:
+                self._shown.append(page)
             self._titles.add(page, production, live, pair)
             self._targets.add(page, *links)
             self._inbound.add(page, *links, is_indexable=is_indexable)

@@ -19,6 +19,7 @@ from knugi.rendering.visiting import Visitor
 from knugi.tasks.work import Work
 
 _UNSEEN = Message("The browser could not tell what a visitor would see on staging.")
+_UNSEEN_ON_PRODUCTION = Message("The browser could not tell what a visitor would see on production.")
 
 
 class BrowserComparison:
@@ -30,15 +31,14 @@ class BrowserComparison:
         self._second_look = SecondLook(product, retries=1)
 
     def breaks(self, pages: list[SampledPage], failing_files: Collection[str]) -> Iterator[tuple[SampledPage, Problem]]:
-        """`pages` are those that both sites show, and `failing_files` those that are a break already."""
+        """`pages` are the HTML pages that both sites show, and `failing_files` those that are a break already."""
         groups: dict[object, list[SampledPage]] = {}
         for page in pages:
-            groups.setdefault(page.url if is_front_page(page.url, self._product.address) else page.group, []).append(
-                page
-            )
+            key = page.url if is_front_page(page.url, self._product.address) else page.group
+            groups.setdefault(key, []).append(page)
         chosen = list(groups.values())[:COMPARED_GROUPS]
         with Visitor(self._work, self._product) as production, Visitor(self._work, self._on_staging) as self._staging:
-            sound = {page: visit for page, *_ in chosen if (visit := _open(production, page.url)) and not visit.failure}
+            sound = {page: visit for page, *_ in chosen if (visit := self._on_production(production, page))}
             showing = Counter(piece for visit in sound.values() for piece in visit.pieces)
             site = Setting({piece for piece, count in showing.items() if count > 1}, failing_files)
             for page, *others in chosen:
@@ -46,6 +46,14 @@ class BrowserComparison:
                     self.opened[page.group] += 1
                     yield from ((page, problem) for problem in self._problems(page, others, sound[page], site))
             self.advice = production.advice
+
+    def _on_production(self, production: Visitor, page: SampledPage) -> Visit | None:
+        """A sound visit. A group that has always kept the browser out must not shut the gate for good."""
+        visit = _open(production, page.url)
+        seen_before = self._product.browser_checks.filter(page__group=page.group, sound__isnull=False)
+        if not (visit or production.advice) or (visit and visit.was_kept_out and seen_before.exists()):
+            self.unread[page.url] = _UNSEEN_ON_PRODUCTION
+        return visit if visit and not visit.failure else None
 
     def _problems(self, page: SampledPage, others: list[SampledPage], sound: Visit, site: Setting) -> list[Problem]:
         def look(*, is_second: bool = False) -> tuple[Visit | None, list[Problem] | None]:

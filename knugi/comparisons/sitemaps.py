@@ -1,7 +1,6 @@
 """What staging's sitemaps would no longer list."""
 
 from collections import Counter
-from contextlib import suppress
 from functools import partial
 
 from knugi.audit import Problem
@@ -10,7 +9,7 @@ from knugi.comparisons.mirror import Mirror
 from knugi.hosts.polite import is_in_trouble, unfetched
 from knugi.messages import Message, Refusal
 from knugi.net.fetch import Fetch
-from knugi.net.urls import normalise, origin_of, readable, target_of
+from knugi.net.urls import origin_of, readable, target_of
 from knugi.sources.formats import MAX_BYTES, Child, Listed, read_document
 from knugi.sources.retirement import are_many
 
@@ -26,11 +25,8 @@ class Sitemaps:
 
     def loss(self, answering: set[str]) -> Problem | None:
         """Among the compared pages that are `answering` on staging. A staging site without a sitemap has no break."""
-        origin, named = self._mirror.production, []
-        for line in self._production.robots_of(origin).sitemaps:
-            with suppress(Refusal):
-                named.append(normalise(line, f"{origin}/"))
-        named = named or [f"{origin}/sitemap.xml"]
+        origin = self._mirror.production
+        named = self._production.sitemaps_of(origin) or [f"{origin}/sitemap.xml"]
         live = self._listed(self._production, named, Mirror(origin, origin))
         # What production does not show just now may list any page.
         before = answering if isinstance(live, Fetch) else live & answering

@@ -45,6 +45,11 @@ class Visit:
     errors: list[str] = field(default_factory=list)
     digests: dict[str, int] = field(default_factory=dict)  # of the site's scripts and stylesheets, by address
 
+    @property
+    def was_kept_out(self) -> bool:
+        """Whether its failure is no fault of the page's."""
+        return self.failure in ("refused", "proxy")
+
     def stored(self) -> dict[str, Any]:
         """What a later visit is compared with, as JSON. `Visit(**stored)` reads it."""
         return {name: value for name, value in asdict(self).items() if name not in _NOT_STORED}

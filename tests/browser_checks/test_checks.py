@@ -19,6 +19,7 @@ from knugi.templatetags.rendering import screenshots
 from knugi.workers.foreground import run_now
 from tests.browser_checks.conftest import STYLE, TAG, Lodge
 from tests.support.crawling import in_turn
+from tests.support.sites import Answer
 
 HIDE = "<style>body{opacity:0}</style><script>reveal()</script>"
 
@@ -160,6 +161,16 @@ def test_a_comparison_opens_both_sites(chromium, make_product, lodge, sites):
 
     assert [(cause.code, cause.severity, cause.pages) for cause in outcome.causes] == [("browser_blank", "error", 1)]
     assert (outcome.not_compared, BrowserCheck.objects.count()) == (0, 0)
+
+
+def test_a_page_that_production_keeps_from_the_browser_passes_no_gate(chromium, make_product, lodge, sites):
+    product = make_product(urls=lodge.urls[:1], spot_checks=True, browser_check=True)
+    challenge = Answer(status=403, headers={"cf-mitigated": "challenge"})
+    lodge.site.routes["/"] = in_turn(lodge.site.routes["/"], challenge)
+
+    outcome = api.compare(product, Lodge(sites(2)).site.origin)
+
+    assert (outcome.verdict(), outcome.not_compared) == ("failed", 1)
 
 
 def test_without_a_browser_the_rest_works_and_it_is_said_once(

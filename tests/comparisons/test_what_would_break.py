@@ -131,6 +131,12 @@ def test_staging_may_be_in_a_folder(shop, sites):
     assert [(cause.code, cause.pages) for cause in api.compare(shop, staging.root).causes] == [("soft_404", 1)]
 
 
+def test_stagings_folder_may_begin_like_the_one_that_the_pages_are_in(live, sites, make_product):
+    product = make_product(urls=[f"{live.root}/blog/0"], check_links="none")
+    outcome = api.compare(product, Bakery(sites(3), "/b").root)
+    assert (outcome.error, outcome.compared, outcome.causes) == (None, 1, [])
+
+
 def test_a_sample_takes_every_group_and_more_of_one_in_doubt(staging, compare, monkeypatch):
     monkeypatch.setattr("knugi.comparisons.sampling.DEFAULT_PAGES", 1)
     first = compare()

@@ -10,7 +10,6 @@ from knugi.audit.codes import About, codes_about
 from knugi.audit.targets import TargetAnswer
 from knugi.models import Finding, Page, Product, Run
 from knugi.models.browser_checks import BrowserCheck, PageFingerprint
-from knugi.models.links import LinkTarget
 from knugi.spot_checks.sampling import front_pages, site_origin
 
 # In the place of a group's id.
@@ -107,15 +106,15 @@ def can_stand_for(template: Template) -> bool:
 
 def _add_changed_files(run: Run, templates: list[Template]) -> None:
     """By what the link checks have seen of them since each one's last visit."""
-    visits = [each.check.visited_at for each in templates if each.check.visited_at and not each.is_due]
-    if not visits:
+    visited = [(each, at) for each in templates if (at := each.check.visited_at)]
+    if not (since := min((at for each, at in visited if not each.is_due), default=None)):
         return
-    targets = LinkTarget.objects.filter(product=run.product, checked_at__gt=min(visits), answer__isnull=False)
+    targets = run.product.link_targets.filter(checked_at__gt=since, answer__isnull=False)
     for url, checked_at, answer in targets.values_list("url", "checked_at", "answer").iterator():
         if digest := TargetAnswer(*answer or ()).digest:
-            for each in templates:
+            for each, visited_at in visited:
                 known = each.check.files.get(url.partition("?")[0])
-                if known and digest not in known and checked_at > (each.check.visited_at or checked_at):  # type: ignore[operator]
+                if known and digest not in known and checked_at and checked_at > visited_at:
                     each.changed_files[url] = digest
 
 

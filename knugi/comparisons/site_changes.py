@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from knugi.audit.records import Observation
+from knugi.comparisons.breaks import MOST_EXAMPLES
 from knugi.comparisons.judging import Pair
 from knugi.comparisons.sampling import SampledPage
 from knugi.findings.spread import Group
@@ -14,7 +15,7 @@ from knugi.page_texts.edits import edit_between
 from knugi.site_changes.items import Item, in_common, is_shared, items_of
 from knugi.site_changes.wording import Reached, lines
 
-_MOST_ITEMS, _MOST_EXAMPLES = 50, 20
+_MOST_ITEMS = 50
 
 
 class SharedChanges:
@@ -40,7 +41,7 @@ class SharedChanges:
             {
                 "headline": lines(items)[0].dump(),
                 "pages": len(pages),
-                "examples": [page.url for page in pages[:_MOST_EXAMPLES]],
+                "examples": [page.url for page in pages[:MOST_EXAMPLES]],
             }
             for pages, items in by_pages.items()
         ]

@@ -23,7 +23,7 @@ from knugi.models import Finding, Page, Run, Task
 from knugi.models.pages import GONE
 from knugi.models.sources import Source
 from knugi.sources.retirement import are_many_of, in_bulk, is_kept_for_clicks, missing_pages, retire_with
-from knugi.sources.syncing import start_sync, syncs_of
+from knugi.sources.syncing import start_sync_for, syncs_of
 
 _CODE = "http_error"
 # An error waits no longer than this for a sync. A run relies for as long on the sync that was made for it.
@@ -54,7 +54,9 @@ def settle_gone_pages(run: Run) -> bool:
     waiting = _to_look_up(run, undecided.filter(unlisted_at=None, from_source=True))
     awaits_sync = bool(waiting)
     if awaits_sync:
-        _start_sync(run)
+        with exclusive():
+            if sync := start_sync_for(run):
+                _note(run, awaited_sync=sync.pk)
     unread: list[int] = []
     for page in _gone_alone(missing, product_id):
         to_read = _unread_since(page, min(page.unlisted_at or run.created_at, run.created_at))
@@ -90,14 +92,6 @@ def _to_look_up(run: Run, listed: QuerySet[Page]) -> list[int]:
         has_own_sync = run.trigger == Task.Trigger.CRON or "awaited_sync" in run.options
         listed = listed.filter(checked_at__gt=read_at + SYNC_PATIENCE if has_own_sync else read_at)
     return list(listed.values_list("pk", flat=True))
-
-
-def _start_sync(run: Run) -> None:
-    with exclusive():
-        if Source.of(run.product).address:
-            sync = start_sync(run.product, trigger=Task.Trigger.CRON)
-            Task.objects.filter(pk=sync.pk, worker=None).update(worker=run.worker_id)
-            _note(run, awaited_sync=sync.pk)
 
 
 def runs_awaiting_syncs() -> list[int]:

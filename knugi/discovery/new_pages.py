@@ -16,7 +16,7 @@ from knugi.discovery import thresholds
 from knugi.discovery.addresses import is_calendar_link
 from knugi.discovery.intake import Intake
 from knugi.discovery.pages import bring_back
-from knugi.discovery.scope import Scope
+from knugi.discovery.scope import Scope, has_discovery
 from knugi.extract.headers import values_of
 from knugi.extract.link_list import LINK, Link
 from knugi.findings.store import FindingBatch, Subject, resolve
@@ -66,7 +66,7 @@ def _gained_on_front_page(run: Run, since: datetime) -> list[Link]:
 def add_from_front_page(run: Run, fetcher: PoliteFetcher) -> None:
     """With discovery. It comes after the sitemap, so that a page which is in both counts as listed."""
     product = run.product
-    if not (product.discover or hasattr(product, "discovery")):
+    if not has_discovery(product):
         return
     if (scope := Scope(product)).state.is_on and (links := _gained_on_front_page(run, run.created_at - _DAY)):
         intake = Intake(scope, fetcher)

@@ -57,3 +57,8 @@ class Scope:
     def may_read(self, url: str) -> bool:
         """Where links are all that names the pages, one that is merely not included may lead to those that are."""
         return not self.patterns.excludes(url) if self.state.start else self.patterns.allows(url)
+
+
+def has_discovery(product: Product) -> bool:
+    """Whether it is on, or has left anything behind. A product that was loaded with its `discovery` needs no query."""
+    return product.discover or hasattr(product, "discovery")

@@ -53,9 +53,14 @@ def widespread_groups(
     return {
         group
         for group, count in hit.items()
-        if count >= max(thresholds.GROUP_PAGES, seen.get(group, 0) * thresholds.GROUP_SHARE)
+        if are_most(count, seen.get(group, 0))
         or (count >= thresholds.SAMPLE_PAGES * thresholds.GROUP_SHARE and _fills_the_latest(latest(group)))
     }
+
+
+def are_most(hit: float, seen: int) -> bool:
+    """Whether so many pages are most of those that were seen, and more than an odd few."""
+    return hit >= max(thresholds.GROUP_PAGES, seen * thresholds.GROUP_SHARE)
 
 
 def is_nearly_all(hit: Mapping[Group, int], seen: Mapping[Group, int], sizes: Mapping[Group, int]) -> bool:

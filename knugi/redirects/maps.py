@@ -92,7 +92,8 @@ def keep_map(redirect_map: RedirectMap) -> None:
     """It takes the place of the product's kept map. The findings of old addresses and hosts that both list go on."""
     product = redirect_map.product
     with exclusive():
-        _release(product)
+        if former := product.redirect_maps.filter(is_kept=True).first():
+            _release(former)
         product.redirect_maps.filter(pk=redirect_map.pk).update(is_kept=True)
         record(product, Message("Kept a redirect map"), after={gettext_noop("File"): redirect_map.name})
     redirect_map.is_kept = True
@@ -106,17 +107,14 @@ def keep_map(redirect_map: RedirectMap) -> None:
 def drop_map(product: Product) -> None:
     """Stop checking the kept map. Its findings are closed."""
     with exclusive():
-        if not (kept := _release(product)):
-            raise Refusal("%(product)s keeps no redirect map.", product=product.name)
+        _release(kept := _kept_map(product))
         record(product, Message("Stopped keeping the redirect map"), {gettext_noop("File"): kept.name})
     close(findings_of(product))
 
 
-def _release(product: Product) -> RedirectMap | None:
-    if kept := product.redirect_maps.filter(is_kept=True).first():
-        _cancel_checks(kept, Message("The map is no longer kept."))
-        product.redirect_maps.filter(pk=kept.pk).update(is_kept=False)
-    return kept
+def _release(kept: RedirectMap) -> None:
+    _cancel_checks(kept, Message("The map is no longer kept."))
+    RedirectMap.objects.filter(pk=kept.pk).update(is_kept=False)
 
 
 def _cancel_checks(redirect_map: RedirectMap, reason: Message) -> None:

@@ -10,7 +10,7 @@ from knugi.db.locking import exclusive
 from knugi.findings.store import close
 from knugi.history import record, values_of
 from knugi.messages import Message, Refusal
-from knugi.models import HistoryEntry, Product, Task
+from knugi.models import HistoryEntry, Product, Run, Task
 from knugi.models.discovery import Discovery
 from knugi.models.pages import FORMER_SITE
 from knugi.models.sources import Source, Upload
@@ -155,6 +155,16 @@ def start_sync(product: Product, *, options: dict[str, Any] | None = None, **fie
             return live
         options = {"sync": True, "source": source.address} | (options or {})
         return Task.objects.create(kind=Task.Kind.IMPORT, product=product, options=options, **fields)
+
+
+def start_sync_for(run: Run, options: dict[str, Any] | None = None) -> Task | None:
+    """Queue a sync that the run's worker takes on. None if the product keeps no source."""
+    with exclusive():
+        if not Source.of(run.product).address:
+            return None
+        sync = start_sync(run.product, options=options, trigger=Task.Trigger.CRON)
+        Task.objects.filter(pk=sync.pk, worker=None).update(worker=run.worker_id)
+        return sync
 
 
 def start_due_syncs(now: datetime) -> list[Task]:

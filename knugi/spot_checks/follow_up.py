@@ -13,12 +13,12 @@ from knugi.findings.spread import spreads
 from knugi.iterables import interleave
 from knugi.models import Finding, Page, Run
 from knugi.models.pages import Outcome
-from knugi.spot_checks.sampling import open_breaks, watched_pages
+from knugi.spot_checks.sampling import open_breaks
 
 
 def further_pages(run: Run, most: int) -> list[int]:
     """The ids of up to `most` pages that the run has not seen. Breaks and fixes share the room."""
-    unseen = watched_pages().filter(product=run.product_id).exclude(pk__in=run.results.values("page"))
+    unseen = Page.objects.current().filter(product=run.product_id).exclude(pk__in=run.results.values("page"))
     fixes = chain(_perhaps_fixed(run, unseen, most), _perhaps_let_in(run, unseen, most))
     in_turn = interleave(islice(_perhaps_broken(run, unseen), most), islice(fixes, most))
     return list(dict.fromkeys(in_turn))[:most]

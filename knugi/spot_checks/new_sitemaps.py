@@ -10,11 +10,11 @@ from knugi.db.locking import exclusive
 from knugi.hosts.polite import PoliteFetcher, is_in_trouble, unfetched
 from knugi.links.lookup import page_ids
 from knugi.messages import Refusal
-from knugi.models import Run, Task
+from knugi.models import Run
 from knugi.models.sources import Source
 from knugi.models.spot_checks import IntruderSign, TamperingState
 from knugi.sources.formats import Child, Listed, read_document
-from knugi.sources.syncing import start_sync, syncs_of
+from knugi.sources.syncing import start_sync_for, syncs_of
 from knugi.spot_checks.sitemap import start_of_sitemap
 from knugi.tampering.floods import SOURCE, without_floods
 from knugi.tampering.signs import FLOOD, clear, lasting_signs
@@ -72,5 +72,4 @@ def _sync_if_due(run: Run) -> None:
         if not Source.of(run.product).address:
             clear(run.product, FLOOD, SOURCE, is_fixed=False)
         elif not syncs_of(run.product).filter(created_at__gte=since).exists():
-            sync = start_sync(run.product, options={"run": run.pk}, trigger=Task.Trigger.CRON)
-            Task.objects.filter(pk=sync.pk, worker=None).update(worker=run.worker_id)
+            start_sync_for(run, {"run": run.pk})  # so that “Check again” waits for it

@@ -9,9 +9,8 @@ from knugi.audit import thresholds
 from knugi.db.locking import exclusive
 from knugi.hosts.polite import PoliteFetcher
 from knugi.messages import Message
-from knugi.models import Product, RobotsVersion, Run, Task
+from knugi.models import Page, Product, RobotsVersion, Run, Task
 from knugi.net.robots import GOOGLEBOT, directives
-from knugi.spot_checks.sampling import watched_pages
 
 KEPT_VERSIONS = 20
 _SHOWN_LINES = 200
@@ -37,7 +36,7 @@ def keep_robots(run: Run, fetcher: PoliteFetcher) -> None:
     # Comments may hold the time of the request, and so may an HTML page that is sent in the file's place.
     if last and directives(last.text.encode()) == directives(text.encode()):
         return
-    indexable = watched_pages().filter(product=run.product_id, verdict="indexable", url__startswith=f"{origin}/")
+    indexable = Page.objects.current().filter(product=run.product_id, verdict="indexable", url__startswith=f"{origin}/")
     barred = (pk for pk, url in indexable.values_list("pk", "url") if not robots.allows(url, GOOGLEBOT))
     run.options["newly_barred"] = list(islice(barred, thresholds.FOLLOW_UP_PAGES))
     with exclusive():

@@ -39,10 +39,6 @@ class _Candidate(NamedTuple):
     crawl_delay: float
 
 
-def watched_pages() -> QuerySet[Page]:
-    return Page.objects.current()
-
-
 def open_breaks() -> QuerySet[Finding]:
     """Those that a crawl can find mended."""
     return Finding.objects.open_errors().filter(from_first_crawl=False).exclude(code__in=codes_about(About.GOOGLE))
@@ -63,7 +59,7 @@ def choose_sample(product: Product, now: datetime) -> SpotSample | None:
     known = {page.pk: page for page in _read(Page.objects.filter(pk__in=[*rechecks, *group_of]))}
     if other_origins := {origin_of(page.url) for page in known.values()} - {origin}:
         fronts += _read(front_pages(product, other_origins))
-    marked = _read(longest_unchecked(watched_pages().filter(CHOSEN_AS_KEY, product=product))[:SAMPLE_REQUESTS])
+    marked = _read(longest_unchecked(Page.objects.current().filter(CHOSEN_AS_KEY, product=product))[:SAMPLE_REQUESTS])
     keys = sorted({*fronts, *marked}, key=lambda page: (page.checked_at is not None, page.checked_at, page.pk))
 
     wait = max([product.schedule.interval_seconds, *(page.crawl_delay for page in (*known.values(), *keys))])
@@ -98,7 +94,7 @@ def _rechecks(product: Product) -> dict[int, int | None]:
 
 def _group_pages(product: Product, fronts: Collection[int]) -> dict[int, int]:
     """The next page of each group other than its key pages, by the group's id. The pages of no group count as 0."""
-    ordinary = watched_pages().exclude(CHOSEN_AS_KEY).exclude(pk__in=fronts)
+    ordinary = Page.objects.current().exclude(CHOSEN_AS_KEY).exclude(pk__in=fronts)
     grouped = product.page_groups.values_list("pk", _next_of(ordinary.filter(group=OuterRef("pk"))))
     ungrouped = _next_of(ordinary.filter(product=product, group=None))
     pages = [*grouped, *Product.objects.filter(pk=product.pk).values_list(Value(0), ungrouped)]
@@ -125,7 +121,7 @@ def _read(pages: QuerySet[Page]) -> list[_Candidate]:
 
 def site_origin(product: Product) -> str | None:
     """That of the site address if any page is there, and otherwise that of the product's first page."""
-    pages = watched_pages().filter(product=product)
+    pages = Page.objects.current().filter(product=product)
     if product.address and pages.filter(url__startswith=f"{origin_of(product.address)}/").exists():
         return origin_of(product.address)
     first = pages.order_by("pk").values_list("url", flat=True).first()
@@ -134,7 +130,7 @@ def site_origin(product: Product) -> str | None:
 
 def front_pages(product: Product, origins: Iterable[str]) -> QuerySet[Page]:
     urls = [product.address, *(origin + path for origin in origins for path in FRONT_PAGES)]
-    return watched_pages().filter(product=product, url__in=urls)
+    return Page.objects.current().filter(product=product, url__in=urls)
 
 
 def _affordable(pages: Iterable[_Candidate], turns: int) -> list[int]:

@@ -140,7 +140,7 @@ class GooglebotCheck:
         if not is_on and (state.googlebot or state.googlebot_kept_out_at):
             self._forget()
         asked_at = None if run.options.get("cause") else state.googlebot_kept_out_at
-        self._is_due = is_on and not (asked_at and timezone.now() - asked_at < timedelta(thresholds.KEPT_OUT_DAYS))
+        self._is_due = is_on and not (asked_at and timezone.now() - asked_at < timedelta(days=thresholds.KEPT_OUT_DAYS))
 
     def broken_pages(self) -> list[str]:
         errors = self._findings().filter(code__in=_ERRORS, state=Finding.State.OPEN) if self._is_due else ()
@@ -155,14 +155,17 @@ class GooglebotCheck:
         url, group = asker.url, FRONT if is_front else str(page and page.group_id)
         versions = page.text_versions.order_by("-seen_at")[:_VERSIONS] if page else ()
         texts, visitors, bots = [version.text for version in versions], [visitor], [asker.as_googlebot()]
-        found = self._new(treatment(url, visitors, bots, texts), group)
-        if found and not bots[0].fetch.is_inconclusive and self._is_doubted(found):
-            asker.fetcher.sleep(audit.SECOND_LOOK_SECONDS)
+
+        def look_again() -> Treatment | None:
             bots.append(asker.as_googlebot())
             visitors.append(asker.directly())
-            if not visitors[-1].is_page:  # the site fails for everyone
-                return
-            found = self._new(treatment(url, visitors, bots, texts), group)
+            return self._new(treatment(url, visitors, bots, texts), group) if visitors[-1].is_page else None
+
+        found = self._new(treatment(url, visitors, bots, texts), group)
+        if not bots[0].fetch.is_inconclusive:
+            found = self._second_look.settle(found, look_again, self._untold, asker.fetcher.sleep, on_key_page=True)
+        if not visitors[-1].is_page:  # the site fails for everyone
+            return
         fetch, seen = bots[-1].fetch, treatment(url, visitors, bots, texts)
         if not fetch.is_inconclusive:
             self._learn(group, None if found else seen)
@@ -183,10 +186,11 @@ class GooglebotCheck:
         always = baselines.get(group, baselines.get(FRONT) if found.sign or not found.is_ordinary else None)
         return found if always is not None and _remembered_as(found) not in always else None
 
-    def _is_doubted(self, found: Treatment) -> bool:
-        is_known = self._findings().filter(code=found.problem.code).exists()
-        is_known = is_known or (bool(found.sign) and lasting_signs(self._product).filter(kind=CLOAKING).exists())
-        return not is_known and self._second_look.is_due([found.problem], on_key_page=True)
+    def _untold(self, found: Treatment | None) -> list[Problem]:
+        """Its problem, unless that has a finding or a sign already."""
+        if not found or self._findings().filter(code=found.problem.code).exists():
+            return []
+        return [] if found.sign and lasting_signs(self._product).filter(kind=CLOAKING).exists() else [found.problem]
 
     def _learn(self, group: str, always_so: Treatment | None) -> None:
         """Text that differed at first may do so only now and then, so that alone is never unlearnt."""

@@ -6,11 +6,9 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from knugi.audit import Problem
 from knugi.audit.codes.tampering import TAMPERED
 from knugi.audit.spelling import site_of
 from knugi.db.locking import exclusive
-from knugi.findings.confirm import SecondLook
 from knugi.findings.store import close
 from knugi.messages import Message, Refusal
 from knugi.models import Finding, Page, Run
@@ -116,17 +114,18 @@ class _Check:
             signs.conclude(self._product, BROWSER_LINKS, url, sign)
 
     def _look_from_search(self, url: str) -> None:
+        def sign_of(target: str | None) -> Sign | None:
+            return sent_away_sign(BROWSER_SEARCH, url, [target]) if target else None
+
         if (target := self._sent_from_search(url)) is None:
             return
         if target:
             if not (plain := self._plain_visit(url)):
                 return
-            is_new = not self._showing(BROWSER_SEARCH)
             if self._sent_away(url, plain):
                 target = ""
-            elif is_new and SecondLook(self._product, self._run.retries).is_due([Problem(TAMPERED, "", {})]):
-                target = self._sent_from_search(url)
-        sign = sent_away_sign(BROWSER_SEARCH, url, [target]) if target else None
+        sleep = self._visitor.sleep
+        sign = signs.confirmed(self._run, sign_of(target), lambda: sign_of(self._sent_from_search(url)), sleep)
         signs.conclude(self._product, BROWSER_SEARCH, url, sign)
 
     def _sent_from_search(self, url: str) -> str | None:

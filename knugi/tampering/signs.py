@@ -1,6 +1,6 @@
 """The signs of an intruder, kept as the evidence of one finding for each product."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
 from typing import NamedTuple
 
@@ -13,9 +13,10 @@ from knugi.audit.codes.tampering import TAMPERED
 from knugi.audit.spelling import site_of
 from knugi.db.locking import exclusive
 from knugi.extract.text import tidy
+from knugi.findings.confirm import SecondLook
 from knugi.findings.store import close, reconcile_product
 from knugi.messages import Message
-from knugi.models import Finding, Product
+from knugi.models import Finding, Product, Run
 from knugi.models.spot_checks import IntruderSign
 from knugi.net.urls import defanged, readable, target_of
 
@@ -91,6 +92,17 @@ def clear(product: Product, kind: str, place: str, *, is_fixed: bool = True) -> 
         if not (is_fixed or lasting_signs(product).filter(was_accepted=False).exists()):
             close(_finding(product))
         _reconcile(product)
+
+
+def confirmed(
+    run: Run, sign: Sign | None, again: Callable[[], Sign | None], sleep: Callable[[float], None]
+) -> Sign | None:
+    """The first sign of its kind counts only if a second look agrees. It then has the addresses of both."""
+    if sign and lasting_signs(run.product).filter(kind=sign.kind).exists():
+        return sign
+    look = SecondLook(run.product, run.retries)
+    believed = look.settle(sign, again, lambda each: [Problem(TAMPERED, "", {})] if each else [], sleep)
+    return sign and believed and believed._replace(urls=[*sign.urls, *believed.urls])
 
 
 def conclude(product: Product, kind: str, place: str, sign: Sign | None) -> None:

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 from django.db.models import Count, Exists, F, Max, OuterRef, QuerySet
 
-from knugi.audit import thresholds as spread
+from knugi.audit import thresholds as audit
 from knugi.db.locking import exclusive
 from knugi.extract import PageFacts
 from knugi.extract.link_list import Link
-from knugi.findings.spread import spreading_since
+from knugi.findings.spread import are_most, spreading_since
 from knugi.links.lookup import links_from
 from knugi.messages import Message
 from knugi.models import Change, Finding, Page, Product, Run
@@ -118,7 +118,7 @@ def check_titles_in_common(run: Run) -> None:
     """One new title on several pages would be told as a shared title, so an intruder is ruled out first."""
     if run.product.schedule.spot_checks:
         titles = run.product.changes.filter(field="title", seen_at__gte=run.created_at).order_by().values("after")
-        if titles.annotate(pages=Count("pk")).filter(pages__gte=spread.GROUP_PAGES).exists():
+        if titles.annotate(pages=Count("pk")).filter(pages__gte=audit.GROUP_PAGES).exists():
             check_for_strange_titles(run)
 
 
@@ -129,11 +129,12 @@ def _signs(product: Product, changes: QuerySet[Change]) -> Iterator[Sign]:
     uses = Counter(part for each in examined for part in set(parts_of(each.change.before)))
     strange = [each for each in examined if _has_lost_its_own(each, uses)]
     # A new name that other pages have put beside their own is a rebrand.
-    names = _folded("\n".join(each.change.after for each in examined if each not in strange and not _is_front(each)))
+    others = (each for each in examined if each not in strange and not each.page.is_front_page)
+    names = _folded("\n".join(each.change.after for each in others))
     fronts = [
         each
-        for each in filter(_is_front, examined)
-        if is_taken_over(each.change.after, each.change.before, f"{each.words}\n{names}")
+        for each in examined
+        if each.page.is_front_page and is_taken_over(each.change.after, each.change.before, f"{each.words}\n{names}")
     ]
     most = _of_most_pages(product, changes, examined, strange)
     for page, change, _ in [*fronts, *(each for each in most if each not in fronts)][:MOST_PLACES]:
@@ -143,10 +144,6 @@ def _signs(product: Product, changes: QuerySet[Change]) -> Iterator[Sign]:
         else:
             evidence = Message("The front page’s title has changed from “%(before)s” to “%(after)s”.", **values)
         yield Sign(TITLES, page.url, evidence, marks=["most" if most else change.after], memo=change.before)
-
-
-def _is_front(retitled: _Retitled) -> bool:
-    return retitled.page.is_front_page
 
 
 def _read(change: Change) -> _Retitled:
@@ -159,7 +156,7 @@ def _read(change: Change) -> _Retitled:
 def _has_lost_its_own(retitled: _Retitled, uses: Counter[str]) -> bool:
     """A part that many old titles shared is the site's name, which an intruder may leave standing."""
     old, new = retitled.change.before, retitled.change.after
-    keeps_own = any(uses[part] < spread.GROUP_PAGES and part in _folded(new) for part in parts_of(old))
+    keeps_own = any(uses[part] < audit.GROUP_PAGES and part in _folded(new) for part in parts_of(old))
     return not keeps_own and is_unrelated(new, old, retitled.words)
 
 
@@ -170,26 +167,25 @@ def _of_most_pages(
 
     An owner may well rewrite the titles of one group, so there each must be strange by itself.
     """
-    scopes = [{"group": group} for group in {each.page.group_id for each in strange} if group]
-    for scope in scopes if len(scopes) == 1 and _is_of_small_group(product, changes, scopes[0]) else [{}, *scopes]:
-        hits, tried = ([one for one in some if _is_in(one.page, scope)] for some in (strange, examined))
-        hits = [one for one in hits if not scope or is_taken_over(one.change.after, one.change.before, one.words)]
-        if len(hits) >= spread.GROUP_PAGES:
-            since = min(each.change.seen_at for each in hits)
-            read = product.pages.current().filter(good_at__gte=since, **scope)
+    groups = list({each.page.group_id for each in strange if each.page.group_id})
+    is_one_small_group = len(groups) == 1 and _is_small_and_alone(product, changes, groups[0])
+    for group in groups if is_one_small_group else [None, *groups]:
+        pages, hits, tried = product.pages.current(), strange, examined
+        if group:
+            pages = pages.filter(group=group)
+            hits, tried = ([each for each in some if each.page.group_id == group] for some in (strange, examined))
+            hits = [each for each in hits if is_taken_over(each.change.after, each.change.before, each.words)]
+        if len(hits) >= audit.GROUP_PAGES:
+            read = pages.filter(good_at__gte=min(each.change.seen_at for each in hits))
             retitled = read.filter(pk__in=changes.values("page")).count()
-            if retitled * len(hits) / len(tried) > read.count() * spread.GROUP_SHARE:
+            if are_most(retitled * len(hits) / len(tried), read.count()):
                 return hits
     return []
 
 
-def _is_of_small_group(product: Product, changes: QuerySet[Change], scope: dict[str, int]) -> bool:
+def _is_small_and_alone(product: Product, changes: QuerySet[Change], group: int) -> bool:
     """A crawl that ends with one group has read nothing else since, which does not make that group most of the site."""
     pages = product.pages.current()
-    others = pages.exclude(**scope)
-    is_alone = others.filter(pk__in=changes.values("page")).count() < spread.GROUP_PAGES
-    return is_alone and others.count() >= pages.count() * spread.GROUP_SHARE
-
-
-def _is_in(page: Page, scope: dict[str, int]) -> bool:
-    return not scope or page.group_id == scope["group"]
+    others = pages.exclude(group=group)
+    is_alone = others.filter(pk__in=changes.values("page")).count() < audit.GROUP_PAGES
+    return is_alone and others.count() >= pages.count() * audit.GROUP_SHARE

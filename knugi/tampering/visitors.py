@@ -4,12 +4,8 @@ from collections.abc import Iterator
 
 from django.utils import timezone
 
-from knugi.audit import Problem
-from knugi.audit import thresholds as audit
-from knugi.audit.codes.tampering import TAMPERED
 from knugi.audit.spelling import site_of
 from knugi.db.locking import exclusive
-from knugi.findings.confirm import SecondLook
 from knugi.hosts.polite import PoliteFetcher
 from knugi.hosts.reading import TooComplex
 from knugi.messages import Message
@@ -22,6 +18,7 @@ from knugi.tampering.hidden_links import MOST_KNOWN_SITES, HiddenLinks
 from knugi.tampering.signs import MOST_PLACES, SEARCH, TITLES, Sign, lasting_signs, latest, path_of, quoted
 from knugi.tampering.titles import check_for_strange_titles, is_taken_over, is_unrelated, words_of
 from knugi.tampering.views import Asker, View
+from knugi.timing.shares import HOUR
 
 # So many of the pages that have gained outside links are read in one check.
 _GAINING_PAGES = 2
@@ -65,7 +62,7 @@ class _Check:
     def __init__(self, run: Run, fetcher: PoliteFetcher) -> None:
         self._run, self._product, self._fetcher = run, run.product, fetcher
         self._front = front_page_of(run)
-        self._hour = int(timezone.now().timestamp() // 3600)
+        self._hour = int(timezone.now().timestamp() // HOUR)
         self._seen: set[str] = set()
         self.state = TamperingState.of(run.product)
         self._links = HiddenLinks(run.product, self.state)
@@ -134,11 +131,12 @@ class _Check:
             if not (plain.is_page or plain.targets):  # nothing to compare with
                 return plain
             sign = self._difference(asker.url, view, plain)
-        is_new = sign and not lasting_signs(self._product).filter(kind=SEARCH).exists()
-        if sign and is_new and SecondLook(self._product, self._run.retries).is_due([Problem(TAMPERED, "", {})]):
-            self._fetcher.sleep(audit.SECOND_LOOK_SECONDS)
-            again = self._difference(asker.url, asker.from_search(), asker.directly())
-            sign = again and again._replace(urls=[*sign.urls, *again.urls])
+        sign = signs.confirmed(
+            self._run,
+            sign,
+            lambda: self._difference(asker.url, asker.from_search(), asker.directly()),
+            self._fetcher.sleep,
+        )
         signs.conclude(self._product, SEARCH, asker.url, sign)
         return plain
 

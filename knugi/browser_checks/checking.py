@@ -13,7 +13,7 @@ from knugi.audit.codes import About, codes_about
 from knugi.audit.codes.tampering import TAMPERED
 from knugi.audit.spelling import same_page
 from knugi.browser_checks import thresholds
-from knugi.browser_checks.judging import Setting, is_behind_notice, judge, loss, moves_on
+from knugi.browser_checks.judging import SiteContext, is_behind_notice, judge, loss, moves_on
 from knugi.browser_checks.planning import FRONT, Template, can_stand_for, plan
 from knugi.browser_checks.recording import Look, record
 from knugi.extract.fingerprint import fingerprint
@@ -41,7 +41,7 @@ class _Fetched(NamedTuple):
 
 
 def perform(work: Work) -> None:
-    """Its `done` counts requests to the site. All that it finds is stored together, and so told together."""
+    """The task's `done` counts requests to the site. All findings are stored together, and so told together."""
     task = work.task
     if not (run := Run.objects.select_related("product__schedule").filter(pk=task.options["run"]).first()):
         return
@@ -179,7 +179,7 @@ class _Checker:
         look = Look(template, fetched.page, visit, timezone.now(), None if visit.failure else [])
         if not sound or not (visit.failure or visit.seen_as == sound.seen_as):
             return look
-        site = self._setting(template)
+        site = self._site_context(template)
         if template.key in self._emptied_groups and not template.findings and loss(sound, visit, site):
             return look._replace(problems=None, has_other_cause=True)  # rendering has told of it
         problems = judge(sound, visit, site)
@@ -197,7 +197,7 @@ class _Checker:
         further = (judge(Visit(**check.broken), visit, site) if problems and check.broken else None) or []
         return look._replace(problems=list({each.code: each for each in problems + further}.values()), further=further)
 
-    def _setting(self, template: Template) -> Setting:
+    def _site_context(self, template: Template) -> SiteContext:
         others = (each.check.sound for each in self._templates if each is not template and each.check.sound)
         repeated = {piece for sound in others for piece in sound["pieces"]}
-        return Setting(repeated, self._failing_files, lambda url: has_pages_on(self._product, host_of(url)))
+        return SiteContext(repeated, self._failing_files, lambda url: has_pages_on(self._product, host_of(url)))

@@ -16,7 +16,7 @@ from knugi.rendering.visit import EMBEDDED, HIT, INLINE, Visit
 _VERSION = re.compile(r"[^\W_]*\d[^\W_]*|(?<=[.-])(?=[\w-]*[A-Z])[\w-]{8}(?=\.)")
 
 
-class Setting(NamedTuple):
+class SiteContext(NamedTuple):
     """What is known of a page's site."""
 
     repeated: Collection[str] = ()  # the pieces of text that pages of other groups show too
@@ -24,7 +24,7 @@ class Setting(NamedTuple):
     is_own: Callable[[str], bool] = lambda url: False  # tells an address on another of the site's hosts
 
 
-def judge(before: Visit, now: Visit, site: Setting) -> list[Problem] | None:
+def judge(before: Visit, now: Visit, site: SiteContext) -> list[Problem] | None:
     """The one problem that explains the rest, if any. None when the visit tells nothing."""
     if now.failure:
         return None if now.was_kept_out else [Problem("browser_failed", "", {"failure": now.failure})]
@@ -47,7 +47,7 @@ def moves_on(visit: Visit) -> bool:
     return bool(visit.leads_to) and not stays
 
 
-def _redirect(before: Visit, now: Visit, site: Setting) -> Problem | None:
+def _redirect(before: Visit, now: Visit, site: SiteContext) -> Problem | None:
     if not moves_on(now):
         return None
     host, own = f".{bare_host_of(now.leads_to)}", f".{bare_host_of(now.url)}"
@@ -58,7 +58,7 @@ def _redirect(before: Visit, now: Visit, site: Setting) -> Problem | None:
     return Problem("script_sends_away", "", {"url": defanged(now.leads_to), "host": site_of(now.leads_to)})
 
 
-def _refusal(before: Visit, now: Visit, site: Setting) -> Problem | None:
+def _refusal(before: Visit, now: Visit, site: SiteContext) -> Problem | None:
     """What is refused from the moment that it is added has never run, and so is not lost."""
     lost = _tally(before.ran) - _tally(now.ran)
     is_counted = [any(kind == HIT for kind, _ in visit.ran) for visit in (before, now)]
@@ -106,7 +106,7 @@ def is_behind_notice(before: Visit, now: Visit) -> bool:
     return now.has_notice and not before.has_notice and now.shown < before.shown
 
 
-def loss(before: Visit, now: Visit, site: Setting) -> str:
+def loss(before: Visit, now: Visit, site: SiteContext) -> str:
     """The code of what a visitor has lost. Text that has left the HTML is the crawl's to judge."""
     unsent = before.sent - now.sent
     if is_behind_notice(before, now):

@@ -41,7 +41,7 @@ class Template:
 
     @property
     def awaits_fix(self) -> bool:
-        """Its finding may have been made part of another cause. An accepted one waits for nothing."""
+        """The finding may have been made part of another cause. An accepted one waits for nothing."""
         return bool(self.open_codes or (self.check.broken and not self.findings))
 
     @property
@@ -76,7 +76,7 @@ def plan(run: Run, now: datetime, *, everything: bool) -> list[Template]:
 
 
 def _shown_pages(product: Product, group: int | None) -> QuerySet[Page]:
-    """Those that were seen last come first. A page without a title is seldom HTML."""
+    """The pages that were seen last come first. A page without a title is seldom HTML."""
     pages = Page.objects.current().filter(product=product, group=group, verdict__in=_SHOWN).exclude(title="")
     return pages.order_by("-checked_at")
 

@@ -19,7 +19,7 @@ _MOST_CHANGES = 50
 _MOST_ERRORS = 150
 _MOST_NEW_ERRORS = 3
 # Words with a digit, such as line numbers and the addresses of builds.
-_PASSING = re.compile(r"\S*\d\S*")
+_VARYING = re.compile(r"\S*\d\S*")
 
 
 class Look(NamedTuple):
@@ -118,14 +118,14 @@ def _files(check: BrowserCheck, visit: Visit, changed: dict[str, int]) -> dict[s
     files = defaultdict(list)
     for url, digest in visit.digests.items():
         files[url.partition("?")[0]].append(digest)
-    restless = {path for url, digest in changed.items() if digest not in files.get(path := url.partition("?")[0], ())}
-    return {path: [] if path in restless or check.files.get(path) == [] else digests for path, digests in files.items()}
+    volatile = {path for url, digest in changed.items() if digest not in files.get(path := url.partition("?")[0], ())}
+    return {path: [] if path in volatile or check.files.get(path) == [] else digests for path, digests in files.items()}
 
 
 def _record_errors(check: BrowserCheck, look: Look, *, is_news: bool) -> None:
     """A new one that has harmed nothing is a change."""
     visit = look.visit
-    errors = {_PASSING.sub("*", each): each for each in (*visit.errors, *(message for *_, message in visit.refused))}
+    errors = {_VARYING.sub("*", each): each for each in (*visit.errors, *(message for *_, message in visit.refused))}
     new = [error for kind, error in errors.items() if is_news and kind not in check.errors]
     check.errors = list(dict.fromkeys([*errors, *check.errors]))[:_MOST_ERRORS]
     for error in new[:_MOST_NEW_ERRORS]:

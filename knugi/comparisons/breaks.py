@@ -56,7 +56,7 @@ class Breaks:
             cause.spreading[break_of(problem)].add(page)
 
     def add_other(self, url: str, problem: Problem, pages: list[SampledPage]) -> None:
-        """One of a link's target or of a sitemap, which these pages suffer from."""
+        """A problem of a link's target or of a sitemap, which these pages suffer from."""
         cause = self._add(url, problem, pages)
         if spreads(problem):
             cause.spreading[break_of(problem)].update(pages)
@@ -69,7 +69,7 @@ class Breaks:
         return cause
 
     def doubtful_groups(self) -> set[int | None]:
-        """Those with a break that more of their pages could show to be widespread."""
+        """The groups with a break that more of their pages could show to be widespread."""
         causes = [cause for (code, _), cause in self._causes.items() if not self._is_widespread(code, cause)]
         return {page.group for cause in causes for pages in cause.spreading.values() for page in pages}
 

@@ -19,7 +19,7 @@ from knugi.comparisons.site_checks import InboundLinks, Titles
 from knugi.comparisons.sitemaps import Sitemaps
 from knugi.comparisons.staging_only import StagingOnly
 from knugi.comparisons.targets import StagingTargets
-from knugi.comparisons.unread import Readability, why_no_baseline, why_unread
+from knugi.comparisons.unread import SiteAccess, why_no_baseline, why_unread
 from knugi.db.bulk import batched
 from knugi.findings.confirm import SecondLook
 from knugi.messages import Message
@@ -47,8 +47,8 @@ class Comparer:
     ) -> None:
         self._work, self._sample, self._mirror = work, sample, mirror
         self._production, self._staging = production, staging
-        self._readability = Readability(mirror, staging, sample)
-        self._staging_only = StagingOnly(disallows_all=self._readability.disallows_all)
+        self._access = SiteAccess(mirror, staging, sample)
+        self._staging_only = StagingOnly(disallows_all=self._access.disallows_all)
         self._breaks, self._side_by_side = Breaks(production.product, sample, mirror), SideBySide(mirror)
         self._titles, self._inbound = Titles(), InboundLinks(sample, mirror)
         self._shared = SharedChanges()
@@ -64,7 +64,7 @@ class Comparer:
 
     def result(self) -> dict[str, Any]:
         self._compare_pages(self._sample.first)
-        self._readability.conclude()
+        self._access.conclude()
         self._compare_pages(self._sample.follow_up(self._breaks.doubtful_groups()))
         self._compare_sites()
         return {
@@ -99,7 +99,7 @@ class Comparer:
 
     def _observe(self, page: SampledPage) -> tuple[Observation, Observation]:
         production, staging = self._production.observe(page.url), self._observe_staging(page)
-        self._readability.add(production, staging)
+        self._access.add(production, staging)
         self._what_to_install = self._what_to_install or staging.what_to_install
         self._work.progress(self._work.task.done + 1)
         return production, staging
@@ -109,7 +109,7 @@ class Comparer:
 
     def _look(self, production: Observation, staging: Observation, site: Site) -> _Look | Message:
         """A message says why the two cannot be compared."""
-        if reason := why_unread(production, staging, self._mirror, disallows_all=self._readability.disallows_all):
+        if reason := why_unread(production, staging, self._mirror, disallows_all=self._access.disallows_all):
             return reason
         live = self._staging_only.without(self._mirror.as_if_live(staging), production)
         pair = judge(production, live, site)

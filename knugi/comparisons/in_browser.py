@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 
 from knugi.audit import Problem
-from knugi.browser_checks.judging import Setting, judge, moves_on
+from knugi.browser_checks.judging import SiteContext, judge, moves_on
 from knugi.browser_checks.thresholds import COMPARED_GROUPS
 from knugi.comparisons.mirror import Mirror
 from knugi.comparisons.sampling import SampledPage
@@ -40,7 +40,7 @@ class BrowserComparison:
         with Visitor(self._work, self._product) as production, Visitor(self._work, self._on_staging) as self._staging:
             sound = {page: visit for page, *_ in chosen if (visit := self._on_production(production, page))}
             showing = Counter(piece for visit in sound.values() for piece in visit.pieces)
-            site = Setting({piece for piece, count in showing.items() if count > 1}, failing_files)
+            site = SiteContext({piece for piece, count in showing.items() if count > 1}, failing_files)
             for page, *others in chosen:
                 if page in sound:
                     self.opened[page.group] += 1
@@ -55,7 +55,7 @@ class BrowserComparison:
             self.unread[page.url] = _UNSEEN_ON_PRODUCTION
         return visit if visit and not visit.failure else None
 
-    def _problems(self, page: SampledPage, others: list[SampledPage], sound: Visit, site: Setting) -> list[Problem]:
+    def _problems(self, page: SampledPage, others: list[SampledPage], sound: Visit, site: SiteContext) -> list[Problem]:
         def look(*, is_second: bool = False) -> tuple[Visit | None, list[Problem] | None]:
             if is_second:
                 self._staging.forget_files()
@@ -76,13 +76,13 @@ class BrowserComparison:
         """A file at production's address is refused only while the page is at another origin."""
         if not (visit := _open(self._staging, self._mirror.to_staging(page.url), with_posts=with_posts)):
             return None
-        abroad = [
+        cross_origin = [
             each
             for each in visit.refused
             if each[1].startswith(f"{self._mirror.production}/") and origin_of(visit.url) != self._mirror.production
         ]
-        visit.refused = [each for each in visit.refused if each not in abroad]
-        visit.denied += [[url, "refused"] for _, url, _ in abroad]
+        visit.refused = [each for each in visit.refused if each not in cross_origin]
+        visit.denied += [[url, "refused"] for _, url, _ in cross_origin]
         live = Visit(**json.loads(self._mirror.to_production(json.dumps(visit.stored()))), errors=visit.errors)
         # The messages name staging's addresses, at which the fault can be seen.
         live.refused = [[*each[:2], message] for each, (*_, message) in zip(live.refused, visit.refused, strict=True)]

@@ -50,7 +50,7 @@ class SideBySide:
             self._row(url)["not_compared"] = reason.dump()
 
     def rows(self) -> list[dict[str, Any]]:
-        """Those with a break first, and those that are the same last."""
+        """Pages with a break first, and those that are the same last."""
         return sorted(
             self._rows.values(), key=lambda row: (not row["breaks"], not row["not_compared"], not row["changes"])
         )

@@ -64,7 +64,7 @@ class StagingTargets:
         self.unread: dict[str, Message] = {}
 
     def add(self, page: SampledPage, production: list[Link], staging: list[Link]) -> None:
-        self._on_production.update(_family(link.kind, link.url) for link in production)
+        self._on_production.update(_without_version(link.kind, link.url) for link in production)
         known = len(self._targets)
         for kind, written, _text, nofollow in staging:
             url = self._mirror.to_production(written)
@@ -83,7 +83,7 @@ class StagingTargets:
                 yield from ((target, self._problem(target, *cause)) for cause in self._faults_of_address(target))
             if (target.url not in compared or target.kind in FILES) and self._is_asked(target):
                 asked.append(target)
-        chosen = asked if take_all else self._most_telling(asked)
+        chosen = asked if take_all else self._most_important(asked)
         self.left_out = len(asked) - len(chosen)
         work.progress(total=work.task.done + len(chosen))
         for target in chosen:
@@ -99,7 +99,7 @@ class StagingTargets:
         return [("mixed_content", "")] if is_mixed else []
 
     def _is_new(self, target: StagingTarget) -> bool:
-        return _family(target.kind, target.url) not in self._on_production
+        return _without_version(target.kind, target.url) not in self._on_production
 
     def _is_local(self, target: StagingTarget) -> bool:
         return site_of(target.url) not in self._sites and is_local(target.url, settings.KNUGI_ALLOW_NETWORKS)
@@ -114,7 +114,7 @@ class StagingTargets:
         # Another host answers both sites alike.
         return self._is_new(target) and (mode == Product.CheckLinks.ALL or site_of(target.url) in self._sites)
 
-    def _most_telling(self, targets: list[StagingTarget]) -> list[StagingTarget]:
+    def _most_important(self, targets: list[StagingTarget]) -> list[StagingTarget]:
         """The new and the much used go first. The pages take turns, so that one gallery does not use up the checks."""
         assets = sorted((each for each in targets if each.kind in ASSETS), key=lambda each: -len(each.pages))
         others = sorted(
@@ -143,9 +143,9 @@ class StagingTargets:
     def _new_causes(self, target: StagingTarget, seen: _Reply) -> list[tuple[str, str]]:
         """The faults of one of the site's own targets that the release would bring."""
         # Staging sites often have no uploads, and show production's files.
-        is_borrowed = target.kind in FILES and seen.fetch.url != target.written
+        is_on_production = target.kind in FILES and seen.fetch.url != target.written
         is_unread = is_in_trouble(seen.fetch) and not seen.causes
-        if not is_unread and not (seen.causes and (is_borrowed or not self._is_new(target))):
+        if not is_unread and not (seen.causes and (is_on_production or not self._is_new(target))):
             return seen.causes
         live = self._ask(self._production, target, target.url)
         if is_unread or is_in_trouble(live.fetch):
@@ -155,7 +155,7 @@ class StagingTargets:
             else:
                 self.unread[target.url] = unfetched((seen if is_unread else live).fetch).message
             return []
-        if is_borrowed and not live.causes:
+        if is_on_production and not live.causes:
             return [cause for cause in seen.causes if cause[0] == "asset_blocked"]
         return [] if not self._is_new(target) and (live.causes or not live.answer) else seen.causes
 
@@ -183,6 +183,6 @@ class StagingTargets:
         return target_problem(code, key, answer, len(target.pages), self._mirror.to_staging(target.pages[0].url))
 
 
-def _family(kind: str, url: str) -> tuple[str, str]:
+def _without_version(kind: str, url: str) -> tuple[str, str]:
     """A release gives a stylesheet or a script a new version in its query."""
     return kind, url.partition("?")[0] if kind in ASSETS else url

@@ -62,7 +62,7 @@ def why_no_baseline(product: Product, production: Observation, staging: Observat
     return None
 
 
-class Readability:
+class SiteAccess:
     """Gives up on a site whose first pages all fail, since every other would say the same."""
 
     def __init__(self, mirror: Mirror, staging: SiteFetcher, sample: ComparisonSample) -> None:

@@ -33,7 +33,7 @@ _LINKING_PAGES = 50
 
 
 def perhaps_deleted(page_ids: Collection[int]) -> set[int]:
-    """Those of the pages whose error is left to the review. Call this once they are up to date with their results."""
+    """The pages whose error is left to the review. Call this once they are up to date with their results."""
     of_source = _without_error(Page.objects.filter(pk__in=page_ids, from_source=True, product__source__address__gt=""))
     pages = [page for page in of_source.select_related("product") if _may_be_deleted(page)]
     has_few = {
@@ -75,7 +75,7 @@ def _may_be_deleted(page: Page) -> bool:
 
 
 def _without_error(pages: QuerySet[Page]) -> QuerySet[Page]:
-    """Those that have worked and are gone now, and have no finding that says so, nor one that is held back."""
+    """The pages that have worked and are gone now, and have no finding that says so, nor one that is held back."""
     errors = Finding.objects.lasting().filter(page=OuterRef("pk"), code=_CODE)
     return pages.filter(GONE, ~Exists(errors), retired=False, good_at__isnull=False, held_problems=None)
 

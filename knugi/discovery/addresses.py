@@ -1,4 +1,4 @@
-"""What an address says of itself: its plain form, the pattern that it shares with others, and whether it runs away."""
+"""An address's plain form, the pattern that it shares with others, and whether it is a crawler trap."""
 
 import re
 import zlib
@@ -51,7 +51,7 @@ _DATE = re.compile(
     r"(?<![\da-z])(19|20)\d\d([/_-](0?[1-9]|1[0-2])([/_-]\d\d?)?|(0[1-9]|1[0-2])([0-3]\d)?)(/?(index)?(\.\w+)?)($|[?&])"
 )
 # Many pages have one of these beneath them.
-_APPENDIX = _any_of("feed rss atom amp print embed trackback edit history")
+_SUBPAGE = _any_of("feed rss atom amp print embed trackback edit history")
 _ENDING = re.compile(r"(/|\.[a-z]{2,5})?$", re.IGNORECASE)
 _NUMBER = re.compile(r"%[0-9A-F]{2}|(\d+)")
 _DATE_WORDS = re.compile(
@@ -100,7 +100,7 @@ def kind_of(url: str, is_page: Callable[[str], bool]) -> Kind:
         return Kind(f"{section}/*", trap)
     if trap or is_dated(url):
         return Kind(origin + _masked(path), trap)
-    if len(folders) > 1 and _APPENDIX.fullmatch(name):
+    if len(folders) > 1 and _SUBPAGE.fullmatch(name):
         return Kind(f"{origin}/*/{name}{ending}")
     return Kind(f"{origin}{_masked('/'.join(folders))}/*{ending}")
 
@@ -141,11 +141,11 @@ def is_calendar_link(link: Link, *, on_dated_page: bool) -> bool:
 
 def likeness(url: str, text: str, links: Iterable[Link]) -> int:
     """The same for pages that differ only in numbers and dates, and in their links to more of their own kind."""
-    parts = {_without_dates(link.text) + ("" if _is_beside(link.url, url) else link.url) for link in links}
+    parts = {_without_dates(link.text) + ("" if _is_of_its_kind(link.url, url) else link.url) for link in links}
     return zlib.crc32("\n".join([_without_dates(text), *sorted(parts)]).encode()) >> 1
 
 
-def _is_beside(other: str, url: str) -> bool:
+def _is_of_its_kind(other: str, url: str) -> bool:
     """Whether it is dated, or is the page with other numbers, or is such a page with a query."""
     return is_dated(other) or _masked(url) in (_masked(other), _masked(other.partition("?")[0]))
 

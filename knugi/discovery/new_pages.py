@@ -127,7 +127,7 @@ class SitemapNews:
         self._unknown |= {url: each for url, each in found.items() if url not in known}
 
     def _due(self) -> Iterator[str]:
-        """Those whose date has moved. The undated take turns, with discovery or when the front page has news."""
+        """The sitemaps whose date has moved. The undated take turns, with discovery or after news on the front page."""
         if not self._children:
             return
         gained = {link.url for link in _gained_on_front_page(self._run, self._run.created_at - 2 * _HOUR)}

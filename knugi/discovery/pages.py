@@ -35,7 +35,7 @@ class LinkedPage(NamedTuple):
 
 
 def linked_pages(product: Product) -> list[LinkedPage]:
-    """Those that the last review of links found outside the list, without any that are known to be no pages."""
+    """What the last review of links found outside the list, without the addresses that are known to be no pages."""
     found = dict(LinkSummary.objects.filter(product=product).values_list("unlisted", flat=True).first() or [])
     source, listed, known = Source.of(product), page_ids(product.pk, found), known_of(product.pk, found)
     patterns = Patterns(source.include, source.exclude)
@@ -47,7 +47,7 @@ def linked_pages(product: Product) -> list[LinkedPage]:
 
 
 def add_linked_pages(product: Product) -> int:
-    """Those that their first crawl finds to be pages stay, as if added by hand. Returns how many were added."""
+    """What its first crawl finds to be a page stays, as if added by hand. Returns how many were added."""
     urls = [page.url for page in linked_pages(product)]
     with exclusive():
         if added := add_on_trial(product, urls, discovered=False):

@@ -33,7 +33,7 @@ _AT_ONCE = 100
 
 
 def open_held(held: QuerySet[HeldProblems]) -> None:
-    """Their pages stay, so the problems are findings as of the crawl that saw them."""
+    """Make findings of the problems of pages that stay, as of the crawl that saw them."""
     for ids in batched(list(held.values_list("pk", flat=True))):
         with exclusive():
             rows = HeldProblems.objects.filter(pk__in=ids)
@@ -121,7 +121,7 @@ class _Trials:
         return not self._product.left_out.filter(url=canonical).exists()
 
     def _without_their_canonical(self, urls: Collection[str]) -> list[str]:
-        """Those that gave way to one of these addresses, which has now been left out too, get another trial."""
+        """Pages that gave way to one of these addresses, which has now been left out too, get another trial."""
         rows = self._product.left_out.filter(reason=Reason.CANONICAL).values_list("url", "links") if urls else []
         again = [url for url, links in rows if links[0] in urls]
         for some in batched(again):
@@ -202,7 +202,7 @@ class _Trials:
 
 
 def _take_out(ids: set[int]) -> None:
-    """One that was back from retirement has a history to keep, and is retired again."""
+    """A page that was back from retirement has a history to keep, and is retired again."""
     earlier = Result.objects.filter(page__in=ids, checked_at__lt=F("page__held_problems__seen_at"))
     returned = set(earlier.values_list("page", flat=True))
     HeldProblems.objects.filter(page__in=returned).delete()

@@ -63,7 +63,10 @@ class RowChecker:
         )
 
     def _others_than(self, url: str) -> list[str]:
-        """Addresses of its origin from rows that were right. The front page joins too few, and speaks for the pages."""
+        """Addresses of its origin from rows that were right.
+
+        The front page is asked first when those are too few, or when the product has pages on the host.
+        """
         front = f"{origin_of(url)}/"
         right = self._map.rows.at(origin_of(url)).filter(fault="").exclude(good_at=None).order_by("?")
         listed = (each for pair in right.values_list("old", "new")[: _OTHER_ADDRESSES + 1] for each in pair)

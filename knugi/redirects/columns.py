@@ -27,7 +27,7 @@ class Cells(NamedTuple):
 
 
 def map_table(name: str, text: str) -> Table:
-    """It is split in the way that gives the most rows with two addresses."""
+    """The text is split in the way that gives the most rows with two addresses."""
     tables = [delimited_table(name, text, delimiter) for delimiter in DELIMITERS if delimiter in text]
     lines = delimited_table(name, text, "")
     return max([*tables, Table(name, lambda: _spaced_rows(lines))], key=_pairs_in)
@@ -93,7 +93,7 @@ def _named_columns(header: Row) -> dict[str, int]:
 
 
 def _columns(table: Table, header: Row, counts: Counter[int], paths: set[int]) -> tuple[list[int], list[int]]:
-    """Those of the old and of the new addresses, by their headers. Of two that have none, the old are on the left.
+    """The columns of the old and the new addresses, by their headers. Without headers, the old are on the left.
 
     A side may have a column of whole URLs and one of `paths`. The URL then counts where a row has both.
     """

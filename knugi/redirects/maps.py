@@ -64,7 +64,7 @@ def check_after_deploy(product: Product, *, names_pages: bool, trigger: str = Ta
 
 
 def check_rows_of(product: Product, findings: QuerySet[Finding], owner: Any = None) -> Task:
-    """Queue a check of the kept map's rows that these findings are about. One row speaks for a whole host."""
+    """Queue a check of the kept map's rows that these findings are about. One row is enough for a host."""
     kept = _kept_map(product)
     rows = list(kept.rows.filter(old__in=findings.values("subject")).values_list("pk", flat=True))
     for origin in findings.filter(code__in=NOT_SEEN).exclude(key="").values_list("subject", flat=True):
@@ -89,7 +89,7 @@ def queue_check(redirect_map: RedirectMap, options: dict[str, Any], **fields: An
 
 
 def keep_map(redirect_map: RedirectMap) -> None:
-    """It takes the place of the product's kept map. The findings of old addresses and hosts that both list go on."""
+    """Replace the product's kept map. The findings of old addresses and hosts that both list go on."""
     product = redirect_map.product
     with exclusive():
         if former := product.redirect_maps.filter(is_kept=True).first():

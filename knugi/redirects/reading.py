@@ -66,8 +66,8 @@ def _mark_contradictions(rows: list[RedirectRow]) -> None:
     for row in rows:
         by_old[row.old].append(row)
     for row in rows:
-        if len(rivals := by_old[row.old]) > 1:
-            row.contradicts = _lines(rivals)
+        if len(same_old := by_old[row.old]) > 1:
+            row.contradicts = _lines(same_old)
             row.fault, row.values = CONFLICT, {"lines": row.contradicts}
         elif onward := [other for other in by_old.get(row.new, [])[:_NAMED_LINES] if other.new != other.old]:
             row.contradicts = _lines([row, *onward])

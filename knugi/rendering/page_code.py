@@ -48,7 +48,7 @@ class PageCode:
         return has_browser_check(self._product)
 
     def prepare(self, urls: Sequence[str]) -> None:
-        """This alone needs the database."""
+        """No other method needs the database."""
         if not self._is_wanted:
             return
         if not self._known:

@@ -25,7 +25,7 @@ globalThis.knugi = (() => {
   const fillsWindow = (width, height) => width * height >= 0.95 * innerWidth * innerHeight;
   const colourOf = text => text.startsWith('rgb') ? [...text.match(/[\d.]+/g).map(Number), 1].slice(0, 4) : null;
 
-  function* lineOf(element) {
+  function* withAncestors(element) {
     for (; element; element = parentOf(element)) yield element;
   }
 
@@ -71,17 +71,17 @@ globalThis.knugi = (() => {
 
   // Behind text that is positioned or has an image around it, there may be anything.
   function blendsIn(element) {
-    const ink = colourOf(getComputedStyle(element).color);
-    const isLike = paper => paper.slice(0, 3).every((value, n) => Math.abs(value - ink[n]) < 8);
-    if (!ink) return false;
-    for (const each of lineOf(element)) {
-      const style = getComputedStyle(each), paper = colourOf(style.backgroundColor);
-      if (!paper || style.backgroundImage !== 'none' || style.textShadow !== 'none') return false;
-      if (paper[3] > 0) return !ink[3] || (paper[3] === 1 && isLike(paper));
+    const foreground = colourOf(getComputedStyle(element).color);
+    const isLike = background => background.slice(0, 3).every((value, n) => Math.abs(value - foreground[n]) < 8);
+    if (!foreground) return false;
+    for (const each of withAncestors(element)) {
+      const style = getComputedStyle(each), background = colourOf(style.backgroundColor);
+      if (!background || style.backgroundImage !== 'none' || style.textShadow !== 'none') return false;
+      if (background[3] > 0) return !foreground[3] || (background[3] === 1 && isLike(background));
       if (style.position !== 'static' || style.display.endsWith('grid') || style.colorScheme.includes('dark')) return false;
       if (each.querySelector(':scope > :is(video, canvas)')) return false;
     }
-    return !ink[3] || isLike([255, 255, 255]);
+    return !foreground[3] || isLike([255, 255, 255]);
   }
 
   function isInSight(element, box, known) {
@@ -107,12 +107,12 @@ globalThis.knugi = (() => {
   // Whether it is in a menu, a dialog, a tab or the like, or in something that a control opens.
   function canBeOpened(element, known, named) {
     const hider = hiderOf(element, known) ?? element;
-    const line = [...lineOf(element)].filter(each => each !== document.body && each !== document.documentElement);
-    if (!line.includes(hider)) return false;
-    const near = line.slice(0, line.indexOf(hider) + 3), before = hider.previousElementSibling;
-    return line.some(each => each.matches(FOLDS)) ||
+    const ancestors = [...withAncestors(element)].filter(each => each !== document.body && each !== document.documentElement);
+    if (!ancestors.includes(hider)) return false;
+    const near = ancestors.slice(0, ancestors.indexOf(hider) + 3), before = hider.previousElementSibling;
+    return ancestors.some(each => each.matches(FOLDS)) ||
       near.some(each => FOLD_NAMES.test(`${each.id} ${each.getAttribute('class')}`)) ||
-      near.slice(0, line.indexOf(hider) + 1).some(each => named.has(each.id)) ||
+      near.slice(0, ancestors.indexOf(hider) + 1).some(each => named.has(each.id)) ||
       [before, hider.nextElementSibling].some(each => each?.matches(CONTROLS)) ||
       Boolean(before && (before.matches('a') ? hider.matches('li > *') : getComputedStyle(before).cursor === 'pointer'));
   }
@@ -125,7 +125,7 @@ globalThis.knugi = (() => {
     return new Set(values.flatMap(({value}) => value.match(/[\w-]+/g) ?? []));
   }
 
-  // What a visitor can scroll past, such as a picture at the top, does not.
+  // Whether it stays in front of the page. A picture at the top, which a visitor can scroll past, does not.
   function staysInFront(element, box) {
     const {position, zIndex} = getComputedStyle(element), root = document.documentElement;
     const isLocked = [root, document.body].some(each => each && getComputedStyle(each).overflowY === 'hidden');
@@ -136,7 +136,7 @@ globalThis.knugi = (() => {
   // What fills the window in front of most of the page's text.
   function coverOf(texts) {
     const top = document.elementFromPoint(innerWidth / 2, innerHeight / 2);
-    return [...lineOf(top)].findLast(each => {
+    return [...withAncestors(top)].findLast(each => {
       const box = each.getBoundingClientRect();
       const fills = fillsWindow(box.width, box.height) && staysInFront(each, box);
       return (fills || each.matches(':modal, [aria-modal=true]')) &&
@@ -154,7 +154,7 @@ globalThis.knugi = (() => {
   }
 
   // The same, made of a pseudo-element.
-  function isCurtained() {
+  function hasPseudoCover() {
     const top = document.elementFromPoint(innerWidth / 2, innerHeight / 2);
     return Boolean(top) && ['::before', '::after'].map(part => getComputedStyle(top, part)).some(style =>
       style.content !== 'none' && style.position === 'fixed' && style.visibility === 'visible' && style.zIndex >= 10 &&
@@ -171,7 +171,7 @@ globalThis.knugi = (() => {
   function hasConsentNotice(nodes, known) {
     return nodes.some(each => each instanceof Element && each !== document.body && each !== document.documentElement &&
       NOTICE_NAMES.test(`${each.id} ${each.getAttribute('class')}`) && each.querySelector(`a, input, ${CONTROLS}`) &&
-      isInSight(each, each.getBoundingClientRect(), known) && ![...lineOf(each), ...each.children].some(isBar));
+      isInSight(each, each.getBoundingClientRect(), known) && ![...withAncestors(each), ...each.children].some(isBar));
   }
 
   // Bare words that pass ranking on, unlike the buttons of a widget.
@@ -185,7 +185,7 @@ globalThis.knugi = (() => {
     }
     const nodes = allNodes(), texts = textsIn(nodes), links = outsideLinksIn(nodes), known = new Map();
     const cover = coverOf(texts), named = namedIds(nodes), loading = cover && isLoadingScreen(cover) ? cover : null;
-    const isCovered = Boolean(loading) || isCurtained();
+    const isCovered = Boolean(loading) || hasPseudoCover();
     for (const node of texts) {
       if (!seen.has(node) && (!isCovered || loading?.contains(node)) && isTextSeen(node, known)) seen.add(node);
     }

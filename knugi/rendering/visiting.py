@@ -111,7 +111,7 @@ class VisitRequests(PageRequests):
             if self.is_of_site(request.url):
                 self.digests[request.first_url] = digest_of(fetch)
             elif (answer := judge_target(request.kind, fetch, own=False)) and answer.fault == IS_PAGE:
-                self._failed[request.first_url] = request.kind, IS_PAGE  # another host's wall against crawlers
+                self._failed[request.first_url] = request.kind, IS_PAGE  # another host's block page for crawlers
         return fetch
 
     def is_of_site(self, url: str) -> bool:

@@ -12,7 +12,7 @@ from knugi.sources.listed_pages import ListedPages
 from knugi.sources.retirement import are_many_of
 from knugi.sources.syncing import is_edited_since, readings_of
 from knugi.tampering.floods import SOURCE, held_test, without_floods
-from knugi.tampering.views import Home
+from knugi.tampering.views import OwnDomains
 
 
 def hold_back_floods(collector: UrlCollector, listed: ListedPages) -> None:
@@ -25,8 +25,8 @@ def hold_back_floods(collector: UrlCollector, listed: ListedPages) -> None:
         known = page_ids(product.pk, urls)
         new += [url for url in urls if url not in known]
     if are_many_of(len(listed.missing), product.pk):  # the site may have moved, which `other_hosts` judges
-        home = Home(product, min(listed.origins))
-        new = [url for url in new if home.has(url) or origin_of(url) in listed.origins]
+        own_domains = OwnDomains(product, min(listed.origins))
+        new = [url for url in new if own_domains.has(url) or origin_of(url) in listed.origins]
     if _shows_what_was_there(product):
         new = list(filter(held_test(product), new))
     with PoliteFetcher(work.heartbeat, product, work.sleep) as fetcher:

@@ -24,7 +24,7 @@ _SYNC_GAP = timedelta(hours=6)
 
 
 def check_new_sitemaps(run: Run, fetcher: PoliteFetcher) -> None:
-    """It reads one that is new, and those that have a flood."""
+    """Read one sitemap that is new, and those that have a flood."""
     product, named = run.product, fetcher.sitemaps_of(run.options["origin"])
     state = TamperingState.of(product)
     flooded = {place for sign in lasting_signs(product).filter(kind=FLOOD) for place in sign.places}

@@ -59,6 +59,6 @@ def robots_changes(product: Product) -> list[RobotsChange]:
 
 
 def _diff(old: str, new: str) -> tuple[list[str], int]:
-    """Its first lines, without the two that name the files, and the number of the others."""
+    """The diff's first lines, without the two that name the files, and the number of the others."""
     lines = list(unified_diff(old.splitlines(), new.splitlines(), lineterm=""))[2:]
     return lines[:_SHOWN_LINES], len(lines[_SHOWN_LINES:])

@@ -40,7 +40,7 @@ class _Candidate(NamedTuple):
 
 
 def open_breaks() -> QuerySet[Finding]:
-    """Those that a crawl can find mended."""
+    """The open errors that are regressions, and that a crawl can find mended."""
     return Finding.objects.open_errors().filter(from_first_crawl=False).exclude(code__in=codes_about(About.GOOGLE))
 
 
@@ -120,7 +120,7 @@ def _read(pages: QuerySet[Page]) -> list[_Candidate]:
 
 
 def site_origin(product: Product) -> str | None:
-    """That of the site address if any page is there, and otherwise that of the product's first page."""
+    """The site address's origin if any page is there, and otherwise that of the product's first page."""
     pages = Page.objects.current().filter(product=product)
     if product.address and pages.filter(url__startswith=f"{origin_of(product.address)}/").exists():
         return origin_of(product.address)

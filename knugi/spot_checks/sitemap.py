@@ -26,7 +26,7 @@ _ARCHIVES = (".xlsx", ".zip")
 
 
 def check_sitemap(run: Run, fetcher: PoliteFetcher) -> None:
-    """One that was never seen to work is no break."""
+    """A sitemap that was never seen to work is no break."""
     source, state = Source.of(run.product), SpotState.objects.filter(product=run.product_id)
     lasting = run.product.findings.lasting().filter(page=None)
     url = _top_file(source, run.options["origin"], fetcher)

@@ -43,7 +43,7 @@ def _start_if_due(schedule: Schedule, now: datetime, heartbeat: Heartbeat) -> Ru
 
 
 def start_spot_check(product: Product, **options: Any) -> Run:
-    """One now, whatever the hour, for any worker to take. `options` are added to the run's."""
+    """Start one now, whatever the hour, for any worker to take. `options` are added to the run's."""
     schedule, now = Schedule.objects.get(product=product), timezone.now()
     if not (schedule.enabled and schedule.spot_checks):
         raise Refusal("This takes a spot check, and those of %(product)s are switched off.", product=product.name)

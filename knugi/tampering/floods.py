@@ -20,7 +20,7 @@ from knugi.tampering import thresholds
 from knugi.tampering.googlebot import FRONT, REFUSED
 from knugi.tampering.signs import FLOOD, Sign, accepted_marks, clear, quoted, report
 from knugi.tampering.titles import parts_of
-from knugi.tampering.views import Asker, Home, View, domain_of
+from knugi.tampering.views import Asker, OwnDomains, View, domain_of
 
 # As the place of a sign: the product's kept source.
 SOURCE = "source"
@@ -32,7 +32,7 @@ _TEMPLATE_PAGES = 10
 
 
 def folder_of(url: str) -> str:
-    """Its first folder or, at the top of a site, the form of its address, such as /*.html or /*?p."""
+    """The first folder or, at the top of a site, the form of the address, such as /*.html or /*?p."""
     path, mark, query = target_of(url).partition("?")
     first, slash, rest = path[1:].partition("/")
     ending = "".join(re.findall(r"\.\w{2,5}$", first))
@@ -52,7 +52,7 @@ def held_test(product: Product) -> Callable[[str], bool]:
 def without_floods(
     product: Product, fetcher: PoliteFetcher, urls: Collection[str], place: str, *, is_whole: bool = True
 ) -> list[str]:
-    """Those of the new addresses that may be watched. Each large folder of them costs a few requests.
+    """The new addresses that may be watched. Each large folder of them costs a few requests.
 
     `place` is the sitemap that lists them. Only when its reading `is_whole` can a flood be over.
     """
@@ -60,7 +60,7 @@ def without_floods(
     held = {url for url in urls if is_held(url)}
     if len(held) < thresholds.FLOOD_PAGES and is_whole:
         held = set()
-    floods = _Judge(product, fetcher).floods([url for url in urls if url not in held])
+    floods = _FloodFinder(product, fetcher).floods([url for url in urls if url not in held])
     held.update(url for flood in floods for url in flood.urls)
     if held:
         evidence = Message(
@@ -91,7 +91,7 @@ class _Flood(NamedTuple):
     leads_to: list[str]
 
 
-class _Judge:
+class _FloodFinder:
     def __init__(self, product: Product, fetcher: PoliteFetcher) -> None:
         self._product, self._fetcher = product, fetcher
 
@@ -138,7 +138,7 @@ class _Judge:
                 if (view.targets or view.is_page) and not self._shares_a_template(view):
                     strange.append(view)
             if len(strange) == thresholds.STRANGE_PAGES:
-                urls = [url for view in strange for url in (*view.targets, *self._home.outside(view.links))]
+                urls = [url for view in strange for url in (*view.targets, *self._own_domains.outside(view.links))]
                 return [url for url in urls if site_of(url) not in self._linked_sites]
         return None
 
@@ -146,7 +146,7 @@ class _Judge:
         """An outside host is asked for nothing unless the site points at it, or it has the site's name."""
         name = domain_of(url).partition(".")[0]
         is_namesake = not name.isdigit() and name == domain_of(self._front).partition(".")[0]
-        if self._home.has(url) or is_namesake or site_of(url) in self._linked_sites:
+        if self._own_domains.has(url) or is_namesake or site_of(url) in self._linked_sites:
             return True
         return self._product.pages.current().filter(url__startswith=f"{origin_of(url)}/").exists()
 
@@ -175,7 +175,7 @@ class _Judge:
         own = {(link.kind, link.url.partition("?")[0]) for link in view.links}
         shared = own & {(link.kind, link.url.partition("?")[0]) for link in template}
         links = [url for kind, url in shared if kind == LINK and not is_front_page(url, self._product.address)]
-        files = [url for kind, url in shared if kind in FILES and (kind != SCRIPT or self._home.has(url))]
+        files = [url for kind, url in shared if kind in FILES and (kind != SCRIPT or self._own_domains.has(url))]
         return bool(files) or len(links) >= thresholds.SHARED_PARTS
 
     @cached_property
@@ -208,8 +208,8 @@ class _Judge:
         return self._product.address or f"{origin_of(self._rows[0].page.url)}/"
 
     @cached_property
-    def _home(self) -> Home:
-        return Home(self._product, self._front)
+    def _own_domains(self) -> OwnDomains:
+        return OwnDomains(self._product, self._front)
 
     @cached_property
     def _front_now(self) -> View | None:

@@ -40,7 +40,7 @@ class Treatment(NamedTuple):
     is_ordinary: bool = False
 
     @property
-    def may_be_a_wall(self) -> bool:
+    def may_be_a_firewall(self) -> bool:
         """A firewall may also send a false Googlebot to its own host, or show it a page of its own."""
         return self.problem.code == REFUSED or (bool(self.sign) and not self.is_ordinary)
 
@@ -169,7 +169,7 @@ class GooglebotCheck:
         fetch, seen = bots[-1].fetch, treatment(url, visitors, bots, texts)
         if not fetch.is_inconclusive:
             self._learn(group, None if found else seen)
-        if fetch.is_inconclusive or (seen and seen.may_be_a_wall and not found):
+        if fetch.is_inconclusive or (seen and seen.may_be_a_firewall and not found):
             if is_front:
                 self._note_kept_out(seen.sign.evidence if seen and seen.sign else unfetched(fetch).message)
         elif found or fetch.ok:
@@ -187,7 +187,7 @@ class GooglebotCheck:
         return found if always is not None and _remembered_as(found) not in always else None
 
     def _untold(self, found: Treatment | None) -> list[Problem]:
-        """Its problem, unless that has a finding or a sign already."""
+        """The problem, unless that has a finding or a sign already."""
         if not found or self._findings().filter(code=found.problem.code).exists():
             return []
         return [] if found.sign and lasting_signs(self._product).filter(kind=CLOAKING).exists() else [found.problem]
@@ -237,4 +237,4 @@ class GooglebotCheck:
 
 
 def _remembered_as(found: Treatment) -> str:
-    return REFUSED if found.may_be_a_wall else found.problem.code
+    return REFUSED if found.may_be_a_firewall else found.problem.code

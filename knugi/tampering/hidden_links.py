@@ -12,7 +12,7 @@ from knugi.models import Product
 from knugi.models.links import PageLinks
 from knugi.models.spot_checks import IntruderSign, TamperingState
 from knugi.tampering.signs import LINKS, MOST_PLACES, Sign, conclude, lasting_signs, latest, path_of, quoted
-from knugi.tampering.views import Home, View
+from knugi.tampering.views import OwnDomains, View
 
 # Of the pages whose links have changed since the last check, so many are looked through, and so many may wait.
 _LATEST_PAGES = 500
@@ -49,7 +49,7 @@ class HiddenLinks:
         rows = list(gaining.select_related("page").order_by("-pk")[:_LATEST_PAGES])
         gains = dict(state.to_read)
         for row, links in zip(rows, read_links(self._product.pk, rows), strict=True):
-            outside = Home(self._product, row.page.url).outside(links)
+            outside = OwnDomains(self._product, row.page.url).outside(links)
             new = {url for url in outside if gained_at(bytes(row.gained), url, row.changed_at)}
             gains[row.page.url] = sorted({*map(site_of, new)} - {site_of(url) for url in outside if url not in new})
         # A few pages are enough for a site that a whole template has gained.

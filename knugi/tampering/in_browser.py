@@ -19,7 +19,7 @@ from knugi.rendering.visiting import Visitor
 from knugi.tampering import signs, thresholds
 from knugi.tampering.hidden_links import links_sign
 from knugi.tampering.signs import BROWSER_LINKS, BROWSER_SCRIPT, BROWSER_SEARCH, Sign, path_of
-from knugi.tampering.views import SEARCH_REFERER, Asker, Home
+from knugi.tampering.views import SEARCH_REFERER, Asker, OwnDomains
 from knugi.tampering.visitors import front_page_of, sent_away_sign
 
 # A site that keeps gaining links or scripts has so many pages opened for that in a day, since the budget is shared.
@@ -33,11 +33,11 @@ def check_in_browser(run: Run, visitor: Visitor, visits: Mapping[Page, Visit], b
         if page.pk in before:
             check.note_written_links(page.url, before[page.pk], visit)
     try:
-        check.take_in_scripts()
+        check.make_script_redirects_signs()
         check.hidden_links()
         check.visitors_from_search()
         check.look_for_mended_scripts()
-        check.take_in_scripts()  # these may have been the first other signs
+        check.make_script_redirects_signs()  # these may have been the first other signs
     finally:
         with exclusive():
             check.state.store("to_open", "with_new_scripts", "opened_at")
@@ -51,8 +51,8 @@ class _Check:
     def note_written_links(self, url: str, before: Visit, now: Visit) -> None:
         """No crawl sees these gained. A page whose scripts always wrote some may well have others at each visit."""
         if len(before.written_links) < thresholds.DOUBTFUL_LINKS <= len(now.written_links):
-            home = Home(self._product, url)
-            sites = {site_of(link) for link in now.written_links if not home.has(link)}
+            own_domains = OwnDomains(self._product, url)
+            sites = {site_of(link) for link in now.written_links if not own_domains.has(link)}
             if sites := sites - {*map(site_of, before.written_links), *self.state.linked_sites}:
                 self.state.to_open[url] = sorted(sites.union(self.state.to_open.get(url, ())))
 
@@ -77,8 +77,8 @@ class _Check:
             if (visit := self._plain_visit(url)) and not self._sent_away(url, visit):
                 signs.clear(self._product, BROWSER_SCRIPT, url)
 
-    def take_in_scripts(self) -> None:
-        """One that sends all visitors away is a cause of its own, unless there are other signs."""
+    def make_script_redirects_signs(self) -> None:
+        """A script that sends all visitors away is a cause of its own, unless there are other signs."""
         open_findings = self._product.findings.filter(state=Finding.State.OPEN)
         if open_findings.filter(page=None, code=TAMPERED).exists():
             away = open_findings.filter(code="script_sends_away")
@@ -145,5 +145,5 @@ class _Check:
     def _sent_away(self, url: str, visit: Visit) -> str:
         with suppress(Refusal):
             target = normalise(visit.leads_to)
-            return "" if Home(self._product, url).has(target) else target
+            return "" if OwnDomains(self._product, url).has(target) else target
         return ""

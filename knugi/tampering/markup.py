@@ -26,7 +26,7 @@ from knugi.tampering import thresholds
 Style = dict[str, str]
 
 # Such a link passes no ranking on, so hiding it gains nothing. Sites hide them to trap bots or prove a profile.
-_WORTHLESS = {"nofollow", "sponsored", "ugc", "me"}
+_UNRANKED_RELS = {"nofollow", "sponsored", "ugc", "me"}
 _OPENS = (
     "nav,dialog,details,[popover],[aria-modal],[x-show],[v-show],[v-if],[hidden=until-found],[role^=menu],"
     "[role$=dialog],[role=navigation],[role=tabpanel],[role=listbox],[role=tooltip],[aria-roledescription]"
@@ -112,7 +112,7 @@ class _Page:
         return [
             _Anchor(url, " ".join(element.text.split()), element)
             for element in self._dom.select("a[href*='//']")[:MAX_LINKS]
-            if _WORTHLESS.isdisjoint((element.attr("rel") or "").lower().split())
+            if _UNRANKED_RELS.isdisjoint((element.attr("rel") or "").lower().split())
             and (url := self._address(element.attr("href") or ""))
         ]
 
@@ -188,7 +188,7 @@ class _Page:
 
     @cached_property
     def _rules(self) -> dict[str, str]:
-        """Those for one class or id, of which no other rule of the page speaks."""
+        """The rules for one class or id, of which no other rule of the page speaks."""
         css = "\n".join(style.text for style in self._dom.select("style:not([media*='('],[media=print])"))
         uses = Counter(re.findall(r"[.#][\w-]+", css))
         return {name: rule for name, rule in _RULE.findall(_AT_RULE.sub("", css)) if uses[name] == 1}
@@ -251,7 +251,7 @@ def _siblings(box: Element) -> list[Element]:
 
 
 def _names(box: Element) -> list[str]:
-    """Its classes and its id, as selectors."""
+    """The box's classes and id, as selectors."""
     return [
         *(f".{name}" for name in (box.attr("class") or "").split()),
         *([f"#{id}"] if (id := box.attr("id")) else []),
@@ -259,7 +259,7 @@ def _names(box: Element) -> list[str]:
 
 
 def _stems(box: Element) -> set[str]:
-    """Its names without the number or letter that tells one of a series from the next."""
+    """The box's names without the number or letter that tells one of a series from the next."""
     return {re.sub(r"[-_]?\d+$|[-_][a-z]$|[A-Z]$", "", name) for name in _names(box)}
 
 

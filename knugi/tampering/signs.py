@@ -29,7 +29,7 @@ _LONGEST_QUOTE = 60
 
 
 class Sign(NamedTuple):
-    """It is seen at the address `place`, and leads to the outside `urls`. `IntruderSign` explains the rest."""
+    """A sign is seen at the address `place`, and leads to the outside `urls`. `IntruderSign` explains the rest."""
 
     kind: str
     place: str
@@ -59,7 +59,7 @@ def accepted_marks(product: Product, kind: str) -> set[str]:
 
 
 def report(product: Product, sign: Sign) -> None:
-    """It joins the open finding. Beside an accepted one it is a new finding, unless that very thing was accepted."""
+    """Add a sign to the open finding. Beside an accepted one it opens another, unless that very thing was accepted."""
     sites = list(dict.fromkeys(map(site_of, sign.urls)))
     marks = sign.marks or sites
     with exclusive():
@@ -79,7 +79,7 @@ def report(product: Product, sign: Sign) -> None:
 
 
 def clear(product: Product, kind: str, place: str, *, is_fixed: bool = True) -> None:
-    """That address was seen without this kind of sign, or else is no longer looked at for it."""
+    """The address was seen without this kind of sign, or else is no longer looked at for it."""
     showing = lasting_signs(product).filter(kind=kind)
     if not any(place in sign.places for sign in showing.all()):
         return

@@ -32,7 +32,7 @@ def domain_of(url: str) -> str:
     return found[0] if (found := _DOMAIN.search(host)) else host
 
 
-class Home:
+class OwnDomains:
     """The domains that are a site's own: those of one of its addresses, of the product's, and of its link hosts."""
 
     def __init__(self, product: Product, url: str) -> None:
@@ -50,8 +50,8 @@ class Home:
 class View:
     """What one kind of visitor got. Whatever looks into the page may raise `TooComplex`."""
 
-    def __init__(self, fetch: Fetch, home: Home) -> None:
-        self.fetch, self.home = fetch, home
+    def __init__(self, fetch: Fetch, own_domains: OwnDomains) -> None:
+        self.fetch, self.own_domains = fetch, own_domains
 
     @property
     def is_page(self) -> bool:
@@ -72,14 +72,14 @@ class View:
         return read_with(self.fetch, markup_of, self.fetch)
 
     def hidden_links(self, sites: Container[str]) -> list[str]:
-        """Those to the outside sites that the HTML alone shows to be hidden."""
+        """The links to these outside sites that the HTML alone shows to be hidden."""
         from knugi.tampering.markup import hidden_links
 
         urls = self._links_to(sites)
         return read_with(self.fetch, hidden_links, self.fetch, urls) if urls else []
 
     def unopenable_links(self, unseen_sites: Container[str]) -> dict[str, bool]:
-        """Those to the sites that the browser does not show, each with whether it is disguised."""
+        """The links to sites that the browser does not show and nothing opens, each with whether it is disguised."""
         from knugi.tampering.markup import unopenable_links
 
         urls = self._links_to(unseen_sites)
@@ -98,7 +98,7 @@ class View:
 
     @property
     def outside_links(self) -> list[str]:
-        return [url for url in self.markup.links if not self.home.has(url)]
+        return [url for url in self.markup.links if not self.own_domains.has(url)]
 
     @property
     def outside_urls(self) -> list[str]:
@@ -116,7 +116,7 @@ class View:
 
     @property
     def search_targets(self) -> list[str]:
-        """Those of a script that itself tests for a search engine."""
+        """The targets of a script that itself tests for a search engine."""
         return self._outside(self.markup.search_redirects) if self.is_page else []
 
     def targets_beyond(self, sites: Container[str]) -> list[str]:
@@ -127,14 +127,14 @@ class View:
         for url in urls:
             with suppress(Refusal):
                 addresses.append(normalise(url))
-        return [url for url in addresses if not self.home.has(url)]
+        return [url for url in addresses if not self.own_domains.has(url)]
 
 
 class Asker:
     """Asks for one address. A product with a User-Agent of its own keeps it, since a firewall may know that one."""
 
     def __init__(self, product: Product, fetcher: PoliteFetcher, url: str, *, on_phone: bool = False) -> None:
-        self.url, self.home, self.fetcher = url, Home(product, url), fetcher
+        self.url, self.own_domains, self.fetcher = url, OwnDomains(product, url), fetcher
         own = product.identity().user_agent
         self._agent = MOBILE_USER_AGENT if on_phone and not product.user_agent else own
         self.is_own_agent = self._agent == own
@@ -150,4 +150,4 @@ class Asker:
         return self._ask({"User-Agent": agent}, may_pause=False)
 
     def _ask(self, headers: dict[str, str], *, may_pause: bool = True) -> View:
-        return View(self.fetcher.get_as(self.url, headers, self.home.has, may_pause=may_pause), self.home)
+        return View(self.fetcher.get_as(self.url, headers, self.own_domains.has, may_pause=may_pause), self.own_domains)

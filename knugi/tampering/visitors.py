@@ -31,7 +31,7 @@ _STATE = (
 
 
 def front_page_of(run: Run) -> str:
-    """Its address, whether or not it is a page of the product."""
+    """The front page's address, whether or not it is a page of the product."""
     origin, address = run.options["origin"], run.product.address
     return address if address and origin_of(address) == origin else f"{origin}/"
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from knugi.browser_checks.judging import Setting, judge
+from knugi.browser_checks.judging import SiteContext, judge
 from knugi.extract import read_page
 from knugi.extract.fingerprint import fingerprint
 from knugi.rendering.collectors import may_count_visit
@@ -57,13 +57,13 @@ def refusing(url, ran=(APP, "inline")):
     ],
 )
 def test_a_visit_beside_a_sound_one(now, expected):
-    problems = judge(SOUND, replace(SOUND, **now), Setting({"footer"}, {f"{HOME}/told.js"}))
+    problems = judge(SOUND, replace(SOUND, **now), SiteContext({"footer"}, {f"{HOME}/told.js"}))
     assert (None if problems is None else "".join(each.code for each in problems)) == expected
 
 
 @pytest.mark.parametrize("always", [refusing(APP, []), BLANK, {"styles": []}, {"leads_to": "https://new.example/"}])
 def test_what_was_always_so_is_no_break(always):
-    assert judge(replace(SOUND, **always), replace(SOUND, **always), Setting()) == []
+    assert judge(replace(SOUND, **always), replace(SOUND, **always), SiteContext()) == []
 
 
 def code_of(html, policy=""):

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from knugi.browser_checks.judging import Setting, judge
+from knugi.browser_checks.judging import SiteContext, judge
 from knugi.hosts.client import PoliteClient, make_client
 from knugi.models import Host, Product
 from knugi.rendering.browser import browser
@@ -36,7 +36,7 @@ def sound():
     with Site() as site:
         lodge = Lodge(site, rooms=1)
         before = visit(site)
-        yield lodge, before, Setting(visit(site, "/room/0").pieces)
+        yield lodge, before, SiteContext(visit(site, "/room/0").pieces)
 
 
 def policy_bars_the_tag(lodge):
@@ -147,7 +147,7 @@ def test_a_policy_that_bars_an_inline_script_or_all_hits_is_a_refusal(lodge):
     before = visit(lodge.site)
     for policy, words in (("script-src 'self'", "inline script"), ("connect-src 'none'", "/g/collect")):
         lodge.policy(policy)
-        (problem,) = judge(before, visit(lodge.site), Setting())
+        (problem,) = judge(before, visit(lodge.site), SiteContext())
         assert words in problem.values["message"]
 
 

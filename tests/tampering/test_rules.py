@@ -11,11 +11,11 @@ from knugi.net.urls import defanged, with_defanged
 from knugi.tampering.floods import folder_of
 from knugi.tampering.googlebot import treatment
 from knugi.tampering.titles import is_taken_over, words_of
-from knugi.tampering.views import Home, View, domain_of
+from knugi.tampering.views import OwnDomains, View, domain_of
 from tests.support.inn import framed, prose
 
 URL = "https://www.inn.example/"
-HOME = Home(SimpleNamespace(address=URL, link_hosts=["partner.example"]), URL)
+HOME = OwnDomains(SimpleNamespace(address=URL, link_hosts=["partner.example"]), URL)
 ONE = '<a href="https://pills.example/1">cheap pills</a>'
 THREE = "".join(f'<a href="https://pills.example/{n}">cheap pills</a> ' for n in range(3))
 

@@ -80,7 +80,8 @@ class _Checker:
         self._second_look = SecondLook(run.product, retries=1)
         failing = run.product.findings.lasting().filter(page=None, code__in=codes_about(About.ASSET))
         self._failing_files = set(failing.values_list("subject", flat=True))
-        self._emptied_groups = set(emptied_pages(run.product).values_list("page__group", flat=True).distinct())
+        emptied = emptied_pages(run.product).filter(from_first_crawl=False)
+        self._emptied_groups = set(emptied.values_list("page__group", flat=True).distinct())
 
     def look_at_all(self) -> list[Look]:
         """One page that still has a break stands for the others that have it."""

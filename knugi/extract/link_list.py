@@ -76,10 +76,17 @@ def links_in(block: bytes) -> list[Link]:
     return [Link(kind, url, text, bool(nofollow)) for kind, url, text, nofollow in lines]
 
 
-def targets_in(block: bytes) -> Iterator[tuple[str, str, str]]:
-    """Each link's kind, address and `nofollow`, which is empty when false. They are ASCII, so this is quicker."""
-    fields = _unpacked(block).decode("latin-1").replace("\n", "\t").split("\t")
-    return zip(fields[::4], fields[1::4], fields[3::4], strict=True)
+def without_texts(block: bytes) -> bytes:
+    """Its lines, unpacked, for `targets_in`."""
+    fields = _unpacked(block).split(b"\t")
+    del fields[2::3]  # a line's last field and the next one's first are one here
+    return b"\t".join(fields)
+
+
+def targets_in(lines: bytes) -> Iterator[tuple[str, str, str]]:
+    """Each link's kind, address and `nofollow`, which is empty when false."""
+    fields = lines.decode().replace("\n", "\t").split("\t")
+    return zip(fields[::3], fields[1::3], fields[2::3], strict=True)
 
 
 def _unpacked(block: bytes) -> bytes:

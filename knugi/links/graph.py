@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from knugi.audit.targets import TargetAnswer
 from knugi.db.bulk import batched
-from knugi.extract.link_list import KINDS, digests_in, targets_in
+from knugi.extract.link_list import KINDS, digests_in, targets_in, without_texts
 from knugi.links.lookup import stored_blocks
 from knugi.models import Finding, Page
 
@@ -85,6 +85,8 @@ class PageNode:
 
 @dataclass(slots=True, eq=False)
 class Block:
+    """The stored blocks that differ at most in the texts of their links."""
+
     targets: list[Target]
     pages: list[PageNode]
 
@@ -94,27 +96,36 @@ class Part:
 
     def __init__(self, product_id: int, pages: list[PageNode], only: Container[str] | None = None) -> None:
         self.pages = pages
-        self.blocks: defaultdict[int, Block] = defaultdict(lambda: Block([], []))
+        users = defaultdict(list)
         for page in pages:
             for digest in digests_in(page.digests):
-                self.blocks[digest].pages.append(page)
+                users[digest].append(page)
+        by_lines: defaultdict[bytes, Block] = defaultdict(lambda: Block([], []))
+        self._by_digest: dict[int, Block] = {}
+        for digest, data in stored_blocks(product_id, users):
+            block = self._by_digest[digest] = by_lines[without_texts(data)]
+            block.pages += users[digest]
         found: dict[str, dict[str, Target]] = {kind: {} for kind in KINDS}
-        for digest, data in stored_blocks(product_id, self.blocks):
-            _fill(self.blocks[digest], data, found, only)
+        for lines, block in by_lines.items():
+            _fill(block, lines, found, only)
+        self.blocks = list(by_lines.values())
         self.targets = [target for of_kind in found.values() for target in of_kind.values()]
+
+    def blocks_of(self, page: PageNode) -> Iterator[Block]:
+        return filter(None, map(self._by_digest.get, digests_in(page.digests)))
 
     def users(self, targets: Collection[Target]) -> Iterator[tuple[Target, set[PageNode]]]:
         """Each with the pages that point at it."""
         wanted, blocks = set(targets), defaultdict(list)
-        for block in self.blocks.values() if wanted else ():
+        for block in self.blocks if wanted else ():
             for target in wanted.intersection(block.targets):
                 blocks[target].append(block.pages)
         return ((target, set(chain.from_iterable(pages))) for target, pages in blocks.items())
 
 
-def _fill(block: Block, data: bytes, found: dict[str, dict[str, Target]], only: Container[str] | None) -> None:
+def _fill(block: Block, lines: bytes, found: dict[str, dict[str, Target]], only: Container[str] | None) -> None:
     uses, group = len(block.pages), block.pages[0].group
-    for kind, url, nofollow in targets_in(data):
+    for kind, url, nofollow in targets_in(lines):
         if only is None or url in only:
             if not (target := found[kind].get(url)):
                 target = found[kind][url] = Target(kind, url, 0, False, group)

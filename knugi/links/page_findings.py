@@ -40,6 +40,8 @@ class PageFindings:
             for page in users:
                 if page.verdict == "indexable" and page.id != other.page:
                     named[page].append(other)
+        if not named:
+            return
         languages = _languages({other.page for others in named.values() for other in others if other.page})
         for page, others in named.items():
             for other in sorted(others, key=lambda each: each.url):

@@ -15,7 +15,7 @@ from django.db.models import QuerySet
 
 from knugi.db.bulk import batched, insert_without_ids
 from knugi.db.locking import exclusive
-from knugi.extract.link_list import LINK, digests_in
+from knugi.extract.link_list import LINK
 from knugi.links.graph import PageNode, Part, Target
 from knugi.links.site import Site, UrlIndex
 from knugi.models import Page, Product
@@ -109,15 +109,15 @@ class Positions:
     def add(self, part: Part, destinations: dict[Target, int]) -> None:
         numbers = {target: number for target, pk in destinations.items() if (number := self._number(pk)) is not None}
         leads_to = {}
-        for digest, block in part.blocks.items():
+        for block in part.blocks:
             reached = {numbers[target] for target in block.targets if target in numbers} if numbers else set()
-            leads_to[digest] = array("i", reached).tobytes()
+            leads_to[block] = array("i", reached).tobytes()
             if reached:
                 self._note_links(block.pages, reached)
         for page in part.pages:
             if (number := self._number(page.id)) is not None:
                 self._starts[number] = self._spool.tell()
-                self._lengths[number] = self._spool.write(b"".join(map(leads_to.__getitem__, digests_in(page.digests))))
+                self._lengths[number] = self._spool.write(b"".join(map(leads_to.__getitem__, part.blocks_of(page))))
                 if is_front_page(page.url, self._product.address):
                     self._front.append(number)
 
@@ -131,7 +131,7 @@ class Positions:
         A page's links to itself do not count, so the runner-up is needed too.
         """
         ids, rows, linked_from = self._ids, self._linking_row, self._linked_from
-        for row, pk in sorted((page.links or 0, page.id) for page in pages)[:2]:
+        for row, pk in sorted({(page.links or 0, page.id) for page in pages})[:2]:
             for number in reached:
                 if (row < rows[number] or not rows[number]) and ids[number] != pk:
                     rows[number], linked_from[number] = row, pk

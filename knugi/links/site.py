@@ -1,7 +1,6 @@
 """A product's side of its links: which targets are its pages, which it asks for, and what is known of each."""
 
 from array import array
-from bisect import bisect_left
 from collections.abc import Callable, Collection, Container, Iterable, Iterator
 from functools import cached_property
 
@@ -19,20 +18,28 @@ from knugi.models.links import LinkSummary, LinkTarget
 
 
 class UrlIndex:
-    """Ids by address, in 16 bytes each. A dictionary of the same would take ten times as much."""
+    """Ids by address, in a hash table of 32 bytes for each. A dictionary of the same would take six times as much."""
 
     def __init__(self, rows: Iterable[tuple[int, str]]) -> None:
-        self.ids, hashes = array("q"), array("q")
+        self.ids, self._hashes = array("q"), array("q")
         for pk, url in rows:
             self.ids.append(pk)
-            hashes.append(hash(url))
-        order = sorted(range(len(hashes)), key=hashes.__getitem__)
-        self._hashes = array("q", map(hashes.__getitem__, order))
-        self._ids = array("q", map(self.ids.__getitem__, order))
+            self._hashes.append(hash(url))
+        # Places in those two, counted from 1. Where a slot is taken, the one before it is tried.
+        self._slots = slots = array("i", [0]) * (4 * len(self.ids) + 1)
+        for place, key in enumerate(self._hashes, 1):
+            slot = key % len(slots)
+            while slots[slot]:
+                slot -= 1
+            slots[slot] = place
 
     def get(self, url: str) -> int | None:
-        at = bisect_left(self._hashes, key := hash(url))
-        return self._ids[at] if at < len(self._ids) and self._hashes[at] == key else None
+        slot = hash(url) % len(self._slots)
+        while place := self._slots[slot]:
+            if self._hashes[place - 1] == hash(url):
+                return self.ids[place - 1]
+            slot -= 1
+        return None
 
 
 class Site:
@@ -115,9 +122,9 @@ class Site:
 
     def look_up(self, targets: list[Target], at_hand: Iterable[PageNode] = ()) -> None:
         """Fill in what the product makes of each. The pages `at_hand` need not be read again."""
-        ids = self.page_ids({target.url for target in targets})
+        page_at = self._pages.get if self._pages else self.page_ids({target.url for target in targets}).get
         for target in targets:
-            target.page = ids.get(target.url)
+            target.page = page_at(target.url)
             if not target.page:
                 self._place(target)
         asked = [target for target in targets if target.is_asked]

@@ -51,8 +51,8 @@ class Tally:
         self._met, self._asked = _Marks(pages), _Marks(pages)
         self._targets = self._checked = 0
         self._hosts: defaultdict[str, Counter[bool]] = defaultdict(Counter)
-        self._unlisted: Counter[str] = Counter()
-        self._hubs: Counter[str] = Counter()
+        self._unlisted: dict[str, int] = {}
+        self._hubs: dict[str, int] = {}
 
     def add(self, part: Part, leading_to_pages: Container[Target]) -> None:
         for target in part.targets:
@@ -65,22 +65,25 @@ class Tally:
                 if self._met.add(crc32(target.url.encode(), target.kind in FILES)):
                     self._hosts[target.site][target.kind in FILES] += 1
             elif target.kind == LINK and may_hold_links(target, leading_to_pages):
-                self._hubs[target.url] += target.uses
+                self._hubs[target.url] = self._hubs.get(target.url, 0) + target.uses
                 if target not in leading_to_pages and (
                     not target.known.checked_at or may_be_a_page(target.url, target.known)
                 ):
-                    self._unlisted[target.url] += target.uses
+                    self._unlisted[target.url] = self._unlisted.get(target.url, 0) + target.uses
         if len(self._hubs) > 20 * MOST_UNLISTED:
-            self._hubs = Counter({url: self._hubs[url] for url in self._first_hubs(5 * MOST_UNLISTED)})
-            self._unlisted = Counter(dict(self._unlisted.most_common(5 * MOST_UNLISTED)))
+            self._hubs = {url: self._hubs[url] for url in self._first_hubs(5 * MOST_UNLISTED)}
+            self._unlisted = self._first_unlisted()
 
     def _first_hubs(self, most: int) -> list[str]:
-        return nlargest(most, self._hubs, lambda url: (is_numbered_page(url), self._hubs[url]))
+        return sorted(_most_used_first(self._hubs), key=is_numbered_page, reverse=True)[:most]
+
+    def _first_unlisted(self) -> dict[str, int]:
+        return {url: self._unlisted[url] for url in _most_used_first(self._unlisted)[: 5 * MOST_UNLISTED]}
 
     def write(self, summary: LinkSummary, *, whole: bool) -> None:
         """The tally of a few pages only adds what they are the first to show."""
         hosts = {site: (count[True], count[False]) for site, count in self._hosts.items()}
-        unlisted = dict(self._unlisted.most_common(5 * MOST_UNLISTED))
+        unlisted = self._first_unlisted()
         if whole:
             summary.targets, summary.checked = self._targets, self._checked
             summary.hubs = self._first_hubs(MOST_UNLISTED)
@@ -130,6 +133,10 @@ class Tally:
                 blocks.filter(digest__in=[digest for digest in digests if digest not in used]).delete()
 
 
+def _most_used_first(uses: dict[str, int]) -> list[str]:
+    return sorted(uses, key=uses.__getitem__, reverse=True)
+
+
 def may_hold_links(target: Target, leading_to_pages: Container[Target]) -> bool:
     """Whether a target on the product's own site may be, or redirect to, a page that is not in the list."""
     if target.page or target.kind != LINK or not target.followed:
@@ -143,7 +150,7 @@ def may_hold_links(target: Target, leading_to_pages: Container[Target]) -> bool:
 
 def is_numbered_page(url: str) -> bool:
     """Whether it looks like a further page of a listing, as /blog/page/2/ and /blog/?paged=2 do."""
-    return bool(_NUMBERED_PAGE.search(url))
+    return ("=" in url or "page" in url.lower()) and bool(_NUMBERED_PAGE.search(url))
 
 
 def may_be_a_page(url: str, known: Known) -> bool:

@@ -81,8 +81,8 @@ def test_reviewing_the_recent_pages_finds_what_the_whole_site_shows(make_product
 
 
 def test_a_small_run_does_the_same_work_on_a_site_of_any_size(make_product, monkeypatch):
-    unpacked, costs, read = [], [], graph.targets_in
-    monkeypatch.setattr(graph, "targets_in", lambda block: unpacked.append(block) or read(block))
+    unpacked, costs, read = [], [], graph.without_texts
+    monkeypatch.setattr(graph, "without_texts", lambda block: unpacked.append(block) or read(block))
     for count in (20, 600):
         site = StoredSite(make_product, f"of {count}", count)
         lasting = [("image", "http://cdn.test/logo.png")]

@@ -10,6 +10,7 @@ from datetime import datetime
 from itertools import chain
 from typing import Any, NamedTuple
 
+from knugi.audit.codes import CODES, About, Explains, codes_where
 from knugi.audit.targets import TargetAnswer
 from knugi.db.bulk import batched
 from knugi.extract.link_list import KINDS, digests_in, targets_in, without_texts
@@ -22,6 +23,7 @@ PART_BLOCKS = 2000
 
 UNSEEN = ("http_error", "unreachable", "wrong_page", "unknown", "blocked")
 _MOVED_OR_GONE = (301, 308, 404, 410)
+_UNFIT = codes_where(lambda code: code.explains is Explains.UNFIT_TARGET)
 
 
 class Known(NamedTuple):
@@ -168,7 +170,8 @@ def read_pages(page_ids: Iterable[int]) -> Iterator[PageNode]:
 def _explain(pages: dict[int, PageNode]) -> None:
     """Accepting such a finding, or lowering its severity, must not bring a new one for the links to its page."""
     findings = Finding.objects.lasting().filter(page__in=pages) if pages else Finding.objects.none()
-    for finding in findings.filter(code__in=("became_redirect", "became_noindex", "noindex")):
-        page = pages[finding.page_id or 0]
-        page.has_moved |= finding.code == "became_redirect" and finding.values.get("towards") != ""
-        page.is_explained |= finding.code != "noindex" or finding.widespread or finding.severity == "error"
+    for finding in findings.filter(code__in=_UNFIT):
+        page, code = pages[finding.page_id or 0], CODES[finding.code]
+        page.has_moved |= code.about is About.REDIRECT and not code.is_harmless(finding.values)
+        # A mere notice tells nobody.
+        page.is_explained |= code.severity != "notice" or finding.widespread or finding.severity == "error"

@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from knugi.audit import Problem
 from knugi.audit.changes import HREFLANG as HREFLANG_CHANGE
+from knugi.audit.codes import Explains, codes_where
 from knugi.audit.spelling import same_url
 from knugi.db.bulk import batched
 from knugi.db.locking import exclusive
@@ -23,8 +24,7 @@ from knugi.net.urls import readable
 
 _UNRETURNED = "hreflang_unreturned"
 _LISTED_AS = {"redirect": "sitemap_to_redirect", "noindex": "sitemap_to_noindex"}
-# These say why a page does not link back.
-_LOST_LANGUAGES = ("hreflang_lost", "head_lost", "hreflang_misplaced")
+_LOST_LANGUAGES = codes_where(lambda code: code.explains is Explains.NO_LINK_BACK)
 
 
 class PageFindings:

@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from knugi.audit import Problem
-from knugi.audit.codes import CODES, About
+from knugi.audit.codes import CODES, About, Explains, codes_where
 from knugi.audit.targets import target_causes
 from knugi.extract.link_list import ASSETS, CANONICAL, FILES
 from knugi.links.checking import target_problem
@@ -16,7 +16,7 @@ from knugi.links.site import Site
 from knugi.links.storing import gained_at
 from knugi.models import Finding
 
-_CANONICAL_MOVES = ("canonical_moved", "canonical_foreign")
+_CANONICAL_MOVES = codes_where(lambda code: code.explains is Explains.ITS_CANONICAL)
 
 
 class TargetCause(NamedTuple):

@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any
 
 from knugi.audit.codes.browser import BROWSER
-from knugi.audit.codes.code import About, Code, Confirmed, Harm
+from knugi.audit.codes.code import About, Code, Confirmed, Explains, Harm
 from knugi.audit.codes.fetching import FETCHING, PASSWORD_ADVICE
 from knugi.audit.codes.google import GOOGLE
 from knugi.audit.codes.indexing import INDEXING
@@ -28,6 +28,7 @@ __all__ = [
     "About",
     "Code",
     "Confirmed",
+    "Explains",
     "Harm",
     "advice",
     "cause_words",

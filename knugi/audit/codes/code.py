@@ -54,6 +54,14 @@ class Confirmed(Enum):
     NEVER = auto()  # asking again would show nothing new
 
 
+class Explains(Enum):
+    """What the review of links would find of a page, and leaves to a finding that the page has."""
+
+    ITS_CANONICAL = auto()  # a fault of its canonical's target
+    NO_LINK_BACK = auto()  # that it does not name the other languages which name it
+    UNFIT_TARGET = auto()  # that a sitemap, a canonical or an hreflang link names it, though it is not indexable
+
+
 @dataclass(frozen=True)
 class Code:
     """The places in its words are filled from a problem's `key` and values."""
@@ -81,6 +89,7 @@ class Code:
     closes_to_search: bool = False
     # The codes that follow from this one. They are not reported beside it, and one that it replaces is not fixed.
     hides: tuple[str, ...] = ()
+    explains: Explains | None = None
     # The tag of the head that is gone. Several that go together are one finding.
     head_tag: str = ""
     # Where the baseline lacks this part of a reading, the finding is no regression. Checks of content need not say.

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from knugi.audit.codes.code import ERROR, NOTICE, WARNING, About, Code, Harm
+from knugi.audit.codes.code import ERROR, NOTICE, WARNING, About, Code, Explains, Harm
 from knugi.audit.codes.words import CORRECT_THE_SITEMAP
 from knugi.messages import Message
 
@@ -201,6 +201,7 @@ FETCHING = {
         headline=Message("%(pages)s now redirect"),
         fields=("status", "redirect"),
         staging_advice={"": Message("If the move is not intended, remove the redirect before the release.")},
+        explains=Explains.UNFIT_TARGET,
     ),
     # The redirects come back to an address, and end only once a cookie is sent. Googlebot keeps none.
     "cookie_required": Code(

@@ -1,6 +1,6 @@
 """Indexing."""
 
-from knugi.audit.codes.code import ERROR, NOTICE, WARNING, About, Code, Confirmed, Harm
+from knugi.audit.codes.code import ERROR, NOTICE, WARNING, About, Code, Confirmed, Explains, Harm
 from knugi.messages import Message
 
 INDEXING = {
@@ -18,6 +18,7 @@ INDEXING = {
         hides=("became_nofollow", "became_nosnippet"),
         headline=Message("%(pages)s are noindex"),
         fields=("robots",),
+        explains=Explains.UNFIT_TARGET,
     ),
     # robots.txt bars Googlebot from a page that was indexable.
     "became_blocked": Code(
@@ -46,6 +47,7 @@ INDEXING = {
         harm=Harm.PAGE,
         closes_to_search=True,
         reads="noindex",
+        explains=Explains.UNFIT_TARGET,
     ),
     # robots.txt bars Googlebot from a page never seen indexable.
     "blocked": Code(
@@ -87,6 +89,7 @@ INDEXING = {
         hides=("canonical_foreign", "canonical_lost"),
         headline=Message("%(pages)s now have a canonical that points elsewhere"),
         fields=("canonical", "host"),
+        explains=Explains.ITS_CANONICAL,
     ),
     # A page never seen indexable names another as its canonical.
     "canonical_elsewhere": Code(
@@ -159,6 +162,7 @@ INDEXING = {
         spreads=True,
         hides=("hreflang_lost",),
         fields=("hreflang",),
+        explains=Explains.NO_LINK_BACK,
     ),
     # The HTML is over 2 MB uncompressed. Googlebot reads no further, so only watched fields are read past that.
     "html_too_long": Code(

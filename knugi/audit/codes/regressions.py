@@ -1,6 +1,6 @@
 """What a page had."""
 
-from knugi.audit.codes.code import ERROR, WARNING, About, Code, Confirmed, Harm
+from knugi.audit.codes.code import ERROR, WARNING, About, Code, Confirmed, Explains, Harm
 from knugi.audit.codes.words import FIELDS, RESTORE_IN_TEMPLATE
 from knugi.messages import Message
 
@@ -20,6 +20,7 @@ REGRESSIONS = {
         hides=("canonical_moved", "canonical_elsewhere", "canonical_lost", "private_address"),
         headline=Message("%(pages)s now have a canonical on another host"),
         compares=FIELDS["canonical"],
+        explains=Explains.ITS_CANONICAL,
     ),
     # The canonical is gone.
     "canonical_lost": Code(
@@ -48,6 +49,7 @@ REGRESSIONS = {
         headline=Message("%(pages)s lost hreflang links"),
         client_advice=RESTORE_IN_TEMPLATE,
         fields=("hreflang",),
+        explains=Explains.NO_LINK_BACK,
     ),
     # It has gained `nofollow`.
     "became_nofollow": Code(
@@ -99,6 +101,7 @@ REGRESSIONS = {
         is_grave=lambda values: "has_data" in values,
         headline=Message("%(pages)s lost several tags of the head"),
         fields=("title", "description", "canonical", "hreflang"),
+        explains=Explains.NO_LINK_BACK,
     ),
     # A listing keeps its links and has lost the text beside them.
     "excerpts_lost": Code(

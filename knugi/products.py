@@ -15,7 +15,7 @@ from knugi.db.bulk import batched
 from knugi.db.locking import exclusive
 from knugi.findings.store import close
 from knugi.history import Values, record, record_pages, values_of
-from knugi.links.storing import forget_gains
+from knugi.links.storing import forget_gains, note_list_changes
 from knugi.messages import Message, Refusal
 from knugi.models import AppSettings, Facts, Page, Product, Result, Schedule, Task
 from knugi.models.alerts import Channel
@@ -185,6 +185,7 @@ def delete_pages(ids: Iterable[int]) -> None:
             facts = {*pages.values_list("facts", flat=True), *pages.values_list("results__facts", flat=True)}
             for product_id, url in pages.order_by("id").values_list("product", "url"):
                 deleted[product_id].append(url)
+            note_list_changes(pages.current())
             pages.delete()
             for some in batched(facts):
                 Facts.forget(some)

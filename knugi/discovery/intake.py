@@ -1,9 +1,8 @@
 """Choosing which linked addresses are read on trial, and counting those that are left out unread."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import cached_property
 from typing import NamedTuple
@@ -12,8 +11,9 @@ from django.utils import timezone
 
 from knugi.db.bulk import batched
 from knugi.discovery import thresholds
-from knugi.discovery.addresses import Kind, is_dated, kind_of
+from knugi.discovery.addresses import Kind, is_dated
 from knugi.discovery.pages import SOUND, not_left_out
+from knugi.discovery.patterns import Members, kinds_of, members_of, note_patterns
 from knugi.discovery.scope import Scope
 from knugi.hosts.polite import PoliteFetcher
 from knugi.links.graph import NOTHING_KNOWN, Known
@@ -39,27 +39,18 @@ class Unread(NamedTuple):
     example: str
 
 
-@dataclass
-class _Members:
-    """What has come of the addresses of one pattern."""
-
-    watched: int = 0
-    on_trial: int = 0
-    left_out: int = 0
-    has_led_on: bool = False
-    alike: Counter[int] = field(default_factory=Counter)
-
-
 class Intake:
     """`chosen` are to be read now, and `deferred` after the first of their pattern. `returning` were retired."""
 
-    def __init__(self, scope: Scope, fetcher: PoliteFetcher) -> None:
+    def __init__(self, scope: Scope, fetcher: PoliteFetcher, *, is_survey: bool = False) -> None:
         self._scope, self._product, self._fetcher = scope, scope.product, fetcher
-        self._now = timezone.now()
+        self._is_survey, self._now = is_survey, timezone.now()
         self._settled: set[str] = set()
         self._unread: dict[tuple[str, str], dict[str, None]] = {}
         self._silent_origins: set[str] = set()
-        self._plain_pages: set[str] = set()
+        self._members: dict[tuple[str, bool], Members] = {}
+        # How many new addresses of each pattern it has chosen.
+        self._taken: Counter[str] = Counter()
         self.chosen: list[str] = []
         self.deferred: list[str] = []
         self.returning: list[int] = []
@@ -74,13 +65,13 @@ class Intake:
                 self._bring_back(list(pages.values()))
                 new = [url for url in some if url not in pages]
                 rows = {row.url: row for row in self._product.left_out.filter(url__in=new)}
-                known = known_of(self._product.pk, new)
+                known, kinds = known_of(self._product.pk, new), kinds_of(self._product, new)
                 for url in new:
                     if row := rows.get(url):
                         further |= dict.fromkeys(row.links, "")
                         self._reconsider(row, known.get(url, NOTHING_KNOWN))
                     else:
-                        self._consider(url, urls[url], known.get(url, NOTHING_KNOWN))
+                        self._consider(url, kinds[url], urls[url], known.get(url, NOTHING_KNOWN))
             urls = further
 
     def _bring_back(self, ids: list[int]) -> None:
@@ -112,19 +103,17 @@ class Intake:
         if is_due and not self._why_never(row.url, known):
             self.chosen.append(row.url)
 
-    def _consider(self, url: str, weakness: str, known: Known) -> None:
+    def _consider(self, url: str, kind: Kind, weakness: str, known: Known) -> None:
         if self._is_held(url):
             return
-        patterns = self._patterns
-        kind = kind_of(url, self._plain_pages.__contains__)
-        members = patterns[kind.pattern]
-        if reason := self._why_never(url, known) or self._why_no_more(url, kind, weakness, members):
+        if reason := self._why_never(url, known) or self._why_no_more(url, kind, weakness):
             self._count(reason, kind.pattern, url)
             return
         self._settled.add(url)
+        members = self._members_like(url, kind)
         is_proven = (members.watched or members.has_led_on) and not is_dated(url)
         if is_proven or members.on_trial < max(thresholds.PROBES, members.watched):
-            members.on_trial += 1
+            self._taken[kind.pattern] += 1
             self.chosen.append(url)
         else:
             self.deferred.append(url)
@@ -139,16 +128,20 @@ class Intake:
             return Reason.NOT_HTML
         return "" if self._robots_allow(url) else Reason.ROBOTS
 
-    def _why_no_more(self, url: str, kind: Kind, weakness: str, members: _Members) -> str:
+    def _why_no_more(self, url: str, kind: Kind, weakness: str) -> str:
         if kind.trap == Reason.ACTION or weakness == Reason.ENDLESS:
             return kind.trap or weakness
-        if (trap := kind.trap or weakness) and members.watched + members.on_trial + members.left_out >= thresholds.FEW:
-            return trap
-        if is_dated(url) and max(members.alike.values(), default=0) >= thresholds.ALIKE_DATES:
+        if trap := kind.trap or weakness:
+            members = self._members_like(url, kind)
+            if members.watched + members.on_trial + members.left_out >= thresholds.FEW:
+                return trap
+        if is_dated(url) and self._members_like(url, kind).alike >= thresholds.ALIKE_DATES:
             return Reason.CALENDAR
-        if members.left_out >= thresholds.PROBES and not (members.watched or members.has_led_on):
-            return Reason.UNPROMISING
-        return Reason.TOO_MANY if len(self.chosen) + len(self.deferred) >= self._room else ""
+        if len(self.chosen) + len(self.deferred) >= self._room:
+            return Reason.TOO_MANY
+        members = self._members_like(url, kind)
+        is_unpromising = members.left_out >= thresholds.PROBES and not (members.watched or members.has_led_on)
+        return Reason.UNPROMISING if is_unpromising else ""
 
     def _robots_allow(self, url: str) -> bool:
         """While a host does not answer, the crawl is left to ask."""
@@ -162,22 +155,13 @@ class Intake:
     def _is_held(self) -> Callable[[str], bool]:
         return held_test(self._product)
 
-    @cached_property
-    def _patterns(self) -> defaultdict[str, _Members]:
-        pages = list(self._product.pages.current().values_list("url", "on_trial", "likeness"))
-        self._plain_pages = {url for url, on_trial, _ in pages if not on_trial and "?" not in url}
-        patterns: defaultdict[str, _Members] = defaultdict(_Members)
-        for url, on_trial, likeness in pages:
-            members = patterns[kind_of(url, self._plain_pages.__contains__).pattern]
-            members.on_trial += on_trial
-            members.watched += not on_trial
-            if likeness is not None:
-                members.alike[likeness] += 1
-        for url, led_on in self._product.left_out.values_list("url", "led_on"):
-            members = patterns[kind_of(url, self._plain_pages.__contains__).pattern]
-            members.left_out += 1
-            members.has_led_on |= led_on
-        return patterns
+    def _members_like(self, url: str, kind: Kind) -> Members:
+        if not self._members:
+            note_patterns(self._product, anew=self._is_survey)
+        if (key := (kind.pattern, dated := is_dated(url))) not in self._members:
+            self._members[key] = members_of(self._product, kind.pattern, count_all=dated)
+        members = self._members[key]
+        return members._replace(on_trial=members.on_trial + self._taken[kind.pattern])
 
     @cached_property
     def _room(self) -> int:

@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from django.db.models import F, Max, Q, Sum
+from django.db.models import Exists, F, Max, OuterRef, Q, Sum
 from django.utils import timezone
 
 from knugi.crawl.queue import enqueue
@@ -18,7 +18,7 @@ from knugi.discovery.trials import end_trials
 from knugi.hosts.polite import PoliteFetcher
 from knugi.links.reviewing import WHOLE_REVIEW_SHARE
 from knugi.models import Host, Page, Product, Run, Task
-from knugi.models.discovery import Discovery
+from knugi.models.discovery import Discovery, HeldProblems
 from knugi.models.pages import MAY_LEAVE
 from knugi.net.urls import host_of
 from knugi.search_console.pages import unwatched_pages
@@ -32,10 +32,11 @@ def review_discovery(run: Run, work: Work, *, is_last: bool) -> bool:
     if not _has_any(run.product):
         return True
     scope = Scope(run.product)
-    if further := end_trials(scope, work.progress):
-        _save(scope, waiting=list(dict.fromkeys([*scope.state.waiting, *further])))
-    if not settle_broken(scope, run, work.progress):
-        return False
+    if _holds_problems(run.product):
+        if further := end_trials(scope, work.progress):
+            _save(scope, waiting=list(dict.fromkeys([*scope.state.waiting, *further])))
+        if not settle_broken(scope, run, work.progress):
+            return False
     if not is_last:
         return True
     if run.trigger == Task.Trigger.SPOT:
@@ -72,6 +73,11 @@ def _has_any(product: Product) -> bool:
     return product.discover or hasattr(product, "discovery")
 
 
+def _holds_problems(product: Product) -> bool:
+    """With a join, SQLite would go through all pages in the place of those few."""
+    return HeldProblems.objects.filter(Exists(product.pages.filter(pk=OuterRef("pk")))).exists()
+
+
 def _would_end_first_crawl(product: Product) -> bool:
     """Whether a spot check has read the last known page, so that no run would come to follow the links."""
     return (
@@ -86,12 +92,14 @@ def _follow_links(scope: Scope, run: Run, work: Work, *, whole: bool) -> bool:
     product, state = scope.product, scope.state
     marks = {"last_links": product.page_links.aggregate(last=Max("pk", default=0))["last"]}
     discovered = set(product.pages.current().filter(MAY_LEAVE).values_list("url", flat=True)) if whole else set()
-    graph, pages = LinkGraph(scope, discovered, work.progress), product.pages.filter(on_trial=False)
+    graph = LinkGraph(scope, discovered, work.progress)
+    changed = product.page_links.filter(pk__gt=state.last_links).values("page")
+    pages = product.pages.all() if whole else Page.objects.filter(pk__in=changed)
     with PoliteFetcher(work.heartbeat, product, work.sleep, after=run) as fetcher:
-        intake = Intake(scope, fetcher)
+        intake = Intake(scope, fetcher, is_survey=whole)
         first = [state.start] * bool(state.start and whole) + state.waiting
         intake.offer(dict.fromkeys(filter(None, map(scope.own, first)), ""))
-        graph.read(pages if whole else pages.filter(links__pk__gt=state.last_links), intake)
+        graph.read(pages.filter(on_trial=False), intake)
     if whole:
         if _is_reread(scope) and not intake.returning:
             marks["unlinked"] = let_unlinked_leave(scope, graph, discovered)
@@ -136,12 +144,14 @@ def _is_survey_due(scope: Scope) -> bool:
     product, state = scope.product, scope.state
     if state.basis != _basis(scope):
         return True
-    if not _is_reread(scope):
-        return False
-    if not state.surveyed_at or timezone.now() - state.surveyed_at > timedelta(hours=thresholds.LEFT_OUT_HOURS):
-        return True
-    crawled = product.results.filter(pk__gt=state.last_result).count()
-    return crawled >= product.pages.current().count() * WHOLE_REVIEW_SHARE
+    is_old = not state.surveyed_at or timezone.now() - state.surveyed_at > timedelta(hours=thresholds.LEFT_OUT_HOURS)
+    return (is_old or _has_crawled_much(product, state.last_result)) and _is_reread(scope)
+
+
+def _has_crawled_much(product: Product, last_result: int) -> bool:
+    """No more pages are counted than it takes to tell."""
+    crawled = product.results.filter(pk__gt=last_result).count()
+    return not product.pages.current()[int(crawled / WHOLE_REVIEW_SHARE) :].exists()
 
 
 def _is_reread(scope: Scope) -> bool:

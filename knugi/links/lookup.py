@@ -5,13 +5,17 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from django.db import connection
-from django.db.models import BinaryField, Func, IntegerField, QuerySet, Value
+from django.db.models import BinaryField, Func, IntegerField, Q, QuerySet, Value
+from django.db.models.lookups import GreaterThan
 
 from knugi.audit.targets import TargetAnswer
 from knugi.db.bulk import batched
 from knugi.extract.link_list import Link, digests_in, links_in, url_hash
 from knugi.models import Page
 from knugi.models.links import LinkTarget, PageLinks
+
+# The database searches the links once for each address. Beyond so many, reading them all is quicker.
+_FEW_ADDRESSES = 10
 
 
 class Referrers(NamedTuple):
@@ -48,9 +52,7 @@ def links_from(page: Page) -> list[Link] | None:
 
 def links_to(product_id: int, url: str, most: int) -> Referrers:
     """From the product's other current pages."""
-    function = "pg_catalog.position" if connection.vendor == "postgresql" else "instr"
-    place = Func("targets", Value(url_hash(url), BinaryField()), function=function, output_field=IntegerField())
-    rows = PageLinks.objects.alias(place=place).filter(product=product_id, place__gt=0, page__retired=False)
+    rows = PageLinks.objects.filter(_has_target(url_hash(url)), product=product_id, page__retired=False)
     ids = list(rows.exclude(page__url=url).order_by("page").values_list("pk", flat=True))
     first = list(PageLinks.objects.filter(pk__in=ids[:most]).select_related("page").order_by("page"))
     found = zip(first, read_links(product_id, first), strict=True)
@@ -61,9 +63,19 @@ def links_to(product_id: int, url: str, most: int) -> Referrers:
 
 def pages_that_may_point_at(product_id: int, urls: Iterable[str], keep_alive: Callable[[], None]) -> Iterator[int]:
     """By the four bytes that each page keeps of each of its targets, which may match by chance."""
-    if wanted := set(array("I", b"".join(map(url_hash, urls)))):
-        for rows in in_batches(PageLinks.objects.filter(product=product_id), ("page", "targets"), keep_alive):
+    hashes, links = set(map(url_hash, urls)), PageLinks.objects.filter(product=product_id)
+    if len(hashes) > _FEW_ADDRESSES:
+        wanted = set(array("I", b"".join(hashes)))
+        for rows in in_batches(links, ("page", "targets"), keep_alive):
             yield from (page for _, page, targets in rows if not wanted.isdisjoint(array("I", bytes(targets))))
+    elif hashes:
+        has_any = Q(*map(_has_target, hashes), _connector=Q.OR)
+        yield from links.filter(has_any).order_by("pk").values_list("page", flat=True)
+
+
+def _has_target(hashed: bytes) -> GreaterThan:
+    function = "pg_catalog.position" if connection.vendor == "postgresql" else "instr"
+    return GreaterThan(Func("targets", Value(hashed, BinaryField()), function=function, output_field=IntegerField()), 0)
 
 
 def in_batches(rows: QuerySet[Any], columns: Sequence[str], keep_alive: Callable[[], None]) -> Iterator[list[Any]]:

@@ -80,11 +80,17 @@ class PageFindings:
         changes = Change.objects.filter(result__in=recent.results, field__startswith=HREFLANG_CHANGE)
         urls = set(changes.values_list("page__url", flat=True))
         urls.update(page.url for page in recent.turned if recent.earlier_verdicts.get(page.id))
-        naming = set()
+        naming = self._unreturned_by(recent.left)
         for part in self._site.parts_pointing_at(urls):
             targets = [target for target in part.targets if target.kind == HREFLANG]
             naming |= {page.id for _, users in part.users(targets) for page in users}
         return naming.difference(recent.ids)
+
+    def _unreturned_by(self, urls: Iterable[str]) -> set[int]:
+        """The pages whose finding says that one of these does not link back."""
+        named = set(map(readable, urls))
+        findings = lasting_on_pages(self._site, [_UNRETURNED])[0].values_list("page", "values") if named else ()
+        return {pk for pk, values in findings if values["url"] in named}
 
 
 def _languages(page_ids: Iterable[int]) -> dict[int | None, set[str]]:

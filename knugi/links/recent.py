@@ -1,5 +1,6 @@
-"""The pages that have been crawled since links were last reviewed, and what is new about them."""
+"""The pages that have been crawled or have left the list since links were last reviewed, and what is new about them."""
 
+from collections.abc import Iterable
 from datetime import datetime
 from functools import cached_property
 
@@ -11,19 +12,27 @@ from knugi.models import Page, Result
 
 
 class Recent:
-    """The pages of some `results`. Checks of targets count from the moment `since`."""
+    """The pages of some `results`, and those that are back in the list. Checks of targets count from `since`.
 
-    def __init__(self, results: QuerySet[Result], since: datetime) -> None:
-        self.results, self.since = results, since
+    `list_changes` are the id and the address of each page that has left the list or come back.
+    """
+
+    def __init__(
+        self, results: QuerySet[Result], since: datetime, list_changes: Iterable[tuple[int, str]] = ()
+    ) -> None:
+        self.results, self.since, self.list_changes = results, since, dict(list_changes)
         rows = list(results.order_by("pk").values_list("pk", "page"))
         self._first_result = rows[0][0] if rows else 0
-        self.pages = list(read_pages(dict.fromkeys(page for _, page in rows)))
+        self.pages = list(read_pages(dict.fromkeys(page for _, page in rows) | self.list_changes))
         self.ids = [page.id for page in self.pages]
+        # The addresses of those that are in the list no longer.
+        self.left = set(self.list_changes.values()).difference(page.url for page in self.pages)
 
     @property
     def turned(self) -> list[PageNode]:
-        """Those that were crawled for the first time, or have another verdict than before."""
-        return [page for page in self.pages if self.earlier_verdicts.get(page.id) != page.verdict]
+        """Those that were crawled for the first time, have another verdict than before, or are back."""
+        earlier = self.earlier_verdicts
+        return [page for page in self.pages if earlier.get(page.id) != page.verdict or page.id in self.list_changes]
 
     @cached_property
     def earlier_verdicts(self) -> dict[int, str | None]:

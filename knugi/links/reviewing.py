@@ -1,7 +1,7 @@
 """A run's work on links: choosing its checks and, once they are done, judging what is known.
 
-A large run reviews the whole site, a part at a time. A small one reviews the pages that have been crawled since the
-last review, and looks at other pages only where those show a change that concerns them.
+A large run reviews the whole site, a part at a time. A small one reviews the pages that have been crawled or have left
+the list since the last review. It looks at other pages only where those show a change that concerns them.
 """
 
 from collections.abc import Callable
@@ -22,6 +22,7 @@ from knugi.links.target_findings import TargetFindings
 from knugi.links.unlinked import follow_recent_links, has_unread_pages, raise_losses, report_unlinked, update_positions
 from knugi.models import Run, Task
 from knugi.models.links import LinkSummary, RunChecks
+from knugi.net.urls import host_of, is_front_page, origin_of
 
 # The whole site is reviewed when this share of its pages has been crawled since it last was.
 WHOLE_REVIEW_SHARE = 0.25
@@ -68,19 +69,26 @@ class _Review:
             "last_result": self._product.results.aggregate(last=Max("pk", default=0))["last"],
             "last_links": self._product.page_links.aggregate(last=Max("pk", default=0))["last"],
         }
+        changes = list(self._product.list_changes.order_by("pk").values_list("pk", "page", "url"))
+        self._last_list_change = changes[-1][0] if changes else 0
+        self._list_changes = {page: url for _, page, url in changes}
         is_scheduled = run.trigger in (Task.Trigger.CRON, Task.Trigger.JOB)
-        crawled = run.done + (summary.crawled_since if is_scheduled else 0)
+        crawled = run.done + len(self._list_changes) + (summary.crawled_since if is_scheduled else 0)
         self.is_whole = crawled >= summary.pages * WHOLE_REVIEW_SHARE or self._has_lost_its_basis()
         self._page_ids = self._site.read_list() if self.is_whole else None
 
     def _has_lost_its_basis(self) -> bool:
-        """Whether pages have left the list or come back, or a setting has changed, since the last whole review."""
-        return self._summary.basis != self._basis(
-            self._product.pages.current().filter(pk__lte=self._summary.last_page).count()
+        """Whether a setting has changed, a front page has left or come back, or the last page of an origin has left."""
+        urls, pages = self._list_changes.values(), self._product.pages.current()
+        if self._summary.basis != self._basis() or any(is_front_page(url, self._product.address) for url in urls):
+            return True
+        return not all(
+            pages.filter(host__name=host_of(origin), url__startswith=f"{origin}/").exists()
+            for origin in set(map(origin_of, urls))
         )
 
-    def _basis(self, pages: int) -> list[object]:
-        return [pages, self._product.address, self._product.check_links, self._product.link_hosts]
+    def _basis(self) -> list[object]:
+        return [self._product.address, self._product.check_links, self._product.link_hosts]
 
     def targets_alone(self) -> bool:
         findings, recent = TargetFindings(self._site), None if self._page_ids is not None else self._recent()
@@ -111,13 +119,7 @@ class _Review:
         tally.forget_drops()
         if self._summary.sites is not None:  # before the first review, few links have been replaced
             tally.forget_blocks()
-        self._save(
-            pages=read,
-            crawled_since=0,
-            last_page=max(ids, default=0),
-            basis=self._basis(len(ids)),
-            awaits_pages=awaits_pages,
-        )
+        self._save(pages=read, crawled_since=0, basis=self._basis(), awaits_pages=awaits_pages)
         return True
 
     def recent_pages(self) -> bool:
@@ -139,7 +141,7 @@ class _Review:
 
     def _recent(self) -> Recent:
         since = min(self._summary.reviewed_at or self._run.created_at, self._run.created_at)
-        return Recent(self._product.results.filter(pk__gt=self._summary.last_result), since)
+        return Recent(self._product.results.filter(pk__gt=self._summary.last_result), since, self._list_changes.items())
 
     def _save(self, **values: object) -> None:
         shown = {name: getattr(self._summary, name) for name in ("targets", "checked", "hosts", "unlisted", "hubs")}
@@ -148,3 +150,4 @@ class _Review:
             if Run.objects.filter(pk=self._run.pk).exists():
                 LinkSummary.objects.update_or_create(product=self._product, defaults=values)
                 RunChecks.objects.update_or_create(run=self._run, defaults={"reviewed_after": self._run.done})
+                self._product.list_changes.filter(pk__lte=self._last_list_change).delete()

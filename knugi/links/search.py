@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
 
-from django.db.models import Max, QuerySet
+from django.db.models import Exists, Max, OuterRef, QuerySet
 
 from knugi.audit import thresholds
 from knugi.db.bulk import batched
@@ -44,8 +44,9 @@ class _Search:
 
 def sought(product: Product) -> QuerySet[PagePosition]:
     """A discovered page is never sought: it leaves when nothing links to it."""
-    positions = PagePosition.objects.filter(sought_since__isnull=False, page__product=product)
-    return positions.filter(page__retired=False, page__discovered=False)
+    # With a join, SQLite would go through all pages in the place of those that are sought.
+    page = product.pages.current().filter(pk=OuterRef("pk"), discovered=False)
+    return PagePosition.objects.filter(Exists(page), sought_since__isnull=False)
 
 
 def search(run: Run) -> list[int] | None:

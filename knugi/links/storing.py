@@ -5,13 +5,15 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
+from django.db.models import QuerySet
+
 from knugi.audit import thresholds
 from knugi.db.bulk import delete_rows, insert_values, insert_without_ids
 from knugi.extract.link_list import FILES, Link, LinkList, digests_in, hashes_in, url_hash
 from knugi.links.graph import PageNode, Target
 from knugi.links.lookup import read_links
 from knugi.models import Page
-from knugi.models.links import LinkBlock, PageLinks, PagePosition
+from knugi.models.links import LinkBlock, ListChange, PageLinks, PagePosition
 
 _GAIN = struct.Struct("<4sI")
 
@@ -71,6 +73,12 @@ def latest_gains(pages: Iterable[PageNode], targets: Iterable[Target]) -> Iterat
 def forget_gains(product_id: int) -> None:
     """When the product starts to check other targets: what a new setting makes visible is no regression."""
     PageLinks.objects.filter(product=product_id).exclude(gained=b"").update(gained=b"")
+
+
+def note_list_changes(pages: QuerySet[Page]) -> None:
+    """Call this in the transaction in which the pages leave their product's list or come back, and before they do."""
+    rows = list(pages.values_list("product", "pk", "url"))
+    insert_values(ListChange, ["product_id", "page", "url"], rows, ignore_conflicts=False)
 
 
 def _is_recent(then: int, now: datetime) -> bool:

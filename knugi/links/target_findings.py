@@ -9,10 +9,10 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from knugi.audit.codes import CODES, About, codes_about
-from knugi.audit.targets import IS_PAGE, TargetAnswer
+from knugi.audit.targets import IS_PAGE, TargetAnswer, target_causes
 from knugi.db.bulk import batched
 from knugi.db.locking import exclusive
-from knugi.extract.link_list import ASSETS
+from knugi.extract.link_list import ASSETS, KINDS, LINK
 from knugi.findings.spread import raise_to_errors, spreading_since
 from knugi.findings.store import FindingBatch, Subject, close, resolve
 from knugi.links.doubts import find_doubts
@@ -82,18 +82,22 @@ class TargetFindings:
 
     def _suspects(self, recent: Recent) -> set[str]:
         """The addresses of which the recent pages and checks show something else than the findings say."""
-        found, read = self._faults.found, {readable(page.url) for page in recent.pages}
+        found = self._faults.found
+        read = {readable(url) for url in (*(page.url for page in recent.pages), *recent.left)}
         new = [fault for cause, fault in found.items() if fault.latest and cause not in self._lasting]
         spreading = [fault for fault in found.values() if self._may_spread(fault) and not self._is_wide(fault.cause)]
         urls = {fault.cause.url for fault in (*new, *spreading)}
         alike = {fault.cause[1:] for fault in spreading}
         for cause, finding in self._lasting.items():
-            if cause[1:] in alike and self._is_young(finding):
+            example = finding.values.get("page")
+            if (cause[1:] in alike and self._is_young(finding)) or cause.url in recent.left:
                 urls.add(cause.url)
-            elif not (cause in found and found[cause].pages):
-                is_met = cause.url in self._faults.used or finding.values.get("page") in read
+            elif not self._stands(cause):
+                is_met = cause.url in self._faults.used or example in read
                 if is_met or _has_version(cause, self._faults.assets.values()):
                     urls.add(cause.url)
+            elif example in read and example != readable(found[cause].example.url):
+                urls.add(cause.url)  # the page that it names may no longer point at the target
         subjects = {cause.url for cause in self._lasting}
         for page in recent.turned:
             if page.url in subjects or (page.verdict in ("redirect", "noindex") and not page.is_explained):
@@ -111,14 +115,25 @@ class TargetFindings:
                 yield url
 
     def _narrow_to(self, urls: set[str]) -> None:
-        """Judge these addresses alone, by all the pages that point at them."""
+        """Judge these addresses alone, by all the pages that point at them. Of one that works, those do not matter."""
         families = {cause.family for cause in self._faults.found if cause.url in urls and cause.is_of_asset}
         urls |= {cause.url for cause in self._lasting if cause.family in families}
         self._lasting = {cause: finding for cause, finding in self._lasting.items() if cause.url in urls}
+        working = self._working(urls)
         assets, self._faults = self._faults.assets, TargetFaults(self._site, {cause.url for cause in self._lasting})
-        self._faults.assets = assets
-        for part in self._site.parts_pointing_at(urls):
+        self._faults.assets, self._faults.used = assets, working
+        for part in self._site.parts_pointing_at(urls - working.keys()):
             self._faults.add(part)
+
+    def _working(self, urls: set[str]) -> dict[str, Target]:
+        """Those whose last check showed nothing that is a fault for a link of any kind."""
+        insecure = {cause.url for cause in (*self._faults.found, *self._lasting) if cause.code == "mixed_content"}
+        self._site.look_up(targets := [Target(LINK, url, followed=True) for url in urls - insecure])
+        return {
+            target.url: target
+            for target in targets
+            if (answer := target.known.answer) and not any(target_causes(kind, answer, outside=False) for kind in KINDS)
+        }
 
     def _is_wide(self, cause: TargetCause) -> bool:
         return cause in self._lasting and self._lasting[cause].widespread

@@ -87,15 +87,16 @@ def _open_findings(site: Site, unlinked: list[int]) -> None:
 def follow_recent_links(site: Site, recent: Recent) -> bool:
     """Update the positions that the recent pages bear on. False when only the whole site can tell what has changed."""
     changed = {page.id for page in recent.pages if (page.links or 0) > site.summary.last_links}
+    changed.update(recent.list_changes)
     turned = {page.id: page for page in recent.turned}
     if not (changed or turned):
         return True
     # Pages that are known to have no link, and may have gained one.
     unlinked = _with_finding(site).union(sought(site.product).values_list("pk", flat=True))
     stored = defaultdict(Position, _positions("linked_from", changed) | _positions("pk", [*turned, *unlinked]))
-    # Pages that need a link: the one that they name may have dropped it, or they are new.
+    # Pages that need a link: the one that they name may have dropped it, or they are new or back.
     doubtful = {pk for pk, position in stored.items() if position.linked_from in changed}
-    doubtful |= {pk for pk in turned if not stored[pk].linked_from} - unlinked
+    doubtful |= {pk for pk in turned if not stored[pk].linked_from or pk in recent.list_changes} - unlinked
     found = find_links_to(site, site.parts(changed), doubtful | unlinked)
     missing = [page for page in read_pages(doubtful - found.keys()) if _needs_a_link(site, page, stored[page.id])]
     ids = {page.id for page in missing}

@@ -74,6 +74,8 @@ class LeftOut(models.Model):
     # The addresses on the site that it leads to, and whether one of them was new.
     links = models.JSONField(default=list)
     led_on = models.BooleanField(default=False)
+    # As that of a page.
+    pattern = models.BigIntegerField(null=True)
     read_at = models.DateTimeField()
     # From then on it may be read again.
     until = models.DateTimeField()
@@ -82,6 +84,7 @@ class LeftOut(models.Model):
         db_table = "left_out"
         default_permissions = ()
         constraints = [models.UniqueConstraint(fields=["product", "url"], name="left_out_once")]
+        indexes = [models.Index(fields=["pattern", "product", "led_on"], name="left_out_by_pattern")]
 
     def __str__(self) -> str:
         return self.url

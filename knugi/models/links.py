@@ -72,6 +72,22 @@ class PagePosition(models.Model):
         return f"position of page {self.pk}"
 
 
+class ListChange(models.Model):
+    """A page that has left the product's list or come back to it. The next review of links deletes the row."""
+
+    product = models.ForeignKey(Product, models.CASCADE, related_name="list_changes")
+    # No foreign key, since the page may have been deleted.
+    page = models.BigIntegerField()
+    url = models.CharField(max_length=2048)
+
+    class Meta:
+        db_table = "list_changes"
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return self.url
+
+
 class LinkTarget(models.Model):
     """An address that has been chosen for a check. It is not itself a page of the product."""
 
@@ -156,10 +172,8 @@ class LinkSummary(models.Model):
     last_links = models.BigIntegerField(default=0)
     # The hosts of the product's pages, as `site_of` names them. Null before the first review.
     sites = models.JSONField(null=True)
-    # At the last review of the whole site: the pages with links, the highest id of a page, and the number of current
-    # pages with the settings.
+    # At the last review of the whole site: the number of pages with links, and the product's settings.
     pages = models.IntegerField(default=0)
-    last_page = models.BigIntegerField(default=0)
     basis = models.JSONField(default=list)
     crawled_since = models.IntegerField(default=0)
     # Whether a page is unlinked can be told only when the pages that have never been read have been.

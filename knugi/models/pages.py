@@ -128,6 +128,8 @@ class Page(ExclusiveDelete):
     on_trial = models.BooleanField(default=False, db_default=False)
     # Of a discovered page as it was first read. Pages that differ only in numbers and dates have the same.
     likeness = models.IntegerField(null=True)
+    # A hash of the pattern of its address, for `discovery/intake.py`. Null until that needs it.
+    pattern = models.BigIntegerField(null=True)
     # Of a page that a spot check found to be new: about when the site was last seen without it.
     absent_at = models.DateTimeField(null=True)
 
@@ -181,6 +183,9 @@ class Page(ExclusiveDelete):
             models.Index(fields=["product"], condition=GONE, name="gone_pages"),
             models.Index(fields=["product"], condition=models.Q(unlisted_at__isnull=False), name="missing_pages"),
             models.Index(_TITLE_START, "product", name="pages_by_title"),
+            models.Index(
+                fields=["pattern", "product", "on_trial"], condition=models.Q(retired=False), name="pages_by_pattern"
+            ),
         ]
 
     def __str__(self) -> str:

@@ -10,6 +10,7 @@ from knugi.db.bulk import batched, update_rows
 from knugi.db.locking import exclusive
 from knugi.history import record_pages
 from knugi.hosts.leases import host_ids
+from knugi.links.storing import note_list_changes
 from knugi.messages import Message
 from knugi.models import Page, Product
 from knugi.models.discovery import Discovery
@@ -58,6 +59,8 @@ class Batch:
 
     def save(self, **of_new: Any) -> None:
         """Call this inside `exclusive()`. `of_new` are further fields of the new pages."""
+        if self.returned:
+            note_list_changes(self._product.pages.filter(url__in=self.returned))
         update_rows(self._changed, _State._fields)
         self.insert(**of_new)
 

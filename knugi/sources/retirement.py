@@ -20,6 +20,7 @@ from knugi.audit import Observation, Review
 from knugi.audit.codes import About, codes_about
 from knugi.audit.thresholds import MANY_PAGES, MANY_PAGES_POWER
 from knugi.findings.store import close
+from knugi.links.storing import note_list_changes
 from knugi.models import Change, Finding, Page, Result
 from knugi.models.pages import GONE
 from knugi.net.fetch import Fetch
@@ -141,4 +142,6 @@ def retire_with(results: Collection[Result]) -> None:
 def retire(page_ids: Collection[int]) -> int:
     """Call this inside `exclusive()`. Nothing will look at the pages again, so their findings are closed."""
     close(Finding.objects.filter(page__in=page_ids))
-    return Page.objects.filter(pk__in=page_ids).update(retired=True, listed_in=0, unlisted_at=None)
+    pages = Page.objects.filter(pk__in=page_ids)
+    note_list_changes(pages.current())
+    return pages.update(retired=True, listed_in=0, unlisted_at=None)

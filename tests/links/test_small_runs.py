@@ -1,5 +1,6 @@
 """A small run reviews only what its pages have changed, and finds what a review of the whole site would."""
 
+import itertools
 import random
 
 import pytest
@@ -9,14 +10,17 @@ from django.utils import timezone
 
 from knugi import api
 from knugi.audit.codes.links import LINKS
+from knugi.audit.targets import TargetAnswer
 from knugi.crawl.runs import new_run
 from knugi.extract.link_list import LINK, pack
-from knugi.links import graph, reviewing
+from knugi.links import graph, lookup, reviewing, summary
+from knugi.links.checking import save_answer_of
 from knugi.links.reviewing import review_links
 from knugi.links.storing import new_links, save_links, stored_links
 from knugi.models import Result
-from knugi.models.links import LinkSummary, PagePosition
+from knugi.models.links import LinkSummary, ListChange, PagePosition
 from knugi.products import change_product, delete_pages
+from knugi.sources.retirement import retire
 from tests.support.sites import text
 
 SITE = "https://shop.test"
@@ -25,14 +29,14 @@ SITE = "https://shop.test"
 class StoredSite:
     """Pages whose crawls are stored as a run stores them, with nothing fetched."""
 
-    def __init__(self, make_product, name, count):
+    def __init__(self, make_product, name, count, check_links="none"):
         self.paths = ["/", *(f"/p/{n}" for n in range(1, count))]
         self.product = make_product(name, [SITE + path for path in self.paths])
-        change_product(self.product, check_links="none")
+        change_product(self.product, check_links=check_links)
 
     def record(self, links, verdict="indexable"):
         run, now = new_run(self.product.schedule, done=len(links)), timezone.now()
-        pages = self.product.pages.filter(url__in=[SITE + path for path in links])
+        pages = self.product.pages.current().filter(url__in=[SITE + path for path in links])
         pages.update(checked_at=now, status=200, verdict=verdict)
         stored = stored_links(pages)
         state = {"run": run, "product": self.product, "checked_at": now, "verdict": verdict, "elapsed_ms": 0, "size": 0}
@@ -47,6 +51,13 @@ class StoredSite:
         while not review_links(run, lambda: None):
             run.queued_checks.all().delete()
 
+    def take_out(self, path, how=delete_pages):
+        how(list(self.product.pages.filter(url=SITE + path).values_list("pk", flat=True)))
+
+    def answer(self, path, fault=""):
+        answer = TargetAnswer(fault, int(fault or 200))
+        save_answer_of(self.product.pk, SITE + path, answer, timezone.now())
+
     def found(self):
         findings = self.product.findings.lasting().filter(code__in=LINKS)
         return {(each.code, each.url, each.from_first_crawl) for each in findings}
@@ -59,6 +70,8 @@ def to(*paths):
 @pytest.mark.parametrize("seed", range(4))
 def test_reviewing_the_recent_pages_finds_what_the_whole_site_shows(make_product, monkeypatch, seed):
     monkeypatch.setattr(graph, "PART_PAGES", 4)
+    monkeypatch.setattr(lookup, "_FEW_ADDRESSES", 1)
+    monkeypatch.setattr(summary, "MOST_UNLISTED", 0)  # or the search would wait to read the retired pages
     chance = random.Random(seed)
     by_share = {1000: StoredSite(make_product, "recent", 10), 0: StoredSite(make_product, "whole", 10)}
     paths, codes = by_share[0].paths, set()
@@ -71,29 +84,117 @@ def test_reviewing_the_recent_pages_finds_what_the_whole_site_shows(make_product
 
     crawls = [({path: links() for path in paths}, "indexable")]
     crawls += [({chance.choice(paths[1:]): links()}, chance.choice(["indexable"] * 3 + ["noindex"])) for _ in range(25)]
+    retired = []
     for crawled, verdict in crawls:
+        others = [path for path in paths[1:] if path not in crawled and path not in retired]
+        leaving = [chance.choice(others)] if others and chance.random() < 0.3 else []
+        returning = [path for path in retired if path in crawled or chance.random() < 0.3]
+        retired = [path for path in retired if path not in returning] + leaving
         for share, site in by_share.items():
             monkeypatch.setattr(reviewing, "WHOLE_REVIEW_SHARE", share)
+            api.add_urls(site.product, [SITE + path for path in returning])
+            for path in leaving:
+                site.take_out(path, retire)
             site.crawl(crawled, verdict)
         assert by_share[1000].found() == by_share[0].found()
         codes |= {code for code, *_ in by_share[0].found()}
     assert {"page_unlinked", "mixed_content"} <= codes
 
 
-def test_a_small_run_does_the_same_work_on_a_site_of_any_size(make_product, monkeypatch):
+def nothing_else(site):
+    return set()
+
+
+def a_new_break(site):
+    site.answer("/news", "404")
+    return {("link_broken", f"{SITE}/news", False)}
+
+
+def a_menu_link_is_mended(site):
+    site.answer("/menu", "404")
+    site.crawl({"/p/6": to("/menu", "/p/5", "/p/4")})
+    assert ("link_broken", f"{SITE}/menu", False) in site.found()
+    site.answer("/menu")
+    return set()
+
+
+def pages_leave(site):
+    site.take_out("/p/11")
+    site.take_out("/p/14", retire)
+    return set()
+
+
+def a_page_comes_back(site):
+    site.take_out("/p/14", retire)
+    api.add_urls(site.product, [f"{SITE}/p/14"])
+    return set()
+
+
+@pytest.mark.parametrize("event", [nothing_else, a_new_break, a_menu_link_is_mended, pages_leave, a_page_comes_back])
+def test_a_small_run_reads_as_much_on_a_site_of_any_size(make_product, monkeypatch, event):
     unpacked, costs, read = [], [], graph.without_texts
     monkeypatch.setattr(graph, "without_texts", lambda block: unpacked.append(block) or read(block))
-    for count in (20, 600):
-        site = StoredSite(make_product, f"of {count}", count)
-        lasting = [("image", "http://cdn.test/logo.png")]
-        site.crawl({path: lasting + to("/", site.paths[n - 1], f"{path}?a") for n, path in enumerate(site.paths)})
-        run = site.record({"/p/5": lasting + to("/", "/p/4", "/p/9", "/news", "/p/8?colour=red")})
+    monkeypatch.setattr(reviewing, "queue_checks", lambda run, site, last: False)
+    lasting = [("image", "http://cdn.test/logo.png"), *to("/", "/menu")]
+    for count in (40, 520):
+        site = StoredSite(make_product, f"of {count}", count, check_links="own")
+        paths = site.paths
+        links = {path: lasting + to(paths[n - 1], paths[n - 2], f"{path}?a") for n, path in enumerate(paths)}
+        site.answer("/menu")
+        site.crawl(links)
+        expected = site.found()
+        expected |= event(site)
+        run = site.record({"/p/5": lasting + to("/p/4", "/p/9", "/news", "/p/8?colour=red")})
         unpacked.clear()
         with CaptureQueriesContext(connection) as queries:
             assert review_links(run, lambda: None)
         costs.append((len(queries), len(unpacked)))
-        assert LinkSummary.objects.get(product=site.product).unlisted == [[SITE + "/news", 1]]
+        assert site.found() == expected
+        unlisted = dict(LinkSummary.objects.get(product=site.product).unlisted)
+        assert unlisted.get(SITE + "/news") == (None if event is a_new_break else 1)
+        assert not ListChange.objects.exists()
     assert costs[0] == costs[1]
+
+
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="counts SQLite's steps")
+def test_after_a_run_that_shows_no_break_the_database_goes_through_no_list_of_all_pages(make_product):
+    steps = []
+    for count in (40, 400):
+        site = StoredSite(make_product, f"of {count}", count)
+        site.crawl({path: to("/", site.paths[n - 1]) for n, path in enumerate(site.paths)})
+        run, ticks = site.record({"/p/5": to("/", "/p/4", "/p/9")}), itertools.count(1)
+        connection.connection.set_progress_handler(lambda ticks=ticks: not next(ticks), 1)
+        try:
+            assert review_links(run, lambda: None)
+        finally:
+            connection.connection.set_progress_handler(None, 0)
+        steps.append(next(ticks))
+    assert steps[1] < steps[0] + 100
+
+
+def test_a_finding_names_a_page_that_still_points_at_its_target_and_ends_with_the_last(make_product):
+    site, image = StoredSite(make_product, "shop", 20), [("image", "http://cdn.test/a.png")]
+    site.crawl({path: [] for path in site.paths} | dict.fromkeys(["/p/1", "/p/2", "/p/3"], image))
+    finding = site.product.findings.lasting().values_list("values", flat=True)
+    site.crawl({"/p/1": [], "/p/2": image})
+    assert finding.get() == {"count": 2, "page": f"{SITE}/p/2"}
+    site.take_out("/p/2")
+    site.crawl({"/p/3": image})
+    assert finding.get() == {"count": 1, "page": f"{SITE}/p/3"}
+    site.take_out("/p/3")
+    site.crawl({"/p/5": []})
+    assert site.found() == set()
+    assert LinkSummary.objects.get().crawled_since == 4
+
+
+def test_a_host_whose_last_page_has_left_is_no_longer_the_products_own(make_product):
+    site = StoredSite(make_product, "shop", 20)
+    api.add_urls(site.product, ["https://blog.test/post"])
+    site.product.pages.update(checked_at=timezone.now())
+    site.crawl({path: [] for path in site.paths})
+    delete_pages(site.product.pages.filter(url__contains="blog").values_list("pk", flat=True))
+    site.crawl({"/p/5": []})
+    assert LinkSummary.objects.get().sites == ["shop.test"]
 
 
 def test_a_new_page_in_a_list_without_links_brings_no_review_of_the_whole_site(make_product):
@@ -115,7 +216,7 @@ def test_clicks_are_counted_across_parts(make_product, monkeypatch):
 def test_a_page_that_only_a_deleted_one_linked_to_is_found_by_any_run(make_product):
     site = StoredSite(make_product, "shop", 12)
     site.crawl({path: to("/") for path in site.paths} | {"/": to(*site.paths[3:]), "/p/2": to("/p/1")})
-    delete_pages(site.product.pages.filter(url=f"{SITE}/p/2").values_list("pk", flat=True))
+    site.take_out("/p/2")
     site.crawl({"/p/5": to("/")})
     assert site.found() == {("page_unlinked", f"{SITE}/p/1", False)}
 
@@ -154,3 +255,7 @@ def test_a_language_that_stops_linking_back_is_found_from_its_own_crawl(shop):
     assert shop.crawl("/item/2") == {("hreflang_unreturned", "warning"): {"/item/1"}}
     shop.edit("/item/2", "href=/item/2", "href=/item/1")
     assert shop.crawl("/item/2") == {}
+    shop.edit("/item/2", "href=/item/1", "href=/item/2")
+    assert shop.crawl("/item/2") == {("hreflang_unreturned", "warning"): {"/item/1"}}
+    delete_pages(shop.product.pages.filter(url__endswith="/item/2").values_list("pk", flat=True))
+    assert shop.crawl("/about") == {}

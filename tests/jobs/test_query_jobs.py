@@ -192,10 +192,3 @@ def test_a_running_query_can_be_cancelled(installation):
     cancel(task)
     assert installation.finish(ticking).returncode == 0 and not Worker.objects.exists()
     assert json.loads(installation.run("sched", "history", "long", "--json").stdout)[0]["state"] == "cancelled"
-
-
-def test_the_views_make_way_for_migrations_and_come_back(knugi, query):
-    knugi("migrate", "knugi", "0004")
-    assert not VIEWS.keys() & set(connection.introspection.table_names(include_views=True))
-    knugi("migrate")
-    assert query("SELECT * FROM v_results") == []

@@ -82,3 +82,10 @@ def release(upgraded, django_db_blocker):
         site.log.clear()
     with django_db_blocker.unblock(), another_database(copy_of=name) as copy, using(copy):
         yield recording
+
+
+@pytest.fixture
+def empty_database(django_db_blocker):
+    """For a test that makes its own old rows. Migrating back to them would take several times as long."""
+    with django_db_blocker.unblock(), another_database() as name, using(name):
+        yield

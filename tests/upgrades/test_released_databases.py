@@ -5,6 +5,7 @@ The tests look only at what users see, so that they hold however the tables chan
 
 import json
 from base64 import b64encode
+from contextlib import ExitStack
 from datetime import timedelta
 
 import pytest
@@ -16,9 +17,12 @@ from django.utils.html import strip_tags
 
 from knugi import api
 from knugi.models.alerts import ToldCause
+from knugi.models.jobs import Report
+from knugi.models.query_views import VIEWS
 from tests.support.installation import Installation
 from tests.support.sites import Answer, html, redirect
 from tests.upgrades.listings import exported, listings, printed
+from tests.upgrades.recording import RELEASES, Recording
 
 # Codes that a release did not check for, and that its recorded sites fail. A first look may raise them, but no error.
 LATER_CHECKS = {"0.1.0": {"sitemap_to_noindex", "listing_incomplete"}, "0.2.0": set()}
@@ -184,17 +188,22 @@ def test_the_installed_cron_line_still_makes_a_pass(release, tmp_path):
 
 
 @pytest.mark.releases(last="0.1.0")
-def test_going_back_to_the_first_schema_and_forward_again_loses_no_listed_row(release):
+def test_going_back_to_the_first_schema_and_forward_again_loses_no_listed_row_and_no_view(release):
     printed("migrate", "knugi", "0001")
+    assert not VIEWS.keys() & set(connection.introspection.table_names(include_views=True))
     printed("setup")
     now = listings()
     for name, rows in release.shown.items():
         assert_kept(rows, now[name])
 
+    api.create_job("tally", "", "query", sql="SELECT count(*) FROM v_results")
+    api.run_job("tally")
+    assert [[*row] for row in Report.objects.get(task__job_name="tally").rows()] == [[len(now["results"])]]
 
-@pytest.mark.releases(last="0.1.0")
-def test_a_host_that_was_called_down_for_its_tls_keeps_its_one_finding(release):
-    printed("migrate", "knugi", "0003")
+
+def test_a_host_that_was_called_down_for_its_tls_keeps_its_one_finding(empty_database):
+    with ExitStack() as sites:
+        Recording(RELEASES[0], sites).load()
     values = json.dumps({"cause": "tls", "detail": "SSLV3_ALERT_HANDSHAKE_FAILURE", "status": None})
     connection.cursor().execute("""UPDATE findings SET "values" = %s WHERE code = 'host_down'""", [values])
     printed("setup")

@@ -4,10 +4,13 @@ import json
 from datetime import UTC, datetime
 
 import pytest
+from django.contrib.auth.models import User
 from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
+from django.test import Client
 
+from knugi.models import Product
 from tests.history.reading import SHELL, history, stored
 
 BEFORE = [("knugi", "0003_search_index_and_edits"), ("admin", "0003_logentry_add_action_flag_choices")]
@@ -18,19 +21,25 @@ def with_values(*values):
 
 
 @pytest.fixture
-def upgraded(boss, admin_user, member):
-    """Gives an Editor of the product, who owns one of its two jobs."""
-    editor = member("Editor")
+def clients(empty_database):
+    """Logged in after the upgrade: a superuser, and an Editor of the product who owns one of its two jobs."""
+    for app in ("auth", "admin"):
+        call_command("migrate", app, verbosity=0)
     call_command("migrate", *BEFORE[0], verbosity=0)
-    try:
-        loader = MigrationExecutor(connection).loader
-        fill(loader.project_state([*BEFORE, *loader.graph.leaf_nodes("auth")]).apps, admin_user.pk, editor.user.pk)
-    finally:
-        call_command("migrate", verbosity=0)
-    return editor
+    loader = MigrationExecutor(connection).loader
+    fill(loader.project_state([*BEFORE, *loader.graph.leaf_nodes("auth")]).apps)
+    call_command("migrate", verbosity=0)
+    boss, editor = Client(), Client()
+    boss.force_login(User.objects.get(username="admin"))
+    editor.force_login(User.objects.get(username="user1"))
+    return boss, editor
 
 
-def fill(apps, admin, editor):
+def fill(apps):
+    users = apps.get_model("auth.User").objects
+    admin = users.create(username="admin", is_staff=True, is_superuser=True).pk
+    editor = users.create(username="user1", is_staff=True).pk
+    apps.get_model("auth.Group").objects.get_or_create(name="Editor")[0].user_set.add(editor)
     times = (datetime(2026, 1, day, tzinfo=UTC) for day in range(1, 32))
 
     def log(model, pk, name, flag, message):
@@ -59,7 +68,8 @@ def fill(apps, admin, editor):
     log("knugi.product", shop.pk + 1, "gone", 3, None)
 
 
-def test_every_entry_arrives_in_order_for_those_who_could_see_it(upgraded, boss):
+def test_every_entry_arrives_in_order_for_those_who_could_see_it(clients):
+    boss, editor = clients
     assert history(boss) == [
         ["admin", "Deleted the product"],
         ["admin", "Changed the user user1"],
@@ -72,7 +82,7 @@ def test_every_entry_arrives_in_order_for_those_who_could_see_it(upgraded, boss)
     ]
     assert history(boss, "history/?q=gone") == [["admin", "Deleted the product"]]
     assert "hush" not in stored()
-    assert [entry[1:] for entry in history(upgraded, upgraded.user.products.get(), accept_language="ja")] == [
+    assert [entry[1:] for entry in history(editor, Product.objects.get(), accept_language="ja")] == [
         ["ジョブ own を変更", "一時停止中", "送信先"],
         ["プロダクトを変更", "サイトの URL", "監視項目: – → price"],
         ["プロダクトを変更", "優先度: 標準 → 高", "User-Agent: – → On"],

@@ -24,26 +24,33 @@ DATABASES_DIFFER = (
     *("tests/jobs/test_query_jobs.py", "tests/jobs/test_changed_findings.py"),
 )
 ABOUT_PROCESSES = ("tests/crawl/", "tests/workers/", "tests/rendering/", "tests/browser_checks/")
+# Idle workers take tests from the end of another's share. So these stay with one, which upgrades each release once,
+# and the longest tests are not left for last.
+FIRST = ("tests/upgrades/", "tests/workers/test_soak.py")
 
 
-@pytest.hookimpl(tryfirst=True)  # before `-m` selects
+@pytest.hookimpl(wrapper=True)
 def pytest_collection_modifyitems(items):
+    """Marks the tests before `-m` selects, and orders them after every plugin has."""
     files = set()
     for item in items:
         fixtures = set(item.fixturenames)
         # The console looks the same in a browser on either database, and other tests ask for its every address.
         if "console" not in fixtures and (
-            item.get_closest_marker("django_db") or {"django_db_setup", "upgraded"} & fixtures
+            item.get_closest_marker("django_db") or {"django_db_setup", "upgraded", "empty_database"} & fixtures
         ):
             item.add_marker("database")
             if item.nodeid.startswith(DATABASES_DIFFER) or item.path not in files:
                 item.add_marker("brief")
             files.add(item.path)
+    yield
+    items.sort(key=lambda item: not item.nodeid.startswith(FIRST))
 
 
 def pytest_collection_finish():
-    """Otherwise the collector spends a twentieth of the time on walking the modules and the collected tests."""
+    """Otherwise the collector takes a quarter of a migration's time. The threshold is that of Knugi's own commands."""
     gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(scope="session")

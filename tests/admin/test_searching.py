@@ -32,8 +32,7 @@ def test_no_character_is_a_wildcard(boss, shop, term):
     assert listed(boss, q=term) == [shop.page(2)]
 
 
-@pytest.mark.parametrize("model", [Page, Result, Finding, Change])
-def test_each_list_shows_the_users_own_rows_in_its_order(boss, member, broken_shop, sites, make_product, model):
+def test_each_list_shows_the_users_own_rows_in_its_order(boss, member, broken_shop, sites, make_product):
     products = [broken_shop.product]
     for number in range(2, 6):
         other = Shop(sites(number), make_product, f"shop {number}")
@@ -41,16 +40,20 @@ def test_each_list_shows_the_users_own_rows_in_its_order(boss, member, broken_sh
         other.crawl()
         products.append(other.product)
     delete_product(products.pop())
-    url, path = f"/admin/knugi/{model._meta.model_name}/", "" if model is Page else "page__"
-    rows = model.objects.filter(**{f"{path}url__contains": "/items/"}).order_by("id" if model is Page else "-id")
-    passes_all = {Finding: {"state__exact": "open"}, Change: {"seen_at__gte": "2000-01-01T00:00Z"}}.get(
-        model, {"answer": "2xx"}
-    )
-    for client, own in ((boss, products), *((member("Viewer", *own), own) for own in (products[1:], products[:1], []))):
-        assert listed(client, url, q="/ITEMS/") == list(rows.filter(product__in=own))
-        assert listed(client, url, q="/items/", **passes_all) == list(rows.filter(product__in=own))
-    narrowed = listed(boss, url, q="/items/", product_id=products[1].pk)
-    assert narrowed and narrowed == list(rows.filter(product=products[1]))
+    users = [(boss, products), *((member("Viewer", *own), own) for own in (products[1:], products[:1], []))]
+    for model, passes_all in (
+        (Page, {"answer": "2xx"}),
+        (Result, {"answer": "2xx"}),
+        (Finding, {"state__exact": "open"}),
+        (Change, {"seen_at__gte": "2000-01-01T00:00Z"}),
+    ):
+        url, path = f"/admin/knugi/{model._meta.model_name}/", "" if model is Page else "page__"
+        rows = model.objects.filter(**{f"{path}url__contains": "/items/"}).order_by("id" if model is Page else "-id")
+        for client, own in users:
+            assert listed(client, url, q="/ITEMS/") == list(rows.filter(product__in=own))
+            assert listed(client, url, q="/items/", **passes_all) == list(rows.filter(product__in=own))
+        narrowed = listed(boss, url, q="/items/", product_id=products[1].pk)
+        assert narrowed and narrowed == list(rows.filter(product=products[1]))
 
 
 def test_a_member_of_most_products_finds_nothing_of_the_rest(member, make_product):

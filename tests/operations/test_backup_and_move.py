@@ -1,4 +1,5 @@
 import json
+import shutil
 import sqlite3
 import sys
 from contextlib import closing
@@ -8,7 +9,7 @@ import pytest
 from django.core.management import CommandError, call_command
 from django.db import connection
 
-from tests.support.installation import eventually
+from tests.support.installation import Installation, eventually
 from tests.support.needs import need
 from tests.support.postgres import Postgres, postgres_folder
 
@@ -46,9 +47,17 @@ def shell(knugi, code, **env):
     return done.stdout
 
 
+@pytest.fixture(scope="module")
+def new_folder(tmp_path_factory):
+    """A data folder as `setup` leaves it."""
+    with Installation(tmp_path_factory.mktemp("new"), database="") as installation:
+        assert installation.run("setup").returncode == 0
+    return installation.data_dir
+
+
 @pytest.fixture
-def used(standalone, site):
-    assert standalone.run("setup").returncode == 0
+def used(standalone, new_folder, site):
+    shutil.copytree(new_folder, standalone.data_dir)
     shell(standalone, FILL.format(urls=[*site.fill(3), site.url("/日本語")]))
     return standalone
 
@@ -76,11 +85,11 @@ def test_a_backup_of_a_busy_database_is_whole_and_restores_as_documented(used, a
     assert json.loads(shell(used, EVERY_ROW)) | {"workers": []} == before
 
 
-def test_a_backup_that_fails_replaces_nothing(standalone, tmp_path):
+def test_a_backup_that_fails_replaces_nothing(standalone, new_folder, tmp_path):
     earlier, notes = tmp_path / "out" / "earlier.sqlite3", tmp_path / "notes.txt"
     notes.write_text("mine")
     assert "Run the setup command" in standalone.run("backup", earlier).stderr
-    standalone.run("setup")
+    shutil.copytree(new_folder, standalone.data_dir, dirs_exist_ok=True)
     assert "is the live database" in standalone.run("backup", standalone.data_dir / "knugi.sqlite3").stderr
     assert "is no backup" in standalone.run("backup", notes).stderr
     assert notes.read_text() == "mine"

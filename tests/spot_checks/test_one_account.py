@@ -37,7 +37,7 @@ def make_site(site, pick, sections, most):
 @pytest.mark.parametrize(
     ("seed", "hours", "sections"),
     # In the last, there are more groups than a check has room for.
-    [(0, 24, [1, 2]), *((seed, 6, [1, 2, 3]) for seed in range(1, 6)), (7, 2, [30])],
+    [*((seed, 6, [1, 2, 3]) for seed in range(1, 6)), (0, 24, [1, 2]), (7, 2, [30])],
 )
 def test_a_day_of_real_passes_is_as_forecast(sites, make_product, clock, one_worker, seed, hours, sections):
     pick = random.Random(seed)

@@ -8,9 +8,12 @@ from django.db import connections
 from django.test import Client
 from playwright.sync_api import sync_playwright
 
+from knugi.rendering.chromium import _DISABLED_FEATURES
 from tests.support.needs import need
 
 DESKTOP, PHONE = {"width": 1280, "height": 860}, {"width": 390, "height": 800}
+# The parts of a window that nobody sees take longer to start than a short test does.
+_WITHOUT_WINDOW = ["--disable-gpu", f"--disable-features={_DISABLED_FEATURES}"]
 
 
 class Console:
@@ -51,7 +54,7 @@ def console(live_server, transactional_db, monkeypatch):
     # Playwright keeps an event loop on this thread, which makes Django take the test for async code.
     monkeypatch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium)
+        browser = playwright.chromium.launch(executable_path=chromium, args=_WITHOUT_WINDOW)
         made = Console(browser.new_page(viewport=DESKTOP), live_server.url)
         yield made
         browser.close()

@@ -47,7 +47,8 @@ def check(value, schema):
 
 @cache
 def _private_key(number):
-    return rsa.generate_private_key(65537, 2048)
+    """Half as long as Google's, since every reading checks the key, which takes far longer for a long one."""
+    return rsa.generate_private_key(65537, 1024)
 
 
 def private_pem(number=0):

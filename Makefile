@@ -1,7 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 # More workers than cores, since many tests wait for a lease or an interval. An idle worker takes over from the others.
-PYTEST := $(BIN)/python -m pytest -n 6 --dist worksteal
+WORKERS ?= 6
+PYTEST := $(BIN)/python -m pytest -n $(WORKERS) --dist worksteal
+# The tests start thousands of processes, each of which would otherwise compile its modules anew.
+unexport PYTHONDONTWRITEBYTECODE
 # make run PORT=8080
 BIND := $(if $(PORT),--bind 127.0.0.1:$(PORT))
 CATALOGUE := knugi/locale/ja/LC_MESSAGES/django
@@ -55,5 +58,5 @@ $(BIN)/python:
 	@touch $@
 
 .venv/installed-dev: requirements.txt requirements-dev.txt | $(BIN)/python
-	$(BIN)/python -m pip install --quiet -r requirements-dev.txt
+	$(BIN)/python -m pip install --quiet --no-compile -r requirements-dev.txt
 	@touch $@

@@ -13,7 +13,7 @@ from knugi.discovery.graph import LinkGraph
 from knugi.discovery.intake import MOST_PATTERNS, Intake, Unread
 from knugi.discovery.leaving import let_leave, let_unlinked_leave, settle_broken
 from knugi.discovery.pages import bring_back, not_left_out
-from knugi.discovery.scope import Scope
+from knugi.discovery.scope import Scope, has_discovery
 from knugi.discovery.trials import end_trials
 from knugi.hosts.polite import PoliteFetcher
 from knugi.links.reviewing import WHOLE_REVIEW_SHARE
@@ -29,7 +29,7 @@ from knugi.timing.shares import hourly_allowance
 
 def review_discovery(run: Run, work: Work, *, is_last: bool) -> bool:
     """Before the rest of a review. False when the run has more pages to read first."""
-    if not _has_any(run.product):
+    if not has_discovery(run.product):
         return True
     scope = Scope(run.product)
     if _holds_problems(run.product):
@@ -55,7 +55,7 @@ def review_discovery(run: Run, work: Work, *, is_last: bool) -> bool:
 
 def add_the_rest(run: Run, work: Work) -> None:
     """As a run ends, add what it had no room for. Until now those were links, so that a broken one was checked."""
-    if _has_any(run.product) and (scope := Scope(run.product)).state.is_on:
+    if has_discovery(run.product) and (scope := Scope(run.product)).state.is_on:
         if scope.state.waiting:
             with PoliteFetcher(work.heartbeat, run.product, work.sleep, after=run) as fetcher:
                 intake = Intake(scope, fetcher)
@@ -66,11 +66,6 @@ def add_the_rest(run: Run, work: Work) -> None:
         if run.product.discover:
             visited = (url for url in unwatched_pages(run.product) if scope.own(url) == url)
             add_on_trial(run.product, not_left_out(run.product, visited, timezone.now()), discovered=False)
-
-
-def _has_any(product: Product) -> bool:
-    """No query is made for a product that was loaded with its `discovery`."""
-    return product.discover or hasattr(product, "discovery")
 
 
 def _holds_problems(product: Product) -> bool:

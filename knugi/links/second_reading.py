@@ -11,8 +11,8 @@ from knugi.audit import thresholds
 from knugi.audit.targets import TargetAnswer
 from knugi.db.bulk import batched
 from knugi.db.locking import exclusive
-from knugi.extract import read_page
 from knugi.extract.link_list import ASSETS, FILES, LINK, Link
+from knugi.hosts.reading import reading_of
 from knugi.links.choosing import add_checks
 from knugi.links.graph import Target
 from knugi.links.lookup import links_from
@@ -43,7 +43,7 @@ def mark_followed_up(product: Product, urls: Iterable[str]) -> None:
 
 
 def links_of(fetch: Fetch) -> list[Link]:
-    links = read_page(fetch.final_url, fetch.headers, fetch.body).links if fetch.ok else None
+    links = reading_of(fetch).links if fetch.ok else None
     return links.unpack() if links else []
 
 

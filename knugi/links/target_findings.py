@@ -30,9 +30,9 @@ def lasting_on_targets(product: Product) -> QuerySet[Finding]:
 
 
 def emptied_pages(product: Product) -> QuerySet[Finding]:
-    """The open regressions of rendered pages that came out wrong, with a script error or a failed request."""
+    """The open findings of rendered pages that came out wrong, with a script error or a failed request."""
     wrong = product.findings.filter(state=Finding.State.OPEN, code__in=codes_about(About.WRONG_PAGE))
-    return wrong.filter(from_first_crawl=False, values__has_key="diagnosis")
+    return wrong.filter(values__has_key="diagnosis")
 
 
 class TargetFindings:
@@ -74,10 +74,11 @@ class TargetFindings:
     def _leave_to_emptied_pages(self, faults: dict[TargetCause, TargetFault]) -> None:
         """A file without which pages render empty gets no finding beside theirs, which names it and shows the harm."""
         if new := [cause for cause in faults if cause.is_of_asset and cause not in self._lasting]:
-            requests = emptied_pages(self._site.product).values_list("page__rendering__failed_requests", flat=True)
-            named = {url for failed in requests.iterator() for url, _ in failed or ()}
+            rows = emptied_pages(self._site.product).values_list("from_first_crawl", "page__rendering__failed_requests")
+            named = {(url, was_always_so) for was_always_so, failed in rows.iterator() for url, _ in failed or ()}
             for cause in new:
-                if cause.url in named:
+                # A page that was always empty hides no regression.
+                if (cause.url, False) in named or ((cause.url, True) in named and not faults[cause].hit):
                     del faults[cause]
 
     def _suspects(self, recent: Recent) -> set[str]:

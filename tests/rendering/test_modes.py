@@ -101,6 +101,13 @@ def test_an_app_that_robots_txt_starves_is_empty_at_first_sight(site, make_produ
     assert "/api/a (robots.txt bars it.)" in str(Finding.objects.get().detail)
 
 
+def test_an_app_whose_script_was_always_missing_is_one_cause(site, make_product):
+    urls = drawn(site, ["/a", "/b"]) + served(site, ITEMS[:3])
+    del site.routes["/main.js"]
+    api.crawl(make_product(urls=urls, render="auto"))
+    assert open_codes() == ["page_empty"] * 2
+
+
 def test_a_missing_browser_is_named_by_the_pass_and_the_form(site, make_product, settings, admin_client, capsys):
     settings.KNUGI_CHROMIUM = "/nowhere/chromium"
     product = make_product(urls=served(site, ["/a"]), render="auto")

@@ -101,8 +101,9 @@ def rank_causes(findings: QuerySet[Finding], *, down_to: str = "notice") -> dict
     findings = findings.filter(severity__in=Finding.Severity.at_least(down_to))
     # With the state among them, the groups follow the index of causes and nothing has to be sorted.
     groups = findings.values_list("state", "severity", *CauseId._fields)
-    targets = groups.filter(code__in=codes_about(About.ASSET, About.TARGET))
-    rows = [*groups.annotate(pages=Count("*")), *targets.annotate(pages=Max(POINTING_PAGES))]
+    rows = list(groups.annotate(pages=Count("*")))
+    of_targets = {row[3] for row in rows}.intersection(codes_about(About.ASSET, About.TARGET))
+    rows += groups.filter(code__in=of_targets).annotate(pages=Max(POINTING_PAGES))
     at_stake = stakes(findings, CauseId._fields)
 
     def harm(row: Any) -> tuple[Any, ...]:

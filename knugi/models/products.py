@@ -72,9 +72,12 @@ class ScopedQuerySet(ExclusiveQuerySet[M]):
         return self.exclude(product__in=Product.objects.filter(deleted=True))
 
     def visible_to(self, user: Any) -> Self:
-        if user.is_active and user.is_superuser:
+        if not user.is_active or not (user.is_superuser or user.is_staff):
+            return self.none()
+        if user.is_superuser:
             return self.kept()
-        return self.filter(product__in=Product.objects.visible_to(user))
+        # If the subquery joined the products to their members, PostgreSQL would repeat that join for each row.
+        return self.kept().filter(product__in=Product.members.through.objects.filter(user=user).values("product"))
 
     def count_per_product(self) -> models.Subquery:
         """For annotating products with how many of these rows each has."""

@@ -6,6 +6,7 @@ from django import forms
 from django.contrib import messages
 from django.contrib.humanize.templatetags.humanize import intcomma
 from django.core.exceptions import PermissionDenied
+from django.db.models import Case, When
 from django.http import FileResponse, HttpResponse
 from django.shortcuts import redirect
 from django.utils.translation import gettext_lazy as _
@@ -18,6 +19,7 @@ from knugi.admin.screens import screen
 from knugi.console_links import admin_url
 from knugi.discovery.pages import add_linked_pages, linked_pages
 from knugi.exports.links import LINKS
+from knugi.findings.wording import POINTING_PAGES
 from knugi.links.lookup import links_from, links_to, page_ids, statuses
 from knugi.models import Finding, Page, Product
 from knugi.models.links import LinkSummary, PagePosition
@@ -63,6 +65,7 @@ def links(request: Any) -> HttpResponse:
         messages.success(request, _("Saved. It applies from the next run."))
         return _back(product)
     broken = product.findings.filter(state=Finding.State.OPEN, page=None, subject_kind=Finding.Kind.TARGET)
+    grade = Case(*(When(severity=severity, then=n) for n, severity in enumerate(Finding.Severity.values)))
     return render_page(
         request,
         template,
@@ -70,7 +73,7 @@ def links(request: Any) -> HttpResponse:
         product=product,
         summary=summary,
         form=form,
-        broken=broken.order_by("severity", "-id")[:_SHOWN],
+        broken=broken.order_by(grade, POINTING_PAGES.desc(), "-id")[:_SHOWN],
         broken_count=broken.count(),
         unlisted=linked_pages(product),
     )

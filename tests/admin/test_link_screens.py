@@ -2,6 +2,7 @@ import io
 import json
 
 import pytest
+from django.utils import timezone
 
 from knugi import api
 from knugi.models import Product
@@ -32,6 +33,16 @@ def test_a_broken_target_and_a_404_page_show_who_links_to_them(boss, linked):
     page = boss.get(f"/admin/knugi/page/{linked.product.pages.get(status=404).pk}/change/")
     assert [link.text for _, link in page.context["referrers"].links] == ["Item 2"]
     assert "Clicks from the front page: 2" in page.text
+
+
+def test_the_gravest_targets_come_first_and_then_those_that_most_pages_point_at(boss, make_product):
+    product, order = make_product(), [("error", 1), ("warning", 40), ("warning", 5), ("notice", 90)]
+    common = {"subject_kind": "target", "code": "link_broken", "key": "404", "opened_at": timezone.now()}
+    for severity, pages in order:
+        values = {"status": 404, "count": pages, "page": "http://127.0.0.1/"}
+        product.findings.create(subject=f"http://127.0.0.1/{pages}", severity=severity, values=values, **common)
+    listed = boss.get("/admin/links/").context["broken"]
+    assert [(each.severity, each.values["count"]) for each in listed] == order
 
 
 def test_a_page_shows_what_it_points_at(boss, linked):

@@ -183,9 +183,10 @@ def product_choices(request: Any, chosen: Product | None) -> list[Link]:
     if name == "link_target" or (request.resolver_match.kwargs and name not in _ID_IN_PATH):
         name = "product"
     products = of_named_client(request, Product.objects.visible_to(request.user)).order_by("name").only("name")
-    links = [Link(product.name, _url(name, product, request), product == chosen) for product in products]
+    kept = {key: request.GET.get(key) or None for key in ("assignee", "tray")} if name == "inbox" else {}
+    links = [Link(product.name, _url(name, product, request, **kept), product == chosen) for product in products]
     if _spans_products(name):
-        links.insert(0, Link(_("All products"), _url(name, None, request), chosen is None))
+        links.insert(0, Link(_("All products"), _url(name, None, request, **kept), chosen is None))
     return links
 
 
@@ -247,10 +248,10 @@ def _section_links(
     ]
 
 
-def _url(name: str, product: Product | None, request: Any) -> str:
+def _url(name: str, product: Product | None, request: Any, **query: str | None) -> str:
     """A chosen client stays chosen among the screens that can be narrowed to one."""
     if not product and name in _OF_CLIENTS:
-        return admin_url(name, client=request.GET.get("client") or None)
+        return admin_url(name, client=request.GET.get("client") or None, **query)
     if product and name in _ID_IN_PATH:
         return admin_url(name, product.pk)
-    return admin_url(name, product_id=product and product.pk)
+    return admin_url(name, product_id=product and product.pk, **query)

@@ -60,7 +60,7 @@ def product_switcher(context: Any, product: Product | None) -> dict[str, Any]:
 def client_switcher(context: Any) -> dict[str, Any]:
     request = context["request"]
     clients = Product.objects.visible_to(request.user).clients()
-    return {"clients": clients, "chosen": request.GET.get("client"), "path": request.path}
+    return {"clients": clients, "chosen": request.GET.get("client")}
 
 
 @register.inclusion_tag("knugi/parts/checked_so_far.html", takes_context=True)

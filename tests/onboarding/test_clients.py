@@ -2,9 +2,12 @@
 
 import io
 from datetime import timedelta
+from urllib.parse import urlsplit
 
 import pytest
+from bs4 import BeautifulSoup
 from django.core.management import CommandError, call_command
+from django.http import QueryDict
 from django.utils import timezone
 
 from knugi import api
@@ -58,6 +61,20 @@ def test_the_dashboard_the_inbox_and_the_lists_are_narrowed_and_stay_so(products
         assert "?client=Elm" in whole and 'href="/admin/inbox/?client=Oak+%26+' in narrowed, path
     exported = boss.get("/admin/knugi/page/export/", {"client": "Elm"}).getvalue()
     assert (b"elm-shop" in exported, b"oak-shop" in exported) == (True, False)
+
+
+def test_choosing_a_client_or_a_product_keeps_the_other_choices(products, boss):
+    def leads_to(address, label):
+        links = BeautifulSoup(boss.get(address).text, "html.parser").select("main a")
+        return QueryDict(urlsplit(next(link["href"] for link in links if label in link.text)).query).dict()
+
+    mine, chosen = "/admin/inbox/?assignee=me&tray=open&page=2&client=Elm", {"assignee": "me", "tray": "open"}
+    assert leads_to(mine, OAK) == chosen | {"client": OAK}
+    assert leads_to(mine, "All clients") == chosen
+    assert leads_to(mine, "elm-shop") == chosen | {"product_id": str(products[2].pk)}
+    for status in range(500, 507):
+        break_page(products[2], str(status))
+    assert leads_to("/admin/?client=Elm", "1 more cause") == {"client": "Elm"}
 
 
 def test_a_client_grants_no_access(products, member):

@@ -12,6 +12,13 @@
     button.setAttribute("aria-expanded", button.getAttribute("aria-expanded") !== "true");
   });
 
+  // An offer that is declined stays away in this browser.
+  onClick(".offer [type=button]", ({ form }) => {
+    form.hidden = true;
+    localStorage.setItem(form.id, "declined");
+  });
+  for (const offer of all(".offer")) offer.hidden = Boolean(localStorage.getItem(offer.id));
+
   // In a low window the sidebar scrolls.
   for (const link of all("#menu nav [aria-current]")) {
     const nav = link.closest("nav");

@@ -207,3 +207,14 @@ def test_a_reported_day_is_marked_with_its_reason_until_the_product_is_crawled(a
     assert "Not crawled on 2030-03-15" in page and "Cron made no pass while it was due." in page
     product.pages.update(checked_at=NOW)
     assert "Not crawled on" not in shown(admin_client)
+
+
+def test_an_offer_that_was_declined_stays_away(add, console, admin_user):
+    add("shop", [1])
+    console.log_in(admin_user)
+    offers = console.open("/admin/").locator(".offer:visible")
+    assert offers.count() == 2
+    offers.filter(has_text="discovery").get_by_role("button", name="Do not offer this again").click()
+    assert offers.count() == 1
+    console.open("/admin/")
+    assert [("spot checks" in text) for text in offers.all_inner_texts()] == [True]

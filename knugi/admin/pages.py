@@ -8,7 +8,7 @@ from django.core.exceptions import PermissionDenied
 from django.db.models.functions import Coalesce
 from django.shortcuts import redirect
 from django.utils.html import format_html
-from django.utils.text import Truncator
+from django.utils.text import Truncator, capfirst
 from django.utils.translation import gettext_lazy as _
 
 from knugi.admin import cells
@@ -81,7 +81,9 @@ class PageAdmin(SearchByPage, RecordAdmin):
 
     @admin.display(description=_("clicks"), ordering=Coalesce("clicks", -1))
     def click_count(self, page: Page) -> str:
-        return "" if page.clicks is None else intcomma(page.clicks)
+        if page.clicks is None:
+            return ""
+        return format_html('<span data-label="{}">{}</span>', capfirst(_("clicks")), intcomma(page.clicks))
 
     def detail(self, request: Any, row: Page) -> Any:
         order = Finding.Severity.values

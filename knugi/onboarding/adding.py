@@ -14,7 +14,7 @@ from knugi.models.fields import as_validation_error
 from knugi.net.urls import origin_of
 from knugi.products import add_product, set_schedule
 from knugi.sources import importing
-from knugi.sources.addresses import check_source, is_web, names_document
+from knugi.sources.addresses import check_source, is_web, names_document, with_scheme
 from knugi.sources.summary import ImportSummary
 from knugi.sources.syncing import keep_source, start_sync
 from knugi.tasks.work import Work
@@ -64,9 +64,9 @@ def save_site(
 
 def check_site_address(address: str) -> str:
     """The form to store of a site's address, or of its sitemap's."""
-    if not is_web(address := check_source(address)):
+    if not is_web(with_scheme(address.strip())):
         raise Refusal("Enter a web address, such as https://example.com/sitemap.xml.")
-    return address
+    return check_source(address)
 
 
 def import_then_crawl(work: Work) -> None:

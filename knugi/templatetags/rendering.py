@@ -63,11 +63,11 @@ def _of_browser_check(example: Finding) -> dict[str, Any]:
 
 
 @register.inclusion_tag("knugi/rendering/no_browser.html")
-def no_browser(user: Any) -> dict[str, Any]:
+def no_browser(user: Any, product: Product | None = None) -> dict[str, Any]:
     """The last check knows best, since the machine that makes it need not be the one that serves the console."""
     products = Product.objects.visible_to(user).filter(WITH_BROWSER_CHECK)
     checks = Task.objects.filter(kind=Task.Kind.BROWSER, state=Task.State.SUCCEEDED)
-    if not products.exists():
+    if not (products.filter(pk=product.pk) if product else products).exists():
         return {}
     if last := checks.order_by("pk").last():
         return {"advice": "advice" in last.output and Message.load(last.output["advice"])}

@@ -79,10 +79,13 @@ def outsider(member, make_product):
 def deep_addresses(product):
     """Those that name a row in their query, beyond the ones that `addresses` gives."""
     causes = product.findings.values("code", "key").order_by().distinct()
+    item = product.site_changes.first().items.last()
     return [
         *(admin_url("knugi_finding_changelist", product_id=product.pk, **cause) for cause in causes),
         *(admin_url("cause_html", copy=copy.pk, side="after") for copy in CauseHtml.objects.all()[:1]),
         *(admin_url(name, client=product.client) for name in ("index", "inbox", "site_changes")),
+        admin_url("inbox", assignee="nobody"),
+        admin_url("site_change", item.site_change_id, item=item.pk),
         admin_url("knugi_page_changelist", client=product.client),
         admin_url("monthly_report_file", product_id=product.pk, month=f"{timezone.localdate():%Y-%m}"),
     ]

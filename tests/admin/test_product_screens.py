@@ -159,3 +159,17 @@ def test_the_overview_leaves_out_the_tasks_of_other_peoples_jobs(member, admin_u
     Task.objects.create(kind="export", product=product, job_name="private", owner=admin_user)
     answer = member("Editor", product).get(f"/admin/knugi/product/{product.pk}/overview/")
     assert list(answer.context["live"]) == [shared]
+
+
+@pytest.mark.parametrize("address", ["ftp://a.test/", "s3://bucket/urls.csv", "sftp://a.test/urls.csv"])
+def test_a_sites_address_of_another_kind_is_refused_without_naming_kinds_that_are_refused_too(boss, address):
+    form = boss.post("/admin/knugi/product/add/", {"name": "new", "address": address}).context["form"]
+    assert form.errors == {"address": ["Enter a web address, such as https://example.com/sitemap.xml."]}
+
+
+def test_the_spot_checks_screen_says_so_when_the_browser_check_has_no_browser(boss, make_product, settings):
+    settings.KNUGI_CHROMIUM = "/nowhere/chromium"
+    for is_on in (True, False):
+        product = make_product(f"shop {is_on}", spot_checks=True, browser_check=is_on)
+        screen = boss.get(f"/admin/knugi/product/{product.pk}/spot-checks/").text
+        assert ("No page is opened in a browser" in screen) == is_on

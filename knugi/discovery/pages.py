@@ -12,6 +12,7 @@ from knugi.history import record_pages
 from knugi.links.graph import NOTHING_KNOWN
 from knugi.links.lookup import page_ids
 from knugi.links.site import known_of
+from knugi.links.storing import note_list_changes
 from knugi.links.summary import may_be_a_page
 from knugi.messages import Message
 from knugi.models import Page, Product
@@ -70,6 +71,7 @@ def bring_back(product: Product, page_ids: Iterable[int]) -> None:
         with exclusive():
             Discovery.objects.get_or_create(product_id=product.pk)
             pages = Page.objects.filter(pk__in=ids, retired=True)
+            note_list_changes(pages)
             PageLinks.objects.filter(page__in=pages).delete()
             HeldProblems.objects.filter(page__in=pages).delete()
             pages.exclude(verdict__in=SOUND).update(on_trial=True)

@@ -20,7 +20,7 @@ from knugi.discovery.scope import Scope
 from knugi.extract.link_list import LINK, Link
 from knugi.findings.store import FindingBatch, Subject
 from knugi.links.lookup import page_ids, read_links
-from knugi.links.storing import stored_links
+from knugi.links.storing import note_list_changes, stored_links
 from knugi.links.summary import is_numbered_page
 from knugi.models import Facts, Finding, Page, Result, Run
 from knugi.models.discovery import HeldProblems, LeftOut, Reason
@@ -217,5 +217,6 @@ def _delete(ids: Collection[int]) -> None:
     facts = list(results.values_list("facts", flat=True))
     for run, count in Counter(results.exclude(GOOD_ANSWER).values_list("run", flat=True)).items():
         Run.objects.filter(pk=run).update(broken=F("broken") - count)
-    Page.objects.filter(pk__in=ids).delete()
+    note_list_changes(pages := Page.objects.filter(pk__in=ids))
+    pages.delete()
     Facts.forget(facts)

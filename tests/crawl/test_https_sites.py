@@ -57,7 +57,7 @@ def without_intermediate(authority):
 def rsa_key_exchange_only(authority):
     context = server_context(authority, key_type=trustme.KeyType.RSA)
     context.maximum_version = ssl.TLSVersion.TLSv1_2
-    context.set_ciphers("AES128-GCM-SHA256")
+    context.set_ciphers("AES128-CCM")  # Debian's Python takes the commoner ciphers of this kind
     return context
 
 

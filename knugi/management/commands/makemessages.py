@@ -4,7 +4,7 @@ from typing import Any
 from django.core.management.commands import makemessages
 
 # Each takes a template as its first argument, as gettext does.
-SENTENCE_MAKERS = ["Busy", "Message", "Refusal", "StoredWithoutAccess", "TooMany", "WebPage"]
+SENTENCE_MAKERS = ["Busy", "Message", "Refusal", "StoredWithoutAccess", "TooComplex", "TooMany", "WebPage"]
 SOURCES = ["knugi", "templates"]
 # Migrations repeat the models' labels, and the demo's shop has its own languages.
 LEFT_OUT = ["knugi/migrations/*", "templates/knugi/demo/*"]

@@ -21,6 +21,7 @@ from knugi.links.storing import NewLinks, new_links
 from knugi.models import Facts, Page, PageText, Run
 from knugi.models.pages import Outcome
 from knugi.page_texts.versions import NewText, TextHistory
+from knugi.rendering.recording import leave_to_failing_file
 
 logger = logging.getLogger(__name__)
 
@@ -84,6 +85,8 @@ def _judge(visit: Visit, facts_id: UUID | None, page: Page, history: PageHistory
     seen = visit.seen
     past = history.past(page)
     found = review(seen, past, history.site(page))
+    if seen.rendering:
+        leave_to_failing_file(page, seen, found)
     full_text = texts.compare(page, seen, past, found)
     if full_text and full_text.edit:
         found.changes.append(full_text.edit)

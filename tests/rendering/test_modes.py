@@ -166,6 +166,33 @@ def test_a_script_that_is_gone_and_the_page_that_it_empties_are_one_cause(
     assert open_codes() == ["asset_broken"]
 
 
+def test_a_page_that_a_failing_file_leaves_empty_is_no_second_cause(site, make_product):
+    app, plain = drawn(site, ["/a"]), served(site, ITEMS[:3])
+    site.routes["/main.js"] = script(f"if (location.pathname == '/a') {DRAW}")
+    product = make_product(urls=app + plain, render="auto")
+    api.crawl(product)
+    site.routes["/main.js"] = text("Gone", 404)
+    api.crawl(product, urls=plain)
+    assert open_codes() == ["asset_broken"]
+    api.crawl(product, urls=app)
+    assert open_codes() == ["asset_broken"]
+    assert Screenshot.objects.get(page__url=app[0]).taken_at == Page.objects.get(url=app[0]).good_at
+
+
+def test_a_failing_file_that_a_page_has_done_without_hides_no_break(site, make_product):
+    urls = drawn(site, ["/a", "/b"])
+    site.routes["/chat.js"] = script("")
+    for path in ("/a", "/b"):
+        site.routes[path].body += b'<script src="/chat.js"></script>'
+    product = make_product(urls=urls, render="auto")
+    api.crawl(product)
+    del site.routes["/chat.js"]
+    api.crawl(product)
+    site.routes["/main.js"] = script("throw new Error('broken')")
+    api.crawl(product, urls=urls[:1])
+    assert open_codes() == ["asset_broken", "page_empty"]
+
+
 def test_a_script_that_fails_once_is_no_break(site, make_product):
     product = make_product(urls=served(site, ["/a"]), render="always")
     answers = [text("Busy", 500)]

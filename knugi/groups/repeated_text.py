@@ -3,7 +3,7 @@
 from knugi.audit.own_text import repeated_in
 from knugi.db.locking import exclusive
 from knugi.extract.reading import BodyText
-from knugi.models import Page, PageText, Product, RepeatedText
+from knugi.models import Page, Product, RepeatedText
 
 SAMPLE = 30
 MAX_PIECES = 5000
@@ -30,9 +30,12 @@ def _samples(product: Product) -> list[list[BodyText]]:
     groups = [checked.filter(group=group) for group in product.page_groups.all()]
     samples = []
     for pages in (*groups, checked.filter(product=product, group=None)):
-        latest = pages.values("pk")[: 2 * SAMPLE]  # some may have no text, being files or errors
-        texts = PageText.objects.filter(page__in=latest).order_by("-page__checked_at")[:SAMPLE]
-        samples.append([text.outline() for text in texts])
+        # Some may have no text, being files or errors.
+        rows = pages.values_list(*(f"text__{name}" for name in BodyText._fields))[: 2 * SAMPLE]
+        texts = [
+            BodyText(prose, linked, bytes(pieces), *rest) for prose, linked, pieces, *rest in rows if pieces is not None
+        ]
+        samples.append(texts[:SAMPLE])
     return list(filter(None, samples))
 
 

@@ -113,7 +113,10 @@ class WorkLoop:
             self._crawls = not self._celery.delegates(self.heartbeat)
 
     def _rest(self) -> None:
-        time.sleep(_SHORTEST_ROUND)
+        if self.crawler.turns:
+            time.sleep(_SHORTEST_ROUND)
+        elif self._wake.wait(_SHORTEST_ROUND):
+            return
         wait = self.crawler.seconds_to_next() if self._crawls else _LONGEST_ROUND
         self._wake.wait(min(wait, _LONGEST_ROUND - _SHORTEST_ROUND))
 

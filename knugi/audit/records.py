@@ -10,7 +10,7 @@ from knugi.audit.own_text import Repeated
 from knugi.audit.targets import TargetAnswer, is_local
 from knugi.extract import PageFacts
 from knugi.extract.link_list import LinkList
-from knugi.extract.reading import BodyText
+from knugi.extract.reading import BodyText, FullText
 from knugi.messages import Message
 from knugi.net.fetch import Fetch
 
@@ -44,7 +44,7 @@ class Observation(Fetch):
     text: BodyText | None = None  # only when that answer is HTML
     wording: dict[int, str] = field(default_factory=dict)  # see `Reading`
     links: LinkList | None = None  # whenever there are facts
-    full_text: str = ""  # see `Reading`
+    full_text: FullText = field(default_factory=FullText)
     html: bytes = b""  # as it was sent, and only in a crawl
     googlebot_blocked: bool = False
     barred_target: str = ""  # when it is not the page that Googlebot is barred from, but where it redirects to

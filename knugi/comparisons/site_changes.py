@@ -23,7 +23,7 @@ class SharedChanges:
         self._pages: defaultdict[tuple[str, str, str], dict[SampledPage, Item]] = defaultdict(dict)
 
     def add(self, page: SampledPage, pair: Pair, production: Observation, staging: Observation) -> None:
-        edit = edit_between(production.full_text, staging.full_text) if pair.shows_both else None
+        edit = edit_between(production.full_text.unpack(), staging.full_text.unpack()) if pair.shows_both else None
         for change in filter(None, (*pair.after.changes, edit)):
             for item in items_of(change, staging):
                 self._pages[item.key][page] = item

@@ -19,7 +19,7 @@ from knugi.models.links import QueuedCheck
 from knugi.tasks.faults import cancelling_on_fault
 from knugi.tasks.heartbeat import MAX_CRASHES, Heartbeat
 
-PAGES_PER_TURN = 50
+PAGES_PER_TURN = 100
 _LOOK_AGAIN_SECONDS = 10.0
 
 _FRONT = """

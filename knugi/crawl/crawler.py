@@ -29,8 +29,8 @@ _JUDGING_SECONDS = 0.5
 _MOST_REPORTS = 500
 # Recording takes some thirty queries for any number of pages, so reports may gather for this long.
 _GATHERING_SECONDS = 0.25
-# Of the HTML that waits to be recorded. Each turn has an equal share. With half as much, a quick crawl stalls.
-_MOST_HELD_BYTES = 24_000_000
+# Of the HTML that waits to be recorded. Each turn has an equal share. With half as much, a quick crawl needs twice the rounds.
+_MOST_HELD_BYTES = 48_000_000
 
 # A run's settings take several queries to load, so a change of them may take this long to apply.
 _SETTINGS_SECONDS = 3

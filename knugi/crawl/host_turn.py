@@ -18,7 +18,7 @@ from knugi.tasks.heartbeat import MAX_CRASHES, Heartbeat
 
 logger = logging.getLogger(__name__)
 
-TURN_SECONDS = 2.0
+TURN_SECONDS = 5.0
 # A host is leased this long before its next page may start. Longer waits hold neither the lease nor a thread.
 LEAD_SECONDS = 0.15
 

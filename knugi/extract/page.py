@@ -19,7 +19,7 @@ from knugi.extract.links import Links, declared_base, refresh_target
 from knugi.extract.microdata import Microdata
 from knugi.extract.page_links import read_links
 from knugi.extract.rdfa import Rdfa
-from knugi.extract.reading import Reading
+from knugi.extract.reading import FullText, Reading
 from knugi.extract.robots import AGENTS, robots_rules
 from knugi.extract.text import MAX_NAME, MAX_URL, tidy
 from knugi.extract.vocabulary import short_name
@@ -28,7 +28,6 @@ MAX_REPEATS = 10  # titles, descriptions and h1s
 MAX_HEADINGS = 30
 MAX_HEADING_TEXT = 200
 MAX_SCHEMA_TYPES = 100
-MAX_FULL_TEXT = 300_000
 
 _SCRIPT_TAG = re.compile(r"<(/?)script\b", re.I)
 _ROBOTS_METAS = ",".join(f"meta[name~={agent} i]" for agent in AGENTS)
@@ -75,7 +74,7 @@ def read_page(
         from knugi.extract.watches import read_watched
 
         read_watched(text, watched, facts)
-    return Reading(facts, outline, wording, pack(targets), full_text[:MAX_FULL_TEXT])
+    return Reading(facts, outline, wording, pack(targets), FullText.pack(full_text))
 
 
 def _read_what_is_shown(body: Element, full_text: str, labels: list[str], html: str, facts: PageFacts) -> None:

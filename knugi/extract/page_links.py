@@ -34,11 +34,11 @@ _UNFINISHED = re.compile(r"\{\{|\$\{|<%|/cdn-cgi/l/email-protection")
 # name in lower case, and only such escapes as `normalise` keeps. The bound keeps them below the longest URL.
 _HOST = r"//(?:(?!xn--)[a-z0-9-]{1,40}+\.){1,5}[a-z]{2,20}+"
 _ESCAPE = r"%(?:[89A-F][0-9A-F]|2[0-9A-CF]|3[A-F]|40|5[B-E]|60|7[B-D])"
-_QUERY = rf"\?[\w.~,:;=@()+&!*/?-]*+(?:{_ESCAPE}[\w.~,:;=@()+&!*/?-]*+)*"
-_PATH = (
-    rf"(?=/(?!/).{{,1500}}+\Z)(?:(?:/(?!\.|cdn-cgi/)|{_ESCAPE})[\w.~,:;=@()+&!*-]*+)+(?:{_QUERY})?(?=\Z|#[^{{<]*+\Z)"
-)
-_PLAIN = re.compile(f"(?P<path>{_PATH})|(?P<url>https?:{_HOST}{_PATH})|(?P<host>{_HOST}{_PATH})", re.A | re.S)
+# A class without `\w` is matched by a table, which is quicker.
+_IN_PATH = "-A-Za-z0-9_.~,:;=@()+&!*"
+_QUERY = rf"\?[{_IN_PATH}/?]*+(?:{_ESCAPE}[{_IN_PATH}/?]*+)*"
+_PATH = rf"(?=/(?!/).{{,1500}}+\Z)(?:(?:/(?!\.|cdn-cgi/)|{_ESCAPE})[{_IN_PATH}]*+)+(?:{_QUERY})?(?=\Z|#[^{{<]*+\Z)"
+_PLAIN = re.compile(f"(?P<path>{_PATH})|(?P<url>https?:{_HOST}{_PATH})|(?P<host>{_HOST}{_PATH})", re.S)
 _FROM_THE_ROOT = ("/", "http://", "https://")
 _NOTHING_TO_FETCH = ("#", "javascript:", "data:", "mailto:", "tel:")
 

@@ -1,12 +1,15 @@
 """What is read from a page besides its facts. It varies from visit to visit, so only the latest is kept."""
 
 import struct
-from typing import NamedTuple
+from typing import NamedTuple, Self
+from zlib import crc32
 
 from knugi.extract.facts import PageFacts
 from knugi.extract.link_list import LinkList
+from knugi.net.compression import compress, zstd
 
 PIECE = struct.Struct("<iH")
+MAX_FULL_TEXT = 300_000
 
 
 class BodyText(NamedTuple):
@@ -27,9 +30,24 @@ class BodyText(NamedTuple):
         return dict(PIECE.iter_unpack(self.pieces))
 
 
+class FullText(NamedTuple):
+    """All that a visitor reads but links that stand alone, with a line for each block. It is packed as it is stored."""
+
+    checksum: int = 0
+    compressed: bytes = b""
+
+    @classmethod
+    def pack(cls, text: str) -> Self:
+        data = text[:MAX_FULL_TEXT].encode(errors="replace")
+        return cls(crc32(data), compress(data))
+
+    def unpack(self) -> str:
+        return zstd.decompress(self.compressed).decode() if self.compressed else ""
+
+
 class Reading(NamedTuple):
     facts: PageFacts
     text: BodyText | None  # only of HTML
     wording: dict[int, str]  # how the text's pieces begin, by their hash
     links: LinkList
-    full_text: str  # all that a visitor reads but links that stand alone, with a line for each block
+    full_text: FullText

@@ -60,11 +60,6 @@ class RepeatedText(models.Model):
         return Repeated(across_groups.union(self.in_a_group), across_groups, self.menus)
 
 
-def compress(data: bytes) -> bytes:
-    """At a quick level, since the crawl waits for it."""
-    return zstd.compress(data, 1)
-
-
 class TextVersion(models.Model):
     """A page's full text, from the crawl that first saw it so."""
 

@@ -27,6 +27,11 @@ _ZSTD_OPTIONS: dict[int, int] = {zstd.DecompressionParameter.window_log_max: 23}
 Chunks = Iterator[bytes]
 
 
+def compress(data: bytes) -> bytes:
+    """For storing, at a quick level, since the crawl waits for it."""
+    return zstd.compress(data, 1)
+
+
 def known_encodings(names: list[str]) -> list[str]:
     """Any other name, such as "none" or "utf-8", is a server's mistake that browsers pass over."""
     known = [name for name in names if name in _DECODERS]

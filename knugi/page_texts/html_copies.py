@@ -9,7 +9,8 @@ from django.db.models import Exists, OuterRef, QuerySet
 
 from knugi.audit import Observation, Review
 from knugi.models import Finding, Page, Product
-from knugi.models.texts import CauseHtml, HtmlSample, compress
+from knugi.models.texts import CauseHtml, HtmlSample
+from knugi.net.compression import compress
 
 MAX_HTML_BYTES = 2_000_000
 MAX_CAUSES_OF_CODE = 10

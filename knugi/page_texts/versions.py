@@ -1,6 +1,5 @@
 """Keeping a page's text when it changes, and finding what it was on a day."""
 
-import zlib
 from collections.abc import Collection, Sequence
 from datetime import datetime, tzinfo
 from functools import cached_property
@@ -13,7 +12,7 @@ from knugi.audit.records import Difference
 from knugi.db.bulk import delete_rows, insert_without_ids
 from knugi.extract.facts import read_anew
 from knugi.models import Page, Product, Schedule
-from knugi.models.texts import LastText, TextVersion, compress
+from knugi.models.texts import LastText, TextVersion
 from knugi.net.compression import zstd
 from knugi.page_texts.edits import Streak, counted_edit, passages_of
 
@@ -43,11 +42,11 @@ class TextHistory:
             seen.view == "unrendered" and last and last.is_rendered
         ):
             return None
-        data = seen.full_text.encode(errors="replace")
-        now = LastText(page_id=page.pk, checksum=zlib.crc32(data), is_rendered=seen.view == "rendered", compressed=b"")
+        text = seen.full_text
+        now = LastText(page_id=page.pk, checksum=text.checksum, is_rendered=seen.view == "rendered", compressed=b"")
 
         def version() -> TextVersion:
-            return TextVersion(page_id=page.pk, seen_at=seen.checked_at, compressed=compress(data))
+            return TextVersion(page_id=page.pk, seen_at=seen.checked_at, compressed=text.compressed)
 
         if not last:
             return NewText(now, version(), is_first=True)
@@ -57,14 +56,14 @@ class TextHistory:
         before = zstd.decompress(last.compressed or page.text_versions.latest("seen_at").compressed).decode()
         today = seen.checked_at.astimezone(self._zones[page.product_id]).date().isoformat()
         streaks = {key: Streak(*streak) for key, streak in last.streaks.items()}
-        edit, now.streaks = counted_edit(passages_of(before), passages_of(data.decode()), streaks, today)
+        edit, now.streaks = counted_edit(passages_of(before), passages_of(text.unpack()), streaks, today)
         # What had stopped counting and has now come to rest is kept, or later days would be shown with an old value.
         has_settled = last.compressed and streaks and not now.streaks
         if edit or has_settled:
             is_read_anew = past.facts and "text" in read_anew(past.facts, seen.facts)
             return NewText(now, version(), edit if is_same_view and not (found.is_new_view or is_read_anew) else None)
         if last.compressed or not is_same:
-            now.compressed = compress(data)
+            now.compressed = text.compressed
         return NewText(now, None)
 
     @cached_property

@@ -79,7 +79,7 @@ def _is_moved(bot: View, visitors: Sequence[View]) -> bool:
 
 def _content(url: str, visitors: Sequence[View], bots: Sequence[View], texts: Sequence[str]) -> Treatment | None:
     bot, visitor = bots[-1], visitors[-1]
-    for_visitors, for_bots = ([_lines(view.reading.full_text) for view in views] for views in (visitors, bots))
+    for_visitors, for_bots = ([_lines(view.reading.full_text.unpack()) for view in views] for views in (visitors, bots))
     steady, own = set.intersection(*for_visitors), set.intersection(*for_bots)
     own = own.difference(*for_visitors, *map(_lines, texts))
     read = _amount(for_bots[-1])

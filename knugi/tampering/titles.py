@@ -63,7 +63,7 @@ def page_words(facts: PageFacts, text: str, links: Iterable[Link]) -> str:
 
 
 def words_of(view: View) -> str:
-    return page_words(view.reading.facts, view.reading.full_text, view.links)
+    return page_words(view.reading.facts, view.reading.full_text.unpack(), view.links)
 
 
 def is_unrelated(new: str, old: str, page: str) -> bool:

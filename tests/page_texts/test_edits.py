@@ -12,7 +12,9 @@ from knugi.page_texts.edits import MAX_PASSAGES, counted_edit, edit_between, hun
 
 
 def read(body):
-    return passages_of(read_page("http://shop.test/", [("Content-Type", "text/html")], body.encode()).full_text)
+    return passages_of(
+        read_page("http://shop.test/", [("Content-Type", "text/html")], body.encode()).full_text.unpack()
+    )
 
 
 def edits(*texts, days=None):

@@ -69,7 +69,11 @@ if _database["ENGINE"] == _sqlite["ENGINE"]:
         # Taking the write lock at the start lets a transaction wait its turn instead of failing half-way.
         "transaction_mode": "IMMEDIATE",
         "timeout": 60,
-        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA journal_size_limit=67108864",
+        # A checkpoint waits for the disk, and by default a busy crawl would have one after each transaction.
+        "init_command": (
+            "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; "
+            "PRAGMA wal_autocheckpoint=12000; PRAGMA journal_size_limit=67108864"
+        ),
     }
 else:
     _options = {"connect_timeout": 10, "keepalives_idle": 10, "keepalives_interval": 5, "tcp_user_timeout": 30_000}

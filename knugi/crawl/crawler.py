@@ -1,8 +1,10 @@
-"""Working the queue. One thread talks to the database, in batches; each leased host gets a thread that fetches."""
+"""Working the queue. One thread talks to the database, in batches; each leased host has a thread that fetches."""
 
+import logging
 import resource
 import threading
 import time
+from queue import SimpleQueue
 
 from cachetools import TTLCache
 from django.db import transaction
@@ -24,12 +26,14 @@ from knugi.models.links import QueuedCheck
 from knugi.tasks.faults import cancelling_on_fault, stops_all_work
 from knugi.tasks.heartbeat import Heartbeat
 
+logger = logging.getLogger(__name__)
+
 # The bounds of one round, between two of which the worker renews its leases.
 _JUDGING_SECONDS = 0.5
 _MOST_REPORTS = 500
 # Recording takes some thirty queries for any number of pages, so reports may gather for this long.
 _GATHERING_SECONDS = 0.25
-# Of the HTML that waits to be recorded. Each turn has an equal share. With half as much, a quick crawl needs twice the rounds.
+# Of the HTML that waits to be recorded. Each turn has an equal share. With less, a quick crawl needs more rounds.
 _MOST_HELD_BYTES = 48_000_000
 
 # A run's settings take several queries to load, so a change of them may take this long to apply.
@@ -52,6 +56,8 @@ class Crawler:
         self._needs_quiet = False
         self._own_only = own_only
         self._judged_at = 0.0
+        self._unstarted: SimpleQueue[HostTurn | None] = SimpleQueue()
+        self._threads_started = 0
 
     def step(self, *, claim: bool) -> None:
         """Record what has come in, let ended turns go and start new ones."""
@@ -82,7 +88,18 @@ class Crawler:
         for turn in self.turns:
             turn.most_held_bytes = _MOST_HELD_BYTES // len(self.turns)
         for turn in taken.turns:
-            threading.Thread(target=turn.run, args=[self._wake], daemon=True).start()
+            self._unstarted.put(turn)
+        while self._threads_started < busy + len(taken.turns):
+            threading.Thread(target=self._run_turns, daemon=True).start()
+            self._threads_started += 1
+
+    def _run_turns(self) -> None:
+        """Starting a thread for each turn would hold up the recording. An executor's would hold up the exit."""
+        while turn := self._unstarted.get():
+            try:
+                turn.run(self._wake)
+            except Exception:
+                logger.exception("The turn of %s failed", turn.host.name)
 
     def _may_gather(self) -> bool:
         """Whether more reports are on their way, and no host's next turn waits for those that have come in."""
@@ -142,6 +159,8 @@ class Crawler:
 
     def close(self) -> None:
         self.stop()
+        for _ in range(self._threads_started):
+            self._unstarted.put(None)
         self._client.close()
         self._reader.close()
 

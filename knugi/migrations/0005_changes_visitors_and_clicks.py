@@ -355,11 +355,24 @@ class Migration(migrations.Migration):
                 ),
                 ("links", models.JSONField(default=list)),
                 ("led_on", models.BooleanField(default=False)),
+                ("pattern", models.BigIntegerField(null=True)),
                 ("read_at", models.DateTimeField()),
                 ("until", models.DateTimeField()),
             ],
             options={
                 "db_table": "left_out",
+                "default_permissions": (),
+            },
+        ),
+        migrations.CreateModel(
+            name="ListChange",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("page", models.BigIntegerField()),
+                ("url", models.CharField(max_length=2048)),
+            ],
+            options={
+                "db_table": "list_changes",
                 "default_permissions": (),
             },
         ),
@@ -667,11 +680,6 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField(
             model_name="linksummary",
-            name="last_page",
-            field=models.BigIntegerField(default=0),
-        ),
-        migrations.AddField(
-            model_name="linksummary",
             name="last_result",
             field=models.BigIntegerField(default=0),
         ),
@@ -739,6 +747,11 @@ class Migration(migrations.Migration):
             model_name="page",
             name="on_trial",
             field=models.BooleanField(db_default=False, default=False),
+        ),
+        migrations.AddField(
+            model_name="page",
+            name="pattern",
+            field=models.BigIntegerField(null=True),
         ),
         migrations.AddField(
             model_name="page",
@@ -897,6 +910,14 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AddIndex(
+            model_name="page",
+            index=models.Index(
+                condition=models.Q(("retired", False)),
+                fields=["pattern", "product", "on_trial"],
+                name="pages_by_pattern",
+            ),
+        ),
+        migrations.AddIndex(
             model_name="pageposition",
             index=models.Index(
                 condition=models.Q(("sought_since__isnull", False)), fields=["sought_since"], name="sought_pages"
@@ -1011,6 +1032,13 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AddField(
+            model_name="listchange",
+            name="product",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE, related_name="list_changes", to="knugi.product"
+            ),
+        ),
+        migrations.AddField(
             model_name="pagefingerprint",
             name="product",
             field=models.ForeignKey(
@@ -1121,6 +1149,10 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="incidentstate",
             constraint=models.UniqueConstraint(fields=("incident", "month"), name="one_state_per_month"),
+        ),
+        migrations.AddIndex(
+            model_name="leftout",
+            index=models.Index(fields=["pattern", "product", "led_on"], name="left_out_by_pattern"),
         ),
         migrations.AddConstraint(
             model_name="leftout",

@@ -12,7 +12,8 @@ from django.db.models.base import ModelState
 from django.test.utils import CaptureQueriesContext
 
 from knugi import api
-from knugi.crawl import crawler
+from knugi.crawl import claiming, crawler
+from knugi.crawl.host_turn import HostTurn
 from knugi.crawl.runs import start_run
 from knugi.db.bulk import new_row
 from knugi.models import Finding, Result
@@ -71,6 +72,16 @@ def test_a_turn_fetches_no_further_page_while_its_share_of_html_waits(make_produ
     monkeypatch.setattr(crawler, "record", lambda seen, judged: batches.append(len(seen)) or record(seen, judged))
     api.crawl(product)
     assert (sum(batches), max(batches)) == (6, 2)
+
+
+def test_one_thread_serves_turn_after_turn_and_ends_with_the_crawl(make_product, site, monkeypatch):
+    site.routes = {f"/{n}": html(f"Page {n}") for n in range(3)}
+    threads, run = [], HostTurn.run
+    monkeypatch.setattr(claiming, "PAGES_PER_TURN", 1)
+    monkeypatch.setattr(HostTurn, "run", lambda *given: threads.append(threading.current_thread()) or run(*given))
+    api.crawl(make_product(urls=[site.url(path) for path in site.routes]))
+    assert threads == [threads[0]] * 3
+    eventually(lambda: not threads[0].is_alive())
 
 
 @pytest.mark.parametrize("model", [Finding, Result])

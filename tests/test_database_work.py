@@ -3,19 +3,24 @@
 import re
 import sys
 from collections import Counter
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
+import time_machine
 from django.db import connection
 from django.db.backends.signals import connection_created
 
 from knugi import api
+from knugi.audit import thresholds
+from knugi.discovery.patterns import note_patterns
 from knugi.exports.exporting import EXPORTS
 from knugi.findings import site_checks
 from knugi.groups import repeated_text
+from knugi.links import index
+from knugi.links.search import sought
 from knugi.models.alerts import Channel
 from knugi.products import delete_product
-from knugi.workers import reviews
 from tests.admin.walking import addresses, with_product
 from tests.support.linked import CSS, PNG
 from tests.support.sites import Answer, html, text
@@ -123,25 +128,94 @@ def test_no_statement_does_work_that_grows_with_the_square_of_the_site(counter, 
     assert not {sent: steps for sent, steps in heavy.items() if steps[1] > 8 * steps[0]}
 
 
-def steps_of_small_runs(site, count, counter):
-    product = api.add_product("shop", days="none", interval_seconds=0, retries=0)
-    publish(site, count)
-    api.import_urls(product, site.url("/sitemap.xml"), keep=True)
+def steps_of_small_runs(site, hook, count, counter, clock):
+    """By what each run finds. Every listed page has a finding from the start, and a fifth more are discovered."""
+    paths = [f"/{('items', 'news', 'help', 'jobs', 'shops')[n % 5]}/{n}" for n in range(count)]
+
+    def page(n, links=(), head="", title=""):
+        body = f'<h1>Page {n}</h1><p>{f"All about {n}. " * 30}</p><img src="/img/{n}.png"><b class="price">{n}</b>'
+        site.routes[f"/img/{n}.png"] = PNG
+        return html(title or f"Title {n}", head, body + "".join(f'<a href="{to}">Go</a>' for to in ["/", *links]))
+
+    def chained(n, *links, **parts):
+        return page(n, [paths[(n + 1) % count], paths[n - 1], *links], **parts)
+
+    def described(n):
+        words = " ".join(chr(97 + n * k % 26) * 3 + chr(97 + n // 26 % 26) for k in range(40))
+        return html(f"Extra {n}", f'<meta name="description" content="{n} {words}">', f"<h1>{n}</h1><p>{words}</p>")
+
+    site.routes = {"/": html("Home", body=f'<a href="{paths[0]}">First</a>')}
+    site.routes |= {path: chained(n, *[f"/tag/{n}"] * (n % 5 == 4)) for n, path in enumerate(paths)}
+    site.routes |= {f"/tag/{n}": described(n) for n in range(4, count, 5)}
+    product = api.add_product(
+        "shop", days="15", interval_seconds=0, retries=0, discover=True, spot_checks=True, browser_check=False
+    )
     product.watched_fields.create(name="price", selector=".price")
+    Channel.objects.create(product=product, kind="webhook", target=hook.url("/"))
+    api.add_urls(product, map(site.url, ["/", *paths]))
     api.crawl(product)
-    product.pages.filter(url=site.url("/items/5")).update(group=None, is_sorted=False)
-    counter.take()
-    api.crawl(product, [site.url(path) for path in ("/items/0", "/items/5")])
-    steps = counter.take()
+    api.run_pass()
+    assert product.pages.filter(discovered=True).count() == count // 5
+    note_patterns(product, anew=False)  # once for each page
+    product.pages.filter(url=site.url(paths[0])).update(group=None, is_sorted=False)
+    site.routes |= {"/linked": described(1000), "/new": described(1001)}
+    steps = {}
+
+    def run(name, routes=None):
+        """Crawls the changed pages, or without any makes a spot check."""
+        counter.take()
+        if routes:
+            site.routes |= routes
+            api.add_urls(product, [site.url("/new")] if "/new" in routes else [])
+            api.crawl(product, map(site.url, routes))
+        else:
+            clock.shift(timedelta(hours=1))
+            api.run_pass()
+        steps[name] = counter.take()
+
+    run("a quiet spot check")
+    run("nothing", {paths[0]: chained(0)})
+    run("lost links", {paths[3]: page(3), paths[5]: page(5, [paths[6]])})
+    run("a dead link and a new one", {paths[7]: chained(7, "/dead", "/linked")})
+    run("new pages", {path: site.routes[path] for path in ("/linked", "/new")})
+    run("noindex", {paths[10]: chained(10, head='<meta name="robots" content="noindex">')})
+    run("a shared title", {paths[11]: chained(11, title="Title 12")})
+    run("pages that are gone", {paths[16]: text("No", 404), "/tag/19": text("No", 404)})
+    site.routes["/"] = html("Welcome", body=f'<a href="{paths[0]}">First</a>')
+    run("a spot check with news")
+    codes = set(product.findings.values_list("code", flat=True))
+    assert codes >= {"link_broken", "became_noindex", "title_shared", "http_error"}
+    assert set(sought(product).values_list("page__url", flat=True)) == {site.url(paths[4]), site.url("/new")}
     delete_product(product)
     api.run_pass()
     return steps
 
 
-def test_checking_a_site_after_a_few_pages_costs_the_same_at_any_size(counter, sites, monkeypatch):
+# What may go through an index of a site's pages or of a cause's findings.
+COUNTING = (
+    "links/index.py",  # a row for each segment and address
+    "discovery/intake.py",  # the pages, for the bound on how many may be discovered
+    "findings/wording/reach.py",  # the pages of a group that has a break, as in "3 of 500"
+    "findings/incidents/recording.py",  # once in a pass, an incident's findings, in case some were deleted
+)
+
+
+def test_a_run_of_a_few_pages_costs_the_same_on_a_site_of_any_size(counter, sites, monkeypatch):
     monkeypatch.setattr(site_checks, "_SMALL_SITE", 10)
     monkeypatch.setattr(repeated_text, "SAMPLE", 2)
-    monkeypatch.setattr(reviews, "review_links", lambda run, keep_alive: True)  # which has its own such test
-    small, large = (steps_of_small_runs(sites(n), count, counter) for n, count in ((1, SMALL), (2, 10 * SMALL)))
+    monkeypatch.setattr(index, "SEGMENT_PAGES", 2 * SMALL)
+    monkeypatch.setattr(thresholds, "SECOND_LOOK_SECONDS", 0)
+    hook = sites(3)
+    hook.routes["/"] = text("ok")
+    with time_machine.travel("2030-06-02 00:00 +00:00") as clock:
+        small, large = (
+            steps_of_small_runs(sites(n), hook, count, counter, clock) for n, count in ((1, 2 * SMALL), (2, 7 * SMALL))
+        )
     # Reading every page takes several steps for each.
-    assert not {sent: steps for sent, steps in large.items() if steps > small[sent] + 3 * 10 * SMALL}
+    growing = {
+        (name, *sent): (small[name][sent], steps)
+        for name, of_run in large.items()
+        for sent, steps in of_run.items()
+        if steps > small[name][sent] + 3 * 5 * SMALL and not sent[0].partition(":")[0].endswith(COUNTING)
+    }
+    assert not growing, "\n".join(f"{steps} {name}: {line}" for (name, line, _), steps in growing.items())

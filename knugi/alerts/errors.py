@@ -194,8 +194,8 @@ def _describe(findings: QuerySet[Finding]) -> Description | None:
 
 def _open_findings(update: CauseUpdate) -> QuerySet[Finding]:
     cause = update.cause
-    return Finding.objects.filter(
-        product=update.told.product_id, code=cause.code, key=cause.key, state=Finding.State.OPEN
+    return Finding.objects.in_states(Finding.State.OPEN).filter(
+        product=update.told.product_id, code=cause.code, key=cause.key
     )
 
 

@@ -23,7 +23,8 @@ from knugi.db.bulk import batched
 from knugi.db.locking import exclusive
 from knugi.links.choosing import add_checks, target_of_finding
 from knugi.links.graph import UNSEEN, Target
-from knugi.links.lookup import page_ids, pages_that_may_point_at, read_links
+from knugi.links.index import pages_that_may_point_at
+from knugi.links.lookup import page_ids, read_links
 from knugi.links.site import Site
 from knugi.messages import Message, Refusal
 from knugi.models import Finding, Page, Task

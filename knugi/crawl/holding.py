@@ -20,7 +20,11 @@ def hold_back(judgements: Sequence[Judgement]) -> dict[int, Collection[tuple[str
     earlier, rows = HeldProblems.objects.in_bulk(found), []
     for pk, each in found.items():
         row = earlier.get(pk) or HeldProblems(
-            page_id=pk, problems=[], seen_at=each.seen.checked_at, last_good_at=each.last_good_at
+            page_id=pk,
+            product_id=each.page.product_id,
+            problems=[],
+            seen_at=each.seen.checked_at,
+            last_good_at=each.last_good_at,
         )
         causes = each.review.regressions | {(code, key) for code, key, _ in row.problems}
         row.problems = [problem for problem in each.review.problems if problem[:2] in causes]

@@ -1,5 +1,6 @@
-"""Writing many rows. The ORM spends ten times as long building such statements as the database spends on them."""
+"""Handling many rows. The ORM spends ten times as long building such statements as the database spends on them."""
 
+from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, partial
 from itertools import chain, islice
@@ -8,7 +9,7 @@ from types import NoneType
 from typing import Any, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections
-from django.db.models import DateTimeField, Field, JSONField, Model
+from django.db.models import DateTimeField, Field, JSONField, Model, QuerySet
 from django.db.models.base import ModelState
 
 T = TypeVar("T")
@@ -23,6 +24,13 @@ def batched(items: Iterable[T], size: int = 500) -> Iterator[list[T]]:
     iterator = iter(items)
     while batch := list(islice(iterator, size)):
         yield batch
+
+
+def in_batches(rows: QuerySet[Any], columns: Sequence[str], keep_alive: Callable[[], None]) -> Iterator[list[Any]]:
+    """Each row's id and columns, the lowest id first. No query is open between two batches."""
+    for ids in batched(array("q", rows.order_by("pk").values_list("pk", flat=True).iterator())):
+        keep_alive()
+        yield list(rows.model._default_manager.filter(pk__in=ids).order_by("pk").values_list("pk", *columns))
 
 
 def new_row(model: type[M], /, **values: Any) -> M:

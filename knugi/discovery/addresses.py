@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from knugi.extract.link_list import Link
 from knugi.models.discovery import Reason
-from knugi.net.urls import origin_of, target_of
+from knugi.net.urls import origin_of, target_of, without_session
 
 
 def _any_of(names: str) -> re.Pattern[str]:
@@ -22,7 +22,6 @@ _SESSION = re.compile(
     r"(\w*sess\w*|s?sid)=((?=.*\d)(?=.*[a-z])[a-z\d]{6,}|(?=.*\d)[\w-]{9,})|(s|token)=(?=.*\d)[a-z\d]{16,}",
     re.IGNORECASE,
 )
-_SESSION_IN_PATH = re.compile(r";\w*sess(ion)?id=[^/?]*|/\([A-Z]\([^/]*\)\)(?=/)", re.IGNORECASE)
 
 _ACTION_KEY = _any_of(
     r"reply\w* add[_-]?to\w*-?\w* remove\w* oldid diff rev(ision)? redirect\w* return\w* print\w* share \w*nonce feed"
@@ -71,8 +70,7 @@ class Kind(NamedTuple):
 def without_visitor(url: str) -> str:
     """Without the session ids and tracking tags that give one page any number of addresses."""
     path, _, query = url.partition("?")
-    if ";" in path or "(" in path:
-        path = _SESSION_IN_PATH.sub("", path)
+    path = without_session(path)
     pairs = [
         pair
         for pair in query.split("&")

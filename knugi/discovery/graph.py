@@ -1,6 +1,6 @@
 """Looking through the links that crawls have stored. A block of links that many pages share is unpacked once."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Container, Iterable, Iterator
 
 from django.db.models import QuerySet
@@ -11,7 +11,9 @@ from knugi.discovery.addresses import is_calendar_link, is_dated
 from knugi.discovery.intake import Intake
 from knugi.discovery.scope import Scope
 from knugi.extract.link_list import LINK, digests_in, links_in
+from knugi.links.index import pages_that_may_point_at
 from knugi.links.lookup import stored_blocks
+from knugi.links.spellings import variants
 from knugi.models import Page
 from knugi.models.discovery import Reason
 from knugi.models.links import PageLinks
@@ -31,8 +33,8 @@ class LinkGraph:
 
     def read(self, pages: QuerySet[Page], intake: Intake | None = None) -> None:
         """The `intake` is offered all that they link to, first from the pages whose links count for most."""
-        rows = list(pages.filter(retired=False).order_by("pk").values_list("pk", "url", "likeness"))
-        alike = Counter(self._likenesses() if intake and rows else ())
+        rows = sorted(pages.filter(retired=False).values_list("pk", "url", "likeness"))
+        alike = self._count_alike({likeness for _, _, likeness in rows if likeness is not None} if intake else ())
         stages: dict[str, list[int]] = {"": [], Reason.CALENDAR: [], Reason.ENDLESS: []}
         for pk, url, likeness in rows:
             dated = is_dated(url)
@@ -49,8 +51,9 @@ class LinkGraph:
                 for digests in batched(new, _BLOCKS_AT_ONCE):
                     self._unpack(digests, stage, intake)
 
-    def _likenesses(self) -> Iterable[int | None]:
-        return self._scope.product.pages.current().exclude(likeness=None).values_list("likeness", flat=True)
+    def _count_alike(self, likenesses: Iterable[int]) -> Counter[int | None]:
+        pages = self._scope.product.pages.current().filter(likeness__isnull=False).values_list("likeness", flat=True)
+        return Counter(each for some in batched(likenesses) for each in pages.filter(likeness__in=some))
 
     def _unpack(self, digests: list[int], stage: str, intake: Intake | None) -> None:
         self._keep_alive()
@@ -74,6 +77,18 @@ class LinkGraph:
         for digest in digests_in(self._pages.get(url, b"")):
             yield from self._blocks.get(digest, ())
         yield from self.left_out.get(url, ())
+
+    def pages_that_may_lead_to(self, urls: Collection[str]) -> Iterator[int]:
+        """The ids of the pages to `read` for the links to these addresses, also by way of left-out ones."""
+        sources = defaultdict(list)
+        for source, links in self.left_out.items():
+            for url in links:
+                sources[url].append(source)
+        leading = list(urls)
+        for url in leading:  # it grows meanwhile
+            leading += sources.pop(url, ())
+        addresses = set().union(*map(variants, {url.partition("?")[0] for url in leading}))
+        return pages_that_may_point_at(self._scope.product.pk, addresses, self._keep_alive)
 
     def reached(self, starts: Iterable[str], through: Container[str] = ()) -> set[str]:
         """What these addresses link to, directly or by way of left-out ones and of those to go `through`."""

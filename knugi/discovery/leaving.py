@@ -15,34 +15,35 @@ from knugi.discovery.graph import LinkGraph
 from knugi.discovery.scope import Scope
 from knugi.discovery.trials import open_held
 from knugi.models import Change, Finding, Page, Run
-from knugi.models.discovery import HeldProblems
 from knugi.models.pages import GONE, MAY_LEAVE
 from knugi.sources.retirement import retire
 
 
 def settle_broken(scope: Scope, run: Run, keep_alive: Callable[[], None]) -> bool:
     """A held break is a finding once a page is seen to link there still. False when the run has such pages to read."""
-    held = HeldProblems.objects.filter(page__product=scope.product, page__on_trial=False)
+    held = scope.product.held_problems.filter(page__on_trial=False)
     if not held.exists():
         return True
-    open_held(held.exclude(page__in=scope.product.pages.current().filter(MAY_LEAVE)))
+    open_held(held.exclude(Exists(Page.objects.current().filter(MAY_LEAVE, pk=OuterRef("pk")))))
     doubted = dict(held.values_list("page__url", "pk"))
     since = min(held.aggregate(at=Max("seen_at"))["at"] or run.created_at, run.created_at)
     graph = LinkGraph(scope, doubted, keep_alive)
     # The links of a page that is gone or has moved are those of the past.
     moved = Finding.objects.lasting().filter(page=OuterRef("pk"), code="became_redirect").exclude(values__towards="")
-    linking = scope.product.pages.current().filter(held_problems=None).exclude(GONE).exclude(Exists(moved))
-    fresh = linking.filter(checked_at__gte=since)
+    linking = Page.objects.current().filter(held_problems=None).exclude(GONE).exclude(Exists(moved))
+    fresh = linking.filter(product=scope.product, checked_at__gte=since)
     graph.read(fresh)
-    graph.read(scope.product.pages.filter(held_problems__isnull=False))
+    graph.read(Page.objects.filter(held_problems__product=scope.product))
     linked = graph.reached([*fresh.values_list("url", flat=True), scope.state.start], through=doubted)
     for ids in batched(pk for url, pk in doubted.items() if url in linked):
         open_held(held.filter(pk__in=ids))
     if not (doubted := {url: pk for url, pk in doubted.items() if url not in linked}):
         return True
 
-    graph.read(older := linking.filter(checked_at__lt=since))
-    sources = dict(older.values_list("url", "pk"))
+    sources: dict[str, int] = {}
+    for ids in batched(graph.pages_that_may_lead_to(doubted)):
+        graph.read(older := linking.filter(pk__in=ids, checked_at__lt=since))
+        sources.update(older.values_list("url", "pk"))
     perhaps_linked = graph.reached(sources, through=doubted)
     let_leave([pk for url, pk in doubted.items() if url not in perhaps_linked])
     to_read = (pk for url, pk in sources.items() if not graph.reached([url]).isdisjoint(doubted))

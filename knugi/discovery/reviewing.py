@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from django.db.models import Exists, F, Max, OuterRef, Q, Sum
+from django.db.models import F, Max, Q, Sum
 from django.utils import timezone
 
 from knugi.crawl.queue import enqueue
@@ -18,7 +18,7 @@ from knugi.discovery.trials import end_trials
 from knugi.hosts.polite import PoliteFetcher
 from knugi.links.reviewing import WHOLE_REVIEW_SHARE
 from knugi.models import Host, Page, Product, Run, Task
-from knugi.models.discovery import Discovery, HeldProblems
+from knugi.models.discovery import Discovery
 from knugi.models.pages import MAY_LEAVE
 from knugi.net.urls import host_of
 from knugi.search_console.pages import unwatched_pages
@@ -32,7 +32,7 @@ def review_discovery(run: Run, work: Work, *, is_last: bool) -> bool:
     if not has_discovery(run.product):
         return True
     scope = Scope(run.product)
-    if _holds_problems(run.product):
+    if run.product.held_problems.exists():
         if further := end_trials(scope, work.progress):
             _save(scope, waiting=list(dict.fromkeys([*scope.state.waiting, *further])))
         if not settle_broken(scope, run, work.progress):
@@ -66,11 +66,6 @@ def add_the_rest(run: Run, work: Work) -> None:
         if run.product.discover:
             visited = (url for url in unwatched_pages(run.product) if scope.own(url) == url)
             add_on_trial(run.product, not_left_out(run.product, visited, timezone.now()), discovered=False)
-
-
-def _holds_problems(product: Product) -> bool:
-    """With a join, SQLite would go through all pages in the place of those few."""
-    return HeldProblems.objects.filter(Exists(product.pages.filter(pk=OuterRef("pk")))).exists()
 
 
 def _would_end_first_crawl(product: Product) -> bool:

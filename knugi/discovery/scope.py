@@ -3,12 +3,12 @@
 from contextlib import suppress
 from functools import cached_property
 
-from django.db.models import Max, Min
+from django.db.models import OuterRef, Subquery
 
 from knugi.audit.spelling import site_of
 from knugi.discovery.addresses import without_visitor
 from knugi.messages import Refusal
-from knugi.models import Page, Product
+from knugi.models import Host, Page, Product
 from knugi.models.discovery import Discovery
 from knugi.models.sources import Source
 from knugi.net.patterns import Patterns
@@ -30,11 +30,12 @@ class Scope:
         """By `site_of`, the origin at which the site answers, with the folder."""
         product, state = self.product, self.state
         listed = product.pages.current().filter(discovered=False, on_trial=False)
-        firsts = dict(listed.values("host").annotate(a=Min("pk"), b=Max("listed_in")).values_list("a", "b"))
+        firsts = Host.objects.values(page=Subquery(listed.filter(host=OuterRef("pk")).order_by("pk").values("pk")[:1]))
         roots = {site_of(product.address): origin_of(product.address)} if product.address else {}
         pages = Page.objects.filter(pk__in=firsts).order_by("pk")
-        for pk, url, redirect in pages.values_list("pk", "url", "memory__redirect"):
-            if (site := site_of(url)) in roots or firsts[pk] > 0 or not (roots or state.start):
+        for host, url, redirect in pages.values_list("host", "url", "memory__redirect"):
+            is_root = (site := site_of(url)) in roots or not (roots or state.start)
+            if is_root or listed.filter(host=host, listed_in__gt=0).exists():
                 roots[site] = origin_of(redirect if redirect and site_of(redirect) == site else url)
         folders = {site_of(product.address): folder_of(product.address)} if product.address else {}
         if state.start:

@@ -49,7 +49,7 @@ def open_held(held: QuerySet[HeldProblems]) -> None:
 
 def end_trials(scope: Scope, keep_alive: Callable[[], None]) -> list[str]:
     """Of the pages that have been crawled. Returns the addresses that those which are left out lead to."""
-    crawled = scope.product.pages.current().filter(on_trial=True, held_problems__isnull=False, queued=None)
+    crawled = Page.objects.current().filter(on_trial=True, held_problems__product=scope.product, queued=None)
     further: list[str] = []
     for ids in batched(list(crawled.order_by("pk").values_list("pk", flat=True)), _AT_ONCE):
         keep_alive()

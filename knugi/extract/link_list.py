@@ -5,14 +5,15 @@ page, whatever stands before it, and is stored about once.
 """
 
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from hashlib import blake2b
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from zlib import crc32
 
 from knugi.net.compression import zstd
+from knugi.net.urls import without_session
 
 LINK, IMAGE, STYLESHEET, SCRIPT, CANONICAL, HREFLANG = "link", "image", "stylesheet", "script", "canonical", "hreflang"
 KINDS = (LINK, IMAGE, STYLESHEET, SCRIPT, CANONICAL, HREFLANG)
@@ -33,7 +34,7 @@ class Link(NamedTuple):
 
 class LinkList(NamedTuple):
     blocks: dict[int, bytes]  # by their digest, in order
-    targets: bytes  # the `url_hash` of each address, joined
+    targets: bytes  # the `url_hash` of each address, and of `any_variant` of a link's that is one, joined
     # A hash of the files whose address may be a page's, or None. Becoming such a file is a gain that `targets` hides.
     odd_files: int | None
 
@@ -50,7 +51,18 @@ def pack(links: Sequence[tuple[str, str, str, bool]]) -> LinkList:
     hashes = [url_hash(link[1]) for link in links]
     ends = [end for end, hashed in enumerate(hashes[:-1], 1) if hashed[0] % _BLOCK_LINES == 0]
     blocks = [_block("\n".join(lines[start:end])) for start, end in pairwise([0, *ends, len(lines)]) if end]
-    return LinkList(dict(blocks), b"".join(dict.fromkeys(hashes)), _odd_files(links))
+    return LinkList(dict(blocks), b"".join(dict.fromkeys(hashes + variant_hashes(links))), _odd_files(links))
+
+
+def variant_hashes(links: Iterable[Sequence[Any]]) -> list[bytes]:
+    """By these, the links to an address are found also when they add a query or a session's id to it."""
+    urls = [link[1] for link in links if link[0] == LINK]
+    return [url_hash(any_variant(url)) for url in urls if "?" in url or ";" in url or "(" in url]
+
+
+def any_variant(url: str) -> str:
+    """Stands for the address with any query or session. No link has it, since none keeps its fragment."""
+    return without_session(url.partition("?")[0]) + "?#"
 
 
 def _odd_files(links: Sequence[tuple[str, str, str, bool]]) -> int | None:

@@ -99,7 +99,7 @@ def spreading_since() -> datetime:
 
 
 def raise_widespread(product: Product) -> None:
-    recent = _recent_regressions(product).filter(code__in=_SPREADING)
+    recent = regressions_since(product, spreading_since()).filter(code__in=_SPREADING)
     codes = set(recent.filter(widespread=False).values_list("code", flat=True).distinct())
     if not (breaks := _unraised_breaks(recent.filter(code__in=codes))):
         return
@@ -117,7 +117,7 @@ def raise_widespread(product: Product) -> None:
 def raise_sampled(run: Run) -> None:
     """A spot check's follow-up stands for its group: 4 of 8 pages are widespread, as are 3 of 3, and one is not."""
     sample = Page.objects.filter(pk__in=run.results.values("page"))
-    recent = _recent_regressions(run.product).filter(page__in=sample)
+    recent = regressions_since(run.product, spreading_since()).filter(page__in=sample)
     if not (breaks := _unraised_breaks(recent.filter(Q(code__in=_SPREADING) | Q(severity=Finding.Severity.ERROR)))):
         return
     seen: Counter[Group] = Counter(sample.values_list("group", flat=True))
@@ -142,9 +142,10 @@ def _has_hit_nearly_all(product: Product, hits: list[_Hit], seen: QuerySet[Page]
     return is_nearly_all(hit, with_the_spared(seen), with_the_spared(answering(product)))
 
 
-def _recent_regressions(product: Product) -> QuerySet[Finding]:
-    recent = product.findings.in_states(Finding.State.OPEN).filter(opened_at__gte=spreading_since())
-    return recent.exclude(last_good_at=None)
+def regressions_since(product: Product, moment: datetime) -> QuerySet[Finding]:
+    """The open ones that were found then or later."""
+    regressions = product.findings.lasting().filter(last_good_at__isnull=False)
+    return regressions.filter(state=Finding.State.OPEN, opened_at__gte=moment)
 
 
 def _unraised_breaks(findings: QuerySet[Finding]) -> list[list[_Hit]]:

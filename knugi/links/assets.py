@@ -69,7 +69,7 @@ class _SpotCheck:
     def look_for_fixes(self) -> None:
         """Of the open regressions, errors first and then the longest unchecked."""
         rows = LinkTarget.objects.filter(product=self._product, url=OuterRef("subject"))
-        breaks = lasting_on_targets(self._product).filter(state=Finding.State.OPEN, from_first_crawl=False)
+        breaks = lasting_on_targets(self._product).filter(from_first_crawl=False).exclude(state=Finding.State.ACCEPTED)
         breaks = breaks.alias(checked_at=Subquery(rows.values("checked_at"))).order_by("severity", "checked_at")
         unmended = 0
         for url, code, values in breaks.values_list("subject", "code", "values"):

@@ -15,6 +15,7 @@ from knugi.extract import read_page
 from knugi.extract.link_list import ASSETS, CANONICAL, HREFLANG, SCRIPT, Link, pack
 from knugi.hosts.polite import PoliteFetcher
 from knugi.links.lookup import read_links
+from knugi.links.spellings import path_hash
 from knugi.links.storing import new_links, save_links, stored_links
 from knugi.models import Page, Product
 from knugi.models.links import LinkTarget
@@ -74,7 +75,8 @@ def save_answer(targets: QuerySet[LinkTarget], answer: TargetAnswer | None, run_
     values: dict[str, Any] = {"checked_at": now}
     if answer:
         since = Coalesce("failing_since", Value(run_start)) if answer.fault or answer.barred else None
-        values |= {"answer": list(answer), "failing_since": since}
+        destination = path_hash(answer.leads_to) if answer.leads_to else None
+        values |= {"answer": list(answer), "failing_since": since, "destination": destination}
         if answer.status and not answer.fault:
             values["good_at"] = now
         if not answer.barred:

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from knugi.audit.codes import CODES, About, Explains, codes_where
 from knugi.audit.targets import TargetAnswer
 from knugi.db.bulk import batched
-from knugi.extract.link_list import KINDS, digests_in, targets_in, without_texts
+from knugi.extract.link_list import KINDS, any_variant, digests_in, targets_in, without_texts
 from knugi.links.lookup import stored_blocks
 from knugi.models import Finding, Page
 
@@ -128,7 +128,7 @@ class Part:
 def _fill(block: Block, lines: bytes, found: dict[str, dict[str, Target]], only: Container[str] | None) -> None:
     uses, group = len(block.pages), block.pages[0].group
     for kind, url, nofollow in targets_in(lines):
-        if only is None or url in only:
+        if only is None or url in only or ("?" in url and any_variant(url) in only):
             if not (target := found[kind].get(url)):
                 target = found[kind][url] = Target(kind, url, 0, False, group)
             target.uses += uses

@@ -1,21 +1,16 @@
 """The links of a few pages, and the pages that point at some addresses, without unpacking the whole site's."""
 
-from array import array
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from django.db import connection
-from django.db.models import BinaryField, Func, IntegerField, Q, QuerySet, Value
-from django.db.models.lookups import GreaterThan
 
 from knugi.audit.targets import TargetAnswer
 from knugi.db.bulk import batched
-from knugi.extract.link_list import Link, digests_in, links_in, url_hash
+from knugi.extract.link_list import Link, digests_in, links_in
+from knugi.links.index import rows_that_may_point_at
 from knugi.models import Page
 from knugi.models.links import LinkTarget, PageLinks
-
-# The database searches the links once for each address. Beyond so many, reading them all is quicker.
-_FEW_ADDRESSES = 10
 
 
 class Referrers(NamedTuple):
@@ -52,37 +47,15 @@ def links_from(page: Page) -> list[Link] | None:
 
 def links_to(product_id: int, url: str, most: int) -> Referrers:
     """From the product's other current pages."""
-    rows = PageLinks.objects.filter(_has_target(url_hash(url)), product=product_id, page__retired=False)
-    ids = list(rows.exclude(page__url=url).order_by("page").values_list("pk", flat=True))
-    first = list(PageLinks.objects.filter(pk__in=ids[:most]).select_related("page").order_by("page"))
+    others = (
+        rows.filter(page__retired=False).exclude(page__url=url) for rows in rows_that_may_point_at(product_id, url)
+    )
+    ids = sorted(pk for rows in others for pk in rows.values_list("page", flat=True))
+    first = list(PageLinks.objects.filter(page__in=ids[:most]).select_related("page").order_by("page"))
     found = zip(first, read_links(product_id, first), strict=True)
     links = [(row.page, link) for row, of_page in found for link in of_page if link.url == url]
     # A hash may match by chance.
     return Referrers(len(ids[most:]) + len({page for page, _ in links}), links, len(ids) > most)
-
-
-def pages_that_may_point_at(product_id: int, urls: Iterable[str], keep_alive: Callable[[], None]) -> Iterator[int]:
-    """By the four bytes that each page keeps of each of its targets, which may match by chance."""
-    hashes, links = set(map(url_hash, urls)), PageLinks.objects.filter(product=product_id)
-    if len(hashes) > _FEW_ADDRESSES:
-        wanted = set(array("I", b"".join(hashes)))
-        for rows in in_batches(links, ("page", "targets"), keep_alive):
-            yield from (page for _, page, targets in rows if not wanted.isdisjoint(array("I", bytes(targets))))
-    elif hashes:
-        has_any = Q(*map(_has_target, hashes), _connector=Q.OR)
-        yield from links.filter(has_any).order_by("pk").values_list("page", flat=True)
-
-
-def _has_target(hashed: bytes) -> GreaterThan:
-    function = "pg_catalog.position" if connection.vendor == "postgresql" else "instr"
-    return GreaterThan(Func("targets", Value(hashed, BinaryField()), function=function, output_field=IntegerField()), 0)
-
-
-def in_batches(rows: QuerySet[Any], columns: Sequence[str], keep_alive: Callable[[], None]) -> Iterator[list[Any]]:
-    """Each row's id and columns, the lowest id first. No query is open between two batches."""
-    for ids in batched(array("q", rows.order_by("pk").values_list("pk", flat=True).iterator())):
-        keep_alive()
-        yield list(rows.model._default_manager.filter(pk__in=ids).order_by("pk").values_list("pk", *columns))
 
 
 def statuses(product_id: int, urls: Iterable[str]) -> dict[str, int | str]:

@@ -5,22 +5,18 @@ A page's position names one page that links to it. So a small run need only look
 
 from array import array
 from bisect import bisect_left
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from datetime import datetime
 from functools import cached_property
-from itertools import chain
-from typing import IO, NamedTuple, Self
-
-from django.db.models import QuerySet
+from typing import IO, NamedTuple
 
 from knugi.db.bulk import batched, insert_without_ids
 from knugi.db.locking import exclusive
-from knugi.extract.link_list import LINK
+from knugi.links.destinations import Destinations
 from knugi.links.graph import PageNode, Part, Target
-from knugi.links.site import Site, UrlIndex
 from knugi.models import Page, Product
 from knugi.models.links import PagePosition
-from knugi.net.urls import FRONT_PAGES, is_front_page
+from knugi.net.urls import is_front_page
 
 _UNREACHED = -1
 # In place of the id of a page that links to another. Knugi does not watch that page, so its link stands.
@@ -36,56 +32,6 @@ class Position(NamedTuple):
     sought_since: datetime | None = None
 
 
-class Destinations:
-    """The page that each link reaches: also by a redirect, by another spelling, or with a query added.
-
-    Only the `pages` are reached in those ways. They may be several querysets, since one cannot hold any number of ids.
-    """
-
-    def __init__(self, site: Site, pages: Sequence[QuerySet[Page]]) -> None:
-        self._site, self._pages = site, pages
-        redirecting = (some.filter(verdict="redirect").values_list("pk", "memory__redirect") for some in pages)
-        self._redirects: dict[int | None, str] = dict(chain.from_iterable(redirecting))
-
-    @classmethod
-    def near(cls, site: Site, targets: Iterable[Target]) -> Self:
-        """Without reading the whole list: of the pages that differ from a target in a query or a final slash."""
-        paths = {
-            each.url.partition("?")[0].rstrip("/")
-            for each in targets
-            if each.kind == LINK and each.site in site.own_sites
-        }
-        return cls.among(site, site.page_ids([path + end for path in paths for end in ("", "/")]).values())
-
-    @classmethod
-    def among(cls, site: Site, page_ids: Iterable[int]) -> Self:
-        return cls(site, [Page.objects.filter(pk__in=ids) for ids in batched(page_ids)])
-
-    def of(self, targets: Iterable[Target]) -> dict[Target, int]:
-        reached, indirect = {}, {}
-        for target in targets:
-            if target.kind != LINK or target.is_outside:
-                continue
-            if target.page and target.page not in self._redirects:
-                reached[target] = target.page
-            elif not ((answer := target.known.answer) and answer.fault):
-                indirect[target] = self._redirects.get(target.page) or (answer and answer.leads_to) or target.url
-        led_to = self._site.page_ids({url for target, url in indirect.items() if url != target.url})
-        for target, url in indirect.items():
-            if page := led_to.get(url) or self._spelled_otherwise(url) or target.page:
-                reached[target] = page
-        return reached
-
-    def _spelled_otherwise(self, url: str) -> int | None:
-        bare, mark, _ = (loose := _loosely(url)).partition("?")
-        return self._alike.get(loose) or (self._alike.get(bare) if mark else None)
-
-    @cached_property
-    def _alike(self) -> UrlIndex:
-        rows = (some.exclude(verdict="redirect").values_list("pk", "url").iterator() for some in self._pages)
-        return UrlIndex((pk, _loosely(url)) for pk, url in chain.from_iterable(rows))
-
-
 class Positions:
     """Of all the pages `ids`, once every part has been added. Where each page leads is kept in the `spool`."""
 
@@ -99,12 +45,9 @@ class Positions:
         self._front: list[int] = []
 
     @property
-    def has_front(self) -> bool:
-        return bool(self._front)
-
-    @property
-    def front_leads_on(self) -> bool:
-        return 1 in self._clicks
+    def front_leads_on(self) -> bool | None:
+        """None when the list has no front page."""
+        return 1 in self._clicks if self._front else None
 
     def add(self, part: Part, destinations: dict[Target, int]) -> None:
         numbers = {target: number for target, pk in destinations.items() if (number := self._number(pk)) is not None}
@@ -173,25 +116,20 @@ def save_positions(positions: dict[int, Position]) -> None:
             insert_without_ids([PagePosition(page_id=pk, **positions[pk]._asdict()) for pk in kept])
 
 
-def find_links_to(site: Site, parts: Iterable[Part], wanted: Collection[int]) -> dict[int, int]:
-    """For each of the `wanted` pages that another page links to, the id of one. No more parts are read than needed."""
+def find_links(
+    destinations: Destinations, parts: Iterable[Part], wanted: Collection[int] | None = None
+) -> dict[int, int]:
+    """For each page that another links to, the id of one. For some `wanted` pages, no more is read than needed."""
     found: dict[int, int] = {}
-    destinations = Destinations.among(site, wanted)
-    for part in parts if wanted else ():
+    for part in parts:
         reached = {
-            target: pk for target, pk in destinations.of(part.targets).items() if pk in wanted and pk not in found
+            target: pk
+            for target, pk in destinations.of(part.targets).items()
+            if pk not in found and (wanted is None or pk in wanted)
         }
         for target, users in part.users(reached):
             if others := [(page.links or 0, page.id) for page in users if page.id != reached[target]]:
                 found[reached[target]] = min(others)[1]
-        if len(found) == len(wanted):
+        if wanted is not None and len(found) == len(wanted):
             break
     return found
-
-
-def _loosely(url: str) -> str:
-    """Without its scheme, a `www.`, and a final slash or index file."""
-    path, mark, query = url.partition("://")[2].removeprefix("www.").partition("?")
-    if path.endswith(FRONT_PAGES):
-        path = path.rpartition("/")[0].rstrip("/")
-    return path + mark + query

@@ -12,14 +12,23 @@ from django.utils import timezone
 
 from knugi.db.locking import exclusive
 from knugi.links.choosing import queue_checks
+from knugi.links.destinations import Destinations
+from knugi.links.graph import PART_PAGES
 from knugi.links.page_findings import PageFindings
-from knugi.links.positions import Destinations, Positions
+from knugi.links.positions import Positions
 from knugi.links.recent import Recent
 from knugi.links.second_reading import queue_readings
 from knugi.links.site import Site
 from knugi.links.summary import Tally
 from knugi.links.target_findings import TargetFindings
-from knugi.links.unlinked import follow_recent_links, has_unread_pages, raise_losses, report_unlinked, update_positions
+from knugi.links.unlinked import (
+    follow_recent_links,
+    has_new_front,
+    has_unread_pages,
+    raise_losses,
+    report_unlinked,
+    update_positions,
+)
 from knugi.models import Run, Task
 from knugi.models.links import LinkSummary, RunChecks
 from knugi.net.urls import host_of, is_front_page, origin_of
@@ -101,7 +110,7 @@ class _Review:
         ids = site.read_list() if self._page_ids is None else self._page_ids
         awaits_pages = has_unread_pages(self._product)
         of_targets, of_pages, tally = TargetFindings(site), PageFindings(site), Tally(site, len(ids))
-        destinations = Destinations(site, [self._product.pages.current()])
+        destinations = Destinations(site)
         with SpooledTemporaryFile(_SPOOL_BYTES) as spool:
             positions, read = Positions(ids, self._product, spool), 0
             for part in site.parts(ids):
@@ -113,30 +122,36 @@ class _Review:
             if queue_readings(run, of_targets.update(run)):
                 return False
             of_pages.update()
-            update_positions(run, site, positions, knows_all_links=positions.has_front and not awaits_pages)
+            self._summary.front_leads_on, self._summary.awaits_pages = positions.front_leads_on, awaits_pages
+            update_positions(run, site, positions)
         tally.write(self._summary, whole=True)
         tally.forget_targets()
         tally.forget_drops()
-        if self._summary.sites is not None:  # before the first review, few links have been replaced
+        if self._summary.origins is not None:  # before the first review, few links have been replaced
             tally.forget_blocks()
-        self._save(pages=read, crawled_since=0, basis=self._basis(), awaits_pages=awaits_pages)
+        self._save(pages=read, crawled_since=0, basis=self._basis())
         return True
 
     def recent_pages(self) -> bool:
         run, site, summary, recent = self._run, self._site, self._summary, self._recent()
-        awaits_pages = not follow_recent_links(site, recent) or summary.awaits_pages
-        if awaits_pages and not has_unread_pages(self._product):
+        summary.awaits_pages |= has_new_front(site, recent)
+        if summary.awaits_pages and not has_unread_pages(self._product):
             return self.whole_site()
+        if len(recent.ids) > PART_PAGES:
+            site.read_list()
+        follow_recent_links(run, site, recent, destinations := Destinations(site))
         of_targets, of_pages, tally = TargetFindings(site), PageFindings(site), Tally(site, len(recent.ids))
         for part in site.parts(recent.ids):
             of_targets.add(part)
             of_pages.add(part)
-            tally.add(part, Destinations.near(site, part.targets).of(part.targets))
+            tally.add(part, destinations.of(part.targets))
+        for part in site.parts_pointing_at(recent.left):  # their links are now those of unlisted pages
+            tally.add(part, destinations.of(part.targets))
         if queue_readings(run, of_targets.update(run, recent)):
             return False
         of_pages.update(recent)
         tally.write(summary, whole=False)
-        self._save(crawled_since=summary.crawled_since + run.done, awaits_pages=awaits_pages)
+        self._save(crawled_since=summary.crawled_since + run.done)
         return True
 
     def _recent(self) -> Recent:
@@ -144,8 +159,9 @@ class _Review:
         return Recent(self._product.results.filter(pk__gt=self._summary.last_result), since, self._list_changes.items())
 
     def _save(self, **values: object) -> None:
-        shown = {name: getattr(self._summary, name) for name in ("targets", "checked", "hosts", "unlisted", "hubs")}
-        values |= self._mark | shown | {"sites": sorted(self._site.own_sites)}
+        counted = ("targets", "checked", "hosts", "unlisted", "hubs", "front_leads_on", "awaits_pages")
+        values |= {name: getattr(self._summary, name) for name in counted}
+        values |= self._mark | {"origins": sorted(self._site.origins)}
         with exclusive():
             if Run.objects.filter(pk=self._run.pk).exists():
                 LinkSummary.objects.update_or_create(product=self._product, defaults=values)

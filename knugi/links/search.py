@@ -15,8 +15,9 @@ from knugi.db.bulk import batched
 from knugi.db.locking import exclusive
 from knugi.extract.link_list import LINK, Link
 from knugi.links.choosing import Pace, add_checks, most_checks
+from knugi.links.destinations import Destinations
 from knugi.links.graph import Target
-from knugi.links.positions import UNLISTED, Destinations
+from knugi.links.positions import UNLISTED
 from knugi.links.site import Site
 from knugi.links.summary import is_numbered_page, may_hold_links
 from knugi.models import Page, Product, Run, Task
@@ -96,7 +97,7 @@ def _follow(site: Site, url: str, links: Iterable[Link]) -> list[str]:
     """Note the sought pages that it links to. If it is a listing, returns the addresses of its further pages."""
     followed = {link.url: not link.nofollow for link in links if link.kind == LINK}
     site.look_up(targets := [Target(LINK, each, followed=is_followed) for each, is_followed in followed.items()])
-    reached = Destinations(site, [Page.objects.filter(pk__in=sought(site.product))]).of(targets)
+    reached = Destinations(site).of(targets)
     is_listing = False
     for ids in batched(set(reached.values())):
         # A calendar links to nothing but the menu.

@@ -12,9 +12,11 @@ from knugi.audit.targets import IS_PAGE, LOCAL, TargetAnswer, is_local
 from knugi.db.bulk import batched
 from knugi.extract.link_list import FILES, LINK
 from knugi.links.graph import UNSEEN, Known, PageNode, Part, Target, read_pages, read_parts
-from knugi.links.lookup import page_ids, pages_that_may_point_at
+from knugi.links.index import pages_that_may_point_at
+from knugi.links.lookup import page_ids
 from knugi.models import Product
 from knugi.models.links import LinkSummary, LinkTarget
+from knugi.net.urls import origin_of
 
 
 class UrlIndex:
@@ -49,8 +51,7 @@ class Site:
         self.product = product
         self.keep_alive = keep_alive
         self.summary = LinkSummary.objects.filter(product=product).first() or LinkSummary(product=product)
-        self.own_sites = {site_of(product.address)} if product.address else set()
-        self.own_sites.update(self.summary.sites or ())
+        self._set_origins(self.summary.origins or ())
         self._asks_own = product.check_links != Product.CheckLinks.NONE
         self._asks_outside = product.check_links == Product.CheckLinks.ALL
         self._local: dict[str, bool] = {}
@@ -62,24 +63,34 @@ class Site:
 
         Call it before reading much of the site: from then on, addresses are looked up in memory.
         """
-        self.own_sites = {site_of(self.product.address)} if self.product.address else set()
+        origins = set()
 
         def pages() -> Iterator[tuple[int, str]]:
             for pk, url in self.product.pages.current().order_by("url").values_list("pk", "url").iterator():
-                self.own_sites.add(site_of(url))
+                origins.add(origin_of(url))
                 yield pk, url
 
         self._pages = UrlIndex(pages())
+        self._set_origins(origins)
         self._checked = UrlIndex(self.product.link_targets.values_list("pk", "url").iterator())
         return self._pages.ids
 
+    @property
+    def has_read_list(self) -> bool:
+        return self._pages is not None
+
+    def _set_origins(self, origins: Iterable[str]) -> None:
+        self.origins = set(origins)
+        self.own_sites = {site_of(url) for url in (*self.origins, self.product.address) if url}
+
     def parts(self, ids: Iterable[int], only: Container[str] | None = None) -> Iterator[Part]:
         """The links of these pages, or `only` those to some addresses."""
-        if self.summary.sites is None and not self._pages:
+        if self.summary.origins is None and not self._pages:
             self.read_list()
         for part in read_parts(self.product.pk, ids, only):
             self.keep_alive()
-            self.own_sites.update(site_of(page.url) for page in part.pages)
+            if new := {origin_of(page.url) for page in part.pages} - self.origins:
+                self._set_origins(self.origins | new)
             self.look_up(part.targets, part.pages)
             yield part
 
@@ -98,11 +109,6 @@ class Site:
         """By group, the number of pages whose last crawl showed their links."""
         pages = self.product.pages.current().exclude(checked_at=None).exclude(verdict__in=UNSEEN)
         return dict(pages.values_list("group").annotate(Count("pk")))
-
-    @cached_property
-    def front_leads_on(self) -> bool:
-        """Whether the front page linked to another at the last review of the whole site."""
-        return self.product.pages.current().filter(position__clicks=1).exists()
 
     def _place(self, target: Target) -> None:
         """For a target that is no page."""

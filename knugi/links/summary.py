@@ -10,11 +10,11 @@ from zlib import crc32
 from django.db.models import Min
 from django.utils import timezone
 
-from knugi.db.bulk import batched
+from knugi.db.bulk import batched, in_batches
 from knugi.db.locking import exclusive
 from knugi.extract.link_list import FILES, LINK, digests_in
 from knugi.links.graph import Known, Part, Target
-from knugi.links.lookup import in_batches, page_ids
+from knugi.links.lookup import page_ids
 from knugi.links.site import Site
 from knugi.models.links import LinkBlock, LinkSummary, LinkTarget, PageLinks
 from knugi.net.urls import names_a_file
@@ -88,6 +88,9 @@ class Tally:
             summary.targets, summary.checked = self._targets, self._checked
             summary.hubs = self._first_hubs(MOST_UNLISTED)
         else:
+            known = set(summary.hubs)
+            new = [url for url in self._first_hubs(MOST_UNLISTED) if url not in known]
+            summary.hubs = new[: 2 * MOST_UNLISTED - len(known)] + summary.hubs
             hosts |= {site: (files, links) for site, files, links in summary.hosts}
             unlisted |= dict(summary.unlisted)
         retired = page_ids(summary.product_id, unlisted)

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.db.models import Min, Q
 from django.db.models.functions import Length
@@ -10,10 +10,12 @@ from django.db.models.functions import Length
 from knugi.audit import Problem, thresholds
 from knugi.db.bulk import batched
 from knugi.db.locking import exclusive
+from knugi.extract.link_list import LINK
 from knugi.findings.spread import raise_to_errors, widespread_groups
-from knugi.links.graph import UNSEEN, PageNode, read_pages
+from knugi.links.destinations import Destinations
+from knugi.links.graph import UNSEEN, PageNode, Target, read_pages
 from knugi.links.page_findings import lasting_on_pages, reconcile_pages
-from knugi.links.positions import Position, Positions, find_links_to, save_positions
+from knugi.links.positions import UNLISTED, Position, Positions, find_links, save_positions
 from knugi.links.recent import Recent
 from knugi.links.search import search, sought
 from knugi.links.second_reading import UNLINKED, possible_losses
@@ -23,24 +25,24 @@ from knugi.models.links import PagePosition, RunChecks
 from knugi.net.urls import is_front_page
 
 _MOST_HUBS = 3
+_WITH_LINKS = ("indexable", "noindex", "canonical_elsewhere")
 _INCIDENT = timedelta(days=thresholds.INCIDENT_DAYS)
 
 
 def has_unread_pages(product: Product) -> bool:
     """Whether a page may have links that Knugi has not read."""
+    return _has_new_pages(product) or product.pages.current().filter(links=None, verdict__in=_WITH_LINKS).exists()
+
+
+def _has_new_pages(product: Product) -> bool:
+    """Those that have not been crawled since they joined the list, or since discovery brought them back."""
     pages = product.pages.current()
-    unread = pages.filter(links=None, verdict__in=("indexable", "noindex", "canonical_elsewhere"))
-    return pages.filter(checked_at=None).exists() or unread.exists()
+    return pages.filter(checked_at=None).exists() or pages.filter(status=None, verdict__in=_WITH_LINKS).exists()
 
 
-def update_positions(run: Run, site: Site, positions: Positions, *, knows_all_links: bool) -> None:
-    """Store those of the whole site. A page with a link loses its finding, and one without is sought.
-
-    Where the front page leads nowhere, a script draws the links, or the list is of a few chosen pages. Then only a page
-    that had a link is sought.
-    """
-    had, front_leads_on = _with_finding(site), positions.front_leads_on
-    linked_at = min(site.summary.reviewed_at or run.created_at, run.created_at)
+def update_positions(run: Run, site: Site, positions: Positions) -> None:
+    """Store those of the whole site. A page with a link loses its finding, and one without is sought."""
+    had, linked_at = _with_finding(site), _last_review(run, site)
     for batch in positions.compare():
         site.keep_alive()
         changed, ended = {}, []
@@ -48,7 +50,7 @@ def update_positions(run: Run, site: Site, positions: Positions, *, knows_all_li
             is_cut_off = verdict == "indexable" and not now.linked_from and now.clicks is None
             if pk in had:
                 ended += [] if is_cut_off else [pk]
-            elif is_cut_off and knows_all_links and (front_leads_on or now.was_linked):
+            elif is_cut_off and _is_sought(site, now):
                 now = now._replace(sought_since=stored.sought_since or linked_at)
             if now != stored:
                 changed[pk] = now
@@ -56,21 +58,33 @@ def update_positions(run: Run, site: Site, positions: Positions, *, knows_all_li
         save_positions(changed)
 
 
+def _last_review(run: Run, site: Site) -> datetime:
+    return min(site.summary.reviewed_at or run.created_at, run.created_at)
+
+
+def _is_sought(site: Site, position: Position) -> bool:
+    """Of an indexable page to which no listed page links.
+
+    Where the front page leads nowhere, a script draws the links, or the list is of a few chosen pages. Then only a page
+    that had a link is sought.
+    """
+    leads_on = site.summary.front_leads_on
+    return leads_on is not None and not site.summary.awaits_pages and (leads_on or position.was_linked)
+
+
 def report_unlinked(run: Run, site: Site) -> bool:
     """Open the findings of the sought pages. False when the run has pages to read first."""
-    if _may_have_moved_on(site.product):
+    since = sought(site.product).aggregate(at=Min("sought_since"))["at"]
+    if not since or _has_new_pages(site.product) or _may_have_moved_on(site.product, since):
         return True
     while unlinked := search(run):
         _open_findings(site, unlinked)
     return unlinked is not None
 
 
-def _may_have_moved_on(product: Product) -> bool:
+def _may_have_moved_on(product: Product, since: datetime) -> bool:
     """Whether a lost link may be on a discovered page that is unread since, as when a listing moves on a page."""
-    if not hasattr(product, "discovery"):
-        return False
-    since = sought(product).aggregate(at=Min("sought_since"))["at"]
-    return bool(since) and product.pages.current().filter(discovered=True, checked_at__lt=since).exists()
+    return product.pages.current().filter(discovered=True, checked_at__lt=since).exists()
 
 
 def _open_findings(site: Site, unlinked: list[int]) -> None:
@@ -84,47 +98,56 @@ def _open_findings(site: Site, unlinked: list[int]) -> None:
             rows.update(sought_since=None)
 
 
-def follow_recent_links(site: Site, recent: Recent) -> bool:
-    """Update the positions that the recent pages bear on. False when only the whole site can tell what has changed."""
+def has_new_front(site: Site, recent: Recent) -> bool:
+    """Whether a front page has been read for the first time. Only the whole site can tell where it leads."""
+    fronts = [page.id for page in recent.pages if page.links and _is_front(site, page)]
+    return bool(fronts) and PagePosition.objects.filter(pk__in=fronts, clicks=0).count() < len(fronts)
+
+
+def follow_recent_links(run: Run, site: Site, recent: Recent, destinations: Destinations) -> None:
+    """Update the positions that the recent pages bear on, as `update_positions` would."""
     changed = {page.id for page in recent.pages if (page.links or 0) > site.summary.last_links}
     changed.update(recent.list_changes)
-    turned = {page.id: page for page in recent.turned}
-    if not (changed or turned):
-        return True
-    # Pages that are known to have no link, and may have gained one.
-    unlinked = _with_finding(site).union(sought(site.product).values_list("pk", flat=True))
-    stored = defaultdict(Position, _positions("linked_from", changed) | _positions("pk", [*turned, *unlinked]))
-    # Pages that need a link: the one that they name may have dropped it, or they are new or back.
+    found = find_links(destinations, site.parts(changed))
+    # Those that are new, back or indexable again need a link, and a new redirect may have given one to another.
+    unsure = {page.id for page in recent.turned}.union(destinations.of(_new_redirects(site, recent)).values())
+    stored = defaultdict(Position, _positions("linked_from", changed) | _positions("pk", unsure.union(found)))
     doubtful = {pk for pk, position in stored.items() if position.linked_from in changed}
-    doubtful |= {pk for pk in turned if not stored[pk].linked_from or pk in recent.list_changes} - unlinked
-    found = find_links_to(site, site.parts(changed), doubtful | unlinked)
-    missing = [page for page in read_pages(doubtful - found.keys()) if _needs_a_link(site, page, stored[page.id])]
-    ids = {page.id for page in missing}
-    found |= find_links_to(site, site.parts_pointing_at({page.url for page in missing}), ids)
-    ended = [pk for pk in unlinked if pk in found or (pk in turned and turned[pk].verdict != "indexable")]
-    reconcile_pages(site, ended, {}, [UNLINKED], of_indexable=[UNLINKED])
-    now = {pk: stored[pk]._replace(linked_from=None) for pk in doubtful - ids}
+    doubtful |= {pk for pk in unsure if not stored[pk].linked_from}
+    doubtful |= {pk for pk in unsure.intersection(recent.list_changes) if stored[pk].linked_from != UNLISTED}
+    found = {pk: source for pk, source in found.items() if pk in doubtful or not stored[pk].linked_from}
+    pages = read_pages(doubtful - found.keys())
+    missing = {page.id: page.url for page in pages if page.verdict == "indexable" and not _is_front(site, page)}
+    if missing:
+        parts = site.parts_pointing_at(destinations.addresses_of(missing.values()))
+        found |= find_links(destinations, parts, missing)
+
+    now = {pk: stored[pk]._replace(linked_from=None, sought_since=None) for pk in doubtful}
     now |= {pk: Position(stored[pk].clicks, True, source) for pk, source in found.items()}
+    cut_off, had = missing.keys() - found.keys(), _with_finding(site, now)
+    for pk in cut_off:
+        is_sought = pk not in had and _is_sought(site, stored[pk])
+        since = (stored[pk].sought_since or _last_review(run, site)) if is_sought else None
+        now[pk] = Position(None, stored[pk].was_linked, None, since)
+    reconcile_pages(site, had - cut_off, {}, [UNLINKED], of_indexable=[UNLINKED])
     save_positions({pk: position for pk, position in now.items() if position != stored[pk]})
-    has_new_front = any(
-        _is_front(site, page) and page.links and stored[page.id].clicks != 0 for page in turned.values()
-    )
-    return ids <= found.keys() and not has_new_front
 
 
-def _needs_a_link(site: Site, page: PageNode, position: Position) -> bool:
-    """Whether it would be sought without one."""
-    if page.verdict != "indexable" or _is_front(site, page):
-        return False
-    return position.was_linked or site.front_leads_on
+def _new_redirects(site: Site, recent: Recent) -> list[Target]:
+    """Pages that have begun to redirect, and other addresses that did so at a recent check."""
+    checked = site.product.link_targets.filter(checked_at__gte=recent.since).values_list("url", "destination")
+    urls = [url for url, destination in checked if destination is not None]
+    urls += [page.url for page in recent.turned if page.verdict == "redirect"]
+    site.look_up(targets := [Target(LINK, url, followed=True) for url in urls])
+    return targets
 
 
 def _is_front(site: Site, page: PageNode) -> bool:
     return is_front_page(page.url, site.product.address)
 
 
-def _with_finding(site: Site) -> set[int]:
-    return set(lasting_on_pages(site, [UNLINKED])[0].values_list("page", flat=True))
+def _with_finding(site: Site, among: Iterable[int] | None = None) -> set[int]:
+    return {pk for rows in lasting_on_pages(site, [UNLINKED], among) for pk in rows.values_list("page", flat=True)}
 
 
 def _positions(field: str, page_ids: Iterable[int]) -> dict[int, Position]:

@@ -365,6 +365,20 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="LinkIndex",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("bucket", models.SmallIntegerField()),
+                ("after", models.BigIntegerField()),
+                ("up_to", models.BigIntegerField()),
+                ("hashes", models.BinaryField()),
+            ],
+            options={
+                "db_table": "link_index",
+                "default_permissions": (),
+            },
+        ),
+        migrations.CreateModel(
             name="ListChange",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -579,6 +593,10 @@ class Migration(migrations.Migration):
         ),
         migrations.RemoveIndex(
             model_name="page",
+            name="pages_in_no_group",
+        ),
+        migrations.RemoveIndex(
+            model_name="page",
             name="key_pages",
         ),
         migrations.RemoveIndex(
@@ -670,6 +688,11 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField(
             model_name="linksummary",
+            name="front_leads_on",
+            field=models.BooleanField(null=True),
+        ),
+        migrations.AddField(
+            model_name="linksummary",
             name="hubs",
             field=models.JSONField(default=list),
         ),
@@ -682,6 +705,11 @@ class Migration(migrations.Migration):
             model_name="linksummary",
             name="last_result",
             field=models.BigIntegerField(default=0),
+        ),
+        migrations.AddField(
+            model_name="linksummary",
+            name="origins",
+            field=models.JSONField(null=True),
         ),
         migrations.AddField(
             model_name="linksummary",
@@ -699,9 +727,9 @@ class Migration(migrations.Migration):
             field=models.JSONField(null=True),
         ),
         migrations.AddField(
-            model_name="linksummary",
-            name="sites",
-            field=models.JSONField(null=True),
+            model_name="linktarget",
+            name="destination",
+            field=models.BigIntegerField(null=True),
         ),
         migrations.AddField(
             model_name="page",
@@ -878,6 +906,22 @@ class Migration(migrations.Migration):
             index=models.Index(fields=["product", "checked_at"], name="targets_by_check"),
         ),
         migrations.AddIndex(
+            model_name="linktarget",
+            index=models.Index(
+                condition=models.Q(("destination__isnull", False)),
+                fields=["product", "destination"],
+                name="targets_by_destination",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="page",
+            index=models.Index(
+                condition=models.Q(("group", None), ("retired", False)),
+                fields=["product", "group", "checked_at", "id"],
+                name="pages_in_no_group",
+            ),
+        ),
+        migrations.AddIndex(
             model_name="page",
             index=models.Index(
                 condition=models.Q(
@@ -907,6 +951,42 @@ class Migration(migrations.Migration):
             model_name="page",
             index=models.Index(
                 condition=models.Q(("unlisted_at__isnull", False)), fields=["product"], name="missing_pages"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="page",
+            index=models.Index(
+                condition=models.Q(("verdict", "redirect")), fields=["product", "verdict"], name="redirecting_pages"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="page",
+            index=models.Index(
+                condition=models.Q(("status", None)), fields=["product", "verdict"], name="pages_without_status"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="page",
+            index=models.Index(
+                condition=models.Q(("discovered", False), ("retired", False)),
+                fields=["product", "host", "id"],
+                name="listed_pages",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="page",
+            index=models.Index(
+                condition=models.Q(("discovered", True), ("retired", False)),
+                fields=["product", "checked_at"],
+                name="discovered_pages",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="page",
+            index=models.Index(
+                condition=models.Q(("likeness__isnull", False), ("retired", False)),
+                fields=["likeness", "product"],
+                name="pages_by_likeness",
             ),
         ),
         migrations.AddIndex(
@@ -978,6 +1058,13 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AddField(
+            model_name="heldproblems",
+            name="product",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE, related_name="held_problems", to="knugi.product"
+            ),
+        ),
+        migrations.AddField(
             model_name="htmlsample",
             name="product",
             field=models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name="+", to="knugi.product"),
@@ -1007,6 +1094,20 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="finding",
             index=models.Index(
+                condition=models.Q(("page", None)), fields=["product", "page", "code"], name="findings_without_page"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="finding",
+            index=models.Index(
+                condition=models.Q(("last_good_at__isnull", False), ("resolved_at", None)),
+                fields=["product", "state", "opened_at"],
+                name="lasting_regressions",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="finding",
+            index=models.Index(
                 condition=models.Q(("incident__isnull", False)), fields=["incident"], name="findings_by_incident"
             ),
         ),
@@ -1029,6 +1130,13 @@ class Migration(migrations.Migration):
             name="product",
             field=models.ForeignKey(
                 db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name="left_out", to="knugi.product"
+            ),
+        ),
+        migrations.AddField(
+            model_name="linkindex",
+            name="product",
+            field=models.ForeignKey(
+                db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name="+", to="knugi.product"
             ),
         ),
         migrations.AddField(
@@ -1157,6 +1265,10 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="leftout",
             constraint=models.UniqueConstraint(fields=("product", "url"), name="left_out_once"),
+        ),
+        migrations.AddIndex(
+            model_name="linkindex",
+            index=models.Index(fields=["product", "bucket", "up_to"], name="link_index_by_bucket"),
         ),
         migrations.AddIndex(
             model_name="pagefingerprint",

@@ -1,11 +1,16 @@
 """The rows that migration 0005 rewrites."""
 
+import struct
 from typing import Any
 
 from django.db.models import Q
 from django.utils import timezone
 
+from knugi.db.bulk import batched, in_batches
+from knugi.extract.link_list import variant_hashes
+from knugi.links.spellings import path_hash
 from knugi.net.chat_addresses import service_at
+from knugi.net.compression import zstd
 
 # Which sitemap listed a page was not noted. Held pages get a number apart, as if theirs was emptied, and so stay held.
 _SOME_DOCUMENT, _EMPTIED_DOCUMENT = 1, 2
@@ -19,6 +24,8 @@ def forward(apps: Any, schema_editor: Any) -> None:
     _mark_renderings(apps)
     _reword_stored_messages(apps)
     _turn_digests_on(apps)
+    _note_destinations(apps)
+    _hash_variants(apps)
     _run_waiting_checks(schema_editor)
 
 
@@ -93,3 +100,28 @@ def _turn_digests_on(apps: Any) -> None:
     for channel in list(apps.get_model("knugi", "Channel").objects.all()):
         channel.digest = channel.kind != "webhook" or service_at(channel.target) not in ("", "teams")
         channel.save(update_fields=["digest"])
+
+
+def _note_destinations(apps: Any) -> None:
+    targets = apps.get_model("knugi", "LinkTarget")
+    for rows in in_batches(targets.objects.exclude(answer=None), ["answer"], lambda: None):
+        redirects = [targets(pk=pk, destination=path_hash(answer[3])) for pk, answer in rows if answer[3]]
+        targets.objects.bulk_update(redirects, ["destination"])
+
+
+def _hash_variants(apps: Any) -> None:
+    """A page's targets now also show the addresses that it links to with a query added."""
+    links, blocks = apps.get_model("knugi", "PageLinks"), apps.get_model("knugi", "LinkBlock")
+    for product in list(apps.get_model("knugi", "Product").objects.values_list("pk", flat=True)):
+        for rows in in_batches(links.objects.filter(product=product), ["blocks", "targets"], lambda: None):
+            digests = {pk: struct.unpack(f"<{len(packed) // 8}q", packed) for pk, packed, _ in rows}
+            hashes = {
+                digest: variant_hashes(line.split("\t") for line in zstd.decompress(data).decode().split("\n"))
+                for some in batched(set().union(*digests.values()))
+                for digest, data in blocks.objects.filter(product=product, digest__in=some).values_list(
+                    "digest", "data"
+                )
+            }
+            for pk, _, targets in rows:
+                if added := dict.fromkeys(each for digest in digests[pk] for each in hashes.get(digest, ())):
+                    links.objects.filter(pk=pk).update(targets=bytes(targets) + b"".join(added))

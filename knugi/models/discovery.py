@@ -94,6 +94,7 @@ class HeldProblems(models.Model):
     """The new problems of a page that may turn out not to be watched. A review opens or drops them."""
 
     page = models.OneToOneField(Page, models.CASCADE, primary_key=True, related_name="held_problems")
+    product = models.ForeignKey(Product, models.CASCADE, related_name="held_problems")
     problems = models.JSONField()
     seen_at = models.DateTimeField()
     # Null for a first look.

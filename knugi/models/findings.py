@@ -170,6 +170,13 @@ class Finding(models.Model):
                 condition=Q(page=None, resolved_at=None),
                 name="findings_by_kind",
             ),
+            # With these two, a run finds the few findings that concern it without those of all other pages.
+            models.Index(fields=["product", "page", "code"], condition=Q(page=None), name="findings_without_page"),
+            models.Index(
+                fields=["product", "state", "opened_at"],
+                condition=Q(last_good_at__isnull=False, resolved_at=None),
+                name="lasting_regressions",
+            ),
             models.Index(fields=["incident"], condition=Q(incident__isnull=False), name="findings_by_incident"),
             models.Index(LAST_CHANGE, name="findings_by_last_change"),
         ]

@@ -48,6 +48,27 @@ class PageLinks(models.Model):
         return f"links of page {self.page_id}"
 
 
+class LinkIndex(models.Model):
+    """Some hashes of the targets in a segment of a product's `PageLinks`. See `links/index.py`."""
+
+    product = models.ForeignKey(Product, models.CASCADE, related_name="+", db_index=False)
+    # The first byte of each of the hashes.
+    bucket = models.SmallIntegerField()
+    # The segment is the rows with ids between these.
+    after = models.BigIntegerField()
+    up_to = models.BigIntegerField()
+    # Their other three bytes, joined.
+    hashes = models.BinaryField()
+
+    class Meta:
+        db_table = "link_index"
+        default_permissions = ()
+        indexes = [models.Index(fields=["product", "bucket", "up_to"], name="link_index_by_bucket")]
+
+    def __str__(self) -> str:
+        return f"bucket {self.bucket} of links up to {self.up_to}"
+
+
 class PagePosition(models.Model):
     """Where a page stood among the site's links at the last review."""
 
@@ -102,12 +123,21 @@ class LinkTarget(models.Model):
     allowed_at = models.DateTimeField(null=True)
     # The start of the run that found it at fault. A page that was read before then may have stopped pointing at it.
     failing_since = models.DateTimeField(null=True)
+    # The `path_hash` of the address that it redirects to.
+    destination = models.BigIntegerField(null=True)
 
     class Meta:
         db_table = "link_targets"
         default_permissions = ()
         constraints = [models.UniqueConstraint(fields=["product", "url"], name="one_target_per_url")]
-        indexes = [models.Index(fields=["product", "checked_at"], name="targets_by_check")]
+        indexes = [
+            models.Index(fields=["product", "checked_at"], name="targets_by_check"),
+            models.Index(
+                fields=["product", "destination"],
+                condition=models.Q(destination__isnull=False),
+                name="targets_by_destination",
+            ),
+        ]
 
     def __str__(self) -> str:
         return self.url
@@ -170,11 +200,13 @@ class LinkSummary(models.Model):
     reviewed_at = models.DateTimeField(null=True)
     last_result = models.BigIntegerField(default=0)
     last_links = models.BigIntegerField(default=0)
-    # The hosts of the product's pages, as `site_of` names them. Null before the first review.
-    sites = models.JSONField(null=True)
+    # Those of the product's pages. Null before the first review.
+    origins = models.JSONField(null=True)
     # At the last review of the whole site: the number of pages with links, and the product's settings.
     pages = models.IntegerField(default=0)
     basis = models.JSONField(default=list)
+    # Whether the front page linked to another then. Null when the list had none.
+    front_leads_on = models.BooleanField(null=True)
     crawled_since = models.IntegerField(default=0)
     # Whether a page is unlinked can be told only when the pages that have never been read have been.
     awaits_pages = models.BooleanField(default=False)

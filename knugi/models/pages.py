@@ -164,7 +164,7 @@ class Page(ExclusiveDelete):
             models.Index(fields=["group", "checked_at"], condition=models.Q(retired=False), name="pages_by_group"),
             # With that and these two, a spot check finds its pages without reading the others.
             models.Index(
-                fields=["product", "checked_at", "id"],
+                fields=["product", "group", "checked_at", "id"],
                 condition=models.Q(group=None, retired=False),
                 name="pages_in_no_group",
             ),
@@ -182,6 +182,27 @@ class Page(ExclusiveDelete):
             # Every run's review looks for these two.
             models.Index(fields=["product"], condition=GONE, name="gone_pages"),
             models.Index(fields=["product"], condition=models.Q(unlisted_at__isnull=False), name="missing_pages"),
+            # With these, the review of a few pages' links goes through no others.
+            models.Index(
+                fields=["product", "verdict"], condition=models.Q(verdict="redirect"), name="redirecting_pages"
+            ),
+            models.Index(fields=["product", "verdict"], condition=models.Q(status=None), name="pages_without_status"),
+            # And with these, nor does discovery.
+            models.Index(
+                fields=["product", "host", "id"],
+                condition=models.Q(discovered=False, retired=False),
+                name="listed_pages",
+            ),
+            models.Index(
+                fields=["product", "checked_at"],
+                condition=models.Q(discovered=True, retired=False),
+                name="discovered_pages",
+            ),
+            models.Index(
+                fields=["likeness", "product"],
+                condition=models.Q(likeness__isnull=False, retired=False),
+                name="pages_by_likeness",
+            ),
             models.Index(_TITLE_START, "product", name="pages_by_title"),
             models.Index(
                 fields=["pattern", "product", "on_trial"], condition=models.Q(retired=False), name="pages_by_pattern"

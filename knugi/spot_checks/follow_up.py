@@ -9,7 +9,7 @@ from django.db.models import Count, Exists, F, OuterRef, QuerySet
 from knugi.audit import Problem, thresholds
 from knugi.crawl.due import longest_unchecked
 from knugi.crawl.host_findings import is_challenged
-from knugi.findings.spread import spreads
+from knugi.findings.spread import regressions_since, spreads
 from knugi.iterables import interleave
 from knugi.models import Finding, Page, Run
 from knugi.models.pages import Outcome
@@ -24,13 +24,9 @@ def further_pages(run: Run, most: int) -> list[int]:
     return list(dict.fromkeys(in_turn))[:most]
 
 
-def _of_sample(run: Run) -> QuerySet[Finding]:
-    return Finding.objects.filter(page__in=run.results.values("page"))
-
-
 def _perhaps_broken(run: Run, unseen: QuerySet[Page]) -> Iterator[int]:
     """More of each group in which a page has regressed, the largest group first."""
-    opened = _of_sample(run).filter(state=Finding.State.OPEN, opened_at__gte=run.created_at).exclude(last_good_at=None)
+    opened = regressions_since(run.product, run.created_at).filter(page__in=run.results.values("page"))
     groups = {
         group
         for group, severity, *problem in opened.values_list("page__group", "severity", *Problem._fields)
@@ -52,7 +48,8 @@ def _perhaps_broken(run: Run, unseen: QuerySet[Page]) -> Iterator[int]:
 
 def _perhaps_fixed(run: Run, unseen: QuerySet[Page], most: int) -> Iterator[int]:
     """The other pages of each break that has ended on a page of the sample."""
-    ended = _of_sample(run).filter(resolved_at__gte=run.created_at, severity=Finding.Severity.ERROR)
+    of_sample = Finding.objects.filter(page__in=run.results.values("page"))
+    ended = of_sample.filter(resolved_at__gte=run.created_at, severity=Finding.Severity.ERROR)
     if ended.exists():
         same = ended.filter(code=OuterRef("code"), key=OuterRef("key"))
         broken = open_breaks().filter(Exists(same), product=run.product_id)

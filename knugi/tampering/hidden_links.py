@@ -84,7 +84,7 @@ class HiddenLinks:
 
     def _had(self, url: str) -> set[str]:
         """The sites that the page pointed at when it was last crawled, but for those that it had lately gained."""
-        rows = list(PageLinks.objects.filter(product=self._product, page__url=url))
+        rows = list(PageLinks.objects.filter(page__product=self._product, page__url=url))
         return {
             site_of(link.url)
             for row, links in zip(rows, read_links(self._product.pk, rows), strict=True)

@@ -124,7 +124,8 @@ def check_titles_in_common(run: Run) -> None:
 
 def _signs(product: Product, changes: QuerySet[Change]) -> Iterator[Sign]:
     latest = changes.select_related("page__facts", "page__product").order_by("-pk")
-    chosen = [*latest.filter(page__in=product.pages.key())[:_EXAMINED], *latest[:_EXAMINED]]
+    key_pages = Page.objects.key().filter(pk__in=changes.values("page"))
+    chosen = [*latest.filter(page__in=key_pages)[:_EXAMINED], *latest[:_EXAMINED]]
     examined = [_read(change) for change in {change.page_id: change for change in reversed(chosen)}.values()]
     uses = Counter(part for each in examined for part in set(parts_of(each.change.before)))
     strange = [each for each in examined if _has_lost_its_own(each, uses)]

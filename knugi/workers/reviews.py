@@ -7,6 +7,7 @@ from knugi.crawl.host_findings import review_short_outages
 from knugi.db.locking import exclusive, fenced_by
 from knugi.discovery.reviewing import add_the_rest, review_discovery
 from knugi.findings.site_checks import check_site
+from knugi.links.index import index_links
 from knugi.links.reviewing import review_links, review_links_so_far
 from knugi.messages import Message
 from knugi.models import Run, Task
@@ -69,6 +70,7 @@ def perform(work: Work) -> None:
         with contained(run.product, Message("Giving new pages their clicks")):
             match_new_pages(run.product)
         review_short_outages(run.product)
+        index_links(run.product, work.progress)
         is_last = drained.exists()
         with contained(run.product, Message("Discovering pages")):
             if not review_discovery(run, work, is_last=is_last) and is_last:

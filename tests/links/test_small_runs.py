@@ -1,6 +1,5 @@
 """A small run reviews only what its pages have changed, and finds what a review of the whole site would."""
 
-import itertools
 import random
 
 import pytest
@@ -13,7 +12,7 @@ from knugi.audit.codes.links import LINKS
 from knugi.audit.targets import TargetAnswer
 from knugi.crawl.runs import new_run
 from knugi.extract.link_list import LINK, pack
-from knugi.links import graph, lookup, reviewing, summary
+from knugi.links import graph, index, reviewing, summary
 from knugi.links.checking import save_answer_of
 from knugi.links.reviewing import review_links
 from knugi.links.storing import new_links, save_links, stored_links
@@ -48,14 +47,15 @@ class StoredSite:
 
     def crawl(self, links, verdict="indexable"):
         run = self.record(links, verdict)
+        index.index_links(self.product, lambda: None)
         while not review_links(run, lambda: None):
             run.queued_checks.all().delete()
 
     def take_out(self, path, how=delete_pages):
         how(list(self.product.pages.filter(url=SITE + path).values_list("pk", flat=True)))
 
-    def answer(self, path, fault=""):
-        answer = TargetAnswer(fault, int(fault or 200))
+    def answer(self, path, fault="", leads_to=""):
+        answer = TargetAnswer(fault, int(fault or 200), bool(leads_to), leads_to)
         save_answer_of(self.product.pk, SITE + path, answer, timezone.now())
 
     def found(self):
@@ -70,7 +70,7 @@ def to(*paths):
 @pytest.mark.parametrize("seed", range(4))
 def test_reviewing_the_recent_pages_finds_what_the_whole_site_shows(make_product, monkeypatch, seed):
     monkeypatch.setattr(graph, "PART_PAGES", 4)
-    monkeypatch.setattr(lookup, "_FEW_ADDRESSES", 1)
+    monkeypatch.setattr(index, "SEGMENT_PAGES", 3)
     monkeypatch.setattr(summary, "MOST_UNLISTED", 0)  # or the search would wait to read the retired pages
     chance = random.Random(seed)
     by_share = {1000: StoredSite(make_product, "recent", 10), 0: StoredSite(make_product, "whole", 10)}
@@ -79,8 +79,9 @@ def test_reviewing_the_recent_pages_finds_what_the_whole_site_shows(make_product
     def links():
         others = [("image", f"http://cdn.test/{n}.png") for n in range(4)] + [("script", "https://localhost/a.js")]
         others += [("canonical", SITE + path) for path in paths[1:4]]
-        spelled = [path + chance.choice(["", "", "", "?from=list"]) for path in chance.sample(paths, 2)]
-        return [*to(*spelled), *chance.sample(others, chance.randrange(2))]
+        starts, ends = [SITE, SITE, "http://www.shop.test"], ["", "", "", "?from=list", "/", "/index.html?a"]
+        spelled = [(LINK, chance.choice(starts) + path + chance.choice(ends)) for path in chance.sample(paths[1:], 2)]
+        return [*spelled, *chance.sample(others, chance.randrange(2))]
 
     crawls = [({path: links() for path in paths}, "indexable")]
     crawls += [({chance.choice(paths[1:]): links()}, chance.choice(["indexable"] * 3 + ["noindex"])) for _ in range(25)]
@@ -99,6 +100,7 @@ def test_reviewing_the_recent_pages_finds_what_the_whole_site_shows(make_product
         assert by_share[1000].found() == by_share[0].found()
         codes |= {code for code, *_ in by_share[0].found()}
     assert {"page_unlinked", "mixed_content"} <= codes
+    assert LinkSummary.objects.get(product=by_share[1000].product).crawled_since == len(crawls) - 1
 
 
 def nothing_else(site):
@@ -135,6 +137,7 @@ def test_a_small_run_reads_as_much_on_a_site_of_any_size(make_product, monkeypat
     unpacked, costs, read = [], [], graph.without_texts
     monkeypatch.setattr(graph, "without_texts", lambda block: unpacked.append(block) or read(block))
     monkeypatch.setattr(reviewing, "queue_checks", lambda run, site, last: False)
+    monkeypatch.setattr(index, "SEGMENT_PAGES", 1000)  # each segment that has a link takes a query
     lasting = [("image", "http://cdn.test/logo.png"), *to("/", "/menu")]
     for count in (40, 520):
         site = StoredSite(make_product, f"of {count}", count, check_links="own")
@@ -154,22 +157,6 @@ def test_a_small_run_reads_as_much_on_a_site_of_any_size(make_product, monkeypat
         assert unlisted.get(SITE + "/news") == (None if event is a_new_break else 1)
         assert not ListChange.objects.exists()
     assert costs[0] == costs[1]
-
-
-@pytest.mark.skipif(connection.vendor != "sqlite", reason="counts SQLite's steps")
-def test_after_a_run_that_shows_no_break_the_database_goes_through_no_list_of_all_pages(make_product):
-    steps = []
-    for count in (40, 400):
-        site = StoredSite(make_product, f"of {count}", count)
-        site.crawl({path: to("/", site.paths[n - 1]) for n, path in enumerate(site.paths)})
-        run, ticks = site.record({"/p/5": to("/", "/p/4", "/p/9")}), itertools.count(1)
-        connection.connection.set_progress_handler(lambda ticks=ticks: not next(ticks), 1)
-        try:
-            assert review_links(run, lambda: None)
-        finally:
-            connection.connection.set_progress_handler(None, 0)
-        steps.append(next(ticks))
-    assert steps[1] < steps[0] + 100
 
 
 def test_a_finding_names_a_page_that_still_points_at_its_target_and_ends_with_the_last(make_product):
@@ -194,7 +181,7 @@ def test_a_host_whose_last_page_has_left_is_no_longer_the_products_own(make_prod
     site.crawl({path: [] for path in site.paths})
     delete_pages(site.product.pages.filter(url__contains="blog").values_list("pk", flat=True))
     site.crawl({"/p/5": []})
-    assert LinkSummary.objects.get().sites == ["shop.test"]
+    assert LinkSummary.objects.get().origins == [SITE]
 
 
 def test_a_new_page_in_a_list_without_links_brings_no_review_of_the_whole_site(make_product):
@@ -203,6 +190,65 @@ def test_a_new_page_in_a_list_without_links_brings_no_review_of_the_whole_site(m
     api.add_urls(site.product, [f"{SITE}/new"])
     site.crawl({"/new": []})
     assert LinkSummary.objects.get().crawled_since == 1
+
+
+@pytest.fixture
+def star(make_product, monkeypatch):
+    """Only its front page links to the other pages. The reviews that follow must all be small."""
+    monkeypatch.setattr(reviewing, "queue_checks", lambda run, site, last: False)
+    site = StoredSite(make_product, "shop", 20, check_links="own")
+    site.answer("/old", leads_to=f"{SITE}/new/?from=old")
+    site.crawl({path: to("/") for path in site.paths} | {"/": to(*site.paths), "/p/2": to("/old")})
+    monkeypatch.setattr(reviewing._Review, "whole_site", None)
+    return site
+
+
+def test_a_new_page_is_unlinked_until_a_page_links_to_it(star):
+    api.add_urls(star.product, [f"{SITE}/sale"])
+    star.crawl({"/sale": to("/sale")})
+    assert star.found() == {("page_unlinked", f"{SITE}/sale", True)}
+    star.crawl({"/p/5": to("/sale/?from=5")})
+    assert star.found() == set()
+
+
+def test_an_older_link_reaches_a_new_page_by_a_redirect(star):
+    api.add_urls(star.product, [f"{SITE}/new"])
+    star.crawl({"/new": []})
+    assert star.found() == set()
+
+
+@pytest.mark.parametrize("is_listed", [True, False])
+def test_a_new_redirect_gives_a_page_its_link(star, is_listed):
+    star.answer("/moved")
+    api.add_urls(star.product, [f"{SITE}/sale"])
+    star.crawl({"/sale": [], "/p/5": to("/moved")})
+    assert star.found() == {("page_unlinked", f"{SITE}/sale", True)}
+    if is_listed:
+        star.product.pages.filter(url=f"{SITE}/p/7").update(memory={"redirect": f"{SITE}/sale"})
+        star.crawl({"/p/7": to("/")}, "redirect")
+    else:
+        star.answer("/moved", leads_to=f"{SITE}/sale")
+        star.crawl({"/p/7": to("/")})
+    assert star.found() == set()
+
+
+@pytest.mark.parametrize(("links", "is_lost"), [(["/p/19"], False), ([], True)])
+def test_a_lost_link_waits_for_the_pages_that_have_not_been_read(star, links, is_lost):
+    api.add_urls(star.product, [f"{SITE}/more"])
+    star.crawl({"/": to(*star.paths[:-1], "/more")})
+    assert star.found() == set()
+    star.crawl({"/more": to(*links)})
+    assert star.found() == ({("page_unlinked", f"{SITE}/p/19", False)} if is_lost else set())
+
+
+@pytest.mark.parametrize("has_left", [True, False])
+def test_a_lost_link_is_sought_on_a_page_that_has_just_become_an_unlisted_one(star, has_left):
+    listing = "/p/3" if has_left else "/archive"
+    if has_left:
+        star.take_out(listing, retire)
+    run = star.record({"/": to(*star.paths[:-1], *[listing] * (not has_left))})
+    assert not review_links(run, lambda: None)
+    assert list(run.queued_checks.values_list("target__url", flat=True)) == [SITE + listing]
 
 
 def test_clicks_are_counted_across_parts(make_product, monkeypatch):

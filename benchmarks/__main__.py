@@ -8,6 +8,7 @@ from benchmarks import crawling, links, rendering, scale, screens, spot_checks
 ALL = [
     *(crawling.speed, crawling.intervals, crawling.memory, crawling.growth, crawling.celery),
     *(scale.idle, scale.planning, screens.console, screens.forecast, scale.transfer, links.links),
+    crawling.small_runs,
     *(spot_checks.spot_planning, spot_checks.spot_alert, spot_checks.browser_check),
     rendering.rendering,
 ]

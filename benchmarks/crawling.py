@@ -1,4 +1,4 @@
-"""Crawling: speed beside Scrapy, keeping to intervals, memory, database growth and Celery."""
+"""Crawling: speed beside Scrapy, keeping to intervals, memory, small runs, database growth and Celery."""
 
 import subprocess
 import sys
@@ -8,6 +8,7 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.harness import Cost, Knugi, measure, report
+from benchmarks.pages import NEW_PAGES
 from benchmarks.server import Hosts
 
 PAGES = 2000
@@ -63,6 +64,36 @@ def memory(options: Namespace) -> None:
             report(f"{count} small pages", f"{cost.megabytes:.0f} MB, {count / cost.seconds:.0f} pages/s")
             peaks.append(cost.megabytes)
     report("memory", f"{peaks[1] / peaks[0]:.2f} times for ten times the pages", peaks[1] <= 1.5 * peaks[0])
+
+
+def small_runs(options: Namespace) -> None:
+    costs = {count: _small_runs(count, options.rounds) for count in (1000, 50_000)}
+    for name, small in costs[1000].items():
+        large = costs[50_000][name]
+        report(name, f"{small:.2f} s of CPU among 1,000 pages, {large:.2f} s among 50,000", large <= 1.5 * small)
+
+
+def _small_runs(count: int, rounds: int) -> dict[str, float]:
+    with Hosts(1, "linked") as hosts, Knugi() as knugi:
+        origin, urls = hosts.origins[0], hosts.urls(count)
+        knugi.add([f"{origin}/", *urls[1:]])
+        knugi.output("product", "set", "site", "--check-links", "own")
+        knugi.output("run_cron")
+
+        def crawl_new(number: int) -> float:
+            new = [f"{origin}/p/{NEW_PAGES + 5 * number + n}" for n in range(5)]
+            (knugi.folder / "new.txt").write_text("\n".join(new))
+            knugi.output("import_urls", "site", knugi.folder / "new.txt")
+            return knugi("crawl", "site", *new).cpu_seconds
+
+        costs = {
+            "five unchanged pages": median(knugi("crawl", "site", *urls[100:105]).cpu_seconds for _ in range(rounds)),
+            "five new pages, unlinked and with a dead link": median(map(crawl_new, range(rounds))),
+        }
+        if knugi.sql("SELECT count(*) FROM findings WHERE code = 'page_unlinked'") != [(5 * rounds,)]:
+            raise SystemExit("The new pages were not found to be unlinked.")
+        knugi.output("product", "set", "site", "--days", "none", "--spot-checks", "--no-browser-check")
+        return costs | {"a pass with a spot check": knugi("run_cron").cpu_seconds}
 
 
 def growth(options: Namespace) -> None:

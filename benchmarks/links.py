@@ -92,6 +92,7 @@ def store(every: int = 1, *, distinct: bool = False) -> None:
 def review() -> None:
     """After a run of five pages. The first review of a site takes all of it."""
     from knugi.crawl.runs import new_run
+    from knugi.links.index import index_links
     from knugi.links.reviewing import review_links
     from knugi.models import Page, Result, Schedule
 
@@ -99,6 +100,7 @@ def review() -> None:
     for page in Page.objects.order_by("-id")[:5]:
         state = {"checked_at": page.checked_at, "verdict": page.verdict, "elapsed_ms": 0, "size": 0}
         Result.objects.create(run=run, page=page, product=run.product, **state)
+    index_links(run.product.pk, lambda: None)
     assert review_links(run, lambda: None)
 
 

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 MEDIAN_BYTES = 180_000
+NEW_PAGES = 1_000_000
 _WORDS = (
     "oak",
     "acorn",
@@ -36,6 +37,21 @@ def generated() -> PageMaker:
 
 def tiny() -> PageMaker:
     return lambda number: _head(number) + b"<body><h1>Oak</h1></body></html>"
+
+
+def linked() -> PageMaker:
+    """Small, with a menu and links to its neighbours and earlier pages. From `NEW_PAGES` on, with a dead link too."""
+
+    def make(number: int) -> bytes:
+        # A site may end at any thousand.
+        near = [max(1, number - 1), number + bool((number + 1) % 1000)]
+        earlier = random.Random(number).choices(range(1, max(2, number)), k=20)
+        others = ["/gone"] if number >= NEW_PAGES else [f"/p/{n}" for n in (*near, *earlier)]
+        links = "".join(f'<a href="{path}">{path}</a>' for path in ["/", *(f"/p/{n}" for n in range(1, 30)), *others])
+        head = f'<title>Oak {number}</title><meta name="description" content="All about oak number {number}">'
+        return f"<!doctype html><html><head>{head}</head><body><h1>Oak {number}</h1>{links}</body></html>".encode()
+
+    return make
 
 
 def from_folder(folder: Path) -> PageMaker:

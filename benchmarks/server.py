@@ -18,7 +18,7 @@ _ROBOTS = b"User-agent: *\nDisallow: /cart/\nDisallow: /*?sort=\nAllow: /\n"
 
 
 class Hosts:
-    """`content` is "generated", "tiny" or a folder of pages. `latency` delays every answer."""
+    """`content` is "generated", "tiny", "linked" or a folder of pages. `latency` delays every answer."""
 
     def __init__(self, count: int, content: str = "generated", latency: float = 0) -> None:
         command = [sys.executable, "-m", __name__, str(count), content, str(latency)]
@@ -61,7 +61,7 @@ class _Farm:
                     status = 404
                 elif path != b"/robots.txt":
                     self._times[writer.get_extra_info("sockname")[0]].append(time.monotonic())
-                    kind, body = b"text/html", self._make_page(int(path.rpartition(b"/")[2]))
+                    kind, body = b"text/html", self._make_page(int(path.rpartition(b"/")[2] or 0))
                 if self._latency:
                     await asyncio.sleep(self._latency)
                 writer.write(_ANSWER % (status, kind, len(body)) + body)
@@ -82,7 +82,7 @@ class _Farm:
 
 
 async def _serve(count: int, content: str, latency: float) -> None:
-    makers = {"generated": pages.generated, "tiny": pages.tiny}
+    makers = {"generated": pages.generated, "tiny": pages.tiny, "linked": pages.linked}
     farm = _Farm(makers[content]() if content in makers else pages.from_folder(Path(content)), latency)
     servers = [await asyncio.start_server(farm.answer, f"127.0.{n // 250}.{n % 250 + 1}", 0) for n in range(count)]
     print(json.dumps(["http://{}:{}".format(*server.sockets[0].getsockname()) for server in servers]), flush=True)

@@ -19,6 +19,7 @@ from knugi.crawl.queue import drop_rest, postpone, skip_recorded
 from knugi.crawl.visits import Outage, OutOfRequests, Report, Retry, Visit
 from knugi.db.bulk import delete_rows, insert_rows, insert_without_ids, new_row, update_rows
 from knugi.findings.store import FindingBatch, Subject
+from knugi.links.index import SEGMENT_PAGES, add_segment
 from knugi.links.storing import save_links
 from knugi.messages import Message
 from knugi.models import Change, Facts, Finding, PageText, QueuedPage, Result, Run, Schedule, Task
@@ -118,6 +119,7 @@ def _record(judgements: list[Judgement], queue: dict[int, _Queued]) -> None:
     save_texts([each.full_text for each in judgements if each.full_text])
     keep_html([(each.page, each.seen, each.review) for each in judgements if each.seen.html])
     save_links([each.links for each in judgements if each.links])
+    _index_links(judgements, queue)
     shared = _share(judgements, queue)
     served = {each.queued.id for each in (*judgements, *shared)}
     delete_rows(QueuedPage, "id", served)
@@ -128,6 +130,14 @@ def _record(judgements: list[Judgement], queue: dict[int, _Queued]) -> None:
     review_hosts((each.page, each.seen) for each in judgements)
     record_renderings([(each.queued.run_id, each.page, each.seen) for each in judgements])
     _count([*judgements, *shared], queue)
+
+
+def _index_links(judgements: list[Judgement], queue: dict[int, _Queued]) -> None:
+    """Whenever a run has recorded enough pages for a segment, so that its review need not index them all."""
+    of_runs = Counter((each.page.product_id, queue[each.queued.id].run_done) for each in judgements)
+    for (product_id, done), more in of_runs.items():
+        if done % SEGMENT_PAGES + more >= SEGMENT_PAGES:
+            add_segment(product_id)
 
 
 def _share(judgements: list[Judgement], queue: dict[int, _Queued]) -> list[Judgement]:

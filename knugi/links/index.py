@@ -5,9 +5,9 @@ targets, so only the segments that have an address are searched, and the newest 
 """
 
 import struct
-from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
+from itertools import chain
 
 from django.db import connection
 from django.db.models import BinaryField, Func, IntegerField, Max, Q, QuerySet, Value
@@ -16,56 +16,60 @@ from django.db.models.lookups import GreaterThan
 from knugi.db.bulk import in_batches, insert_values
 from knugi.db.locking import exclusive
 from knugi.extract.link_list import url_hash
-from knugi.models import Product
 from knugi.models.links import LinkIndex, PageLinks
 
 SEGMENT_PAGES = 500
+_MOST_TIMES_NEEDED = 3
 # The database searches the rows once for each address. Beyond so many, reading them all is quicker.
 _FEW_ADDRESSES = 10
 
 
-def index_links(product: Product, keep_alive: Callable[[], None]) -> None:
-    """Those that fill a segment. Replaced rows leave their hashes behind, so it starts anew when half are such."""
-    links, index = product.page_links.order_by("pk"), LinkIndex.objects.filter(product=product)
-    segments = index.filter(bucket=0)
+def index_links(product_id: int, keep_alive: Callable[[], None]) -> None:
+    """Those that fill a segment."""
+    while add_segment(product_id):
+        keep_alive()
 
-    def indexed_up_to() -> int:
-        return int(segments.aggregate(last=Max("up_to", default=0))["last"])
 
-    if (waiting := links.filter(pk__gt=indexed_up_to()).count()) < SEGMENT_PAGES:
-        return
-    if segments.count() * SEGMENT_PAGES + waiting >= 2 * links.count():
+def renew_index(product_id: int, keep_alive: Callable[[], None]) -> None:
+    """Replaced rows leave their hashes behind, so it is made anew when most of it is of such rows."""
+    index, links = LinkIndex.objects.filter(product=product_id), PageLinks.objects.filter(product=product_id)
+    if index.filter(bucket=0).count() * SEGMENT_PAGES > _MOST_TIMES_NEEDED * links.count():
         with exclusive():
             index.delete()
-    while True:
-        keep_alive()
-        after = indexed_up_to()
-        rows = list(links.filter(pk__gt=after).values_list("pk", "targets")[:SEGMENT_PAGES])
-        if len(rows) < SEGMENT_PAGES:
-            return
-        buckets = _buckets(bytes(targets) for _, targets in rows)
-        values = [(product.pk, bucket, after, rows[-1][0], hashes) for bucket, hashes in enumerate(buckets)]
-        with exclusive():
-            if indexed_up_to() == after:  # or another review has been here
-                columns = ["product_id", "bucket", "after", "up_to", "hashes"]
-                insert_values(LinkIndex, columns, values, ignore_conflicts=False)
+        index_links(product_id, keep_alive)
 
 
-def _buckets(targets: Iterable[bytes]) -> Iterator[bytes]:
+def add_segment(product_id: int) -> bool:
+    """False when too few rows wait for one."""
+    after = _indexed_up_to(product_id)
+    waiting = PageLinks.objects.filter(product=product_id, pk__gt=after).order_by("pk")
+    if not (up_to := waiting.values_list("pk", flat=True)[SEGMENT_PAGES - 1 :].first()):
+        return False
+    buckets = _buckets(waiting.filter(pk__lte=up_to).values_list("targets", flat=True))
+    rows = [(product_id, bucket, after, up_to, hashes) for bucket, hashes in enumerate(buckets)]
+    with exclusive():
+        if _indexed_up_to(product_id) == after:  # or another worker has been here
+            columns = ["product_id", "bucket", "after", "up_to", "hashes"]
+            insert_values(LinkIndex, columns, rows, ignore_conflicts=False)
+    return True
+
+
+def _indexed_up_to(product_id: int) -> int:
+    return int(LinkIndex.objects.filter(product=product_id, bucket=0).aggregate(at=Max("up_to", default=0))["at"])
+
+
+def _buckets(targets: Iterable[bytes | memoryview]) -> Iterator[bytes]:
     """For each value of a hash's first byte, the rest of the distinct hashes that begin with it."""
-    distinct: set[int] = set()
-    for packed in targets:
-        distinct.update(_numbers(packed))
-    ordered, start = sorted(distinct), 0
-    for bucket in range(256):
-        end = bisect_left(ordered, bucket + 1 << 24, start)
-        hashes = bytearray(struct.pack(f">{end - start}I", *ordered[start:end]))
+    buckets: list[list[int]] = [[] for _ in range(256)]
+    for number in set(chain.from_iterable(map(_numbers, targets))):
+        buckets[number >> 24].append(number)
+    for numbers in buckets:
+        hashes = bytearray(struct.pack(f">{len(numbers)}I", *numbers))
         del hashes[::4]
         yield bytes(hashes)
-        start = end
 
 
-def _numbers(hashes: bytes) -> tuple[int, ...]:
+def _numbers(hashes: bytes | memoryview) -> tuple[int, ...]:
     return struct.unpack(f">{len(hashes) // 4}I", hashes)
 
 

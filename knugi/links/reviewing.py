@@ -14,6 +14,7 @@ from knugi.db.locking import exclusive
 from knugi.links.choosing import queue_checks
 from knugi.links.destinations import Destinations
 from knugi.links.graph import PART_PAGES
+from knugi.links.index import renew_index
 from knugi.links.page_findings import PageFindings
 from knugi.links.positions import Positions
 from knugi.links.recent import Recent
@@ -129,6 +130,7 @@ class _Review:
         tally.forget_drops()
         if self._summary.origins is not None:  # before the first review, few links have been replaced
             tally.forget_blocks()
+            renew_index(self._product.pk, site.keep_alive)
         self._save(pages=read, crawled_since=0, basis=self._basis())
         return True
 

@@ -36,9 +36,10 @@ class UrlIndex:
             slots[slot] = place
 
     def get(self, url: str) -> int | None:
-        slot = hash(url) % len(self._slots)
-        while place := self._slots[slot]:
-            if self._hashes[place - 1] == hash(url):
+        slots, key = self._slots, hash(url)
+        slot = key % len(slots)
+        while place := slots[slot]:
+            if self._hashes[place - 1] == key:
                 return self.ids[place - 1]
             slot -= 1
         return None

@@ -28,10 +28,9 @@ _MISLEADING = re.compile(
     "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef"
     "\u0337\u0338\u2044\u2215\u2571\u29f8\ufe56\ufe5f\ufe60\ufe6a\uff03\uff05\uff06\uff0f\uff1f\uff3c]"
 )
-_FILE = re.compile(
-    r"[^?]*\.(?:jpe?g|png|gif|webp|avif|svg|ico|bmp|tiff?|css|js|json|xml|rss|txt|csv|ics|pdf|docx?|xlsx?|pptx?"
-    r"|zip|lzh|gz|tar|7z|rar|exe|dmg|apk|mp[34]|m4a|wav|mov|avi|wmv|webm|woff2?)(?:\?|$)",
-    re.IGNORECASE,
+_FILE_ENDINGS = frozenset(
+    "jpg jpeg png gif webp avif svg ico bmp tif tiff css js json xml rss txt csv ics pdf doc docx xls xlsx ppt pptx "  # noqa: SIM905
+    "zip lzh gz tar 7z rar exe dmg apk mp3 mp4 m4a wav mov avi wmv webm woff woff2".split()
 )
 
 
@@ -110,8 +109,8 @@ def is_front_page(url: str, site_address: str) -> bool:
 
 
 def names_a_file(url: str) -> bool:
-    """Whether its ending shows that it is no page."""
-    return bool(_FILE.match(target_of(url)))
+    """Whether the ending of a normalised URL shows that it is no page."""
+    return url.partition("?")[0].rpartition(".")[2].lower() in _FILE_ENDINGS
 
 
 def readable(url: str) -> str:

@@ -70,7 +70,7 @@ def perform(work: Work) -> None:
         with contained(run.product, Message("Giving new pages their clicks")):
             match_new_pages(run.product)
         review_short_outages(run.product)
-        index_links(run.product, work.progress)
+        index_links(run.product.pk, work.progress)
         is_last = drained.exists()
         with contained(run.product, Message("Discovering pages")):
             if not review_discovery(run, work, is_last=is_last) and is_last:

@@ -21,9 +21,10 @@ def test_the_index_finds_every_page_that_points_at_an_address_and_does_not_pile_
         links |= crawled
         for each in sites:
             each.record({path: to("/menu", *of_page) for path, of_page in crawled.items()})
-            index.index_links(each.product, lambda: None)
+            index.index_links(each.product.pk, lambda: None)
+            index.renew_index(each.product.pk, lambda: None)
         for wanted in (chance.sample(targets, number) for number in (1, 1, 5)):
             found = index.pages_that_may_point_at(site.product.pk, [SITE + path for path in wanted], lambda: None)
             assert sorted(found) == sorted(ids[SITE + path] for path in links if set(wanted) & set(links[path]))
         assert links_to(site.product.pk, f"{SITE}/menu", 5).pages == 22
-        assert 5 <= LinkIndex.objects.filter(product=site.product, bucket=0).count() <= 11
+        assert 5 <= LinkIndex.objects.filter(product=site.product, bucket=0).count() <= 16

@@ -47,7 +47,7 @@ class StoredSite:
 
     def crawl(self, links, verdict="indexable"):
         run = self.record(links, verdict)
-        index.index_links(self.product, lambda: None)
+        index.index_links(self.product.pk, lambda: None)
         while not review_links(run, lambda: None):
             run.queued_checks.all().delete()
 

@@ -1,13 +1,17 @@
 import gc
+import shutil
 from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
+from django.db import connection
 from django.test import TransactionTestCase
 from django.utils import translation
+from filelock import FileLock
 from hypothesis import settings as hypothesis_settings
 
 from knugi.child_process import LONGEST_READ_SECONDS, ChildPool
+from tests.support.browser import chromium
 from tests.support.database import Snapshot
 from tests.support.installation import Installation
 from tests.support.proxy import proxies, proxy  # noqa: F401
@@ -44,13 +48,37 @@ def pytest_collection_modifyitems(items):
                 item.add_marker("brief")
             files.add(item.path)
     yield
-    items.sort(key=lambda item: not item.nodeid.startswith(FIRST))
+    # Tests of the console follow each other, and so share a browser.
+    items.sort(key=lambda item: (not item.nodeid.startswith(FIRST), "console" not in item.fixturenames))
 
 
 def pytest_collection_finish():
     """Otherwise the collector takes a quarter of a migration's time. The threshold is that of Knugi's own commands."""
     gc.freeze()
     gc.set_threshold(50_000)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_teardown(nextitem):
+    try:
+        return (yield)
+    finally:
+        if not (nextitem and "console" in nextitem.fixturenames):
+            chromium.close()
+
+
+@pytest.fixture(scope="session")
+def django_db_keepdb(django_db_modify_db_settings, tmp_path_factory, worker_id):
+    """Migrating takes seconds, so on SQLite one worker does it and each starts from a copy."""
+    if connection.vendor != "sqlite" or worker_id == "master":
+        return False
+    folder = tmp_path_factory.getbasetemp().parent / "migrated"
+    with FileLock(f"{folder}.lock"), Installation(folder, database="") as knugi:
+        if not folder.exists():
+            done = knugi.run("migrate")
+            assert done.returncode == 0, done.stderr
+    shutil.copy(folder / "knugi.sqlite3", connection.settings_dict["TEST"]["NAME"])
+    return True
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,7 @@
 """The console in a real Chromium. Import the `console` fixture into a conftest.py."""
 
 import shutil
+from contextlib import ExitStack
 
 import pytest
 from django.conf import settings
@@ -48,15 +49,37 @@ class Console:
         self.page.context.add_cookies([{"name": name, "value": value, "url": self.origin}])
 
 
+class Chromium:
+    """It is started when first needed. Close it before a test of another kind, since it keeps an event loop running."""
+
+    def __init__(self):
+        self._browser = None
+        self._stack = ExitStack()
+
+    def new_page(self):
+        """In a context of its own."""
+        if not self._browser:
+            path = need(shutil.which("chromium") or shutil.which("chromium-browser"), "Chromium")
+            # That loop makes Django take the tests for async code, and give them other connections.
+            self._stack.enter_context(pytest.MonkeyPatch.context()).setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")
+            playwright = self._stack.enter_context(sync_playwright())
+            self._stack.callback(connections.close_all)
+            self._browser = self._stack.enter_context(
+                playwright.chromium.launch(executable_path=path, args=_WITHOUT_WINDOW)
+            )
+        return self._browser.new_page(viewport=DESKTOP)
+
+    def close(self):
+        self._browser = None
+        self._stack.close()
+
+
+chromium = Chromium()
+
+
 @pytest.fixture
-def console(live_server, transactional_db, monkeypatch):
-    chromium = need(shutil.which("chromium") or shutil.which("chromium-browser"), "Chromium")
-    # Playwright keeps an event loop on this thread, which makes Django take the test for async code.
-    monkeypatch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=_WITHOUT_WINDOW)
-        made = Console(browser.new_page(viewport=DESKTOP), live_server.url)
-        yield made
-        browser.close()
-        connections.close_all()
+def console(live_server, transactional_db):
+    made = Console(chromium.new_page(), live_server.url)
+    yield made
+    made.page.context.close()
     assert made.complaints == []

@@ -35,7 +35,7 @@ class StoredSite:
 
     def record(self, links, verdict="indexable"):
         run, now = new_run(self.product.schedule, done=len(links)), timezone.now()
-        pages = self.product.pages.current().filter(url__in=[SITE + path for path in links])
+        pages = self.product.pages.current().filter(url__in=[SITE + path for path in links]).order_by("pk")
         pages.update(checked_at=now, status=200, verdict=verdict)
         stored = stored_links(pages)
         state = {"run": run, "product": self.product, "checked_at": now, "verdict": verdict, "elapsed_ms": 0, "size": 0}
@@ -137,7 +137,7 @@ def test_a_small_run_reads_as_much_on_a_site_of_any_size(make_product, monkeypat
     unpacked, costs, read = [], [], graph.without_texts
     monkeypatch.setattr(graph, "without_texts", lambda block: unpacked.append(block) or read(block))
     monkeypatch.setattr(reviewing, "queue_checks", lambda run, site, last: False)
-    monkeypatch.setattr(index, "SEGMENT_PAGES", 1000)  # each segment that has a link takes a query
+    monkeypatch.setattr(index, "SEGMENT_PAGES", 20)
     lasting = [("image", "http://cdn.test/logo.png"), *to("/", "/menu")]
     for count in (40, 520):
         site = StoredSite(make_product, f"of {count}", count, check_links="own")

@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
-# More workers than cores, since many tests wait for a lease or an interval. An idle worker takes over from the others.
-WORKERS ?= 7
+# More workers than cores, since many tests wait for a lease or an interval. Many more would slow each other down.
+WORKERS ?= $(shell echo $$(($$(getconf _NPROCESSORS_ONLN) * 3 / 2)))
 PYTEST := $(BIN)/python -m pytest -n $(WORKERS) --dist worksteal
 # The tests start thousands of processes, each of which would otherwise compile its modules anew.
 unexport PYTHONDONTWRITEBYTECODE

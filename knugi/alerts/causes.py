@@ -172,6 +172,7 @@ def _urgent(product: Product, errors: dict[CauseKey, list[_Error]], now: datetim
     weighty = Page.objects.key() | Page.objects.filter(much_visited=True)
     key_pages = weighty.filter(pk__in=findings.filter(state=Finding.State.OPEN).values("page"))
     pages = set(key_pages.values_list("pk", flat=True))
+    # With every state named, the index of causes finds them without the product's other findings.
     ended = findings.filter(state__in=Finding.State.values, resolved_at__gt=now - DAY)
     ended = ended.filter(Q(page__in=key_pages) | Q(page=None))
     endings: Counter[tuple[str, str, int | None, str]] = Counter(ended.values_list("code", "key", "page", "subject"))
@@ -192,6 +193,7 @@ def _uncovered(product: Product, new: dict[CauseKey, list[_Error]], told: dict[C
         state=Finding.State.CLOSED, severity=Finding.Severity.ERROR, code__in={code for code, _key in new}
     )
     hidden_at = {}
+    # Ordered by id alone, SQLite would walk all of the product's findings.
     for code, key, page, address, opened_at, ended_at in closed.order_by("code", "pk").values_list(
         "code", "key", "page", "subject", "opened_at", "resolved_at"
     ):

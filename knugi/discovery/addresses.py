@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from knugi.extract.link_list import Link
 from knugi.models.discovery import Reason
-from knugi.net.urls import origin_of, target_of, without_session
+from knugi.net.url_variants import without_session
+from knugi.net.urls import origin_of, target_of
 
 
 def _any_of(names: str) -> re.Pattern[str]:

@@ -13,10 +13,10 @@ from knugi.discovery.scope import Scope
 from knugi.extract.link_list import LINK, digests_in, links_in
 from knugi.links.index import pages_that_may_point_at
 from knugi.links.lookup import stored_blocks
-from knugi.links.spellings import variants
 from knugi.models import Page
 from knugi.models.discovery import Reason
 from knugi.models.links import PageLinks
+from knugi.net.url_variants import variants
 
 _BLOCKS_AT_ONCE = 200
 

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from zlib import crc32
 
 from knugi.net.compression import zstd
-from knugi.net.urls import without_session
+from knugi.net.url_variants import any_variant
 
 LINK, IMAGE, STYLESHEET, SCRIPT, CANONICAL, HREFLANG = "link", "image", "stylesheet", "script", "canonical", "hreflang"
 KINDS = (LINK, IMAGE, STYLESHEET, SCRIPT, CANONICAL, HREFLANG)
@@ -34,7 +34,7 @@ class Link(NamedTuple):
 
 class LinkList(NamedTuple):
     blocks: dict[int, bytes]  # by their digest, in order
-    targets: bytes  # the `url_hash` of each address, and of `any_variant` of a link's that is one, joined
+    targets: bytes  # the `url_hash` of each address and the `variant_hashes`, joined
     # A hash of the files whose address may be a page's, or None. Becoming such a file is a gain that `targets` hides.
     odd_files: int | None
 
@@ -58,11 +58,6 @@ def variant_hashes(links: Iterable[Sequence[Any]]) -> list[bytes]:
     """By these, the links to an address are found also when they add a query or a session's id to it."""
     urls = [link[1] for link in links if link[0] == LINK]
     return [url_hash(any_variant(url)) for url in urls if "?" in url or ";" in url or "(" in url]
-
-
-def any_variant(url: str) -> str:
-    """Stands for the address with any query or session. No link has it, since none keeps its fragment."""
-    return without_session(url.partition("?")[0]) + "?#"
 
 
 def _odd_files(links: Sequence[tuple[str, str, str, bool]]) -> int | None:

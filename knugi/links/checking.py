@@ -15,12 +15,12 @@ from knugi.extract import read_page
 from knugi.extract.link_list import ASSETS, CANONICAL, HREFLANG, SCRIPT, Link, pack
 from knugi.hosts.polite import PoliteFetcher
 from knugi.links.lookup import read_links
-from knugi.links.spellings import path_hash
 from knugi.links.storing import new_links, save_links, stored_links
 from knugi.models import Page, Product
 from knugi.models.links import LinkTarget
 from knugi.net.fetch import Fetch
 from knugi.net.robots import GOOGLEBOT, Robots
+from knugi.net.url_variants import path_hash
 from knugi.net.urls import host_of, readable
 
 

@@ -8,7 +8,7 @@ from knugi.db.bulk import batched
 from knugi.extract.link_list import LINK
 from knugi.links.graph import Target
 from knugi.links.site import Site, UrlIndex
-from knugi.links.spellings import loosely, path_hash, spellings, variants
+from knugi.net.url_variants import loosely, path_hash, spellings, variants
 
 
 class Destinations:

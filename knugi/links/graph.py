@@ -13,9 +13,10 @@ from typing import Any, NamedTuple
 from knugi.audit.codes import CODES, About, Explains, codes_where
 from knugi.audit.targets import TargetAnswer
 from knugi.db.bulk import batched
-from knugi.extract.link_list import KINDS, any_variant, digests_in, targets_in, without_texts
+from knugi.extract.link_list import KINDS, digests_in, targets_in, without_texts
 from knugi.links.lookup import stored_blocks
 from knugi.models import Finding, Page
+from knugi.net.url_variants import any_variant
 
 # The bounds of a part. A block has about 16 links.
 PART_PAGES = 500

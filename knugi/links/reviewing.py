@@ -136,12 +136,12 @@ class _Review:
 
     def recent_pages(self) -> bool:
         run, site, summary, recent = self._run, self._site, self._summary, self._recent()
-        summary.awaits_pages |= has_new_front(site, recent)
+        summary.awaits_pages |= has_new_front(site, recent, destinations := Destinations(site))
         if summary.awaits_pages and not has_unread_pages(self._product):
             return self.whole_site()
         if len(recent.ids) > PART_PAGES:
             site.read_list()
-        follow_recent_links(run, site, recent, destinations := Destinations(site))
+        follow_recent_links(run, site, recent, destinations)
         of_targets, of_pages, tally = TargetFindings(site), PageFindings(site), Tally(site, len(recent.ids))
         for part in site.parts(recent.ids):
             of_targets.add(part)

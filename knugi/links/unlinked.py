@@ -98,10 +98,13 @@ def _open_findings(site: Site, unlinked: list[int]) -> None:
             rows.update(sought_since=None)
 
 
-def has_new_front(site: Site, recent: Recent) -> bool:
-    """Whether a front page has been read for the first time. Only the whole site can tell where it leads."""
-    fronts = [page.id for page in recent.pages if page.links and _is_front(site, page)]
-    return bool(fronts) and PagePosition.objects.filter(pk__in=fronts, clicks=0).count() < len(fronts)
+def has_new_front(site: Site, recent: Recent, destinations: Destinations) -> bool:
+    """Whether a front page is new, or has gained its first link to another or lost its last. That concerns them all."""
+    fronts = [page for page in recent.pages if page.links and _is_front(site, page)]
+    if fronts and PagePosition.objects.filter(pk__in=[page.id for page in fronts], clicks=0).count() < len(fronts):
+        return True
+    changed = [page.id for page in fronts if (page.links or 0) > site.summary.last_links]
+    return bool(changed) and bool(find_links(destinations, site.parts(changed))) != site.summary.front_leads_on
 
 
 def follow_recent_links(run: Run, site: Site, recent: Recent, destinations: Destinations) -> None:

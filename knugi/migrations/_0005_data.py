@@ -8,9 +8,9 @@ from django.utils import timezone
 
 from knugi.db.bulk import batched, in_batches
 from knugi.extract.link_list import variant_hashes
-from knugi.links.spellings import path_hash
 from knugi.net.chat_addresses import service_at
 from knugi.net.compression import zstd
+from knugi.net.url_variants import path_hash
 
 # Which sitemap listed a page was not noted. Held pages get a number apart, as if theirs was emptied, and so stay held.
 _SOME_DOCUMENT, _EMPTIED_DOCUMENT = 1, 2

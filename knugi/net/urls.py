@@ -17,7 +17,6 @@ FRONT_PAGES = ("/", "/index.html", "/index.htm", "/index.php")
 _PADDING = "\x7f\x85\xa0\xad\u1680\u180e\u3000\ufeff" + "".join(
     map(chr, [*range(0x21), *range(0x2000, 0x2010), *range(0x2028, 0x2030), *range(0x205F, 0x206A)])
 )
-_SESSION_IN_PATH = re.compile(r";\w*sess(ion)?id=[^/?]*|/\([A-Z]\([^/]*\)\)(?=/)", re.IGNORECASE)
 _UNRESERVED = frozenset(string.ascii_letters + string.digits + "-._~")
 _AUTHORITY = re.compile(r"(?P<host>(?:[\w-]{1,63}\.)*[\w-]{1,63}\.?|\[[0-9a-f:]+\])(?::[1-9]\d*)?")
 # Upper-case escapes of non-ASCII bytes are already right, and are most of a Japanese URL.
@@ -96,11 +95,6 @@ def bare_host_of(url: str) -> str:
 def target_of(url: str) -> str:
     """The path and query of a normalised URL."""
     return url[len(origin_of(url)) :]
-
-
-def without_session(path: str) -> str:
-    """Java and ASP.NET put a session's id there for a visitor who keeps no cookies."""
-    return _SESSION_IN_PATH.sub("", path) if ";" in path or "(" in path else path
 
 
 def is_front_page(url: str, site_address: str) -> bool:

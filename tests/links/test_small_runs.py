@@ -33,7 +33,7 @@ class StoredSite:
         self.product = make_product(name, [SITE + path for path in self.paths])
         change_product(self.product, check_links=check_links)
 
-    def record(self, links, verdict="indexable"):
+    def record(self, links, verdict="indexable", comparable=True):
         run, now = new_run(self.product.schedule, done=len(links)), timezone.now()
         pages = self.product.pages.current().filter(url__in=[SITE + path for path in links]).order_by("pk")
         pages.update(checked_at=now, status=200, verdict=verdict)
@@ -41,12 +41,12 @@ class StoredSite:
         state = {"run": run, "product": self.product, "checked_at": now, "verdict": verdict, "elapsed_ms": 0, "size": 0}
         Result.objects.bulk_create(Result(page=page, **state) for page in pages)
         packed = {SITE + path: pack([(*link, "", False) for link in of_page]) for path, of_page in links.items()}
-        changed = (new_links(page, packed[page.url], stored.get(page.pk), now, comparable=True) for page in pages)
+        changed = (new_links(page, packed[page.url], stored.get(page.pk), now, comparable=comparable) for page in pages)
         save_links([each for each in changed if each])
         return run
 
-    def crawl(self, links, verdict="indexable"):
-        run = self.record(links, verdict)
+    def crawl(self, links, verdict="indexable", comparable=True):
+        run = self.record(links, verdict, comparable)
         index.index_links(self.product.pk, lambda: None)
         while not review_links(run, lambda: None):
             run.queued_checks.all().delete()
@@ -249,6 +249,13 @@ def test_a_lost_link_is_sought_on_a_page_that_has_just_become_an_unlisted_one(st
     run = star.record({"/": to(*star.paths[:-1], *[listing] * (not has_left))})
     assert not review_links(run, lambda: None)
     assert list(run.queued_checks.values_list("target__url", flat=True)) == [SITE + listing]
+
+
+def test_a_front_page_that_is_read_without_its_scripts_leaves_no_page_unlinked(make_product):
+    site = StoredSite(make_product, "app", 12)
+    site.crawl({path: [] for path in site.paths} | {"/": to(*site.paths)})
+    site.crawl({"/": []}, comparable=False)
+    assert site.found() == set()
 
 
 def test_clicks_are_counted_across_parts(make_product, monkeypatch):

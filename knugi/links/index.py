@@ -5,6 +5,7 @@ targets, so only the segments that have an address are searched, and the newest 
 """
 
 import struct
+from array import array
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import chain
@@ -18,7 +19,7 @@ from knugi.db.locking import exclusive
 from knugi.extract.link_list import url_hash
 from knugi.models.links import LinkIndex, PageLinks
 
-SEGMENT_PAGES = 500
+SEGMENT_PAGES = 1000
 _MOST_TIMES_NEEDED = 3
 # The database searches the rows once for each address. Beyond so many, reading them all is quicker.
 _FEW_ADDRESSES = 10
@@ -60,10 +61,10 @@ def _indexed_up_to(product_id: int) -> int:
 
 def _buckets(targets: Iterable[bytes | memoryview]) -> Iterator[bytes]:
     """For each value of a hash's first byte, the rest of the distinct hashes that begin with it."""
-    buckets: list[list[int]] = [[] for _ in range(256)]
-    for number in set(chain.from_iterable(map(_numbers, targets))):
+    buckets = [array("I") for _ in range(256)]
+    for number in chain.from_iterable(map(_numbers, targets)):
         buckets[number >> 24].append(number)
-    for numbers in buckets:
+    for numbers in map(set, buckets):
         hashes = bytearray(struct.pack(f">{len(numbers)}I", *numbers))
         del hashes[::4]
         yield bytes(hashes)

@@ -64,6 +64,18 @@ def test_a_small_run_reads_the_pages_that_linked_before_it_decides(blog, site):
     assert (left(blog), blog.breaks()) == (["/tag/0"], [("http_error", "/tag/1")])
 
 
+def test_a_small_run_finds_the_pages_that_link_with_a_tag_or_a_session_or_by_way_of_a_left_out_one(blog, site):
+    site.routes["/way"] = page("/way", "/tag/2", head=NOINDEX)
+    for number, link in enumerate(["/tag/0?utm_source=post", "/tag/1;jsessionid=A1", "/way"]):
+        site.routes[f"/post/{number}"] = page(f"/post/{number}", link)
+    pass_in(1)
+    assert blog.left_out()["/way"] == "noindex"
+    site.routes |= {path: page(path, head=NOINDEX) for path in TAGS[:3]}
+    with time_machine.travel(timezone.now() + timedelta(days=1, hours=1)):
+        api.crawl("shop", map(site.url, TAGS[:3]))
+    assert (left(blog), blog.breaks()) == ([], [("became_noindex", path) for path in TAGS[:3]])
+
+
 def test_a_deleted_post_takes_its_tag_with_it(blog, site):
     blog.POSTS = blog.POSTS[1:]
     blog.link_from_front()

@@ -2,9 +2,12 @@ import random
 
 import pytest
 
+from knugi import api
+from knugi.crawl import results
 from knugi.links import index
 from knugi.links.lookup import links_to
 from knugi.models.links import LinkIndex
+from knugi.workers import reviews
 from tests.links.test_small_runs import SITE, StoredSite, to
 
 
@@ -28,3 +31,11 @@ def test_the_index_finds_every_page_that_points_at_an_address_and_does_not_pile_
             assert sorted(found) == sorted(ids[SITE + path] for path in links if set(wanted) & set(links[path]))
         assert links_to(site.product.pk, f"{SITE}/menu", 5).pages == 22
         assert 5 <= LinkIndex.objects.filter(product=site.product, bucket=0).count() <= 16
+
+
+def test_a_crawl_indexes_links_as_it_records_them(make_product, site, monkeypatch):
+    for module in (index, results):
+        monkeypatch.setattr(module, "SEGMENT_PAGES", 4)
+    monkeypatch.setattr(reviews, "index_links", lambda product_id, keep_alive: None)
+    api.crawl(make_product(urls=site.fill(5)))
+    assert LinkIndex.objects.filter(bucket=0).count() == 1

@@ -147,8 +147,12 @@ class _Review:
             of_targets.add(part)
             of_pages.add(part)
             tally.add(part, destinations.of(part.targets))
-        for part in site.parts_pointing_at(recent.left):  # their links are now those of unlisted pages
+        # A page that has left the list and is still linked is now among those that a search for links reads.
+        unmet = set(recent.left)
+        for part in site.parts_pointing_at(recent.left):
             tally.add(part, destinations.of(part.targets))
+            if not (unmet := unmet.difference(target.url for target in part.targets)):
+                break
         if queue_readings(run, of_targets.update(run, recent)):
             return False
         of_pages.update(recent)

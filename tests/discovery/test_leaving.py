@@ -65,11 +65,13 @@ def test_a_small_run_reads_the_pages_that_linked_before_it_decides(blog, site):
 
 
 def test_a_small_run_finds_the_pages_that_link_with_a_tag_or_a_session_or_by_way_of_a_left_out_one(blog, site):
-    site.routes["/way"] = page("/way", "/tag/2", head=NOINDEX)
-    for number, link in enumerate(["/tag/0?utm_source=post", "/tag/1;jsessionid=A1", "/way"]):
+    site.routes["/way/page/2"] = page("/way/page/2", "/tag/2", head=NOINDEX)
+    links = ["/tag/0?utm_source=post", "/tag/1;jsessionid=A1", "/way/page/2"]
+    site.routes |= {link: page(link) for link in links[:2]}
+    for number, link in enumerate(links):
         site.routes[f"/post/{number}"] = page(f"/post/{number}", link)
     pass_in(1)
-    assert blog.left_out()["/way"] == "noindex"
+    assert blog.left_out()["/way/page/2"] == "noindex"
     site.routes |= {path: page(path, head=NOINDEX) for path in TAGS[:3]}
     with time_machine.travel(timezone.now() + timedelta(days=1, hours=1)):
         api.crawl("shop", map(site.url, TAGS[:3]))

@@ -244,9 +244,10 @@ def test_a_lost_link_waits_for_the_pages_that_have_not_been_read(star, links, is
 @pytest.mark.parametrize("has_left", [True, False])
 def test_a_lost_link_is_sought_on_a_page_that_has_just_become_an_unlisted_one(star, has_left):
     listing = "/p/3" if has_left else "/archive"
+    star.crawl({"/p/4": to(listing)})
     if has_left:
         star.take_out(listing, retire)
-    run = star.record({"/": to(*star.paths[:-1], *[listing] * (not has_left))})
+    run = star.record({"/": to(*(path for path in star.paths[:-1] if path != listing))})
     assert not review_links(run, lambda: None)
     assert list(run.queued_checks.values_list("target__url", flat=True)) == [SITE + listing]
 

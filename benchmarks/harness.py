@@ -10,6 +10,7 @@ import time
 from collections.abc import Mapping, Sequence
 from contextlib import closing, suppress
 from datetime import UTC, datetime
+from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -27,12 +28,14 @@ def measure(command: Sequence[object], env: Mapping[str, str] | None = None) -> 
     """From start-up to exit. The memory is the sum of the peaks of the process and its children. Linux only."""
     started, threads = time.perf_counter(), 0
     peaks: dict[int, int] = {}
-    looked = started
     process = subprocess.Popen(list(map(str, command)), env=env, stdout=subprocess.DEVNULL)
+    family, rounds = {process.pid}, count()
     while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
-        if time.perf_counter() - looked > 0.1:
-            looked = time.perf_counter()
-            threads = max(threads, _look_at(process.pid, peaks))
+        # Going through a hundred threads takes CPU from a process that needs both cores, so it is seldom done.
+        if (number := next(rounds)) % 100 == 50:
+            threads = max(threads, _find_children(process.pid, family))
+        if number % 10 == 0:
+            _note_peaks(family, peaks)
         if time.perf_counter() - started > _LONGEST_RUN:
             process.kill()
         time.sleep(0.01)
@@ -42,18 +45,21 @@ def measure(command: Sequence[object], env: Mapping[str, str] | None = None) -> 
     return Cost(time.perf_counter() - started, usage.ru_utime + usage.ru_stime, sum(peaks.values()) / 1024, threads)
 
 
-def _look_at(pid: int, peaks: dict[int, int]) -> int:
-    """Note the peak kilobytes of a process and its children. Returns its number of threads."""
+def _find_children(pid: int, family: set[int]) -> int:
+    """Returns the process's number of threads."""
     threads = list(Path(f"/proc/{pid}/task").iterdir())
-    family = {pid}
     for thread in threads:
         with suppress(OSError):
             family.update(map(int, (thread / "children").read_text().split()))
+    return len(threads)
+
+
+def _note_peaks(family: set[int], peaks: dict[int, int]) -> None:
+    """In kilobytes."""
     for member in family:
         with suppress(OSError):
             if peak := re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{member}/status").read_text()):
                 peaks[member] = int(peak[1])
-    return len(threads)
 
 
 def report(name: str, text: str, met: bool | None = None) -> None:

@@ -26,7 +26,7 @@ _FEW_ADDRESSES = 10
 
 
 def index_links(product_id: int, keep_alive: Callable[[], None]) -> None:
-    """Those that fill a segment."""
+    """Add segments for as long as enough rows wait for one."""
     while add_segment(product_id):
         keep_alive()
 

@@ -11,6 +11,7 @@ from django.db.models import Max
 from django.utils import timezone
 
 from knugi.db.locking import exclusive
+from knugi.extract.link_list import LINK
 from knugi.links.choosing import queue_checks
 from knugi.links.destinations import Destinations
 from knugi.links.graph import PART_PAGES
@@ -151,7 +152,8 @@ class _Review:
         unmet = set(recent.left)
         for part in site.parts_pointing_at(recent.left):
             tally.add(part, destinations.of(part.targets))
-            if not (unmet := unmet.difference(target.url for target in part.targets)):
+            unmet -= {target.url for target in part.targets if target.kind == LINK and target.followed}
+            if not unmet:
                 break
         if queue_readings(run, of_targets.update(run, recent)):
             return False

@@ -21,7 +21,7 @@ from knugi.messages import Message
 from knugi.models import Change, Finding, Page, Product, SiteChangePage
 from knugi.models.alerts import Channel
 from knugi.models.pages import GONE
-from knugi.net.urls import readable, target_of
+from knugi.net.urls import origin_of, readable, target_of
 from knugi.site_changes import items, wording
 from knugi.site_changes.reading import site_changes_between
 from knugi.site_changes.sightings import sightings_in, sightings_of_new
@@ -30,6 +30,7 @@ from knugi.tasks.faults import contained
 _HOUR = time(9)
 _EDITS_NAMED = 2
 _LONGEST_PATH = 45
+_NAMED_SUBJECTS = (Finding.Kind.PAGE, Finding.Kind.TARGET, Finding.Kind.REDIRECT)
 
 
 class _WeekEnd(NamedTuple):
@@ -196,8 +197,11 @@ def _cause(cause: Cause) -> Item:
         code, key, cause.severity, description.findings, from_first_crawl=cause.from_first_crawl, stake=stake
     )
     words, url = description.headline, description.example.url
-    if description.findings == 1 and description.example.page:
-        words = Message("%(pages)s: %(items)s", pages=_path(url), items=description.title)
+    if description.findings == 1 and description.example.subject_kind in _NAMED_SUBJECTS:
+        origin = origin_of(url)
+        is_own = description.example.page or origin == origin_of(cause.product.address)
+        name = _path(url) if is_own else readable(origin) + _path(url)
+        words = Message("%(pages)s: %(items)s", pages=name, items=description.title)
     if stake and stake.clicks:
         words = with_reach(words, stake.brief)
     return _item(code, key, words, path, count=description.findings, urls=[url], rank=harm)

@@ -14,7 +14,7 @@ from knugi import api
 from knugi.alerts import digest
 from knugi.alerts.channels import add_channel, set_digest
 from knugi.alerts.dispatch import send_alerts
-from knugi.models import Finding, Notice
+from knugi.models import Finding, Notice, Product
 from knugi.models.alerts import Channel, Delivery
 from knugi.workers.cron_pass import make_pass
 from tests.alerts.conftest import Receiver
@@ -120,6 +120,18 @@ def test_a_first_import_and_a_first_crawl_are_no_news(blog, site, sites, make_pr
     pass_at(3, 9)
     assert product.findings.open_errors().exists()
     assert digests(receiver) == []
+
+
+def test_a_line_about_one_target_names_it(blog, site, sites, receiver, pass_at):
+    other = sites(2)
+    Product.objects.filter(pk=blog.pk).update(check_links="all")
+    site.routes["/p/1"] = html("/p/1", body=f'<a href="/missing">Ours</a> <a href="{other.url("/old")}">Theirs</a>')
+    pass_at(2, 3)
+    pass_at(3, 9)
+    (told,) = digests(receiver)
+    assert {"/missing: A link is broken (404)", f"{other.url('/old')}: A link to another site is broken (404)"} <= set(
+        told["warnings"]
+    )
 
 
 def test_a_digest_comes_late_when_no_pass_runs_on_monday(blog, site, receiver, pass_at):
